@@ -1,0 +1,50 @@
+"""Prove that generators and simulations give the same output for the same seed."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._hashing.chunk import Chunk as Chunk
+    from ._hashing.encode import digest as digest
+    from ._hashing.keyed import Keyed as Keyed
+    from ._integration.fixture import GoldenHash as GoldenHash
+    from ._result import GoldenHashFailure as GoldenHashFailure
+    from ._result import Result as Result
+    from ._sources.inputs import InputLog as InputLog
+    from ._sources.saved import saved_world as saved_world
+
+# pytest imports this package in every run, so nothing that needs numpy loads before it is used.
+_HOMES = {
+    "Chunk": "_hashing.chunk",
+    "GoldenHash": "_integration.fixture",
+    "GoldenHashFailure": "_result",
+    "InputLog": "_sources.inputs",
+    "Keyed": "_hashing.keyed",
+    "Result": "_result",
+    "digest": "_hashing.encode",
+    "saved_world": "_sources.saved",
+}
+
+__all__ = [
+    "Chunk",
+    "GoldenHash",
+    "GoldenHashFailure",
+    "InputLog",
+    "Keyed",
+    "Result",
+    "digest",
+    "saved_world",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return value

@@ -1,0 +1,1 @@
+"""Baselines: the model, the two file formats, naming, comparison and storage."""

@@ -1,0 +1,1 @@
+"""Text, JSON, pictures and HTML: pure functions of results."""

@@ -1,0 +1,1 @@
+"""Where output comes from: world scans, simulation traces, values and saved worlds."""

@@ -1,0 +1,1 @@
+"""Options, the fixture and hook registration."""
