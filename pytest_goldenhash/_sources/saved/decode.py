@@ -1,0 +1,128 @@
+"""A chunk's NBT as a `Chunk`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._hashing.chunk import Chunk
+from ..._hashing.keyed import Keyed
+from .errors import Damaged, Unfinished, Unreadable
+from .names import Properties, namespaced
+from .nbt import field
+
+# From 1.18, up to the version in which palettes stop spelling out a block's default state.
+VERSIONS = range(2860, 5006)
+FINISHED = ("full", "minecraft:full")
+_MAX_SECTIONS = 256
+_LAYERS = ("block_states", "biomes")
+
+
+def decode(
+    root: dict[str, Any], cx: int, cz: int, spell: Callable[[str, Properties], str]
+) -> Chunk:
+    _check_version(root)
+    if "Status" not in root and ("Entities" in root or "Sections" in root):
+        raise Unreadable("holds no terrain: give the region folder, not entities or poi")
+    x, z = (int(field(root, name, int)) for name in ("xPos", "zPos"))
+    if (x, z) != (cx, cz):
+        raise Unreadable(f"is stored under the wrong coordinates: it says that it is ({x},{z})")
+    if (status := str(field(root, "Status", str))) not in FINISHED:
+        raise Unfinished(f"is unfinished: its status is {status[:80]!r}")
+    lowest = int(field(root, "yPos", int))
+    sections = _sections(field(root, "sections", list), lowest)
+
+    def block(entry: object) -> str:
+        name = field(entry, "Name", str)
+        properties = entry.get("Properties", {})  # type: ignore[attr-defined]
+        if not isinstance(properties, dict) or not all(
+            isinstance(value, str) for value in properties.values()
+        ):
+            raise ValueError("a block's properties are not text")
+        return spell(name, tuple(properties.items()))
+
+    return Chunk(
+        _layer([field(s, "block_states", dict) for s in sections], block, side=16, min_bits=4),
+        _layer([field(s, "biomes", dict) for s in sections], _biome, side=4, min_bits=1),
+        min_y=lowest * 16,
+    )
+
+
+def _check_version(root: dict[str, Any]) -> None:
+    if "Level" in root and "DataVersion" not in root:
+        raise Unreadable("was saved before Minecraft 1.9; only 1.18 and later can be read")
+    version = int(field(root, "DataVersion", int))
+    if version < VERSIONS.start:
+        raise Unreadable(
+            f"was saved before Minecraft 1.18 (data version {version}); "
+            f"only 1.18 (data version {VERSIONS.start}) and later can be read"
+        )
+    if version >= VERSIONS.stop:
+        raise Unreadable(
+            f"has data version {version}, whose palettes are too new: "
+            f"the last that can be read is {VERSIONS[-1]}"
+        )
+
+
+def _sections(stored: list[Any], lowest: int) -> list[dict[str, Any]]:
+    """The sections inside the world, lowest first. One may lie just outside it, to hold light."""
+    inside: dict[int, dict[str, Any]] = {}
+    for section in stored:
+        y = int(field(section, "Y", int))
+        if y >= lowest and any(layer in section for layer in _LAYERS):
+            if y in inside:
+                raise Damaged(f"it has section {y} twice")
+            inside[y] = section
+    if len(inside) > _MAX_SECTIONS:
+        raise Unreadable(f"is past the limit of {_MAX_SECTIONS} sections")
+    # The game saves every section, even one of air alone, so a gap is lost data.
+    heights = range(lowest, lowest + max(len(inside), 1))
+    for y in heights:
+        if y not in inside:
+            raise Damaged(f"its section {y} is missing")
+    return [inside[y] for y in heights]
+
+
+def _biome(entry: object) -> str:
+    if not isinstance(entry, str):
+        raise ValueError("a biome is not a name")
+    return namespaced(entry)
+
+
+def _layer(
+    sections: list[dict[str, Any]], name: Callable[[object], str], *, side: int, min_bits: int
+) -> Keyed:
+    """Stack the sections' cells as [x, y, z], under one palette."""
+    ranks: dict[str, int] = {}
+    try:
+        tables = [
+            [ranks.setdefault(name(entry), len(ranks)) for entry in field(section, "palette", list)]
+            for section in sections
+        ]
+    except ValueError as error:
+        raise Damaged(f"in its palette, {error}") from None
+    if not all(tables):
+        raise Damaged("a section has an empty palette")
+    cells = np.empty((len(sections), side**3), np.min_scalar_type(len(ranks) - 1))
+    for row, section, table in zip(cells, sections, tables, strict=True):
+        if len(table) == 1:
+            row[:] = table[0]
+            continue
+        bits = max(min_bits, (len(table) - 1).bit_length())
+        indices = _unpack(field(section, "data", np.ndarray), bits, side**3)
+        if indices.max() >= len(table):
+            raise Damaged("a section points past the end of its palette")
+        row[:] = np.array(table, cells.dtype)[indices]
+    stored_as_yzx = cells.reshape(-1, side, side)
+    return Keyed(np.ascontiguousarray(stored_as_yzx.transpose(2, 0, 1)), list(ranks))
+
+
+def _unpack(data: NDArray[Any], bits: int, count: int) -> NDArray[np.int64]:
+    """Indices packed into longs, low bits first and never across two."""
+    each = 64 // bits
+    if data.itemsize != 8 or len(data) != -(-count // each):
+        raise Damaged("a section's data is not of the length that its palette calls for")
+    shifted = np.asarray(data, np.int64)[:, None] >> np.arange(0, each * bits, bits)
+    indices: NDArray[np.int64] = shifted.ravel()[:count] & (1 << bits) - 1
+    return indices

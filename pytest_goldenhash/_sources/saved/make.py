@@ -1,0 +1,64 @@
+"""The `make` of a saved world. It imports nothing from the `minecraft` extra until it is called."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..source import Aborted
+from .folders import dimension_id
+from .names import Spelling
+
+if TYPE_CHECKING:
+    from .reader import Reader
+
+_LIBRARIES = ("lz4", "nbtlib", "xxhash")
+
+
+@dataclass(frozen=True)
+class SavedWorld:
+    path: Path
+    dimension: str
+    spelling: Spelling
+
+    @property
+    def goldenhash_identity(self) -> dict[str, str]:
+        """The settings that change what is hashed, for the baseline's header."""
+        return self.spelling.identity()
+
+    def __call__(self, seed: int) -> "Reader":
+        if missing := [name for name in _LIBRARIES if find_spec(name) is None]:
+            raise Aborted(
+                f"reading a saved world needs {', '.join(missing)}: "
+                'pip install "pytest-goldenhash[minecraft]"'
+            )
+        from .reader import open_world
+
+        return open_world(self.path, self.dimension, self.spelling, seed)
+
+
+def saved_world(
+    path: str | os.PathLike[str],
+    dimension: str = "overworld",
+    *,
+    ignore_properties: Iterable[str] = (),
+    fold: Mapping[str, str] | None = None,
+) -> SavedWorld:
+    """A `make` for `check_world` that reads a Java Edition world from 1.18 on, and never writes.
+
+    `path` is a world folder or a region folder, and need not exist until the check runs.
+    `dimension` is `overworld`, `nether`, `end` or `namespace:name`. `ignore_properties` names block
+    properties to leave out, such as `age`. `fold` maps a block, in any state, to the name to hash
+    in its place, as in `{"kelp": "water[level=0]"}`.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path must be a world folder or a region folder, not {path!r}")
+    if path == "":  # An unset variable would otherwise mean the current folder.
+        raise ValueError("path is empty; give a world folder or a region folder")
+    return SavedWorld(
+        Path(path).expanduser().absolute(),
+        dimension_id(dimension),
+        Spelling.of(ignore_properties, fold),
+    )

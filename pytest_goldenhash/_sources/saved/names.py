@@ -1,0 +1,93 @@
+"""Names of blocks and biomes as Iris spells them, after the user's ignore and fold settings."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+Properties = tuple[tuple[str, str], ...]
+
+# Neither admits a bracket, comma or equals sign, so two states never share a spelling.
+_ID = re.compile(r"(?:([a-z0-9_.-]+):)?([a-z0-9_./-]+)")
+_WORD = re.compile(r"[a-z0-9_.-]+")
+_STATE = re.compile(r"([^\[]*)(?:\[(.+)\])?", re.DOTALL)
+
+
+def namespaced(name: str) -> str:
+    """`stone` as `minecraft:stone`, which is how the game reads it."""
+    if not (match := _ID.fullmatch(name)):
+        raise ValueError(f"{name[:80]!r} is not a lower-case id of the form namespace:name")
+    return f"{match[1] or 'minecraft'}:{match[2]}"
+
+
+def _word(text: str) -> str:
+    if not _WORD.fullmatch(text):
+        raise ValueError(f"{text[:80]!r} is not one lower-case word, as properties and values are")
+    return text
+
+
+def _spell(block: str, properties: Properties, ignored: frozenset[str]) -> str:
+    kept = [f"{_word(k)}={_word(v)}" for k, v in sorted(properties) if k not in ignored]
+    return f"{block}[{','.join(kept)}]" if kept else block
+
+
+def _respell(state: str, ignored: frozenset[str]) -> str:
+    match = _STATE.fullmatch(state)
+    pairs = [pair.partition("=") for pair in match[2].split(",")] if match and match[2] else []
+    properties = {key.strip(): value.strip() for key, equals, value in pairs if equals}
+    if not match or len(properties) != len(pairs):
+        raise ValueError(f"{state!r} is not a block of the form name or name[a=x,b=y]")
+    return _spell(namespaced(match[1]), tuple(properties.items()), ignored)
+
+
+def _folds(fold: Mapping[str, str], ignored: frozenset[str]) -> dict[str, str]:
+    folds: dict[str, str] = {}
+    for source, state in fold.items():
+        if "[" in source:
+            raise ValueError(f"{source!r} has properties, but a block is folded in all its states")
+        block, target = namespaced(source), _respell(state, ignored)
+        if folds.setdefault(block, target) != target:
+            raise ValueError(f"{block} goes into both {folds[block]} and {target}")
+    for block, target in folds.items():
+        if (onward := folds.get(target.partition("[")[0], target)) != target:
+            raise ValueError(f"{block} goes into {target}, which goes into {onward}; name the last")
+    return folds
+
+
+@dataclass(frozen=True)
+class Spelling:
+    ignored: frozenset[str]
+    folds: Mapping[str, str]
+
+    @classmethod
+    def of(cls, ignore_properties: Iterable[str], fold: Mapping[str, str] | None) -> "Spelling":
+        """Validate the arguments of `saved_world`."""
+        if isinstance(ignore_properties, str) or not isinstance(ignore_properties, Iterable):
+            raise TypeError(f"ignore_properties must be a list of names, not {ignore_properties!r}")
+        names = list(ignore_properties)
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError(f"ignore_properties must hold only strings, not {names!r}")
+        fold = {} if fold is None else fold
+        if not isinstance(fold, Mapping) or not all(
+            isinstance(name, str) for pair in fold.items() for name in pair
+        ):
+            raise TypeError(f"fold must map block names to block names, not {fold!r}")
+        try:
+            ignored = frozenset(map(_word, names))
+        except ValueError as error:
+            raise ValueError(f"ignore_properties: {error}") from None
+        try:
+            return cls(ignored, _folds(fold, ignored))
+        except ValueError as error:
+            raise ValueError(f"fold: {error}") from None
+
+    def block(self, name: str, properties: Properties) -> str:
+        block = namespaced(name)
+        return self.folds.get(block) or _spell(block, properties, self.ignored)
+
+    def identity(self) -> dict[str, str]:
+        """The settings in use, as text that is the same however they were ordered or written."""
+        texts = {
+            "ignore": ",".join(sorted(self.ignored)),
+            "fold": ";".join(f"{block}->{self.folds[block]}" for block in sorted(self.folds)),
+        }
+        return {key: text for key, text in texts.items() if text}
