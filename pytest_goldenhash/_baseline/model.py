@@ -1,0 +1,110 @@
+"""A baseline: an identity, provenance, and one row of digests for each chunk or tick."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from blake3 import blake3
+
+from .extent import Key, Region, Ticks
+
+__all__ = ["Baseline", "DigestRows", "Key", "escape", "new_hasher"]
+
+FORMATS = ("native", "iris")
+# In the order of a native header. Every other header line is provenance.
+IDENTITY = (
+    "kind",
+    "name",
+    "seed",
+    "center",
+    "radius",
+    "height",
+    "layers",
+    "ticks",
+    "every",
+    "decimals",
+    "ignore",
+    "fold",
+)
+UNSTABLE = "unstable"  # The provenance line that marks a `.new` file as unfit to accept.
+
+
+class DigestRows:
+    """A world's rows as raw digests, a quarter of the memory that their text would take."""
+
+    def __init__(self, count: int, layers: int) -> None:
+        self.width = 32 * layers
+        self.data = bytearray(count * self.width)
+
+    def __getitem__(self, slot: int) -> str:
+        return self.data[slot * self.width : (slot + 1) * self.width].hex(" ", 32)
+
+    def __setitem__(self, slot: int, row: str) -> None:
+        self.data[slot * self.width : (slot + 1) * self.width] = bytes.fromhex(row)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DigestRows) and self.data == other.data
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline(Mapping[Key, str]):
+    """Maps each key to its row, in file order. Header values are held as `escape` wrote them."""
+
+    format: str
+    identity: Mapping[str, str]
+    provenance: Mapping[str, str]
+    extent: Region | Ticks
+    rows: DigestRows | list[str]
+    recorded: str | None = None  # `#combined`, if reading the file has already checked it.
+
+    def __getitem__(self, key: Key) -> str:
+        return self.rows[self.extent.slot(key)]
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self.extent)
+
+    def __len__(self) -> int:
+        return len(self.extent)
+
+    @property
+    def kind(self) -> str:
+        return self.identity["kind"]
+
+    @property
+    def headerless(self) -> bool:
+        """Iris leaves the header off its `.new` files, so their name and seed are unknown."""
+        return "name" not in self.identity
+
+    @cached_property
+    def combined(self) -> str:
+        if self.recorded is not None:
+            return self.recorded
+        hasher = new_hasher(self.format)
+        for block in self.body():
+            hasher.update(block)
+        return str(hasher.hexdigest())
+
+    def body(self) -> Iterator[bytes]:
+        """The lines between the header and `#combined`, a thousand at a time."""
+        lines = (
+            f"{' '.join(map(str, key))} {self.rows[slot]}\n" for slot, key in enumerate(self.extent)
+        )
+        while block := "".join(islice(lines, 1000)):
+            yield block.encode()
+
+
+def new_hasher(format: str) -> Any:
+    return hashlib.sha256() if format == "iris" else blake3()
+
+
+def escape(text: str) -> str:
+    """Text that stays on one line and survives trimming. Different texts stay different."""
+    text = "".join(
+        c if c.isprintable() and c != "\\" else c.encode("unicode_escape").decode() for c in text
+    )
+    if text.startswith(" "):
+        text = "\\x20" + text[1:]
+    return text[:-1] + "\\x20" if text.endswith(" ") else text

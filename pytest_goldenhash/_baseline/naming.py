@@ -1,0 +1,44 @@
+"""File names that are safe on every system and that two baselines never share."""
+
+import re
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+from blake3 import blake3
+
+SUFFIX = ".hashes"
+_PLAIN = re.compile(r"[a-z0-9_]([a-z0-9_.-]{0,58}[a-z0-9_])?")
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+_ENDING = re.compile(r"(.+)-(?:s-?\w+-(?:c-?\d+x-?\d+-r\d+|t\d+(?:-e\d+)?)|value)\.hashes")
+
+
+def safe(name: str) -> str:
+    """A plain name as it is; any other gets `~` and a hash, which no plain name contains."""
+    if _PLAIN.fullmatch(name) and not _DEVICE.match(name):
+        return name
+    readable = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")[:48]
+    return f"{readable or '_'}~{blake3(name.encode('utf-8', 'surrogatepass')).hexdigest(5)}"
+
+
+def relative_path(name: str, identity: Mapping[str, str], module: str | None) -> PurePosixPath:
+    """Below the golden folder. A check with no name of its own lives under its test's `module`."""
+    folders = [] if module is None else module.removesuffix(".py").split("/")
+    return PurePosixPath(*map(safe, folders), safe(name) + ending(identity))
+
+
+def ending(identity: Mapping[str, str]) -> str:
+    if identity["kind"] == "value":
+        return f"-value{SUFFIX}"
+    seed = identity["seed"]
+    if len(seed) > 24:
+        seed = "h" + blake3(seed.encode()).hexdigest(8)
+    if identity["kind"] == "world":
+        return f"-s{seed}-c{identity['center'].replace(',', 'x')}-r{identity['radius']}{SUFFIX}"
+    every = "" if identity["every"] == "1" else f"-e{identity['every']}"
+    return f"-s{seed}-t{identity['ticks']}{every}{SUFFIX}"
+
+
+def stem(file_name: str) -> str | None:
+    """The part of a baseline's file name that comes from the check's name."""
+    match = _ENDING.fullmatch(file_name)
+    return match[1] if match else None

@@ -1,0 +1,69 @@
+"""What a baseline records about where it came from. None of it is ever hashed into a row."""
+
+import codecs
+import platform
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from blake3 import blake3
+
+from .._hashing.encode import digest
+from .model import escape
+from .naming import SUFFIX
+
+
+def this_platform() -> str:
+    return f"{sys.platform}-{platform.machine().lower()}"
+
+
+def provenance(
+    format: str,
+    *,
+    test: str | None = None,
+    pack: Path | None = None,
+    inputs: str | None = None,
+    meta: Mapping[str, str] | None = None,
+) -> dict[str, str]:
+    meta = meta or {}
+    if format == "iris":  # Its header is fixed, byte for byte.
+        return {key: escape(meta[key]) for key in ("world", "mc") if key in meta}
+    lines = {
+        "test": test,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "platform": this_platform(),
+        "pack": pack and pack_digest(pack),
+        "inputs": inputs,
+        **{"meta." + escape(key).replace("=", "\\x3d"): meta[key] for key in sorted(meta)},
+    }
+    return {key: escape(value) for key, value in lines.items() if value is not None}
+
+
+def pack_digest(pack: Path) -> str:
+    """Blind to what a checkout changes (line endings, a BOM) and to what tools leave behind."""
+    if not pack.is_dir():
+        return _file_digest(pack)
+    files = {}
+    for path in pack.rglob("*"):
+        parts = path.relative_to(pack).parts
+        litter = any(p.startswith(".") or p == "__pycache__" or SUFFIX in p for p in parts)
+        if not litter and path.is_file():
+            files["/".join(parts)] = _file_digest(path)
+    return digest(files)
+
+
+def _file_digest(path: Path) -> str:
+    hasher = blake3()
+    with path.open("rb") as file:
+        block = file.read(1 << 20)
+        is_text = b"\0" not in block[:8000]  # As git decides it.
+        block = block.removeprefix(codecs.BOM_UTF8) if is_text else block
+        while block:
+            if is_text:
+                block += file.read(1) if block.endswith(b"\r") else b""
+                block = block.replace(b"\r\n", b"\n")
+            hasher.update(block)
+            block = file.read(1 << 20)
+    return hasher.hexdigest()

@@ -1,0 +1,222 @@
+"""Read a baseline in either format, and refuse any that is not whole."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TextIO
+
+from .extent import MAX_RADIUS, Region, Ticks
+from .model import IDENTITY, Baseline, DigestRows, new_hasher
+
+MAX_FILE = 1 << 30
+MAX_LINE = 1 << 20
+MAX_HEADER = 1000
+MAX_LAYERS = 64
+_FIRST = re.compile(r"#\s*(iris-)?goldenhash\s+v(\d{1,9})", re.IGNORECASE)
+_HEIGHT = re.compile(r"(\S+)\s+maxY\s*=\s*(\S+)", re.IGNORECASE)
+_TICK_ROW = re.compile(r"[0-9a-f]{64}( @\S*| [^\s=@]*=([0-9a-f]{8}|-))*")
+_REQUIRED = {
+    "world": ("name", "seed", "center", "radius", "layers"),
+    "simulation": ("name", "seed", "ticks", "every"),
+    "value": ("name",),
+}
+
+Lines = Iterator[tuple[int, str]]
+
+
+class Corrupt(Exception):
+    """`replaceable` is False for a file that may be sound, though we cannot read it."""
+
+    def __init__(self, reason: str, *, replaceable: bool = True) -> None:
+        super().__init__(reason)
+        self.replaceable = replaceable
+        self.format: str | None = None
+
+
+def read(path: Path) -> Baseline | None:
+    """None if there is no such file."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            size = path.stat().st_size
+            if size > MAX_FILE:
+                raise Corrupt("it is larger than the limit of 1 GiB", replaceable=False)
+            return parse(file, size)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except UnicodeDecodeError:
+        raise Corrupt("it is not UTF-8 text") from None
+    except OSError as error:
+        raise Corrupt(f"it cannot be read ({error.strerror})", replaceable=False) from None
+
+
+def parse(file: TextIO, size: int) -> Baseline:
+    lines = _lines(file)
+    number, first = next(lines, (0, ""))
+    if not first:
+        raise Corrupt("it is empty")
+    if not first.startswith("#"):
+        return _headerless(chain([(number, first)], lines), size)
+    if not (match := _FIRST.fullmatch(first)):
+        raise Corrupt(f"line {number} is not the first line of a baseline")
+    if int(match[2]) != 1:
+        raise Corrupt(
+            f"it has format version {match[2]}, and this release reads version 1; "
+            "upgrade pytest-goldenhash",
+            replaceable=False,
+        )
+    format = "iris" if match[1] else "native"
+    try:
+        header, lines = _header(lines)
+        if format == "iris":
+            header = _from_iris(header)
+        identity = {key: header.pop(key) for key in IDENTITY if key in header}
+        return _body(format, identity, header, _extent(identity), lines, size)
+    except Corrupt as error:
+        error.format = format
+        raise
+
+
+def _lines(file: TextIO) -> Lines:
+    for number, raw in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
+        if len(raw) == MAX_LINE:
+            raise Corrupt(f"line {number} is longer than the limit of 1 MiB")
+        if line := raw.strip():
+            if line.startswith(("<<<<<<<", "=======", ">>>>>>>", "|||||||")):
+                raise Corrupt(f"line {number} is a merge conflict marker")
+            yield number, line
+
+
+def _header(lines: Lines) -> tuple[dict[str, str], Lines]:
+    header: dict[str, str] = {}
+    for number, line in lines:
+        key, equals, value = (part.strip() for part in line[1:].partition("="))
+        key = "meta." + key[5:] if key.lower().startswith("meta.") else key.lower()
+        if not line.startswith("#") or key == "combined":
+            return header, chain([(number, line)], lines)
+        if not equals:
+            raise Corrupt(f"line {number} is not of the form #key=value")
+        if key in header:
+            raise Corrupt(f"line {number} repeats #{key[:40]}")
+        if len(header) == MAX_HEADER:
+            raise Corrupt(f"its header is longer than the limit of {MAX_HEADER} lines")
+        header[key] = value
+    raise Corrupt("it is cut short: it ends in its header")
+
+
+def _from_iris(header: dict[str, str]) -> dict[str, str]:
+    height = _HEIGHT.fullmatch(header.pop("miny", ""))
+    if not height or "dim" not in header:
+        raise Corrupt("its header lacks #dim or #minY")
+    return header | {
+        "kind": "world",
+        "name": header.pop("dim"),
+        "height": f"{height[1]},{height[2]}",
+        "layers": "blocks biomes",
+    }
+
+
+def _extent(identity: dict[str, str]) -> Region | Ticks:
+    """Also rewrites the numbers in `identity` in their one spelling."""
+    kind = identity["kind"] = identity.get("kind", "").lower()
+    if kind not in _REQUIRED:
+        raise Corrupt("its header lacks a known #kind")
+    for key in _REQUIRED[kind]:
+        if key not in identity:
+            raise Corrupt(f"its header lacks #{key}")
+    numbers: dict[str, list[int]] = {}
+    for key in ("seed", "center", "radius", "height", "ticks", "every", "decimals"):
+        if key in identity:
+            pattern = r"-?\d{1,99}" + (r" *, *-?\d{1,99}" if key in ("center", "height") else "")
+            if not re.fullmatch(pattern, identity[key]):
+                raise Corrupt(f"#{key} does not hold whole numbers: {identity[key][:40]}")
+            numbers[key] = [int(part) for part in identity[key].split(",")]
+            identity[key] = ",".join(map(str, numbers[key]))
+    if kind == "value":
+        return Ticks()
+    if kind == "simulation":
+        if not 0 <= numbers["ticks"][0] < 1 << 62 or numbers["every"][0] < 1:
+            raise Corrupt("#ticks or #every is out of range")
+        return Ticks(numbers["ticks"][0], numbers["every"][0])
+    identity["layers"] = " ".join(identity["layers"].split())
+    (x, z), (radius,) = numbers["center"], numbers["radius"]
+    if not 0 <= radius <= MAX_RADIUS or max(abs(x), abs(z)) + radius >= 1 << 31:
+        raise Corrupt("#center or #radius is out of range")
+    if not 0 < len(identity["layers"].split()) <= MAX_LAYERS:
+        raise Corrupt(f"#layers must name 1 to {MAX_LAYERS} layers")
+    return Region((x, z), radius)
+
+
+def _headerless(lines: Lines, size: int) -> Baseline:
+    """An Iris `.new` file: only its chunk lines tell its region."""
+    kept, xs, zs = [], set(), set()
+    for number, line in lines:
+        kept.append((number, line))
+        if match := re.match(r"(-?\d{1,10})\s+(-?\d{1,10})\s", line):
+            xs.add(int(match[1]))
+            zs.add(int(match[2]))
+        elif not line.startswith("#") or len(kept) > (2 * MAX_RADIUS + 1) ** 2 + 1:
+            raise Corrupt(f"it has no header, and line {number} is not an Iris chunk line")
+    identity = {
+        "kind": "world",
+        "center": f"{(min(xs) + max(xs)) // 2},{(min(zs) + max(zs)) // 2}",
+        "radius": str((max(zs) - min(zs)) // 2),
+        "layers": "blocks biomes",
+    }
+    extent = _extent(identity | {"name": "", "seed": "0"})
+    return _body("iris", identity, {}, extent, iter(kept), size)
+
+
+def _body(
+    format: str,
+    identity: dict[str, str],
+    provenance: dict[str, str],
+    extent: Region | Ticks,
+    lines: Lines,
+    size: int,
+) -> Baseline:
+    world = isinstance(extent, Region)
+    layers = len(identity["layers"].split()) if world else 0
+    if len(extent) * 32 * layers > max(size, 1 << 20):
+        raise Corrupt(f"it is cut short: it is too small for its {len(extent):,} chunks")
+    digests, texts = DigestRows(len(extent), layers), []
+    shape = re.compile(" ".join(["[0-9a-f]{64}"] * layers)) if world else _TICK_ROW
+    unit = "chunk" if world else "tick"
+    hasher = new_hasher(format)
+    for slot, key in enumerate(extent):
+        number, line = next(lines, (0, "#"))
+        if line.startswith("#"):
+            raise Corrupt(f"it is cut short: it has {slot:,} of {len(extent):,} {unit} lines")
+        prefix = f"{key[0]} {key[1]} " if world else f"{key[0]} "
+        if not (line.startswith(prefix) and shape.fullmatch(line, len(prefix))):
+            line = " ".join(map(_lower_digest, line.split()))
+            if not line.startswith(prefix):
+                raise Corrupt(f"line {number} should be the line of {unit} {prefix.strip()}")
+            if not shape.fullmatch(line, len(prefix)):
+                raise Corrupt(f"line {number} does not hold whole digests")
+        hasher.update(f"{line}\n".encode())
+        if world:
+            digests[slot] = line[len(prefix) :]
+        else:
+            texts.append(line[len(prefix) :])
+    combined = hasher.hexdigest()
+    _check_ending(lines, combined)
+    return Baseline(format, identity, provenance, extent, digests if world else texts, combined)
+
+
+def _lower_digest(word: str) -> str:
+    name, equals, digest = word.rpartition("=")
+    return word if word.startswith("@") else name + equals + digest.lower()
+
+
+def _check_ending(lines: Lines, combined: str) -> None:
+    number, line = next(lines, (0, ""))
+    if not line:
+        raise Corrupt("it is cut short: the #combined line is missing")
+    key, _, recorded = "".join(line.lower().split()).partition("=")
+    if key != "#combined":
+        raise Corrupt(f"line {number} is surplus: #combined should stand there")
+    if recorded != combined:
+        raise Corrupt("its lines do not hash to its #combined, so it was edited or cut short")
+    if surplus := next(lines, None):
+        raise Corrupt(f"line {surplus[0]} follows #combined, which should be the last")

@@ -1,0 +1,79 @@
+"""The row of a tick or a value: one full digest, then short ones that locate a difference.
+
+    <digest> agents=1a2b3c4d rng=5e6f7a8b
+    <digest> @move agents=1a2b3c4d rng=5e6f7a8b @fight agents=9c0d1e2f @heal
+
+Each system lists the fields that it changed (`-` for one it removed); the first lists all.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from blake3 import blake3
+
+from .._hashing.encode import encode_fields
+
+MAX_FIELDS = 64
+OTHERS = "..."
+
+
+class State(NamedTuple):
+    digest: str
+    fields: Mapping[str, str]
+
+
+class Stage(NamedTuple):
+    system: str | None
+    fields: Mapping[str, str]
+
+
+def hash_state(value: object, decimals: int | None, root: str) -> State:
+    whole, parts = encode_fields(value, decimals, root)
+    if len(parts) > MAX_FIELDS:
+        # A state keyed by thousands of entities must not make every line thousands of words long.
+        pooled = [name for name in sorted(parts) if name != OTHERS][MAX_FIELDS - 1 :]
+        parts[OTHERS] = b"".join([parts.get(OTHERS, b""), *map(parts.pop, pooled)])
+    fields = {word(name): blake3(parts[name]).hexdigest(4) for name in sorted(parts)}
+    return State(blake3(whole).hexdigest(), fields)
+
+
+def state_row(state: State) -> str:
+    return " ".join([state.digest, *(f"{name}={short}" for name, short in state.fields.items())])
+
+
+def systems_row(stages: Sequence[tuple[str, State]]) -> str:
+    words = [blake3("".join(state.digest for _, state in stages).encode()).hexdigest()]
+    before: Mapping[str, str] = {}
+    for system, state in stages:
+        words.append("@" + word(system))
+        words += [f"{n}={short}" for n, short in state.fields.items() if before.get(n) != short]
+        words += [f"{name}=-" for name in before if name not in state.fields]
+        before = state.fields
+    return " ".join(words)
+
+
+def stages(row: str) -> list[Stage]:
+    """Every field's short digest after each system."""
+    found: list[Stage] = []
+    fields: dict[str, str] = {}
+    for part in row.split()[1:]:
+        name, _, short = part.partition("=")
+        if part.startswith("@"):
+            fields = dict(fields)
+            found.append(Stage(unword(part[1:]), fields))
+        elif short == "-":
+            fields.pop(unword(name), None)
+        else:
+            fields[unword(name)] = short
+    return found or [Stage(None, fields)]
+
+
+@lru_cache(maxsize=4096)
+def word(name: str) -> str:
+    return quote(name[:200], safe="<>:", errors="backslashreplace")
+
+
+def unword(text: str) -> str:
+    return unquote(text)

@@ -1,0 +1,37 @@
+"""A baseline as the bytes of its file."""
+
+from collections.abc import Iterator
+
+from .model import IDENTITY, UNSTABLE, Baseline
+
+FIRST_LINES = {"native": "#goldenhash v1", "iris": "#iris-goldenhash v1"}
+
+
+def render(baseline: Baseline) -> Iterator[bytes]:
+    if not baseline.headerless:
+        pairs = _iris_header(baseline) if baseline.format == "iris" else _native_header(baseline)
+        lines = [FIRST_LINES[baseline.format], *(f"#{key}={value}" for key, value in pairs)]
+        yield "".join(f"{line}\n" for line in lines).encode()
+    yield from baseline.body()
+    yield f"#combined={baseline.combined}\n".encode()
+
+
+def _native_header(baseline: Baseline) -> list[tuple[str, str]]:
+    identity = [(key, baseline.identity[key]) for key in IDENTITY if key in baseline.identity]
+    return [*identity, *baseline.provenance.items()]
+
+
+def _iris_header(baseline: Baseline) -> list[tuple[str, str]]:
+    known = {**baseline.provenance, **baseline.identity}
+    low, high = known["height"].split(",")
+    return [
+        ("world", known.get("world", "world")),
+        ("dim", known["name"]),
+        ("seed", known["seed"]),
+        ("mc", known.get("mc", "unknown")),
+        ("minY", f"{low} maxY={high}"),
+        ("center", known["center"]),
+        ("radius", known["radius"]),
+        # Iris has no such lines, but without them these facts would be lost silently.
+        *((key, known[key]) for key in ("decimals", "ignore", "fold", UNSTABLE) if key in known),
+    ]

@@ -1,0 +1,62 @@
+"""A column of blocks and biomes."""
+
+import operator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .keyed import Keyed, from_names, holds_names
+
+DEFAULT_BIOME = "minecraft:plains"
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """Blocks and biomes, indexed `[x, y, z]`; each is a `Keyed` or an array of names.
+
+    Biomes come on the 4-block grid or at full size. `min_y` is the world height of index 0.
+    """
+
+    blocks: Keyed | ArrayLike
+    biomes: Keyed | ArrayLike | None = None
+    min_y: int = 0
+
+    def __post_init__(self) -> None:
+        if isinstance(self.min_y, bool) or not isinstance(self.min_y, int | np.integer):
+            raise TypeError(f"min_y must be an integer, not {type(self.min_y).__name__}")
+        object.__setattr__(self, "min_y", operator.index(self.min_y))
+
+
+def chunk_layers(chunk: Chunk) -> dict[str, Keyed]:
+    """Both layers as `Keyed`, with the biomes on their grid and none of them `None`."""
+    blocks = _keyed("blocks", chunk.blocks)
+    shape = blocks.ids.shape
+    if len(shape) != 3 or 0 in shape:
+        raise ValueError(f"blocks must be indexed [x, y, z] and not be empty, but is {shape}")
+    grid = ((shape[0] + 3) // 4, (shape[1] + 3) // 4, (shape[2] + 3) // 4)
+    if chunk.biomes is None:
+        return {"blocks": blocks, "biomes": Keyed(np.zeros(grid, np.uint8), [DEFAULT_BIOME])}
+    biomes = _keyed("biomes", chunk.biomes)
+    if biomes.ids.shape == shape:
+        biomes = Keyed(biomes.ids[::4, ::4, ::4], biomes.palette)
+    elif biomes.ids.shape != grid:
+        raise ValueError(f"biomes must have the shape {grid} or {shape}, not {biomes.ids.shape}")
+    if None in biomes.palette:
+        biomes = Keyed(biomes.ids, [DEFAULT_BIOME if n is None else n for n in biomes.palette])
+    return {"blocks": blocks, "biomes": biomes}
+
+
+def _keyed(layer: str, value: object) -> Keyed:
+    if isinstance(value, Keyed):
+        return value
+    if np.ma.is_masked(value):
+        raise TypeError(f"{layer} must not be masked: give the masked cells a name of their own")
+    # Left to itself numpy would turn the numbers in a mixed list into names.
+    array = np.asarray(value, dtype=object if isinstance(value, list | tuple) else None)
+    if not holds_names(array, or_none=layer == "biomes"):
+        raise TypeError(
+            f"{layer} must be a Keyed or an array of names, not an array of {array.dtype}; "
+            "wrap ids as Keyed(ids, palette)"
+        )
+    return from_names(array)

@@ -1,0 +1,301 @@
+"""The canonical byte stream of a value, and its digest."""
+
+import dataclasses
+import reprlib
+import struct
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain, repeat
+from math import isnan
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from blake3 import blake3
+
+from . import keyed, numbers, wire
+from .reduce import field_names, is_numeric, reduce
+from .wire import MAX_DEPTH, TAGGED_COUNT, TAGGED_FLOAT, TAGGED_INT, Record
+
+_BULK = 8  # From this length on, a list of one type is encoded a column at a time.
+
+
+def digest(value: object, *, decimals: int | None = None) -> str:
+    """64 hex digits that depend on the content of `value` and on nothing else."""
+    return blake3(encode(value, numbers.check_decimals(decimals))).hexdigest()
+
+
+def encode(
+    value: object,
+    decimals: int | None,
+    root: str = "value",
+    arrays: dict[bytes, bytes] | None = None,
+) -> bytes:
+    """An array appears in the stream as a hash; `arrays` collects what those hashes stand for."""
+    try:
+        return _Encoder(decimals, arrays).value(value)
+    except _Refusal as refusal:
+        raise refusal.at(root) from None
+
+
+def encode_fields(value: object, decimals: int | None, root: str) -> tuple[bytes, dict[str, bytes]]:
+    """The stream of a value, and the part of it that each top-level field accounts for.
+
+    A value without fields has the one field "".
+    """
+    encoder = _Encoder(decimals, None)
+    with _rooted(root):
+        for _ in range(MAX_DEPTH):
+            if encoder.handler(value) is not None:
+                break
+            value = encoder.reduced(value)
+        if type(value) is Record and not value.name.startswith("#"):
+            head, pairs, style = b"r" + wire.text(value.name), value.fields, _attribute
+        elif type(value) is dict:
+            head, pairs, style = b"", tuple(value.items()), _subscript
+        else:
+            whole = encoder.value(value)
+            return whole, {"": whole}
+        encoder.enter(value)
+        entries = sorted(zip(encoder.entries(pairs, style), pairs, strict=True), key=lambda e: e[0])
+    fields: dict[str, bytes] = {}
+    for entry, (key, _) in entries:
+        name = _field_name(key)
+        fields[name] = fields.get(name, b"") + entry
+    head += TAGGED_COUNT.pack(b"d", len(entries))
+    return b"".join([head, *(entry for entry, _ in entries)]), fields
+
+
+def _field_name(key: object) -> str:
+    """Keys with no portable spelling share a name: the name goes into the baseline."""
+    if isinstance(key, str):
+        return str.__str__(key) or "..."
+    if isinstance(key, int | np.integer) and abs(int(key)) < 1 << 64:
+        return str(int(key))
+    return "..."
+
+
+class _Refusal(Exception):
+    """Gathers the path to the offending object on its way out, so that success pays nothing."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+        self.steps: list[str] = []
+
+    def at(self, root: str) -> Exception:
+        steps = self.steps[::-1]
+        path = "".join(steps if len(steps) <= 12 else [*steps[:10], "..."])
+        kind = TypeError if isinstance(self.error, TypeError) else ValueError
+        return kind(f"{root}{path}: {self.error}")
+
+
+@contextmanager
+def _rooted(root: str) -> Iterator[None]:
+    try:
+        yield
+    except _Refusal as refusal:
+        raise refusal.at(root) from None
+
+
+def _subscript(key: object) -> str:
+    return f'["{key}"]' if isinstance(key, str) else f"[{reprlib.repr(key)}]"
+
+
+def _attribute(key: object) -> str:
+    return f".{key}"
+
+
+def _integer(value: int) -> bytes:
+    if -(1 << 63) <= value < 1 << 63:
+        return TAGGED_INT.pack(b"i", value)
+    size = value.bit_length() // 8 + 1
+    return TAGGED_COUNT.pack(b"I", size) + value.to_bytes(size, "little", signed=True)
+
+
+_SCALARS: dict[type, Callable[[Any], bytes]] = {
+    type(None): lambda _: b"N",
+    bool: (b"F", b"T").__getitem__,
+    int: _integer,
+    str: wire.text,
+    bytes: lambda value: TAGGED_COUNT.pack(b"b", len(value)) + value,
+}
+
+
+class _Encoder:
+    __slots__ = ("arrays", "decimals", "open")
+
+    def __init__(self, decimals: int | None, arrays: dict[bytes, bytes] | None) -> None:
+        self.decimals = decimals
+        self.arrays = arrays
+        self.open: set[int] = set()
+
+    def value(self, value: Any) -> bytes:
+        kind = type(value)
+        if scalar := _SCALARS.get(kind):
+            return scalar(value)
+        if kind is float:
+            return self.real(value)
+        self.enter(value)
+        handler = self.handler(value)
+        data = handler(self, value) if handler else self.value(self.reduced(value))
+        self.open.remove(id(value))
+        return data
+
+    def handler(self, value: Any) -> Callable[["_Encoder", Any], bytes] | None:
+        if type(value) is np.ndarray:
+            return _Encoder.array if is_numeric(value) else None
+        return _HANDLERS.get(type(value))
+
+    def enter(self, value: object) -> None:
+        if id(value) in self.open:
+            raise _Refusal(ValueError("this object contains itself, and a cycle cannot be hashed"))
+        if len(self.open) >= MAX_DEPTH:
+            raise _Refusal(ValueError(f"nested too deeply (the limit is {MAX_DEPTH} levels)"))
+        self.open.add(id(value))
+
+    def reduced(self, value: object) -> object:
+        if hasattr(type(value), "__goldenhash__"):
+            return reduce(value)  # An error in the user's method keeps its own traceback.
+        try:
+            return reduce(value)
+        except (TypeError, ValueError) as error:
+            raise _Refusal(error) from None
+
+    def real(self, value: float) -> bytes:
+        if isnan(value):
+            return wire.NAN
+        if self.decimals is not None:
+            value = numbers.round_float(value, self.decimals)
+        return TAGGED_FLOAT.pack(b"f", value)
+
+    def sequence(self, items: Sequence[Any]) -> bytes:
+        head = TAGGED_COUNT.pack(b"l", len(items))
+        if len(items) >= _BULK and (parts := self.column(items, 0)) is not None:
+            return head + b"".join(parts)
+        parts = [head]
+        try:
+            for item in items:
+                parts.append(self.value(item))
+        except _Refusal as refusal:
+            refusal.steps.append(f"[{len(parts) - 1}]")
+            raise
+        return b"".join(parts)
+
+    def members(self, items: Iterable[Any]) -> bytes:
+        try:
+            parts = sorted(map(self.value, items))
+        except _Refusal as refusal:
+            refusal.steps.append("{a member}")
+            raise
+        return TAGGED_COUNT.pack(b"e", len(parts)) + b"".join(parts)
+
+    def mapping(self, items: Mapping[Any, Any]) -> bytes:
+        if (
+            len(items) >= _BULK
+            and (keys := self.column(list(items), 0)) is not None
+            and (values := self.column(list(items.values()), 0)) is not None
+        ):
+            parts = list(map(bytes.__add__, keys, values))
+        else:
+            parts = self.entries(items.items(), _subscript)
+        return TAGGED_COUNT.pack(b"d", len(parts)) + b"".join(sorted(parts))
+
+    def record(self, record: Record) -> bytes:
+        parts = sorted(self.entries(record.fields, _attribute))
+        return b"".join([b"r", wire.text(record.name), TAGGED_COUNT.pack(b"d", len(parts)), *parts])
+
+    def entries(self, pairs: Iterable[tuple[Any, Any]], style: Callable[[Any], str]) -> list[bytes]:
+        parts = []
+        for key, item in pairs:
+            try:
+                parts.append(self.value(key) + self.value(item))
+            except _Refusal as refusal:
+                refusal.steps.append(style(key))
+                raise
+        return parts
+
+    def array(self, array: Any) -> bytes:
+        return self.hashed(numbers.stream(array, self.decimals))
+
+    def names(self, layer: keyed.Keyed) -> bytes:
+        try:
+            return self.hashed([keyed.stream(layer)])
+        except (TypeError, ValueError) as error:
+            raise _Refusal(error) from None
+
+    def hashed(self, pieces: Iterable[Any]) -> bytes:
+        hasher = blake3()
+        if self.arrays is None:
+            for piece in pieces:
+                hasher.update(piece)
+        else:
+            data = b"".join(pieces)
+            self.arrays[hasher.update(data).digest()] = data
+        return b"a" + hasher.digest()
+
+    def column(self, items: Sequence[Any], depth: int) -> list[bytes] | None:
+        """What `value` would give for each item, with the loops in C; None unless all is plain.
+
+        Only scalars, short tuples and dataclasses of those qualify, to a fixed depth, so cycles
+        and errors are always left to the ordinary path.
+        """
+        kinds = set(map(type, items))
+        if kinds == {float} and self.decimals is None and not any(map(isnan, items)):
+            return list(map(TAGGED_FLOAT.pack, repeat(b"f"), items))
+        if kinds == {int}:
+            try:
+                return list(map(TAGGED_INT.pack, repeat(b"i"), items))
+            except struct.error:
+                return list(map(_integer, items))
+        if kinds == {str}:
+            return list(map({text: wire.text(text) for text in set(items)}.__getitem__, items))
+        if kinds == {bool}:
+            return list(map(_SCALARS[bool], items))
+        if all(kind in _SCALARS or kind is float for kind in kinds):
+            return list(map(self.value, items))
+        layout = _layout(items, kinds) if depth < 3 else None
+        if layout is None:
+            return None
+        pieces: list[Iterable[bytes]] = []
+        for prefix, values in layout:
+            if (column := self.column(values, depth + 1)) is None:
+                return None
+            pieces += [repeat(prefix), column]
+        return list(map(b"".join, zip(*pieces, strict=False)))
+
+
+def _layout(items: Sequence[Any], kinds: set[type]) -> list[tuple[bytes, Sequence[Any]]] | None:
+    """For items of one build: each column, after the constant bytes that come before it."""
+    kind = type(items[0])
+    if kinds <= {tuple, list}:
+        size = len(items[0])
+        if not 0 < size < _BULK or set(map(len, items)) != {size}:
+            return None
+        prefixes = chain([TAGGED_COUNT.pack(b"l", size)], repeat(b""))
+        return list(zip(prefixes, zip(*items, strict=True), strict=False))
+    special = hasattr(kind, "__goldenhash__") or kind.__module__.startswith(__package__)
+    if len(kinds) > 1 or special or not dataclasses.is_dataclass(kind):
+        return None
+    if not all(base is object or dataclasses.is_dataclass(base) for base in kind.__mro__):
+        return None
+    names = sorted(field_names(kind), key=wire.text)
+    if not names or (hasattr(items[0], "__dict__") and set().union(*map(vars, items)) - {*names}):
+        return None
+    keys = [wire.text(name) for name in names]
+    keys[0] = b"r" + wire.text(kind.__name__) + TAGGED_COUNT.pack(b"d", len(names)) + keys[0]
+    try:
+        return [(k, list(map(attrgetter(n), items))) for k, n in zip(keys, names, strict=True)]
+    except AttributeError:
+        return None
+
+
+_HANDLERS: dict[type, Callable[[_Encoder, Any], bytes]] = {
+    **dict.fromkeys([*_SCALARS, float], _Encoder.value),
+    list: _Encoder.sequence,
+    tuple: _Encoder.sequence,
+    set: _Encoder.members,
+    frozenset: _Encoder.members,
+    dict: _Encoder.mapping,
+    Record: _Encoder.record,
+    keyed.Keyed: _Encoder.names,
+}

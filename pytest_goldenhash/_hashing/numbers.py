@@ -1,0 +1,95 @@
+"""Arrays of numbers as canonical bytes, a block at a time so that none is copied whole."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import wire
+
+MAX_DECIMALS = 22  # The largest power of ten that a float holds exactly.
+_BLOCK = 1 << 15  # Elements: a block stays in the processor's cache from its check to its hash.
+_WHOLE = 2.0**52  # From here on a float has no fraction left to round.
+_NAN_BITS = {2: 0x7E00, 4: 0x7FC0_0000, 8: 0x7FF8_0000_0000_0000}
+
+
+def check_decimals(decimals: object) -> int | None:
+    if decimals is None:
+        return None
+    if isinstance(decimals, bool) or not isinstance(decimals, int | np.integer):
+        raise TypeError(f"decimals must be an integer or None, not {type(decimals).__name__}")
+    if abs(int(decimals)) > MAX_DECIMALS:
+        raise ValueError(f"decimals must be from -{MAX_DECIMALS} to {MAX_DECIMALS}: {decimals}")
+    return int(decimals)
+
+
+def round_float(value: float, decimals: int) -> float:
+    """The same arithmetic as for arrays; Python's own `round` differs from it at some edges."""
+    scale = float(10 ** abs(decimals))
+    scaled = value * scale if decimals >= 0 else value / scale
+    if not abs(scaled) < _WHOLE:
+        return value
+    return round(scaled) / scale if decimals >= 0 else round(scaled) * scale
+
+
+def stream(array: NDArray[Any], decimals: int | None) -> Iterator[bytes | NDArray[np.uint8]]:
+    """The array stream of booleans, integers or floats, in pieces."""
+    kind = array.dtype.kind
+    code = "b1" if kind == "b" else f"f{array.itemsize}" if kind == "f" else _integer_code(array)
+    yield wire.array_header(code, array.shape)
+    for block in _blocks(array):
+        if kind == "b":
+            # A view of other bytes as booleans can hold a truth that is not 1.
+            block = block.view(np.uint8) != 0
+        else:
+            block = np.ascontiguousarray(block, "<" + code)
+            if kind == "f":
+                block = _canonical_floats(block, decimals)
+        yield block.view(np.uint8)
+
+
+def _integer_code(array: NDArray[Any]) -> str:
+    """The narrowest type that holds the values, so that the array's own type does not count."""
+    if not array.size or array.dtype == np.uint8:
+        return "u1"
+    low = int(array.min()) if array.dtype.kind == "i" else 0
+    high = int(array.max())
+    bits = high.bit_length() if low >= 0 else max(~low, high).bit_length() + 1
+    return ("u" if low >= 0 else "i") + next(str(n) for n in (1, 2, 4, 8) if bits <= 8 * n)
+
+
+def _blocks(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    if array.flags.c_contiguous or array.ndim == 1:
+        flat = array.reshape(-1)
+        for start in range(0, flat.size, _BLOCK):
+            yield flat[start : start + _BLOCK]
+    elif (row := math.prod(array.shape[1:])) > 16 * _BLOCK:
+        for part in array:
+            yield from _blocks(part)
+    else:
+        step = 16 * _BLOCK // row
+        for start in range(0, len(array), step):
+            yield from _blocks(np.ascontiguousarray(array[start : start + step]))
+
+
+def _canonical_floats(block: NDArray[Any], decimals: int | None) -> NDArray[Any]:
+    if decimals is not None:
+        block = _rounded(block, decimals)
+    nan = np.isnan(block)
+    if np.count_nonzero(nan):
+        block = block.copy()
+        block.view(f"<u{block.itemsize}")[nan] = _NAN_BITS[block.itemsize]
+    return block
+
+
+def _rounded(block: NDArray[Any], decimals: int) -> NDArray[Any]:
+    scale = float(10 ** abs(decimals))
+    with np.errstate(all="ignore"):
+        wide = block.astype(np.float64)
+        scaled = wide * scale if decimals >= 0 else wide / scale
+        whole = np.rint(scaled) + 0.0  # The sum turns -0.0 into 0.0.
+        rounded = (whole / scale if decimals >= 0 else whole * scale).astype(block.dtype)
+        usable = (np.abs(scaled) < _WHOLE) & np.isfinite(rounded)
+    return np.where(usable, rounded, block).astype(block.dtype, copy=False)

@@ -1,0 +1,105 @@
+"""Content as compressed bytes and back: the canonical stream, with its arrays spelled out.
+
+What comes back is plain data with the same digest. Reading builds only numbers, text, arrays and
+containers, so bytes from a cache or another machine cannot run code.
+"""
+
+import math
+import struct
+import zlib
+from typing import Any
+
+import numpy as np
+
+from .encode import encode
+from .keyed import Keyed
+from .wire import COUNT, MAX_DEPTH, Record
+
+MAX_BYTES = 256 << 20
+_NUMBERS = {"b1", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8"}
+
+
+def pack(value: object, decimals: int | None = None) -> bytes:
+    arrays: dict[bytes, bytes] = {}
+    stream = encode(value, decimals, arrays=arrays)
+    parts = [COUNT.pack(len(arrays))]
+    for key, data in arrays.items():
+        parts += [key, data]
+    return zlib.compress(b"".join([*parts, stream]), 1)
+
+
+def unpack(packed: bytes) -> Any:
+    """Raises ValueError for bytes that `pack` did not write, or that inflate past MAX_BYTES."""
+    try:
+        inflater = zlib.decompressobj()
+        reader = _Reader(inflater.decompress(packed, MAX_BYTES))
+        if not inflater.eof:
+            raise ValueError("it is cut short or too large")
+        for _ in range(reader.count()):
+            key = bytes(reader.take(32))
+            reader.arrays[key] = reader.array()
+        return reader.value(0)
+    except (zlib.error, struct.error, LookupError, TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"damaged content: {error}") from error
+
+
+class _Reader:
+    def __init__(self, data: bytes) -> None:
+        self.data = memoryview(data)
+        self.at = 0
+        self.arrays: dict[bytes, object] = {}
+
+    def take(self, size: int) -> memoryview:
+        if self.at + size > len(self.data):
+            raise ValueError("it is cut short")
+        self.at += size
+        return self.data[self.at - size : self.at]
+
+    def count(self) -> int:
+        return int.from_bytes(self.take(8), "little")
+
+    def value(self, depth: int) -> Any:
+        if depth > MAX_DEPTH + 1:
+            raise ValueError("it is nested too deeply")
+        tag = chr(self.take(1)[0])
+        match tag:
+            case "N" | "T" | "F":
+                return {"N": None, "T": True, "F": False}[tag]
+            case "i" | "I":
+                size = 8 if tag == "i" else self.count()
+                return int.from_bytes(self.take(size), "little", signed=True)
+            case "f":
+                return struct.unpack("<d", self.take(8))[0]
+            case "s":
+                return str(self.take(self.count()), "utf-8", "surrogatepass")
+            case "b":
+                return bytes(self.take(self.count()))
+            case "l" | "e":
+                items = [self.value(depth + 1) for _ in range(self.count())]
+                return tuple(items) if tag == "l" else frozenset(items)
+            case "d":
+                return {self.value(depth + 1): self.value(depth + 1) for _ in range(self.count())}
+            case "r":
+                name, fields = self.value(depth + 1), self.value(depth + 1)
+                if not isinstance(name, str) or not isinstance(fields, dict):
+                    raise ValueError("a record has no name or no fields")
+                return Record(name, tuple(fields.items()))
+            case "a":
+                return self.arrays[bytes(self.take(32))]
+        raise ValueError(f"unknown tag {tag!r}")
+
+    def array(self) -> object:
+        code = str(self.take(3)[1:], "ascii")
+        shape = tuple(self.count() for _ in range(self.count()))
+        size = math.prod(shape[:64])
+        if code in _NUMBERS:
+            return np.frombuffer(self.take(size * int(code[1])), "<" + code).reshape(shape)
+        if code not in ("k1", "k2", "k4") or size > MAX_BYTES:
+            raise ValueError(f"unknown kind of array {code!r}, or too large a one")
+        names = [self.value(0) for _ in range(self.count())]
+        bits = np.frombuffer(self.take((size + 7) // 8), np.uint8)
+        starts = np.flatnonzero(np.unpackbits(bits, bitorder="little").view(np.bool_))
+        ranks = np.frombuffer(self.take(len(starts) * int(code[1])), "<u" + code[1])
+        if len(starts) and starts[-1] >= size:
+            raise ValueError("a run starts outside its array")
+        return Keyed(ranks.repeat(np.diff(starts, append=size)).reshape(shape), names)

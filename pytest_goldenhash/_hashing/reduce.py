@@ -1,0 +1,187 @@
+"""Reduce the objects that we know to the few kinds that the byte stream has."""
+
+import dataclasses
+import datetime
+import enum
+import functools
+from collections import deque
+from collections.abc import Mapping, Sequence, Set, ValuesView
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import PurePath
+from types import SimpleNamespace
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .chunk import Chunk, chunk_layers
+from .keyed import Keyed, from_names, holds_names
+from .wire import Record
+
+_ADVICE = "convert it to plain data, or give its class a __goldenhash__() method"
+_ARRAY_HOOKS = ("__array__", "__array_interface__", "__array_struct__")
+_LABELS = ("coords", "unit", "units", "palette", "tz")
+
+
+def reduce(value: Any) -> object:
+    """One step towards plain data. Raises TypeError for an object whose content is unknown."""
+    kind = type(value)
+    if hasattr(kind, "__goldenhash__"):
+        return value.__goldenhash__()
+    if isinstance(value, Keyed):
+        return Keyed(value.ids, value.palette)
+    if isinstance(value, Chunk):
+        return _record("#chunk", min_y=value.min_y, **chunk_layers(value))
+    if isinstance(value, enum.Enum):
+        member = "" if isinstance(value, enum.Flag) else value.name
+        return _record("#enum", type=kind.__name__, name=member, value=value.value)
+    if dataclasses.is_dataclass(kind):
+        return Record(kind.__name__, tuple(_attributes(value).items()))
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return Record(kind.__name__, tuple(zip(value._fields, value, strict=True)))
+    if isinstance(value, np.generic):
+        return _numpy_scalar(value)
+    if (plain := _standard(value)) is not None:
+        return plain
+    if kind.__module__.partition(".")[0] == "pandas" and (table := _pandas(value)) is not None:
+        return table
+    if any(hasattr(value, hook) for hook in _ARRAY_HOOKS) and not isinstance(value, type):
+        return _array_like(value)
+    if isinstance(value, Mapping):
+        return dict(value.items())
+    if isinstance(value, Set):
+        return frozenset(value)
+    if isinstance(value, Sequence | deque | ValuesView):
+        return list(value)
+    raise TypeError(f"cannot hash an object of type {kind.__name__}; {_ADVICE}")
+
+
+def is_numeric(array: NDArray[Any]) -> bool:
+    return array.dtype.kind in "biuf" and array.itemsize <= 8
+
+
+@functools.lru_cache(maxsize=1024)
+def field_names(kind: type) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(kind))
+
+
+def _record(title: str, /, **fields: object) -> Record:
+    return Record(title, tuple(fields.items()))
+
+
+def _attributes(value: Any) -> dict[str, object]:
+    """A dataclass's fields, and whatever else was set on it, which is state all the same."""
+    kind: type = type(value)
+    found = {name: getattr(value, name) for name in field_names(kind) if hasattr(value, name)}
+    for name, extra in getattr(value, "__dict__", {}).items():
+        derived = isinstance(getattr(kind, name, None), functools.cached_property)
+        if not derived and name != "__orig_class__":
+            found.setdefault(name, extra)
+    if isinstance(value, dict | list | set):
+        found["#items"] = next(k(value) for k in (dict, list, set) if isinstance(value, k))
+    return found
+
+
+def _standard(value: object) -> object:
+    match value:
+        case str():
+            return str.__str__(value)
+        case int():
+            return int.__int__(value)
+        case float():
+            return float.__float__(value)
+        case bytes() | bytearray():
+            return bytes(value)
+        case memoryview():
+            return bytes(value) if value.format == "B" and value.ndim == 1 else np.asarray(value)
+        case complex():
+            return _record("#complex", real=value.real, imag=value.imag)
+        case Fraction():
+            return _record("#fraction", numerator=value.numerator, denominator=value.denominator)
+        case Decimal():
+            sign, digits, exponent = value.as_tuple()
+            return _record("#decimal", sign=sign, digits=digits, exponent=exponent)
+        case datetime.date() | datetime.time():
+            return _record("#time", text=value.isoformat())
+        case datetime.timedelta():
+            whole = (value.days * 86_400 + value.seconds) * 10**6 + value.microseconds
+            return _record("#duration", nanoseconds=whole * 1000 + getattr(value, "nanoseconds", 0))
+        case UUID():
+            return _record("#uuid", text=str(value))
+        case PurePath():
+            return _record("#path", text=value.as_posix())
+        case SimpleNamespace():
+            return Record("#namespace", tuple(vars(value).items()))
+    return None
+
+
+def _numpy_scalar(value: np.generic) -> object:
+    if value.dtype.kind in "mM" or value.dtype.names is not None:
+        return np.asarray(value)
+    if isinstance(value, np.longdouble | np.clongdouble):
+        return _array(np.asarray(value))
+    return value.item()
+
+
+def _array_like(value: Any) -> object:
+    if type(value) is np.ndarray:
+        return _array(value)
+    if isinstance(value, np.ma.MaskedArray):
+        # What lies under the mask is not content, and is often uninitialised.
+        mask = np.ma.getmaskarray(value)
+        if value.dtype.names is not None:
+            return _columns(value)
+        return _record("#masked", mask=mask, data=np.ma.getdata(value)[~mask])
+    columns = getattr(value, "column_names", getattr(value, "columns", None))
+    if columns is not None:
+        return _record("#table", columns=[(name, value[name]) for name in columns])
+    for label in _LABELS:
+        if getattr(value, label, None) is not None:
+            kind = type(value).__name__
+            raise TypeError(f"hashing this {kind} as an array would drop its {label}; {_ADVICE}")
+    return np.asarray(value)
+
+
+def _array(array: NDArray[Any]) -> object:
+    kind = array.dtype.kind
+    if array.dtype.names is not None:
+        return _columns(array)
+    if holds_names(array):
+        return from_names(array)
+    if kind in "OTSV":
+        return _record("#objects", shape=array.shape, items=array.ravel().tolist())
+    if kind in "mM":
+        unit, count = np.datetime_data(array.dtype)
+        title = "#datetime64" if kind == "M" else "#timedelta64"
+        return _record(title, unit=unit, count=count, ticks=array.astype(np.int64))
+    if kind == "c" and array.itemsize <= 16:
+        return _record("#complex", real=array.real, imag=array.imag)
+    raise TypeError(f"cannot hash {array.dtype}, which is not portable; convert it to float64")
+
+
+def _columns(array: NDArray[Any]) -> Record:
+    columns = {name: array[name] for name in array.dtype.names or ()}
+    return _record("#structured", shape=array.shape, columns=columns)
+
+
+def _pandas(value: Any) -> object:
+    import pandas as pd
+
+    if value is pd.NA:
+        return _record("#missing")
+    if isinstance(value, pd.DataFrame):
+        data = [column.array for _, column in value.items()]
+        return _record("#frame", columns=value.columns, index=value.index, data=data)
+    if isinstance(value, pd.Series):
+        return _record("#series", name=value.name, index=value.index, data=value.array)
+    if isinstance(value, pd.Index):
+        return _record("#index", names=list(value.names), labels=value.tolist())
+    if isinstance(value, pd.api.extensions.ExtensionArray):
+        # A numpy view of any other kind would round large integers or drop a time zone.
+        native = type(value) is pd.arrays.NumpyExtensionArray
+        return value.to_numpy() if native else value.to_numpy(dtype=object)
+    if isinstance(value, pd.Interval):
+        return _record("#interval", left=value.left, right=value.right, closed=value.closed)
+    return None

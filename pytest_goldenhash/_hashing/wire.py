@@ -1,0 +1,31 @@
+"""The smallest pieces of the canonical byte stream, shared by its writers and its reader."""
+
+import struct
+from dataclasses import dataclass
+
+COUNT = struct.Struct("<Q")
+TAGGED_COUNT = struct.Struct("<cQ")
+TAGGED_INT = struct.Struct("<cq")
+TAGGED_FLOAT = struct.Struct("<cd")
+NAN = b"f\x00\x00\x00\x00\x00\x00\xf8\x7f"
+MAX_DEPTH = 200  # An object that is reduced first, such as a dataclass, counts as two levels.
+
+
+@dataclass(frozen=True)
+class Record:
+    """Named fields under a type name: dataclasses, enums and the like all reduce to this.
+
+    The names of built-in kinds start with `#`, which no class name does.
+    """
+
+    name: str
+    fields: tuple[tuple[str, object], ...]
+
+
+def text(value: str) -> bytes:
+    data = value.encode("utf-8", "surrogatepass")
+    return TAGGED_COUNT.pack(b"s", len(data)) + data
+
+
+def array_header(code: str, shape: tuple[int, ...]) -> bytes:
+    return struct.pack(f"<c2s{len(shape) + 1}Q", b"A", code.encode(), len(shape), *shape)

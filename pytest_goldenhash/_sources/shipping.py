@@ -1,0 +1,95 @@
+"""Send the user's `make` to a process that may not be able to import it.
+
+Test modules and conftest files often cannot be imported by name, and never on another machine,
+so what they define travels by value. What cannot travel so (a class beside a module-level lock,
+a cached function) is loaded from its file instead.
+"""
+
+import importlib.util
+import pickle
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from .source import Aborted, aborted
+
+
+@dataclass(frozen=True)
+class Parcel:
+    data: bytes
+    files: Mapping[str, str]
+
+
+def wrap(value: object) -> Parcel:
+    modules = [module for module in list(sys.modules.values()) if _is_test_code(module)]
+    files = {module.__name__: str(module.__file__) for module in modules}
+    try:
+        with _by_value(modules):
+            return Parcel(cloudpickle.dumps(value), files)
+    except Exception:
+        try:
+            return Parcel(cloudpickle.dumps(value), files)
+        except Exception as error:
+            failure = aborted("make cannot be sent to another process", error)
+            raise Aborted(f"{failure.message}; create such objects inside make") from error
+
+
+def unwrap(parcel: Parcel) -> Any:
+    """Only ever given what `wrap` made in the process that runs the test."""
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.append(_FINDER)
+    _FINDER.files.update(parcel.files)
+    try:
+        return pickle.loads(parcel.data)
+    except Exception as error:
+        raise aborted("a worker could not load make", error) from error
+
+
+def _is_test_code(module: object) -> bool:
+    if type(module) is not ModuleType:
+        return False
+    known = vars(module)
+    file, name = known.get("__file__"), known.get("__name__", "")
+    if not file or sys.modules.get(name) is not module or name.startswith("pytest_goldenhash"):
+        return False
+    # pytest's own loader marks the modules that it imported, installed plugins among them.
+    return type(known.get("__loader__")).__name__ == "AssertionRewritingHook" and not (
+        "site-packages" in file or "dist-packages" in file or file.endswith("__init__.py")
+    )
+
+
+@contextmanager
+def _by_value(modules: Sequence[ModuleType]) -> Iterator[None]:
+    already = cloudpickle.list_registry_pickle_by_value()
+    added = [module for module in modules if module.__name__ not in already]
+    for module in added:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in added:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+class _Finder(MetaPathFinder):
+    """Asked last, for the test modules that no ordinary import finds."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, str] = {}
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name in self.files:
+            return importlib.util.spec_from_file_location(name, self.files[name])
+        if any(known.startswith(f"{name}.") for known in self.files):
+            return ModuleSpec(name, None, is_package=True)
+        return None
+
+
+_FINDER = _Finder()
