@@ -1,0 +1,305 @@
+"""Work out what an expression holds, on demand, by following it back to where it was made."""
+
+import ast
+import builtins
+from collections.abc import Iterator
+from dataclasses import replace
+
+from . import api, values
+from .files import Source
+from .index import Index, Scope
+from .syntax import Def, Function, argument, body, dotted, last_name
+from .values import FLOAT, INT, STR, UNKNOWN, Value, join, list_of, set_of
+
+# Each link of a chain costs several Python frames, and the recursion limit is 1,000.
+_MAX_CHAIN = 60
+_MAX_CALLERS = 40
+_CONSTANTS = {bool: INT, int: INT, float: FLOAT, str: STR, bytes: STR}
+
+
+class Inference:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self._known: dict[ast.AST, Value] = {}
+        self._chain = 0
+
+    def value(self, node: ast.AST) -> Value:
+        """The value of an expression or a binding. It is unknown rather than guessed."""
+        if node not in self._known:
+            if self._chain >= _MAX_CHAIN:
+                return UNKNOWN
+            # Stands in for the answer while a cycle, such as a recursive function, is followed.
+            self._known[node] = UNKNOWN
+            self._chain += 1
+            is_read = isinstance(node, ast.expr) and not isinstance(
+                getattr(node, "ctx", None), ast.Store
+            )
+            found = self.expression(node) if is_read else self._binding(node)
+            self._known[node] = values.bounded(found)
+            self._chain -= 1
+        return self._known[node]
+
+    def name(self, node: ast.AST) -> str:
+        """The full name of something imported or built in, whatever its alias."""
+        value = self.value(node)
+        return value.name if value.kind == "import" else ""
+
+    def callee(self, node: ast.expr) -> Function | None:
+        """The audited function that calling this expression runs."""
+        value = self.value(node)
+        if value.kind == "class":
+            value = self._attribute(value, "__init__")
+        return value.node if value.kind == "function" and isinstance(value.node, Function) else None
+
+    def expression(self, node: ast.AST) -> Value:
+        """Like `value`, but reads a target, such as that of `+=`, as it was before."""
+        value = self.value
+        match node:
+            case ast.Constant():
+                return _CONSTANTS.get(type(node.value), UNKNOWN)
+            case ast.JoinedStr():
+                return STR
+            case ast.Name():
+                found = self.index.bindings(node)
+                return self._either(found) if found else self._unbound(node.id, node)
+            case ast.Attribute():
+                nearby = self.index.bindings(node)[:1]
+                if nearby and self.index.always_precedes(nearby[0], node):
+                    return value(nearby[0])
+                return self._attribute(value(node.value), node.attr)
+            case ast.Call():
+                return self._call(node)
+            case ast.Set():
+                return set_of(join(map(value, node.elts)), node)
+            case ast.SetComp():
+                return set_of(value(node.elt), node)
+            case ast.List():
+                return list_of(join(map(value, node.elts)))
+            case ast.ListComp() | ast.GeneratorExp():
+                return list_of(value(node.elt))
+            case ast.Tuple():
+                return values.tuple_of(map(value, node.elts))
+            case ast.Dict():
+                keys = join(value(key) for key in node.keys if key)
+                entries = [value(entry) for entry in node.values]
+                # A record's fields are of many kinds; one set among them says nothing of the rest.
+                uniform = len({entry.kind for entry in entries}) == 1
+                return Value("dict", (keys, join(entries) if uniform else UNKNOWN))
+            case ast.DictComp():
+                return Value("dict", (value(node.key), value(node.value)))
+            case ast.Subscript():
+                owner = value(node.value)
+                if isinstance(node.slice, ast.Slice):
+                    return list_of(owner.member) if owner.kind in ("list", "tuple") else UNKNOWN
+                return self._field(owner, getattr(node.slice, "value", None))
+            case ast.BinOp():
+                return values.of_operator(node.op, value(node.left), value(node.right), node)
+            case ast.BoolOp():
+                return self._either(list(node.values))
+            case ast.IfExp():
+                return self._either([node.body, node.orelse])
+            case ast.Compare() | ast.UnaryOp(op=ast.Not()):
+                return INT
+            case ast.UnaryOp(operand=inner) | ast.NamedExpr(value=inner) | ast.Await(value=inner):
+                return value(inner)
+            case ast.Starred():
+                return value(node.value).member
+            case ast.Lambda():
+                return Value("function", node=node)
+        return UNKNOWN
+
+    @staticmethod
+    def _field(owner: Value, position: object) -> Value:
+        if owner.kind != "tuple":
+            return owner.entry
+        if isinstance(position, int) and position < len(owner.parts):
+            return owner.parts[position]
+        return owner.member if len({part.kind for part in owner.parts}) == 1 else UNKNOWN
+
+    def _either(self, nodes: list[ast.AST]) -> Value:
+        found = [self.value(node) for node in nodes]
+        value = join(found)
+        # `rng or random` is only sometimes the module, but an import with a stand-in is meant.
+        is_import = any(isinstance(node, ast.alias) for node in nodes)
+        if value.kind == "import" and not is_import and any(other != value for other in found):
+            return UNKNOWN
+        return value
+
+    def _unbound(self, name: str, site: ast.AST) -> Value:
+        source = self.index.scope[site].source
+        for star in reversed(self.index.inner[source.tree].stars):
+            if module := self.index.module(star.module or "", source, star.level):
+                if found := self.index.inner[module.tree].bindings.get(name):
+                    return self._either(found)
+            elif f"{star.module}.{name}" in api.KNOWN:
+                return Value("import", name=f"{star.module}.{name}")
+        return Value("import", name=f"builtins.{name}") if hasattr(builtins, name) else UNKNOWN
+
+    def _module(self, name: str, importer: Source, level: int = 0) -> Value:
+        if source := self.index.module(name, importer, level):
+            return Value("module", node=source.tree)
+        return UNKNOWN if level else Value("import", name=name)
+
+    def _import(self, alias: ast.alias) -> Value:
+        statement, source = self.index.parent[alias], self.index.scope[alias].source
+        if not isinstance(statement, ast.ImportFrom):
+            return self._module(alias.name if alias.asname else alias.name.split(".")[0], source)
+        package = statement.module or ""
+        found = self._attribute(self._module(package, source, statement.level), alias.name)
+        if found.kind not in ("unknown", "import"):
+            return found
+        submodule = self._module(f"{package}.{alias.name}".lstrip("."), source, statement.level)
+        return submodule if submodule.kind == "module" else found
+
+    def _attribute(self, owner: Value, name: str) -> Value:
+        if owner.kind == "import":
+            return Value("import", name=f"{owner.name}.{name}")
+        if owner.name in api.PATHS and name == "parent":
+            return owner
+        if isinstance(owner.node, ast.Module):
+            scope = self.index.inner[owner.node]
+            found = scope.bindings.get(name)
+            return self._either(found[::-1]) if found else self._module(name, scope.source, 1)
+        if isinstance(owner.node, ast.ClassDef):
+            for cls in self.lineage(owner.node):
+                if found := self.index.members(cls, name):
+                    # Without knowing which method ran last, one that sorts it settles the matter.
+                    known = map(self.value, found)
+                    return next((v for v in known if v.name == "sorted"), self._either(found))
+        return UNKNOWN
+
+    def lineage(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
+        """A class and those of its ancestors that are in the audited files."""
+        found = [cls]
+        for current in found:
+            for base in current.bases:
+                node = self.value(base.value if isinstance(base, ast.Subscript) else base).node
+                if isinstance(node, ast.ClassDef) and node not in found:
+                    found.append(node)
+        return found
+
+    def _call(self, call: ast.Call) -> Value:
+        function = self.value(call.func)
+        if function.name == "builtins.super" and (cls := self.index.enclosing_class(call)):
+            assert isinstance(cls.node, ast.ClassDef)
+            return join(Value("instance", node=base) for base in self.lineage(cls.node)[1:2])
+        if function.kind == "import":
+            return values.of_call(function.name, call, self.value)
+        if function.kind == "class":
+            return Value("instance", node=function.node)
+        if function.kind == "function" and isinstance(function.node, Function):
+            return self._returned(function.node)
+        if isinstance(call.func, ast.Attribute):
+            default = self.value(call.args[1]) if len(call.args) == 2 else UNKNOWN
+            return values.of_method(self.value(call.func.value), call.func.attr, call, default)
+        return UNKNOWN
+
+    def _returned(self, function: Function) -> Value:
+        if isinstance(function, ast.Lambda):
+            return self.value(function.body)
+        # The `arguments` node is the key because the function's own stands for the function.
+        if function.args not in self._known:
+            self._known[function.args] = UNKNOWN
+            returns = (n.value for n in body(function) if isinstance(n, ast.Return) and n.value)
+            declared = self._annotation(function.returns, function)
+            self._known[function.args] = join([declared, *map(self.value, returns)])
+        return self._known[function.args]
+
+    def _annotation(self, annotation: ast.expr | None, site: ast.AST) -> Value:
+        top: Scope = self.index.inner[self.index.scope[site].source.tree]
+
+        def look_up(node: ast.expr) -> Value:
+            if node in self.index.scope:
+                return self.value(node)
+            return self._either(top.bindings.get(dotted(node), []))
+
+        return values.of_annotation(annotation, look_up, site) if annotation else UNKNOWN
+
+    def _binding(self, node: ast.AST) -> Value:
+        match node:
+            case ast.alias():
+                return self._import(node)
+            case ast.ClassDef():
+                return Value("class", node=node)
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                decorators = {last_name(decorator) for decorator in node.decorator_list}
+                if decorators & {"property", "cached_property", "setter"}:
+                    return self._returned(node)
+                return Value("function", node=node)
+            case ast.arg():
+                return self._parameter(node)
+        match parent := self.index.parent[node]:
+            case ast.Assign(value=assigned) | ast.NamedExpr(value=assigned):
+                return self._filled(self.value(assigned), node)
+            case ast.AnnAssign():
+                given = self.value(parent.value) if parent.value else UNKNOWN
+                declared = self._annotation(parent.annotation, parent)
+                return (
+                    given if given.kind == "import" else self._filled(join([declared, given]), node)
+                )
+            case ast.For() | ast.AsyncFor() | ast.comprehension():
+                return self.value(parent.iter).member
+            case ast.withitem():
+                return self.value(parent.context_expr)
+            case ast.Tuple() | ast.List() if isinstance(node, ast.expr):
+                return self._filled(self._field(self.value(parent), parent.elts.index(node)), node)
+        return UNKNOWN
+
+    def _filled(self, value: Value, binding: ast.AST) -> Value:
+        """A container that starts empty holds whatever is later put into it."""
+        if value.kind not in ("set", "list", "dict") or value.parts[-1].kind != "unknown":
+            return value
+        added = []
+        for use in self.index.readers(binding):
+            parent = self.index.parent[use]
+            match parent, self.index.parent[parent]:
+                case ast.Attribute(attr="add" | "append" | "setdefault"), ast.Call(args=[*_, last]):
+                    added.append(last)
+                case ast.Subscript(ctx=ast.Store(), slice=key), ast.Assign(value=assigned):
+                    if not isinstance(key, ast.Constant | ast.Slice):
+                        added.append(assigned)
+        return replace(value, parts=(*value.parts[:-1], join(map(self.value, added))))
+
+    def _parameter(self, node: ast.arg) -> Value:
+        function = self.index.scope[node].node
+        assert isinstance(function, Function)
+        if node in (function.args.vararg, function.args.kwarg):
+            return UNKNOWN
+        if node is self.receiver(function):
+            return Value("instance", node=self.index.parent[function])
+        declared = self._annotation(node.annotation, node)
+        if node.annotation and declared.kind not in ("unknown", "list", "set"):
+            return declared
+        passed = (self.value(given) for given in self._passed(function, node))
+        return join([declared, *(value for value in passed if value.kind != "import")])
+
+    def receiver(self, function: Function) -> ast.arg | None:
+        """A method's `self`."""
+        if not isinstance(function, Def) or not isinstance(
+            self.index.parent[function], ast.ClassDef
+        ):
+            return None
+        if any(last_name(decorator) == "staticmethod" for decorator in function.decorator_list):
+            return None
+        return next(iter(function.args.posonlyargs + function.args.args), None)
+
+    def positional(self, function: Function) -> list[ast.arg]:
+        """The parameters that a call's positional arguments fill."""
+        receiver = self.receiver(function)
+        return [a for a in function.args.posonlyargs + function.args.args if a is not receiver]
+
+    def _passed(self, function: Function, parameter: ast.arg) -> Iterator[ast.expr]:
+        name = getattr(function, "name", None)
+        if name == "__init__":
+            name = getattr(self.index.parent[function], "name", None)
+        positional = self.positional(function)
+        position = positional.index(parameter) if parameter in positional else None
+        for call in self.index.calls.get(name, [])[:_MAX_CALLERS] if name else ():
+            if call.args and dotted(call.args[0]) == "self":
+                # `Base.method(self, ...)` shifts every position by one.
+                owner = getattr(call.func, "value", None)
+                if owner and self.value(owner).kind == "class":
+                    continue
+            given = argument(call, position, parameter.arg)
+            if given and not isinstance(given, ast.Starred) and self.callee(call.func) is function:
+                yield given

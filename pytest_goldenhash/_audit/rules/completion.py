@@ -1,0 +1,72 @@
+"""Results taken in completion order."""
+
+import ast
+from collections.abc import Iterator
+
+from .. import api
+from ..catalog import COMPLETION_ORDER
+from ..code import Code, Hit, critical_if
+from ..loops import APPENDS
+from ..order import Order
+from ..syntax import (
+    argument,
+    body,
+    dotted,
+    last_name,
+    root,
+)
+from .iteration import set_uses
+from .threads import is_sorted_later, loop_around
+from .unordered import report
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for node in code.expressions:
+        is_read = not isinstance(getattr(node, "ctx", None), ast.Store)
+        if is_read and code.value(node).name == "futures":
+            subject = f"the set of futures {code.quote(node)}"
+            yield from report(
+                code,
+                COMPLETION_ORDER,
+                node,
+                set_uses(code, node),
+                subject=subject,
+                rewrite="futures",
+                note="the list, as submitted",
+            )
+    for call in code.calls:
+        yield from _completions(code, call)
+        yield from _callback(code, call)
+
+
+def _completions(code: Code, call: ast.Call) -> Iterator[Hit]:
+    if code.name(call.func) in api.COMPLETIONS:
+        rewrite = code.text(call.args[0]) if call.args else "futures"
+    elif last_name(call.func) == "imap_unordered":
+        rewrite = code.text(call).replace("imap_unordered", "imap", 1)
+    else:
+        return
+    uses = Order(code).of_sequence(call)
+    subject = f"completion, from `{last_name(call.func)}`,"
+    yield from report(code, COMPLETION_ORDER, call, uses, subject=subject, rewrite=rewrite)
+
+
+def _callback(code: Code, call: ast.Call) -> Iterator[Hit]:
+    method = last_name(call.func)
+    if method not in ("add_done_callback", "apply_async"):
+        return
+    callback = argument(call, 0 if method == "add_done_callback" else 3, "callback", "fn")
+    if not callback:
+        return
+    function = code.callee(callback)
+    called = [n.func for n in body(function) if isinstance(n, ast.Call)] if function else [callback]
+    for each in called:
+        if isinstance(each, ast.Attribute) and each.attr in APPENDS:
+            if function and code.is_local(root(each), function) and dotted(root(each)) != "self":
+                continue
+            if not is_sorted_later(code, each.value, call):
+                message = f"A callback fills {code.quote(each.value)} as tasks finish"
+                note = "keep the futures in a list, and read their results in that order"
+                rewrite = "futures.append(future)"
+                severity = critical_if(loop_around(code, call))
+                yield Hit(COMPLETION_ORDER, severity, call, message, rewrite, note)

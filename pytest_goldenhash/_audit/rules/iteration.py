@@ -1,0 +1,192 @@
+"""Sets read in order, `id()` and `hash()` as keys, and unsorted directory listings."""
+
+import ast
+from collections.abc import Iterator
+
+from .. import api
+from ..catalog import HASH_KEY, LISTING_ORDER, SET_ORDER
+from ..code import Code, Hit, critical_if
+from ..loops import Use
+from ..order import Order
+from ..syntax import body, dotted, last_name
+from .unordered import report, where
+
+_SORTS = api.plain("sorted sort min max nsmallest nlargest merge SortedList SortedSet")
+_HEAPS = api.plain("heappush heappushpop heapreplace insort insort_left insort_right")
+_STABLE_KEY = "any key that is the same in every run"
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for node in code.expressions:
+        if not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
+            value = code.value(node)
+            if value.kind == "set" and value.name != "futures":
+                yield from _set(code, node)
+    for call in code.calls:
+        if _is_listing(code, call):
+            yield from _listing(code, call)
+        if hit := _sort_key(code, call) or _hash(code, call):
+            yield hit
+
+
+def set_uses(code: Code, node: ast.expr) -> list[Use]:
+    uses = Order(code).of_set(node)
+    call = code.method_called_on(node)
+    if call and last_name(call.func) == "pop" and not call.args:
+        # `while pending: pending.pop()` is a loop over the set.
+        loop = next((a for a in code.index.ancestors(call) if isinstance(a, ast.While)), None)
+        if loop and dotted(node) and dotted(node) in map(dotted, ast.walk(loop.test)):
+            return Order(code).of_loop(loop)
+        uses = [Use(True, call, "picks a member")]
+    return [] if uses and _has_one_member(code, node) else uses
+
+
+def _set(code: Code, node: ast.expr) -> Iterator[Hit]:
+    if not (uses := set_uses(code, node)):
+        return
+    value = code.value(node)
+    member = value.member
+    made = where(code, value.node, node) if value.node else ""
+    subject = f"the set {code.quote(node)}" + (f", made{made}," if made else "")
+    is_sortable = member.kind in ("str", "tuple")
+    key, note = ("", "") if is_sortable else (", key=stable_key", _STABLE_KEY)
+    # A tuple of who knows what is most often a position, and numbers hash alike in every run.
+    varies = member.is_salted if member.kind in ("tuple", "list") else not member.is_numeric
+    for hit in report(
+        code,
+        SET_ORDER,
+        node,
+        uses,
+        subject=subject,
+        rewrite=f"sorted({code.text(node)}{key})",
+        note="and remove it from the set" if code.method_called_on(node) else note,
+        varies=varies,
+    ):
+        if hit.rule is SET_ORDER and member.is_numeric:
+            reason = "; for numbers it repeats, but can change with the order of insertion"
+            yield Hit(hit.rule, hit.severity, node, hit.message + reason)
+        else:
+            yield hit
+
+
+def _has_one_member(code: Code, node: ast.expr) -> bool:
+    """Whether this runs only when `len(node)` is 1, or after that was asserted."""
+    if isinstance(node, ast.Set):
+        return len(node.elts) == 1 and not isinstance(node.elts[0], ast.Starred)
+    for read in code.index.frame(node).loads.get(dotted(node), ()):
+        length = code.parent[read]
+        if not isinstance(length, ast.Call) or last_name(length.func) != "len":
+            continue
+        test = code.parent[length]
+        if not isinstance(test, ast.Compare) or getattr(test.comparators[0], "value", 0) != 1:
+            continue
+        if not isinstance(test.ops[0], ast.Eq | ast.LtE | ast.NotEq | ast.Gt):
+            continue
+        guard, is_one = code.parent[test], isinstance(test.ops[0], ast.Eq | ast.LtE)
+        if isinstance(guard, ast.If | ast.IfExp):
+            branch = guard.body if is_one else guard.orelse
+            inside = {node, *code.index.ancestors(node)}
+            if inside.intersection(branch if isinstance(branch, list) else [branch]):
+                return True
+        leaves = isinstance(guard, ast.If) and isinstance(guard.body[-1], ast.Raise | ast.Return)
+        holds = isinstance(guard, ast.Assert) if is_one else leaves
+        if holds and guard not in code.index.ancestors(node):
+            return code.index.always_precedes(guard, node)
+    return False
+
+
+def _is_listing(code: Code, call: ast.Call) -> bool:
+    if code.name(call.func) in api.LISTINGS:
+        return True
+    if not isinstance(call.func, ast.Attribute) or code.callee(call.func):
+        return False
+    is_path = code.value(call.func.value).name in api.PATHS
+    return call.func.attr in ("iterdir", "glob", "rglob") or (is_path and call.func.attr == "walk")
+
+
+def _listing(code: Code, call: ast.Call) -> Iterator[Hit]:
+    note = ""
+    uses = Order(code, dicts_count=True).of_sequence(call)
+    if (code.name(call.func) or last_name(call.func)).endswith("walk"):
+        note = "and sort each folder's names"
+        uses = _walk_uses(code, call, uses)
+    key = ", key=lambda entry: entry.name" if code.name(call.func) == "os.scandir" else ""
+    rewrite = f"sorted({code.text(call)}{key})"
+    subject = f"the listing {code.quote(call)}"
+    yield from report(code, LISTING_ORDER, call, uses, subject=subject, rewrite=rewrite, note=note)
+
+
+def _walk_uses(code: Code, call: ast.Call, uses: list[Use]) -> list[Use]:
+    """A walk has two orders: that of the folders, and that of each folder's files."""
+    is_sorted = last_name(getattr(code.parent[call], "func", None)) == "sorted"
+    match code.parent[code.parent[call] if is_sorted else call]:
+        case ast.For(target=ast.Tuple(elts=[_, folders, files, *_])):
+            sorts = (
+                code.method_called_on(r) or code.call_taking(r) for r in code.index.readers(folders)
+            )
+            if any(each and last_name(each.func) in ("sort", "sorted") for each in sorts):
+                uses = []
+            return uses + Order(code).of_reads(code.index.readers(files))
+    return uses
+
+
+def _sort_key(code: Code, call: ast.Call) -> Hit | None:
+    key = next((keyword.value for keyword in call.keywords if keyword.arg == "key"), None)
+    if not key or last_name(call.func) not in _SORTS:
+        return None
+    name = code.name(key).removeprefix("builtins.")
+    members = call.args[0] if call.args else getattr(call.func, "value", call)
+    if name == "id" or (name == "hash" and not code.value(members).member.is_numeric):
+        message = f"`{name}` is the key of a sort"
+        return Hit(HASH_KEY, "critical", key, message, "stable_key", _STABLE_KEY)
+    function = code.callee(key)
+    for node in body(function) if function else ():
+        if isinstance(node, ast.Call) and _varies(code, node) and _is_returned(code, node):
+            return _unstable(code, node, "is the key of a sort", is_critical=True)
+    return None
+
+
+def _varies(code: Code, call: ast.Call) -> bool:
+    name = code.name(call.func)
+    if name not in ("builtins.id", "builtins.hash") or len(call.args) != 1:
+        return False
+    return name == "builtins.id" or not code.value(call.args[0]).is_numeric
+
+
+def _is_returned(code: Code, call: ast.Call) -> bool:
+    return any(isinstance(code.parent[n], ast.Return | ast.Lambda) for n in code.flow(call))
+
+
+def _hash(code: Code, call: ast.Call) -> Hit | None:
+    frame = code.index.frame(call).node
+    if not _varies(code, call) or getattr(frame, "name", "") == "__hash__":
+        return None
+    is_salted = code.name(call.func) == "builtins.id" or code.value(call.args[0]).is_salted
+    if code.becomes_seed(call):
+        return _unstable(code, call, "becomes a seed", is_critical=is_salted)
+    match code.parent[call]:
+        case ast.BinOp(left=left, op=ast.Mod() | ast.BitAnd()) if left is call:
+            return _unstable(code, call, "picks a bucket", is_critical=is_salted)
+    for node in code.flow(call):
+        if node is not call and not dotted(node) and not isinstance(node, ast.Tuple):
+            continue
+        taker = code.call_taking(node)
+        match code.parent[node]:
+            case ast.Compare(ops=[ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()]):
+                return _unstable(code, call, "decides an order", is_critical=is_salted)
+            case _ if taker and last_name(taker.func) in _HEAPS:
+                return _unstable(code, call, "decides an order", is_critical=is_salted)
+            case ast.Subscript(ctx=ast.Store(), slice=key) | ast.DictComp(key=key) if key is node:
+                return _unstable(code, call, "is a dict's key", is_critical=False)
+            case ast.Dict(keys=keys) if node in keys:
+                return _unstable(code, call, "is a dict's key", is_critical=False)
+    return None
+
+
+def _unstable(code: Code, call: ast.Call, how: str, *, is_critical: bool) -> Hit:
+    subject = code.text(call.args[0])
+    is_text = code.value(call.args[0]).kind == "str"
+    rewrite = f"zlib.crc32({subject}.encode())" if is_text else f"stable_key({subject})"
+    message = f"{code.quote(call)} {how}"
+    note = "" if is_text else _STABLE_KEY
+    return Hit(HASH_KEY, critical_if(is_critical), call, message, rewrite, note)

@@ -1,0 +1,157 @@
+"""Global and unseeded generators, and seeds taken from a clock."""
+
+import ast
+from collections.abc import Iterator
+
+from .. import api
+from ..catalog import GLOBAL_RNG, TIME_SEED, UNSEEDED_RNG
+from ..code import Code, Hit, critical_if
+from ..syntax import argument, dotted, executed, is_none, last_name, start, words
+
+_SEED_WORDS = api.plain("seed rng prng random rand rnd generator state")
+_MODULES = ("random", "numpy.random")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for node in code.expressions:
+        if isinstance(node, ast.Call):
+            hit = _call(code, node)
+        else:
+            hit = _reference(code, node) if isinstance(node, ast.Name | ast.Attribute) else None
+        if hit:
+            yield _as_fallback(code, hit)
+
+
+def _call(code: Code, call: ast.Call) -> Hit | None:
+    name = code.name(call.func)
+    seed = argument(call, 0, "seed", "x", "a", "entropy", "key", "bit_generator")
+    is_unseeded = is_none(seed) or not (call.args or call.keywords)
+    is_reseed = name in api.GLOBAL_SEEDS or (
+        isinstance(call.func, ast.Attribute)
+        and call.func.attr == "seed"
+        and code.value(call.func.value).name in api.GENERATORS
+    )
+    if (name in api.GENERATORS or is_reseed) and is_unseeded:
+        if _is_seeded_afterwards(code, call):
+            return None
+        message = f"{code.quote(call)} has no seed"
+        return Hit(UNSEEDED_RNG, "critical", call, message, f"{code.text(call.func)}(seed)")
+    if name in api.GLOBAL_SEEDS:
+        return Hit(GLOBAL_RNG, "warning", call, f"`{name}` reseeds the process-wide generator")
+    if name in api.GLOBAL_DRAWS:
+        return _global_draw(code, call, name)
+    if name in api.ENTROPY:
+        is_output = name.endswith("SystemRandom") or code.step_of(call) or code.becomes_seed(call)
+        is_output = is_output or name in ("secrets.choice", "secrets.randbelow")
+        message = f"`{name}` takes entropy from the operating system"
+        return Hit(
+            UNSEEDED_RNG, critical_if(is_output), call, message, _from_seed(code, call, name)
+        )
+    if (code.is_clock(call) or name in api.PROCESS_IDS) and code.becomes_seed(call):
+        message = f"`{name}` becomes a seed"
+        return Hit(TIME_SEED, "critical", call, message, "given_seed", "an argument of the run")
+    return None
+
+
+def _from_seed(code: Code, call: ast.Call, name: str) -> str:
+    if name.endswith("SystemRandom"):
+        return "random.Random(seed)"
+    if name.startswith("uuid."):
+        return "uuid.UUID(int=rng.getrandbits(128))"
+    methods = {"choice": "choice", "randbelow": "randrange", "randbits": "getrandbits"}
+    method = methods.get(name.rpartition(".")[2], "randbytes")
+    return f"rng.{method}({', '.join(map(code.text, call.args))})"
+
+
+def _global_draw(code: Code, call: ast.Call, name: str) -> Hit:
+    module, _, method = name.rpartition(".")
+    is_seeded = any(
+        code.name(other.func) == f"{module}.seed" and (other.args or other.keywords)
+        for other in code.index.calls.get("seed", ())
+        if code.index.frame(other) is code.index.frame(call) and start(other) < start(call)
+    )
+    message = f"`{name}` draws from the process-wide generator"
+    if is_seeded:
+        return Hit(GLOBAL_RNG, "warning", call, f"{message}, seeded just above")
+    # RandomState, unlike default_rng, has every one of numpy.random's functions as a method.
+    maker = "random.Random" if module == "random" else "numpy.random.RandomState"
+    rewrite = f"rng.{method}{code.text(call).removeprefix(code.text(call.func))}"
+    return Hit(GLOBAL_RNG, "critical", call, message, rewrite, f"rng = {maker}(seed), made once")
+
+
+def _reference(code: Code, node: ast.Name | ast.Attribute) -> Hit | None:
+    """A generator or a draw that is handed over to be called elsewhere."""
+    parent, call = code.parent[node], code.call_taking(node)
+    if not (call or isinstance(parent, ast.arguments | ast.BoolOp | ast.IfExp)):
+        return None
+    if call and (
+        code.name(call.func).startswith("builtins.is") or last_name(call.func) == "object"
+    ):
+        return None
+    name = code.name(node)
+    if name in api.GLOBAL_DRAWS or name in _MODULES:
+        message = f"`{name}` stands for the process-wide generator"
+        rewrite = "rng" if name in _MODULES else f"rng.{name.rpartition('.')[2]}"
+        is_used = call and name not in _MODULES
+        return Hit(GLOBAL_RNG, critical_if(is_used), node, message, rewrite, "a seeded generator")
+    if isinstance(parent, ast.keyword) and parent.arg in ("default_factory", "factory"):
+        if name in api.GENERATORS:
+            message, rewrite = f"`{name}` is built with no seed", f"lambda: {code.text(node)}(seed)"
+            return Hit(UNSEEDED_RNG, "critical", node, message, rewrite)
+        if name in api.ENTROPY:
+            message = f"`{name}` takes entropy from the operating system"
+            return Hit(UNSEEDED_RNG, "warning", node, message)
+    return None
+
+
+def _is_seeded_afterwards(code: Code, call: ast.Call) -> bool:
+    """`rng = Random()` and then `rng.seed(n)`, `rng.setstate(s)` or `rng.state = s`."""
+    for read in (read for target in code.targets(call) for read in code.index.readers(target)):
+        method = code.method_called_on(read)
+        if method and last_name(method.func) in ("seed", "setstate", "set_state", "__setstate__"):
+            if method.args or method.keywords:
+                return True
+        elif any(
+            last_name(target) == "state" and dotted(target).startswith(f"{dotted(read)}.")
+            for target in getattr(code.index.statement(read), "targets", ())
+        ):
+            return True
+    return False
+
+
+def _as_fallback(code: Code, hit: Hit) -> Hit:
+    """Randomness that stands in for a missing seed is the caller's choice, so only a warning."""
+    child: ast.AST = hit.node
+    for parent in code.index.ancestors(hit.node):
+        tests: list[ast.expr] = []
+        if isinstance(parent, ast.If | ast.IfExp) and child is not parent.test:
+            tests = [parent.test]
+        elif isinstance(parent, ast.BoolOp) and isinstance(parent.op, ast.Or):
+            tests = [value for value in parent.values if start(value) < start(child)]
+        for test in tests:
+            tested = test.operand if isinstance(test, ast.UnaryOp) else test
+            if words(last_name(tested))[-1:] == ["seed"]:
+                message = (
+                    f"{hit.message} when {code.quote(tested)} is missing, and also when it is 0"
+                )
+                note = "or test the seed with `is None`"
+                return Hit(hit.rule, hit.severity, hit.node, message, hit.rewrite, note)
+            if _asks_for_seed(tested):
+                return Hit(hit.rule, "warning", hit.node, f"{hit.message} when none is passed in")
+        child = parent
+    return hit
+
+
+def _asks_for_seed(test: ast.expr) -> bool:
+    """`rng`, `seed is None` or `isinstance(rng, Random)`, but not `rng.random() < 0.5`."""
+    for node in executed([test]):
+        subject = None
+        if isinstance(node, ast.Compare) and is_none(node.comparators[0]):
+            subject = node.left
+        elif isinstance(node, ast.Call) and last_name(node.func) == "isinstance" and node.args:
+            subject = node.args[0]
+        elif node is test:
+            subject = test
+        if _SEED_WORDS.intersection(words(last_name(subject))[-1:]):
+            return True
+    return False

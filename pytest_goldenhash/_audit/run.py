@@ -1,0 +1,79 @@
+"""Audit files and folders."""
+
+import os
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from . import files
+from .code import Code, Hit
+from .files import Source
+from .model import Audit, Finding
+from .rules import completion, external, floats, iteration, randomness, threads
+
+_RULES = (randomness, iteration, floats, external, completion, threads)
+_MAX_EXCERPT = 600
+
+
+def audit_paths(paths: Iterable[Path]) -> Audit:
+    read: dict[str, Source | Finding] = {}
+
+    def on_error(error: OSError) -> None:
+        read[error.filename] = files.unreadable(Path(error.filename), error.strerror)
+
+    for root in paths:
+        for path in files.python_files(root, on_error):
+            if (key := os.path.realpath(path)) not in read:
+                read[key] = files.read(path)
+    return audit(list(read.values()))
+
+
+def audit(read: Sequence[Source | Finding]) -> Audit:
+    """Apply every rule. Files are taken together, to follow a value from one to another."""
+    sources = [each for each in read if isinstance(each, Source)]
+    code = Code(sources)
+    hits = [hit for module in _RULES for hit in module.check(code)]
+    # One finding for each rule and line: the most severe.
+    chosen: dict[tuple[str, int, str], Hit] = {}
+    for hit in sorted(hits, key=lambda hit: hit.severity != "critical"):
+        chosen.setdefault((_source(code, hit).path, hit.node.lineno, hit.rule.name), hit)
+    findings = [each for each in read if isinstance(each, Finding)]
+    silenced: list[Finding] = []
+    for hit in chosen.values():
+        (silenced if _is_silenced(code, hit) else findings).append(_finding(code, hit))
+    findings.sort(key=lambda finding: (finding.path, finding.line, finding.rule.name))
+    return Audit(tuple(sorted(s.path for s in sources)), tuple(findings), tuple(silenced))
+
+
+def _source(code: Code, hit: Hit) -> Source:
+    return code.index.scope[hit.node].source
+
+
+def _is_silenced(code: Code, hit: Hit) -> bool:
+    """The comment may be on any line of the statement, where a formatter is free to move it."""
+    statement = code.index.statement(hit.node)
+    first = min(getattr(statement, "lineno", hit.node.lineno), hit.node.lineno)
+    block = getattr(statement, "body", None)
+    last = block[0].lineno - 1 if block else getattr(statement, "end_lineno", first)
+    ignores = _source(code, hit).ignores
+    lines = range(first, max(last, hit.node.lineno) + 1)
+    return any(hit.rule.name in ignores.get(line, ()) for line in lines)
+
+
+def _finding(code: Code, hit: Hit) -> Finding:
+    head, text, tail = code.around(hit.node)
+    after = head + hit.rewrite + tail + (f"  # {hit.note}" if hit.note else "")
+    return Finding(
+        hit.rule,
+        hit.severity,
+        _source(code, hit).path,
+        hit.node.lineno,
+        hit.message.rstrip(",") + ".",
+        before=_excerpt(head + text + tail),
+        after=_excerpt(after) if hit.rewrite else "",
+    )
+
+
+def _excerpt(text: str) -> str:
+    text = textwrap.dedent(text).rstrip()
+    return text if len(text) <= _MAX_EXCERPT else text[:_MAX_EXCERPT] + " ..."

@@ -1,0 +1,260 @@
+"""The little that the audit needs to know about a value, and what operations make of it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from . import api
+from .syntax import last_name
+
+Kind = Literal[
+    "unknown",
+    "int",
+    "number",  # an int or a float
+    "float",
+    "str",
+    "set",
+    "list",
+    "tuple",
+    "dict",
+    "import",  # something from outside the audited files, by its full `name`
+    "result",  # what calling an "import" returned
+    "module",
+    "class",
+    "function",
+    "instance",
+]
+
+
+@dataclass(frozen=True)
+class Value:
+    """`node` is the definition, or where a set was made.
+
+    `parts` holds the member of a set or list, the key and value of a dict, or a tuple's fields.
+    """
+
+    kind: Kind
+    parts: tuple[Value, ...] = ()
+    name: str = ""
+    node: ast.AST | None = None
+
+    @property
+    def member(self) -> Value:
+        """What a loop over this value gets."""
+        if self.kind == "tuple":
+            return join(self.parts)
+        return self.parts[0] if self.parts else STR if self.kind == "str" else UNKNOWN
+
+    @property
+    def entry(self) -> Value:
+        """What indexing this value gets."""
+        return self.parts[1] if self.kind == "dict" else self.member
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether its hash is the same in every process."""
+        if self.kind == "tuple":
+            return all(part.is_numeric for part in self.parts)
+        return self.kind in ("int", "number", "float")
+
+    @property
+    def is_salted(self) -> bool:
+        """Whether its hash is likely to differ in the next process."""
+        if self.kind in ("tuple", "list"):
+            return any(part.is_salted for part in self.parts)
+        return self.kind in ("str", "instance", "class", "function")
+
+
+UNKNOWN, INT, NUMBER = Value("unknown"), Value("int"), Value("number")
+FLOAT, STR = Value("float"), Value("str")
+_MAX_FIELDS = 8
+_MAX_SIZE = 32
+
+
+def list_of(member: Value) -> Value:
+    return Value("list", (member,))
+
+
+def set_of(member: Value, made: ast.AST) -> Value:
+    return Value("set", (member,), node=made)
+
+
+def tuple_of(fields: Iterable[Value]) -> Value:
+    parts = tuple(fields)
+    return Value("tuple", parts) if len(parts) <= _MAX_FIELDS else list_of(join(parts))
+
+
+def bounded(value: Value) -> Value:
+    """Forget the insides of a large value: `t = (t, t)`, repeated, would double it each time."""
+    if _size(value) <= _MAX_SIZE:
+        return value
+    return replace(value, parts=(UNKNOWN,) * len(value.parts))
+
+
+def _size(value: Value) -> int:
+    return 1 + sum(map(_size, value.parts))
+
+
+def join(values: Iterable[Value]) -> Value:
+    """One value for several possibilities: a set if any is one, else the best known."""
+    known = [value for value in values if value.kind != "unknown"]
+    if not known:
+        return UNKNOWN
+    first = next((v for kind in ("set", "float") for v in known if v.kind == kind), known[0])
+    alike = [v.parts for v in known if v.kind == first.kind and len(v.parts) == len(first.parts)]
+    return replace(first, parts=tuple(map(join, zip(*alike, strict=True))))
+
+
+def of_operator(operator: ast.operator, left: Value, right: Value, node: ast.AST) -> Value:
+    kinds = {left.kind, right.kind}
+    if isinstance(operator, ast.BitOr | ast.BitAnd | ast.BitXor | ast.Sub) and (
+        "set" in kinds or "keys" in (left.name, right.name)
+    ):
+        return set_of(join([left.member, right.member]), node)
+    if left.kind == "result" and left.name in api.PATHS:
+        return left
+    if isinstance(operator, ast.Div):
+        return FLOAT if left.is_numeric or right.is_numeric else UNKNOWN
+    for value in (left, right):
+        if value.kind in ("str", "list", "dict"):
+            return value
+    if "tuple" in kinds:
+        return list_of(join([left.member, right.member]))
+    if "float" in kinds:
+        return FLOAT
+    if kinds == {"int"}:
+        return INT
+    arithmetic = isinstance(operator, ast.FloorDiv | ast.Pow | ast.LShift | ast.RShift)
+    return NUMBER if arithmetic or kinds & {"int", "number"} else UNKNOWN
+
+
+def of_call(name: str, call: ast.Call, value: Callable[[ast.expr], Value]) -> Value:
+    """The result of calling something from outside the audited files."""
+    first = value(call.args[0]) if call.args else UNKNOWN
+    if name in api.SETS:
+        return set_of(first.member, call)
+    if name in api.SEQUENCES or name == "tqdm.tqdm":
+        return list_of(first.member)
+    for results, result in (api.INT_RESULTS, INT), (api.FLOAT_RESULTS, FLOAT):
+        if name in results:
+            return result
+    if name in api.STR_RESULTS:
+        return STR
+    match name.removeprefix("builtins."):
+        case "sorted":
+            return Value("list", (first.member,), name="sorted")
+        case "range":
+            return list_of(INT)
+        case "os.listdir" | "glob.glob":
+            return list_of(STR)
+        case "enumerate":
+            return list_of(tuple_of([INT, first.member]))
+        case "zip" | "itertools.product":
+            return list_of(tuple_of(value(arg).member for arg in call.args))
+        case "filter" if len(call.args) == 2:
+            return list_of(value(call.args[1]).member)
+        case "sum":
+            return first.member
+        case "abs" | "copy.copy" | "copy.deepcopy":
+            return first
+        case "dict":
+            return first if first.kind == "dict" else Value("dict", (UNKNOWN, UNKNOWN))
+        case "collections.defaultdict":
+            return Value("dict", (UNKNOWN, _made_by(call.args[0], value) if call.args else UNKNOWN))
+        case "dataclasses.field" | "attrs.field" | "pydantic.Field":
+            factories = (k.value for k in call.keywords if k.arg in ("default_factory", "factory"))
+            return join(_made_by(factory, value) for factory in factories)
+        case "set.union" | "set.intersection":
+            return set_of(UNKNOWN, call)
+        case "concurrent.futures.wait" | "asyncio.wait":
+            return tuple_of([Value("set", (UNKNOWN,), name="futures", node=call)] * 2)
+    return Value("result", name=name)
+
+
+def _made_by(factory: ast.expr, value: Callable[[ast.expr], Value]) -> Value:
+    if isinstance(factory, ast.Lambda):
+        return value(factory.body)
+    name = value(factory).name
+    if name in api.SETS:
+        return set_of(UNKNOWN, factory)
+    return {"builtins.int": INT, "builtins.float": FLOAT}.get(name, UNKNOWN)
+
+
+_SET_METHODS = api.plain("union intersection difference symmetric_difference")
+_STR_METHODS = api.plain("lower upper strip format join replace encode decode")
+
+
+def of_method(owner: Value, method: str, call: ast.Call, default: Value) -> Value:
+    """The result of a built-in type's method. `default` is the value of its second argument."""
+    if method == "copy" or (owner.kind == "set" and method in _SET_METHODS):
+        return owner
+    if method in ("get", "setdefault", "pop"):
+        return join([owner.entry, default])
+    if owner.kind == "dict":
+        if method == "keys":
+            return Value("list", (owner.member,), name="keys")
+        if method in ("values", "items"):
+            return list_of(owner.entry if method == "values" else tuple_of(owner.parts))
+    if method == "keys" and not call.args:
+        return Value("list", (UNKNOWN,), name="keys")
+    if method in ("split", "splitlines") and owner.kind in ("str", "unknown"):
+        return list_of(STR)
+    if method in _STR_METHODS and owner.kind == "str":
+        return STR
+    if method in ("resolve", "absolute", "joinpath", "expanduser") and owner.name in api.PATHS:
+        return owner
+    if method == "tolist":
+        return list_of(NUMBER)
+    return INT if method in ("randint", "randrange") else UNKNOWN
+
+
+_SET_TYPES = api.plain("set frozenset Set FrozenSet AbstractSet MutableSet WeakSet")
+_LIST_TYPES = api.plain("list List Sequence MutableSequence deque Iterable Iterator Collection")
+_DICT_TYPES = api.plain("dict Dict defaultdict DefaultDict Mapping MutableMapping OrderedDict")
+
+
+def of_annotation(node: ast.expr, value: Callable[[ast.expr], Value], site: ast.AST) -> Value:
+    """A value of the annotated type. `value` looks up a name, which may come from a string."""
+
+    def read(node: ast.expr, depth: int) -> Value:
+        arguments: list[Value] = []
+        match node:
+            case _ if depth > 6:
+                return UNKNOWN
+            case ast.Constant(value=str(text)):
+                try:
+                    return read(ast.parse(text[:200], mode="eval").body, depth + 1)
+                except (SyntaxError, ValueError):
+                    return UNKNOWN
+            case ast.BinOp(op=ast.BitOr()):
+                return join([read(node.left, depth + 1), read(node.right, depth + 1)])
+            case ast.Subscript(slice=inside):
+                elements = inside.elts if isinstance(inside, ast.Tuple) else [inside]
+                arguments = [read(element, depth + 1) for element in elements]
+                if isinstance(elements[-1] if elements else None, ast.Constant) and arguments:
+                    arguments[-1] = join([arguments[-1], arguments[0]])
+                node = node.value
+        named = value(node)
+        if named.kind == "class":
+            return Value("instance", node=named.node)
+        name = named.name.rpartition(".")[2] or last_name(node)
+        first, second, *_ = *arguments, UNKNOWN, UNKNOWN
+        if name in _SET_TYPES:
+            return set_of(first, site)
+        if name in _LIST_TYPES:
+            return list_of(first)
+        if name in _DICT_TYPES:
+            return Value("dict", (first, second))
+        if name in ("tuple", "Tuple") and arguments:
+            return tuple_of(arguments)
+        if name in ("Optional", "Union", "Final", "ClassVar", "Annotated"):
+            return join(arguments)
+        other = Value("result", name=named.name) if named.kind == "import" else UNKNOWN
+        if named.name.startswith("typing."):
+            other = UNKNOWN
+        return {"int": INT, "bool": INT, "float": FLOAT, "str": STR, "bytes": STR}.get(name, other)
+
+    return read(node, 0)

@@ -1,0 +1,42 @@
+"""Find likely causes of nondeterminism in Python source, without running it."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from .._audit.catalog import UNREADABLE
+from .._audit.run import audit_paths
+from .._report.audit import as_json, as_markdown
+
+_FORMATS = {"markdown": as_markdown, "json": as_json}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a Python file or a folder")
+    parser.add_argument("--format", choices=_FORMATS, default="markdown", help="default: markdown")
+    parser.epilog = (
+        "Exits 1 on a critical finding or a file that does not parse, and 2 on a path that cannot "
+        "be read. The comment '# goldenhash: ignore[rule]' silences a finding."
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    # Checked as typed: Path("") is the current folder, but an empty variable in a script is a slip.
+    if missing := [path for path in args.paths if not os.path.exists(path)]:
+        return _error(f"no such file or folder: {', '.join(map(repr, missing))}")
+    audit = audit_paths(map(Path, args.paths))
+    if not audit.files and not audit.findings:
+        return _error(f"no Python files in {', '.join(map(repr, args.paths))}")
+    # Source may hold characters that the console cannot show.
+    encoding = sys.stdout.encoding or "utf-8"
+    report = _FORMATS[args.format](audit)
+    sys.stdout.write(report.encode(encoding, "backslashreplace").decode(encoding))
+    if unread := [finding.path for finding in audit.findings if finding.rule is UNREADABLE]:
+        return _error(f"cannot read {', '.join(map(repr, unread))}")
+    return int(any(finding.severity == "critical" for finding in audit.findings))
+
+
+def _error(message: str) -> int:
+    print(f"goldenhash audit: {message}", file=sys.stderr)
+    return 2

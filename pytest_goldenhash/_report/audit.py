@@ -1,0 +1,136 @@
+"""An audit as Markdown and as JSON."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from .._audit.catalog import HAZARDS
+from .._audit.model import Audit, Finding, Rule
+
+
+def as_json(audit: Audit) -> str:
+    findings = [
+        {
+            "rule": finding.rule.name,
+            "category": finding.rule.category,
+            "severity": finding.severity,
+            "path": finding.path,
+            "line": finding.line,
+            "message": finding.message,
+        }
+        for finding in audit.findings
+    ]
+    return json.dumps({"findings": findings}, indent=2) + "\n"
+
+
+def as_markdown(audit: Audit) -> str:
+    critical = [finding for finding in audit.findings if finding.severity == "critical"]
+    warnings = [finding for finding in audit.findings if finding.severity == "warning"]
+    sections = {
+        "Summary": [_summary(audit, len(critical), len(warnings))],
+        "Critical issues": [block for finding in critical for block in _critical(finding)],
+        "Warnings": list(_warnings(warnings)),
+        "Patterns verified clean": list(_clean(audit)),
+        "Recommendations": list(_recommendations(audit.findings)),
+        "Files analysed": ["\n".join(f"- {_code(path)}" for path in audit.files)],
+    }
+    blocks = ["# Determinism audit"]
+    for title, content in sections.items():
+        blocks += [f"## {title}", *(list(filter(None, content)) or ["None."])]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _unread(audit: Audit) -> int:
+    return sum(finding.rule not in HAZARDS for finding in audit.findings)
+
+
+def _summary(audit: Audit, critical: int, warnings: int) -> str:
+    lines = [f"- Files analysed: {len(audit.files)}"]
+    if unread := _unread(audit):
+        lines.append(f"- **Not analysed: {unread}. This audit is incomplete.**")
+    lines.append(f"- Issues found: {critical + warnings} ({_tally(critical, warnings)})")
+    if audit.silenced:
+        lines.append(f"- Silenced by comments: {len(audit.silenced)}")
+    return "\n".join(lines)
+
+
+def _tally(critical: int, warnings: int) -> str:
+    return f"{critical} critical, {warnings} warning{'' if warnings == 1 else 's'}"
+
+
+def _critical(finding: Finding) -> Iterator[str]:
+    yield f"### {_site(finding)}: {_title(finding.rule)}"
+    yield _prose(finding.message)
+    yield _advice(finding.rule)
+    if finding.after:
+        yield from ("Before:", _fenced(finding.before), "After:", _fenced(finding.after))
+
+
+def _warnings(findings: Sequence[Finding]) -> Iterator[str]:
+    ordered = sorted(findings, key=lambda finding: HAZARDS.index(finding.rule))
+    for rule, group in groupby(ordered, key=lambda finding: finding.rule):
+        yield f"### {_title(rule)}"
+        yield _advice(rule)
+        yield "\n".join(f"- {_site(finding)}: {_prose(finding.message)}" for finding in group)
+
+
+def _clean(audit: Audit) -> Iterator[str]:
+    if not audit.files:
+        return
+    if _unread(audit):
+        yield "Only in the files that were analysed:"
+    found = {finding.rule for finding in audit.findings + audit.silenced}
+    yield "\n".join(f"- {rule.clean} (`{rule.name}`)" for rule in HAZARDS if rule not in found)
+
+
+def _recommendations(findings: Sequence[Finding]) -> Iterator[str]:
+    counts: dict[Rule, list[int]] = {}
+    for finding in findings:
+        counts.setdefault(finding.rule, [0, 0])[finding.severity == "warning"] += 1
+    # Files that were not analysed come first: they may hold anything.
+    ranked = sorted(counts, key=lambda rule: (rule not in HAZARDS, counts[rule]), reverse=True)
+    steps = [f"`{rule.name}` ({_tally(*counts[rule])}): {rule.fix}" for rule in ranked]
+    steps.append("Source cannot show everything: run the code under `check_simulation` too.")
+    yield "\n".join(f"{rank}. {step}" for rank, step in enumerate(steps, 1))
+
+
+def _title(rule: Rule) -> str:
+    return f"{rule.name} ({rule.category})"
+
+
+def _advice(rule: Rule) -> str:
+    return f"**Risk:** {rule.risk}\n\n**Fix:** {rule.fix}"
+
+
+def _site(finding: Finding) -> str:
+    return _code(f"{finding.path}:{finding.line}")
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
+
+
+def _ticks(text: str, least: int) -> str:
+    """More backticks than any run in the text, so that it cannot close its own quotation."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    ticks = _ticks(text, 1)
+    pad = " " if len(ticks) > 1 else ""
+    return f"{ticks}{pad}{_printable(text)}{pad}{ticks}"
+
+
+def _fenced(text: str) -> str:
+    ticks = _ticks(text, 3)
+    return "\n".join([f"{ticks}python", *map(_printable, text.split("\n")), ticks])
+
+
+def _prose(message: str) -> str:
+    """Keep a message's quoted source as code, and escape any markup in the rest."""
+    return re.sub(
+        r"(?<!`)(`[^`]+`)(?!`)|([\\`*_\[\]<>&~])",
+        lambda match: match[1] or "\\" + match[2],
+        _printable(message),
+    )
