@@ -1,0 +1,49 @@
+"""Floating-point routines that are chosen to suit the processor."""
+
+import os
+import platform
+from importlib import import_module
+
+from ..factor import Factor, Settings
+
+_VARIABLES = (
+    "NPY_DISABLE_CPU_FEATURES",
+    "NPY_ENABLE_CPU_FEATURES",
+    "GLIBC_TUNABLES",
+    "OPENBLAS_CORETYPE",
+    "OPENBLAS_NUM_THREADS",
+)
+
+
+def _dispatched() -> list[str]:
+    """The features that numpy picks at run time. It refuses to start without a baseline one."""
+    core = import_module("numpy._core._multiarray_umath")
+    return [name for name in core.__cpu_dispatch__ if core.__cpu_features__.get(name)]
+
+
+def _settings(variant: int) -> Settings:
+    if not variant:
+        return {}
+    if variant % 2 == 0:  # The processor at its best, in case this run is held back.
+        freed: dict[str, str | None] = {name: None for name in _VARIABLES if name in os.environ}
+        return freed | {"OPENBLAS_NUM_THREADS": "2"}
+    oldest: dict[str, str | None] = {"OPENBLAS_NUM_THREADS": "1"}
+    if "NPY_ENABLE_CPU_FEATURES" not in os.environ and (features := _dispatched()):
+        disabled = os.environ.get("NPY_DISABLE_CPU_FEATURES", "").split()
+        oldest["NPY_DISABLE_CPU_FEATURES"] = " ".join(disabled + features)
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        oldest["OPENBLAS_CORETYPE"] = "Nehalem"
+        if platform.libc_ver()[0] == "glibc":
+            oldest["GLIBC_TUNABLES"] = "glibc.cpu.hwcaps=-AVX2,-FMA,-FMA4"
+    return oldest
+
+
+FACTOR = Factor(
+    "cpu-math",
+    summary="floating-point results depend on which routines the processor selects",
+    fix="keep to integers, or to + - * / and sqrt; or round with decimals=; or tolerate it and "
+    "verify on one kind of machine",
+    rank=90,
+    settings=_settings,
+    ubiquitous=True,
+)

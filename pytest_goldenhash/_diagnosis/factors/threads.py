@@ -1,0 +1,162 @@
+"""Scheduling: chunks that race each other, and threads that the user's code starts."""
+
+import concurrent.futures
+import functools
+import itertools
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+from ..factor import Factor
+from ..pins.pin import Pin, Touch, disorder
+from ..pins.racing import Jostle
+from ..pins.site import Site
+from ..pins.standin import replace
+from ..plan import Key, Plan, Step, afresh
+
+if TYPE_CHECKING:
+    from ..lab import Lab
+
+_PATIENCE = 1.0  # Seconds. A thread that takes longer is taken to be waiting for its starter.
+_DELAYED_TASKS = 400
+_MOST_CHUNKS = 48
+_ROUNDS = 3
+_sleep = time.sleep
+
+
+class _Scheduler:
+    """Pinned, each thread or task ends before the next starts. Released, later ones overtake."""
+
+    def __init__(self, pin: Pin) -> None:
+        self.pin = pin
+        self.tasks = itertools.count()
+        self.jostle = Jostle(pin.variant, turns=4000)
+        self.never_end: set[Site] = set()
+
+    def unsettled(self, work: Callable[..., Any]) -> Callable[..., Any]:
+        task = next(self.tasks)
+
+        def run(*args: Any, **keywords: Any) -> Any:
+            if task < _DELAYED_TASKS and self.pin.variant % 2:
+                _sleep(0.002 * (3 - task % 4))
+            self.jostle.start()
+            return work(*args, **keywords)
+
+        return run
+
+    def await_end(self, touch: Touch, ended: Callable[[], bool]) -> None:
+        if touch.site not in self.never_end and not ended():
+            self.never_end.add(touch.site)
+
+
+def _install(pin: Pin) -> None:
+    scheduler = _Scheduler(pin)
+    real_start, real_submit = threading.Thread.start, ThreadPoolExecutor.submit
+    real_as_completed = concurrent.futures.as_completed
+    serials = itertools.count()
+
+    def start(thread: threading.Thread) -> None:
+        touch = pin.touch("thread started")
+        if touch and touch.variant:
+            vars(thread)["run"] = scheduler.unsettled(thread.run)
+        real_start(thread)
+
+        def ended() -> bool:
+            thread.join(_PATIENCE)
+            return not thread.is_alive()
+
+        if touch and not touch.variant:
+            scheduler.await_end(touch, ended)
+
+    def submit(pool: ThreadPoolExecutor, work: Any, /, *args: Any, **keywords: Any) -> Future[Any]:
+        touch = pin.touch("task submitted")
+        released = touch and touch.variant
+        future = real_submit(
+            pool, scheduler.unsettled(work) if released else work, *args, **keywords
+        )
+        vars(future)["_gh_serial"] = next(serials)
+        if touch and not released:
+            wait = functools.partial(concurrent.futures.wait, [future], _PATIENCE)
+            scheduler.await_end(touch, lambda: bool(wait().done))
+        return future
+
+    def as_completed(fs: Iterable[Future[Any]], timeout: float | None = None) -> Iterator[Any]:
+        touch = pin.touch("results taken as they finish")
+        futures = list(dict.fromkeys(fs))
+        # A timeout, or a task that outlasts the wait, may rely on getting the quick ones first.
+        if not touch or concurrent.futures.wait(futures, min(timeout or 9e9, _PATIENCE)).not_done:
+            return real_as_completed(futures, timeout)
+        futures.sort(key=lambda future: vars(future).get("_gh_serial", 0))
+        disorder(futures, touch.variant)
+        return iter(futures)
+
+    threading.Thread.start = start  # type: ignore[method-assign, assignment]
+    ThreadPoolExecutor.submit = submit  # type: ignore[method-assign, assignment]
+    replace("concurrent.futures", "as_completed", as_completed)
+
+
+def _probe(lab: "Lab", factor: Factor) -> None:
+    source = lab.case.source
+    if source.kind != "world" or len(lab.keys) < 2 or factor.name in lab.causes:
+        return
+    threaded = getattr(source, "threads", 1) > 1
+    if not threaded and not lab.stress:
+        lab.cannot_try(factor, "the check uses one thread")
+    elif "order" not in lab.causes.keys() | lab.entangled:
+        _race(lab, factor, lab.keys[:_MOST_CHUNKS], [lab.control.rows])
+    elif threaded and "order" in lab.causes:
+        # Threads reorder chunks. Two chunks have two orders, and any third result is a race.
+        pair = lab.keys[:2]
+        serial = lab.bench.run(lab.trial(afresh(pair)), lab.trial(afresh(pair[::-1])))
+        _race(lab, factor, pair, [outcome.rows for outcome in serial])
+        if factor.name not in lab.causes:
+            lab.set_aside(factor, "order")
+    else:
+        lab.set_aside(factor, "order")
+
+
+def _race(lab: "Lab", factor: Factor, keys: tuple[Key, ...], serial: list[Any]) -> None:
+    threads = min(len(keys), max(4, min(getattr(lab.case.source, "threads", 1), 16)))
+    rounds = 1 if "shared-state" in lab.causes.keys() | lab.entangled else _ROUNDS
+    plan: Plan = (Step("build"), Step("race", keys, threads)) * rounds
+    known = any(cause.factor == factor.name for cause in lab.case.known)
+    witnessed = 0
+    for attempt in range(4):
+        outcome = lab.bench.one(lab.again(lab.trial(plan)))
+        odd = [run for run in outcome.runs if all(run.first_difference(rows) for rows in serial)]
+        if not odd:
+            if outcome.error:
+                lab.failed(factor, outcome)
+            if not (witnessed or (known and attempt == 0)):
+                return
+            continue
+        if lab.entangles(factor, odd[0]):
+            return
+        # The same chunks, one by one as they finished, must give a serial result.
+        replay = lab.bench.one(lab.again(lab.trial(afresh(odd[0].rows))))
+        if replay.error or all(replay.runs[0].first_difference(rows) for rows in serial):
+            lab.unexplained = True
+            lab.set_aside(factor, "order")
+            return
+        witnessed += 1
+        if witnessed + known > 1 and (key := odd[0].first_difference(serial[0])):
+            proof = f"{lab.name(key)} differs when {threads} threads share the generator"
+            lab.accuse(factor, key, f"{proof}, and not when the same chunks come one by one")
+            return
+    if witnessed:
+        lab.did_not_repeat(factor)
+
+
+FACTOR = Factor(
+    "threads",
+    summary="the output depends on how threads are scheduled",
+    fix="share nothing that changes between threads (a buffer, a random generator, a half-built "
+    "table) or lock it, and combine results in the order of submission",
+    rank=120,
+    install=_install,
+    probe=_probe,
+    lever="letting threads overtake each other",
+    repeats=False,
+)

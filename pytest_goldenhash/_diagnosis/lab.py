@@ -1,0 +1,127 @@
+"""One search in progress: the pinned control, and what has been proved against it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from .._baseline.model import Key
+from .bench import Bench, Outcome, Pinning, Run, Trial
+from .factor import Factor, every_factor
+from .model import Case, Cause
+from .plan import Plan, Step, afresh
+from .shrink import smallest
+from .words import listed, name_key
+
+STRESS = "--goldenhash-stress"
+PINNED_SETTINGS = tuple(
+    item for factor in every_factor() if factor.settings for item in factor.settings(0).items()
+)
+
+
+class Unpinned(Exception):
+    """Runs that should agree do not, so no experiment means anything."""
+
+
+class Lab:
+    def __init__(self, case: Case, bench: Bench, keys: Sequence[Key]) -> None:
+        self.case = case
+        self.bench = bench
+        self.keys = tuple(keys)
+        self.stress = case.deadline is None
+        self.pinning: Pinning = "all"
+        self.control = Outcome()
+        self.agreeing = 0  # Pinned runs that gave the control's rows.
+        self.causes: dict[str, Cause] = {}
+        self.unavailable: dict[str, str] = {}
+        self.entangled: set[str] = set()  # Factors that moved the hash, perhaps through another.
+        self.unexplained = False  # The hash moved, and no one factor could be held to it.
+        self.notes: list[str] = []
+        self._takes = count(1)
+
+    def trial(self, plan: Plan | None = None, **changes: Any) -> Trial:
+        """The control, with another plan or with changes."""
+        control = Trial(plan or afresh(self.keys), self.pinning, env=PINNED_SETTINGS)
+        return replace(control, **changes)
+
+    def again(self, trial: Trial) -> Trial:
+        return replace(trial, take=next(self._takes))
+
+    def moved(self, run: Run) -> Key | None:
+        """The first key at which the run differs from the control."""
+        return run.first_difference(self.control.rows)
+
+    def moves(self, outcome: Outcome) -> Key | None:
+        return None if outcome.error else self.moved(outcome.runs[-1])
+
+    def confirms(
+        self, trial: Trial, reference: Trial, *, times: int = 2, exactly: bool = True
+    ) -> bool:
+        """Whether a trial and the one it differed from each give their output again."""
+        first, standard = self.bench.run(trial, reference)
+        for _ in range(times):
+            repeat, check = self.bench.run(self.again(trial), self.again(reference))
+            if check.error or repeat.error:
+                return False
+            if check.rows != standard.rows:
+                raise Unpinned
+            self.agreeing += reference == self.trial()
+            if repeat.rows == standard.rows or (exactly and repeat.rows != first.rows):
+                return False
+        return True
+
+    def did_not_repeat(self, factor: Factor) -> None:
+        self.unexplained = True
+        self.cannot_try(factor, "the output changed once, but not again in the same way")
+
+    def entangles(self, factor: Factor, run: Run) -> bool:
+        """Whether a known cause got other values from its pin here than in the control.
+
+        A lazily filled cache does that when chunks come in another order. The difference may then
+        be the pin's doing, so it proves nothing about `factor`.
+        """
+        usual = self.control.runs[0].trails
+        for other in every_factor():
+            if other.invents and other.name in self.causes:
+                pairs = ((trail, usual.get(scope, {})) for scope, trail in run.trails.items())
+                if any(now.get(other.name) != then.get(other.name) for now, then in pairs):
+                    self.set_aside(factor, other.name)
+                    return True
+        return False
+
+    def set_aside(self, factor: Factor, other: str) -> None:
+        self.entangled.add(factor.name)
+        self.cannot_try(factor, f"cannot be told from {other} until that is fixed")
+
+    def cannot_try(self, factor: Factor, reason: str) -> None:
+        self.unavailable.setdefault(factor.name, reason)
+
+    def failed(self, factor: Factor, outcome: Outcome) -> None:
+        self.cannot_try(factor, f"the experiment failed: {outcome.error.strip().splitlines()[0]}")
+
+    def accuse(self, factor: Factor, key: Key, evidence: str, **details: Any) -> None:
+        """Record a cause, or replace it with a sharper one."""
+        command = self.case.command([STRESS], [])
+        cause = Cause(factor.name, factor.summary, evidence, fix=factor.fix, command=command)
+        self.causes[factor.name] = replace(cause, key=key, **details)
+
+    def name(self, key: Key) -> str:
+        return name_key(self.case.source.kind, key)
+
+    def blame_carrier(self, factor: Factor, stages: tuple[Plan, Plan, Plan], rows: Any) -> None:
+        """Add to a cause the state that the middle stage changed, if undoing it gives `rows`."""
+        before, culprit, after = stages
+
+        def undoing(carriers: Sequence[str]) -> Outcome:
+            undo = Step("undo", carriers=tuple(carriers))
+            return self.bench.one(self.trial((*before, Step("mark"), *culprit, undo, *after)))
+
+        everything = undoing(())
+        if everything.carriers and everything.rows == rows:
+            names = listed(smallest(everything.carriers, lambda few: undoing(few).rows == rows))
+            cause = self.causes[factor.name]
+            self.causes[factor.name] = replace(
+                cause,
+                where=f"carried by {names}",
+                evidence=f"{cause.evidence}; putting back {names} undoes that",
+            )

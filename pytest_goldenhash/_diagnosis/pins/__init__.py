@@ -1,0 +1,1 @@
+"""What pins are built from. Pins are installed in child processes only."""

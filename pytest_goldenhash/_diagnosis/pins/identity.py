@@ -1,0 +1,132 @@
+"""What an object's hash is made of: numbers, salted text or an address."""
+
+import datetime
+import itertools
+import threading
+import weakref
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import PurePath
+from types import FunctionType, MethodType
+from typing import Any
+
+from .pin import scopes
+
+real_hash = hash
+real_id = id
+
+
+class Origin(IntEnum):
+    """Ordered so that a mixed hash is blamed on its highest part."""
+
+    STABLE = 0
+    NONE = 1  # Before Python 3.12, None hashes by its address.
+    SALTED = 2
+    ADDRESS = 3
+
+
+@dataclass(eq=False)
+class Identity:
+    """Stands in for an object's address."""
+
+    serial: int  # Objects are numbered as the pins first meet them.
+    birth: tuple[str, int]  # The scope of that meeting, and the count within it.
+    holder: object  # Keeps the address from being reused while the entry stands.
+    number: int | None = None  # Counts only the objects whose id() or hash() was asked for.
+
+
+_identities: dict[int, Identity] = {}
+_serials = itertools.count()
+_NONE_BY_ADDRESS = real_hash(None) == object.__hash__(None)
+
+
+def identity(value: object) -> Identity:
+    address = real_id(value)
+    if (known := _identities.get(address)) is not None:
+        return known
+    holder: object
+    try:
+        holder = weakref.ref(value, lambda _, forget=_identities.pop: forget(address, None))  # type: ignore[misc]
+    except TypeError:
+        holder = value
+    scope = scopes.current()
+    scope.counts["objects"] += 1
+    birth = (scope.name, scope.counts["objects"])
+    return _identities.setdefault(address, Identity(next(_serials), birth, holder))
+
+
+@dataclass
+class Recipe:
+    """The ingredients of a hash, in a form that sorts the same way in every process."""
+
+    origin: Origin = Origin.STABLE
+    parts: list[tuple[Any, ...]] = field(default_factory=list)
+
+    def identities(self) -> list[Identity]:
+        return [part[2] for part in self.parts if part[0] is Origin.ADDRESS]
+
+    def add_address(self, value: object) -> None:
+        known = identity(value)
+        self._part(Origin.ADDRESS, known.serial, known)
+
+    def add(self, value: Any) -> None:
+        if isinstance(value, PurePath):  # It caches its hash, so watching would show nothing.
+            self._part(Origin.SALTED, str(value))
+        elif isinstance(type(value).__hash__, FunctionType):
+            self._watch(value)
+        elif isinstance(value, int | float):
+            self._part(Origin.STABLE, real_hash(value) if value == value else 0)
+        elif isinstance(value, str):
+            self._part(Origin.SALTED, str.__str__(value))
+        elif isinstance(value, bytes | datetime.date | datetime.time):
+            self._part(Origin.SALTED, repr(value))
+        elif isinstance(value, tuple):
+            for item in tuple.__iter__(value):
+                self.add(item)
+        elif isinstance(value, frozenset):
+            for inner in sorted(map(recipe, frozenset.__iter__(value)), key=lambda r: r.parts):
+                self.origin = max(self.origin, inner.origin)
+                self.parts += inner.parts
+        elif value is None:
+            self._part(Origin.NONE if _NONE_BY_ADDRESS else Origin.STABLE, 0)
+        elif isinstance(value, weakref.ref):
+            self.add(value())
+        elif isinstance(value, MethodType):
+            self.add_address(value.__self__)
+            self.add(value.__func__)
+        elif real_hash(value) == object.__hash__(value):
+            self.add_address(value)
+        else:
+            self._part(Origin.STABLE, real_hash(value))
+
+    def _part(self, origin: Origin, *content: object) -> None:
+        self.origin = max(self.origin, origin)
+        self.parts.append((origin, *content))
+
+    def _watch(self, value: object) -> None:
+        """Run a `__hash__` written in Python, noting what it passes to hash() and id()."""
+        outer, inner = watching.recipe, Recipe()
+        watching.recipe = inner
+        try:
+            result = real_hash(value)
+        finally:
+            watching.recipe = outer
+        if inner.origin in (Origin.STABLE, Origin.SALTED) and result == object.__hash__(value):
+            inner.add_address(value)
+        elif inner.origin is Origin.STABLE:
+            inner.parts = [(Origin.STABLE, result)]
+        self.origin = max(self.origin, inner.origin)
+        self.parts += inner.parts
+
+
+class _Watching(threading.local):
+    recipe: Recipe | None = None
+
+
+watching = _Watching()
+
+
+def recipe(value: object) -> Recipe:
+    found = Recipe()
+    found.add(value)
+    return found

@@ -1,0 +1,65 @@
+"""The import hook: rewritten bytecode for watched modules, and pins that wait for a module."""
+
+import hashlib
+import marshal
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
+from importlib.util import cache_from_source
+from types import CodeType, ModuleType
+
+from . import frames, rewrite
+
+_waiting: defaultdict[str, list[Callable[[], object]]] = defaultdict(list)
+_getpid = os.getpid
+
+
+def on_import(name: str, action: Callable[[], object]) -> None:
+    """Act once the module is imported.
+
+    Importing it here would be simpler, but a conftest may set numpy's variables before numpy loads.
+    """
+    if name in sys.modules:
+        action()
+    else:
+        _waiting[name].append(action)
+
+
+def install(cache: str, *, rewriting: bool) -> None:
+    """`cache` is a private folder that lasts for one search; no rewritten code goes elsewhere."""
+    real_get_code = SourceFileLoader.get_code
+    real_exec_module = SourceFileLoader.exec_module
+
+    def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
+        path = loader.path
+        rewritten = rewriting and frames.role(path) is frames.Role.WATCHED
+        status = os.stat(path)
+        identity = ascii((path, status.st_mtime_ns, status.st_size, rewritten))
+        entry = os.path.join(cache, hashlib.sha256(identity.encode()).hexdigest())
+        if os.path.exists(entry):
+            with open(entry, "rb") as file:
+                cached: CodeType = marshal.loads(file.read())
+                return cached
+        plain = code = real_get_code(loader, fullname)
+        if rewritten and plain is not None:
+            code = rewrite.with_pinned_sets(plain, loader.get_data(path), path)
+        # Where Python keeps no bytecode, every child would compile pytest and numpy again.
+        if code is not plain or not os.path.exists(cache_from_source(path)):
+            partial = f"{entry}.{_getpid()}"
+            with open(partial, "wb") as file:
+                file.write(marshal.dumps(code))
+            try:
+                os.replace(partial, entry)
+            except PermissionError:  # Windows, while another child reads the same entry.
+                os.remove(partial)
+        return code
+
+    def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
+        real_exec_module(loader, module)
+        for action in _waiting.pop(loader.name, ()):
+            action()
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+    SourceFileLoader.exec_module = exec_module  # type: ignore[method-assign, assignment]

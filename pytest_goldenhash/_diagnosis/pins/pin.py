@@ -1,0 +1,99 @@
+"""The state that every pin has: whether it is released, where, and what reached it."""
+
+import os
+import random
+import threading
+import zlib
+from collections import Counter
+from collections.abc import Callable, Collection, MutableSequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from . import frames
+from .site import Line, Site
+
+T = TypeVar("T")
+
+
+@dataclass
+class Scope:
+    """A stretch of work, such as one chunk, in which pinned values start afresh.
+
+    Without scopes a pinned stream would carry over from chunk to chunk, and the pin itself would
+    make the output depend on order.
+    """
+
+    name: str
+    start: float = 0.0  # Seconds on the pinned clock.
+    streams: dict[object, Any] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
+    # For each factor, a checksum of the pinned values handed out here.
+    trail: Counter[str] = field(default_factory=Counter)
+
+
+class Scopes(threading.local):
+    latest = Scope("start")  # Threads that the user's code starts work in this one.
+    builds = 0
+    phase = 0  # 0 before the check, 1 in `make`, 2 in a chunk or tick.
+    own: Scope | None = None
+
+    def enter(self, scope: Scope) -> None:
+        self.own = Scopes.latest = scope
+
+    def current(self) -> Scope:
+        return self.own or Scopes.latest
+
+
+scopes = Scopes()
+
+
+class Touch(NamedTuple):
+    """One arrival at a pin."""
+
+    site: Site
+    variant: int  # 0 while this site is pinned.
+
+
+@dataclass
+class Pin:
+    name: str
+    variant: int = 0
+    only: Collection[Site] | None = None  # The sites released; None for all of them.
+    epoch: float = 0.0  # When the search began, the same for all its children.
+    touched: dict[Site, int] = field(default_factory=dict)  # With the latest phase.
+
+    def touch(self, verb: str, made: Line | None = None) -> Touch | None:
+        """Record the caller's site. None means that the harness called and gets the real thing."""
+        lines = frames.chain()
+        if not lines:
+            return None
+        site = Site(verb, lines, made)
+        self.touched[site] = Scopes.phase
+        return Touch(site, self.variant if self.only is None or site in self.only else 0)
+
+    def leave_trail(self, mark: object) -> None:
+        scopes.current().trail[self.name] += zlib.crc32(repr(mark).encode())
+
+    def stream(self, touch: Touch, make: Callable[[int], T]) -> T:
+        """This site's own generator, so that a draw at one site never shifts another's."""
+        streams = scopes.current().streams
+        key = (self.name, touch.site, make)
+        if key not in streams:
+            streams[key] = make(_seed(touch, scopes.current().name))
+        self.leave_trail([number for _, number in touch.site.lines])
+        found: T = streams[key]
+        return found
+
+
+def disorder(items: MutableSequence[Any], variant: int) -> None:
+    """Leave as it is (variant 0), reverse (1) or shuffle."""
+    if variant == 1:
+        items.reverse()
+    elif variant:
+        random.Random(variant).shuffle(items)
+
+
+def _seed(touch: Touch, scope: str) -> int:
+    # Folders are left out, because a temporary one has another name in each process.
+    lines = [(os.path.basename(filename), number) for filename, number in touch.site.lines]
+    return random.Random(ascii((lines, scope, touch.variant))).getrandbits(64)

@@ -1,0 +1,20 @@
+"""A site: a line at which a factor enters, with the calls that led there."""
+
+import json
+from typing import NamedTuple
+
+Line = tuple[str, int]
+
+
+class Site(NamedTuple):
+    verb: str  # What happens there: "drawn", "iterated".
+    lines: tuple[Line, ...]  # Innermost first.
+    made: Line | None = None  # Where the set that is iterated was made.
+
+    def dumps(self) -> str:
+        return json.dumps(self)
+
+    @classmethod
+    def loads(cls, text: str) -> "Site":
+        verb, lines, made = json.loads(text)
+        return cls(verb, tuple(map(tuple, lines)), made and tuple(made))

@@ -1,0 +1,29 @@
+"""What a child is to do on reaching the check, as data that the parent writes."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+# Not imported from `_baseline`, which loads numpy: a child must be pinned before that.
+Key = tuple[int, ...]
+
+
+class Step(NamedTuple):
+    """One action on the generator or simulation under test, or on a second one beside it.
+
+    `build` calls `make`, with the seed plus `number`. `run` produces `keys` in order, or every key
+    if there are none. `race` produces them on `number` threads. `mark` notes the state of the
+    program, and `undo` puts back the parts named in `carriers`, or every part if there are none.
+    """
+
+    do: Literal["build", "run", "race", "mark", "undo"]
+    keys: tuple[Key, ...] = ()
+    number: int = 0
+    second: bool = False  # The second one's rows are not reported, and its errors are ignored.
+    carriers: tuple[str, ...] = ()
+
+
+Plan = tuple[Step, ...]
+
+
+def afresh(keys: Iterable[Key]) -> Plan:
+    return Step("build"), Step("run", tuple(keys))

@@ -1,0 +1,209 @@
+"""The search for causes: pin every factor, prove the control, then release them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from tempfile import TemporaryDirectory
+
+from .._baseline.model import Key
+from .bench import Bench, OutOfTime, Trial
+from .factor import every_factor
+from .factors.earlier_tests import polluter
+from .lab import PINNED_SETTINGS, STRESS, Lab, Unpinned
+from .model import Case, Cause, Findings, Fresh
+from .plan import afresh
+from .release import release
+
+_CHEAP = 1.0  # Seconds. A longer check is cut down to the keys that are known to differ.
+_VARIANTS = (1, 2)
+_CHANCY_VARIANTS = (3, 4)
+_LAST_VARIANTS = (5, 6, 7, 8)
+_UNKNOWN = (
+    "runs differ even with every known factor pinned, so the cause is unknown; look for input from "
+    "a file, a network, another process or native code, or a default repr()"
+)
+
+
+def search(case: Case) -> Findings:
+    with _private_folder() as cache:
+        bench = Bench(case.fresh, case.deadline, cache, case.seconds)
+        # `reset` clears something outside the process, which two children would fight over.
+        bench.side_by_side = getattr(case.source, "reset", None) is None
+        return _Search(Lab(case, bench, _keys(case))).findings()
+
+
+def find_polluter(
+    fresh: Fresh,
+    nodeid: str,
+    earlier: Sequence[str],
+    deadline: float,
+    command: Callable[[Sequence[str], Sequence[str]], str],
+) -> Cause | None:
+    """The earlier test that changes this check's output, if experiments show one."""
+    before = tuple(dict.fromkeys(test for test in earlier if test != nodeid))
+    if not before:
+        return None
+    # Without pins, which would give each test its own stream of a generator that they share.
+    alone = Trial(afresh(()), "none", env=PINNED_SETTINGS)
+    with _private_folder() as cache:
+        bench = Bench(fresh, deadline, cache, 0.0)
+        try:
+            usual = bench.one(alone).rows
+            if not usual or bench.one(replace(alone, take=1)).rows != usual:
+                return None
+            if bench.one(replace(alone, before=before)).rows in (usual, {}):
+                return None
+            return polluter(bench, alone, before, command)
+        except OutOfTime:
+            return None
+
+
+def _private_folder() -> "TemporaryDirectory[str]":
+    return TemporaryDirectory(prefix="goldenhash-", ignore_cleanup_errors=True)
+
+
+def _keys(case: Case) -> Sequence[Key]:
+    keys = list(case.source.keys())
+    if case.deadline is None or case.seconds <= _CHEAP or not case.suspects:
+        return keys
+    first = case.suspects[0]
+    if case.source.kind != "world":
+        # Another variant may take longer to show than this process did.
+        return [key for key in keys if key[0] <= 2 * first[0] + 20]
+    leading = keys[: max(keys.index(first) + 1, 9)]
+    if case.seconds * len(leading) <= _CHEAP * len(keys):
+        return leading
+    return [key for key in keys if abs(key[0] - first[0]) <= 1 and abs(key[1] - first[1]) <= 1]
+
+
+class _Search:
+    def __init__(self, lab: Lab) -> None:
+        self.lab = lab
+        self.tried: set[str] = set()
+        self.reproducible: bool | None = None
+
+    def findings(self) -> Findings:
+        lab = self.lab
+        try:
+            if self._prove_control():
+                self._experiment()
+        except OutOfTime:
+            pass
+        except Unpinned:
+            lab.causes.clear()
+            lab.entangled.clear()
+            lab.unavailable = {factor.name: "the control varies" for factor in every_factor()}
+            lab.notes.append(_UNKNOWN)
+            self.reproducible = False
+        causes = self._known() | lab.causes
+        if causes or lab.unexplained or lab.case.varied:
+            self.reproducible = False
+        others = [factor.name for factor in every_factor() if factor.name not in causes]
+        possible = [name for name in others if name not in lab.unavailable]
+        return Findings(
+            causes=tuple(causes[f.name] for f in every_factor() if f.name in causes),
+            reproducible=self.reproducible,
+            cleared=tuple(name for name in possible if name in self.tried),
+            unreached=tuple(name for name in possible if name not in self.tried),
+            unavailable=tuple(f"{n} ({lab.unavailable[n]})" for n in others if n not in possible),
+            notes=tuple(lab.notes),
+        )
+
+    def _prove_control(self) -> bool:
+        """Get pinned runs that agree, with as many pins as the code can bear."""
+        lab, bench = self.lab, self.lab.bench
+        first, placebo = bench.run(lab.trial(), lab.again(lab.trial()))
+        if first.error or first.rows != placebo.rows:
+            # The two may have got in each other's way, over a file or a port.
+            bench.side_by_side = False
+            bench.outcomes.clear()
+            if (error := bench.one(lab.trial()).error) and not self._loosen_pins(error):
+                return False
+            first = bench.one(lab.trial())
+            if any(bench.one(lab.again(lab.trial())).rows != first.rows for _ in range(5)):
+                raise Unpinned
+        lab.control, lab.agreeing = first, 2
+        return True
+
+    def _loosen_pins(self, error: str) -> bool:
+        lab = self.lab
+        bare = lab.bench.one(lab.trial(pinning="none"))
+        if bare.error:
+            lab.notes.append(f"the test could not be run again in a fresh process: {bare.error}")
+            lab.unavailable = {factor.name: "no fresh process" for factor in every_factor()}
+            return False
+        lab.pinning = "all but sets"
+        if lab.bench.one(lab.trial()).error:
+            lab.pinning = "none"
+            for factor in every_factor():
+                if factor.install and not (factor.settings or factor.probe):
+                    lab.cannot_try(factor, "the check fails when it is pinned")
+        lab.notes.append(f"pinned {lab.pinning}, because the check failed with every pin: {error}")
+        return True
+
+    def _experiment(self) -> None:
+        lab = self.lab
+        pinned = [factor for factor in every_factor() if factor.install or factor.settings]
+        chancy = [f for f in pinned if f.chancy and lab.control.touched.get(f.name)]
+        for variant in _VARIANTS:
+            release(lab, pinned, variant)
+        for variant in _CHANCY_VARIANTS:
+            release(lab, chancy, variant)
+        self.tried.update(factor.name for factor in pinned if not factor.probe)
+        if self._matches_this_process():
+            self.reproducible = True
+        for factor in every_factor():
+            if factor.probe:
+                factor.probe(lab, factor)
+                self.tried.add(factor.name)
+        if lab.causes or lab.case.known or (self.reproducible and not lab.case.varied):
+            return
+        # Something differed, and nothing so far says why.
+        for variant in _LAST_VARIANTS:
+            release(lab, [factor for factor in pinned if factor.chancy], variant)
+            if lab.causes:
+                return
+        self._judge_without_pins()
+
+    def _matches_this_process(self) -> bool:
+        return self.lab.control.runs[0].first_difference(self.lab.case.seen) is None
+
+    def _judge_without_pins(self) -> None:
+        lab = self.lab
+        bare = lab.trial(pinning="none", env=())
+        first, second = lab.bench.run(lab.again(bare), lab.again(bare))
+        if first.error or second.error:
+            return
+        if first.rows != second.rows:
+            self.reproducible = False
+            lab.notes.append("pinned runs agree and others do not, but no release showed why")
+        elif first.runs[0].first_difference(lab.case.seen) is None:
+            self.reproducible = True
+        elif lab.keys == tuple(lab.case.source.keys())[: len(lab.keys)]:
+            self.reproducible = False
+            lab.notes.append(
+                "fresh processes agree with each other but not with this one; look for something "
+                "that was imported or set here before the check"
+            )
+        else:
+            self.reproducible = False
+            lab.notes.append(
+                "a part of the world gives other hashes than the whole scan did; "
+                f"{STRESS} searches all of it"
+            )
+
+    def _known(self) -> dict[str, Cause]:
+        """The causes proved in this process, without those that another factor explains."""
+        lab = self.lab
+        factors = {factor.name: factor for factor in every_factor()}
+        # Only these can make two runs in one process differ, as order and threads seemed to.
+        mimics = {"order", "shared-state", "uninitialized", "threads"}
+        mimicked = any(name in mimics or factors[name].invents for name in lab.causes)
+        kept = {}
+        for cause in lab.case.known:
+            name = cause.factor
+            cleared = name in self.tried and name not in lab.unavailable
+            if name in ("order", "threads") and mimicked and (cleared or name in lab.entangled):
+                continue
+            command = cause.command or lab.case.command([STRESS], [])
+            kept[name] = replace(cause, fix=cause.fix or factors[name].fix, command=command)
+        return kept

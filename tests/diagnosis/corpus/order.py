@@ -1,0 +1,59 @@
+import functools
+import random
+
+
+class Trees:
+    """Leaves spill into the chunk to the east, if that has not been generated yet."""
+
+    def __init__(self, seed):
+        self.seed = seed
+        self.spill = {}
+        self.generated = 0
+
+    def generate(self, cx, cz):
+        self.generated += 1
+        if (cx, cz) == (0, 0):
+            self.spill[1, 0] = 5
+        return [self.seed, cx, cz, self.spill.pop((cx, cz), 0)]
+
+
+def test_leaves_spill_through_a_cache(goldenhash):
+    """Blames order. Says chunk (1,0) differs when (0,0) comes first. Says Trees.spill undoes."""
+    goldenhash.check_world(Trees, radius=1)
+
+
+def ores(seed):
+    dice = random.Random(seed)
+    return lambda cx, cz: [dice.randrange(1000) for _ in range(4)]
+
+
+def test_chunks_share_one_seeded_generator(goldenhash):
+    """Blames order. Says dice in ores."""
+    goldenhash.check_world(ores, radius=1)
+
+
+class Regions:
+    def __init__(self, seed):
+        self.seed = seed
+        self.heights = {}
+
+    def generate(self, cx, cz):
+        region = (cx // 2, cz // 2)
+        if region not in self.heights:
+            self.heights[region] = random.Random(f"{self.seed}{region}").randrange(1000)
+        return [self.heights[region], cx, cz]
+
+
+def test_a_cache_holds_what_can_be_computed_again(goldenhash):
+    goldenhash.check_world(Regions, radius=1)
+
+
+@functools.cache
+def corner(seed, x, z):
+    return (seed * 31 + x * 7919 + z * 104729) % 256
+
+
+def test_neighbours_share_a_memoised_function(goldenhash):
+    goldenhash.check_world(
+        lambda seed: lambda cx, cz: [corner(seed, cx, cz), corner(seed, cx + 1, cz)], radius=1
+    )
