@@ -187,12 +187,13 @@ class Code(Inference):
     def step_of(self, node: ast.AST) -> str | None:
         """The name of a step during which this node runs."""
         frame = self.index.frame(node)
-        while isinstance(frame.node, ast.Lambda) and frame.node not in self._steps:
+        while isinstance(frame.node, ast.Lambda) and frame.node not in self.steps:
             frame = self.index.frame(frame.node)
-        return self._steps.get(frame.node)
+        return self.steps.get(frame.node)
 
     @cached_property
-    def _steps(self) -> dict[ast.AST, str]:
+    def steps(self) -> dict[ast.AST, str]:
+        """Each function that runs during a step, and that step's name."""
         pending: list[Function] = [
             node for node in self.index.inner if isinstance(node, Def) and _is_step(node.name)
         ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -41,11 +42,16 @@ class Index:
         self.inner: dict[ast.AST, Scope] = {}
         self.calls: dict[str, list[ast.Call]] = defaultdict(list)
         self._modules: dict[str, list[tuple[tuple[str, ...], Source]]] = defaultdict(list)
+        self._bindings: dict[ast.expr, list[ast.AST]] = {}
+        self._readers: dict[tuple[Scope, str], dict[ast.AST, list[ast.expr]]] = {}
         for source in sources:
             parts = source.location.with_suffix("").parts
             parts = parts[:-1] if parts[-1] == "__init__" else parts
             self._modules[parts[-1]].append((parts, source))
             self._add(source)
+        for scope in self.inner.values():
+            for found in scope.bindings.values():
+                found.sort(key=start)
 
     def _add(self, source: Source) -> None:
         self.scope[source.tree] = self.inner[source.tree] = Scope(source.tree, None, source)
@@ -139,6 +145,11 @@ class Index:
 
     def bindings(self, use: ast.expr) -> list[ast.AST]:
         """The bindings that may have given a name its value here, the latest first."""
+        if use not in self._bindings:
+            self._bindings[use] = self._reaching(use)
+        return self._bindings[use]
+
+    def _reaching(self, use: ast.expr) -> list[ast.AST]:
         key = dotted(use)
         owner = self._owner(key, self.scope[use])
         if owner is None:
@@ -147,7 +158,8 @@ class Index:
         if owner is not self.frame(use):
             return found[: -_MAX_BINDINGS - 1 : -1]
         reaching = []
-        for binding in reversed(found):
+        for position in reversed(range(bisect_right(found, start(use), key=start))):
+            binding = found[position]
             if self._bound_at(binding) <= start(use):
                 reaching.append(binding)
                 if self.always_precedes(binding, use) or len(reaching) == _MAX_BINDINGS:
@@ -189,7 +201,12 @@ class Index:
         owner = self._owner(key, self.scope[binding]) or self.scope[binding]
         if isinstance(owner.node, ast.ClassDef):
             return owner.loads.get(f"self.{key}", [])
-        return [use for use in owner.loads.get(key, []) if binding in self.bindings(use)]
+        if (owner, key) not in self._readers:
+            readers = self._readers[owner, key] = {}
+            for use in owner.loads.get(key, ()):
+                for each in self.bindings(use):
+                    readers.setdefault(each, []).append(use)
+        return self._readers[owner, key].get(binding, [])
 
     def members(self, cls: ast.ClassDef, name: str) -> list[ast.AST]:
         """Bindings of an attribute in a class's body and, through `self`, in its methods."""

@@ -110,6 +110,9 @@ class Inference:
 
     @staticmethod
     def _field(owner: Value, position: object) -> Value:
+        if isinstance(position, str) and owner.entry.kind in ("int", "number"):
+            # One field of a record being a number says little about another.
+            return UNKNOWN
         if owner.kind != "tuple":
             return owner.entry
         if isinstance(position, int) and position < len(owner.parts):

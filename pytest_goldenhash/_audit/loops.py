@@ -116,6 +116,13 @@ class LoopBody:
             return []
         if value.kind in ("str", "list", "tuple"):
             return [Fill(total)]
+        tests = [each.test for each in executed(self.loop.body) if isinstance(each, ast.If)]
+        if isinstance(operator, ast.Sub) and dotted(total) in filter(
+            None, map(dotted, executed(tests))
+        ):
+            return [
+                Use(True, node, f"decides who is served before {self.code.quote(total)} runs out")
+            ]
         if self._varies(term):
             return [Use(False, node, "is accumulated", value if value.kind == "float" else added)]
         return [Use(True, node, NUMBERS)] if self._hands_out(total, node) else []
@@ -156,4 +163,4 @@ class LoopBody:
         if not self._varies(call):
             return []
         is_certain = bool(code.step_of(call)) and not code.is_shown(call)
-        return [Use(is_certain, call, f"orders the calls of {code.quote(call.func)}")]
+        return [Use(is_certain, call, f"carries over to the calls of {code.quote(call.func)}")]

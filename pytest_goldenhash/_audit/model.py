@@ -37,3 +37,4 @@ class Audit:
     files: tuple[str, ...]
     findings: tuple[Finding, ...]
     silenced: tuple[Finding, ...]
+    has_steps: bool

@@ -17,6 +17,7 @@ from .syntax import (
 )
 
 _PICKS = api.plain("choice choices sample shuffle permutation")
+_CONVERSIONS = api.plain("copy encode lower upper strip tolist tobytes astype")
 _MAX_HOPS = 12
 
 
@@ -55,7 +56,13 @@ class Order:
                 if isinstance(outer, ast.Call) and code.name(outer.func) in api.IGNORE_ORDER:
                     return []
                 if isinstance(outer, ast.Call):
-                    return [Use(False, outer, f"orders the arguments of {code.quote(outer.func)}")]
+                    return [
+                        Use(
+                            False,
+                            outer,
+                            f"carries over to the arguments of {code.quote(outer.func)}",
+                        )
+                    ]
                 if isinstance(outer, ast.List | ast.Tuple):
                     return self.of_sequence(outer, hops + 1)
                 return []
@@ -99,7 +106,7 @@ class Order:
         if isinstance(draw, ast.Call):
             return [Use(True, draw, DRAWS)]
         if isinstance(self.code.parent[node], ast.Expr):
-            return [Use(bool(self.code.step_of(node)), node, "orders the calls")]
+            return [Use(bool(self.code.step_of(node)), node, "carries over to the calls")]
         if isinstance(node, ast.DictComp):
             return self._of_dict(node, hops)
         return [] if isinstance(node, ast.SetComp) else self.of_sequence(node, hops + 1)
@@ -128,7 +135,7 @@ class Order:
         if call := code.method_called_on(node):
             if last_name(call.func) in ("pop", "popleft", "index"):
                 return [Use(True, call, "picks a member")]
-            return self.of_sequence(call, hops) if last_name(call.func) == "copy" else []
+            return self.of_sequence(call, hops) if last_name(call.func) in _CONVERSIONS else []
         if parameter := code.parameter(node):
             return self.of_reads(code.index.readers(parameter), hops)
         if call := code.call_taking(node):
@@ -143,7 +150,7 @@ class Order:
             case ast.Subscript() if parent.value is node:
                 return [Use(True, parent, "picks a member")]
             case ast.Subscript():
-                return [Use(False, parent, "orders an index")]
+                return [Use(False, parent, "carries over to an index")]
             case ast.IfExp() if parent.test is node:
                 return []
             case ast.Compare() | ast.UnaryOp():
@@ -180,18 +187,19 @@ class Order:
 
     def _later_reads(self, variable: ast.expr, after: ast.AST) -> list[ast.expr]:
         index = self.code.index
-        if isinstance(variable, ast.Name) and variable in index.frame(variable).bindings.get(
-            variable.id, ()
+        if not isinstance(variable, ast.Name):
+            reads = index.frame(variable).loads.get(dotted(variable), [])
+        elif isinstance(variable.ctx, ast.Load) or isinstance(
+            index.parent[variable], ast.AugAssign
         ):
+            frame = index.frame(variable)
+            mine = (read for each in index.bindings(variable) for read in index.readers(each))
+            reads = sorted(
+                {read for read in mine if frame in index.scope[read].outwards()}, key=start
+            )
+        else:
             return index.readers(variable)
-        reads = index.frame(variable).loads.get(dotted(variable), [])
-        mine = set(index.bindings(variable))
-        return [
-            read
-            for read in reads
-            if start(read) >= end(after)
-            and (not isinstance(read, ast.Name) or mine.intersection(index.bindings(read)))
-        ]
+        return [read for read in reads if start(read) >= end(after)]
 
     def of_container(
         self, holder: ast.expr, filled: ast.expr | ast.stmt, hops: int = 0

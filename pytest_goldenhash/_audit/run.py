@@ -42,7 +42,8 @@ def audit(read: Sequence[Source | Finding]) -> Audit:
     for hit in chosen.values():
         (silenced if _is_silenced(code, hit) else findings).append(_finding(code, hit))
     findings.sort(key=lambda finding: (finding.path, finding.line, finding.rule.name))
-    return Audit(tuple(sorted(s.path for s in sources)), tuple(findings), tuple(silenced))
+    paths = tuple(sorted(source.path for source in sources))
+    return Audit(paths, tuple(findings), tuple(silenced), has_steps=bool(code.steps))
 
 
 def _source(code: Code, hit: Hit) -> Source:

@@ -81,7 +81,10 @@ def _clean(audit: Audit) -> Iterator[str]:
     if _unread(audit):
         yield "Only in the files that were analysed:"
     found = {finding.rule for finding in audit.findings + audit.silenced}
-    yield "\n".join(f"- {rule.clean} (`{rule.name}`)" for rule in HAZARDS if rule not in found)
+    checked = [rule for rule in HAZARDS if audit.has_steps or rule.category != "external-state"]
+    yield "\n".join(f"- {rule.clean} (`{rule.name}`)" for rule in checked if rule not in found)
+    if not audit.has_steps:
+        yield "External state was not checked: no function is named as a step, such as `step`."
 
 
 def _recommendations(findings: Sequence[Finding]) -> Iterator[str]:

@@ -78,8 +78,10 @@ def _clock(code: Code, call: ast.Call, message: str) -> Hit | None:
     if last_name(formatted.func) in ("strftime", "isoformat", "ctime"):
         is_shown = any(_is_only_shown(code, node) for node in code.flow(formatted))
         return None if is_shown else Hit(CLOCK, "warning", call, f"{message}, as a timestamp")
+    flow = code.flow(call)
+    is_stopwatch = any(_is_lap(code, node) for node in flow)
     is_timing = is_shown = False
-    for node in code.flow(call):
+    for node in flow:
         parent = code.parent[node]
         if _is_only_shown(code, node):
             is_shown = True
@@ -99,12 +101,25 @@ def _clock(code: Code, call: ast.Call, message: str) -> Hit | None:
             continue
         if is_stored or is_test or is_sent or is_result:
             named = node.func if isinstance(node, ast.Call) else node
-            if _PROFILING.isdisjoint(words(code.text(named))):
+            is_measured = is_stopwatch and not is_test
+            if not is_measured and _PROFILING.isdisjoint(words(code.text(named))):
                 return Hit(CLOCK, "critical", call, message, "(tick * TICK_SECONDS)")
             is_timing = True
     if is_timing:
         return Hit(CLOCK, "warning", call, f"{message}, and kept as a timing")
     return None if is_shown else Hit(CLOCK, "warning", call, message)
+
+
+def _is_lap(code: Code, node: ast.expr) -> bool:
+    """`... - started`, where this same function set `started` from a clock."""
+    match node:
+        case ast.BinOp(op=ast.Sub(), right=ast.Name() as started):
+            frame = code.index.frame(node)
+            for binding in code.index.bindings(started):
+                value = getattr(code.parent[binding], "value", None)
+                if isinstance(value, ast.Call) and code.is_clock(value):
+                    return binding in frame.bindings.get(started.id, ())
+    return False
 
 
 def _is_only_shown(code: Code, node: ast.AST) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from .. import api
 from ..catalog import HASH_KEY, LISTING_ORDER, SET_ORDER
@@ -73,9 +74,9 @@ def _has_one_member(code: Code, node: ast.expr) -> bool:
     """Whether this runs only when `len(node)` is 1, or after that was asserted."""
     if isinstance(node, ast.Set):
         return len(node.elts) == 1 and not isinstance(node.elts[0], ast.Starred)
-    for read in code.index.frame(node).loads.get(dotted(node), ()):
+    for read in code.index.frame(node).loads.get("len", ()):
         length = code.parent[read]
-        if not isinstance(length, ast.Call) or last_name(length.func) != "len":
+        if not dotted(node) or list(map(dotted, getattr(length, "args", ()))) != [dotted(node)]:
             continue
         test = code.parent[length]
         if not isinstance(test, ast.Compare) or getattr(test.comparators[0], "value", 0) != 1:
@@ -83,6 +84,8 @@ def _has_one_member(code: Code, node: ast.expr) -> bool:
         if not isinstance(test.ops[0], ast.Eq | ast.LtE | ast.NotEq | ast.Gt):
             continue
         guard, is_one = code.parent[test], isinstance(test.ops[0], ast.Eq | ast.LtE)
+        if isinstance(guard, ast.BoolOp) and isinstance(guard.op, ast.And if is_one else ast.Or):
+            guard = code.parent[guard]
         if isinstance(guard, ast.If | ast.IfExp):
             branch = guard.body if is_one else guard.orelse
             inside = {node, *code.index.ancestors(node)}
@@ -110,10 +113,20 @@ def _listing(code: Code, call: ast.Call) -> Iterator[Hit]:
     if (code.name(call.func) or last_name(call.func)).endswith("walk"):
         note = "and sort each folder's names"
         uses = _walk_uses(code, call, uses)
+    elif (code.name(call.func) or last_name(call.func)).endswith("glob"):
+        # Taking the first match is how the one file that fits a pattern is usually found.
+        uses = [replace(use, is_certain=False) if _takes_first(use) else use for use in uses]
     key = ", key=lambda entry: entry.name" if code.name(call.func) == "os.scandir" else ""
     rewrite = f"sorted({code.text(call)}{key})"
     subject = f"the listing {code.quote(call)}"
     yield from report(code, LISTING_ORDER, call, uses, subject=subject, rewrite=rewrite, note=note)
+
+
+def _takes_first(use: Use) -> bool:
+    match use.node:
+        case ast.Subscript(slice=ast.Constant(value=0)) | ast.Call(func=ast.Name(id="next")):
+            return True
+    return False
 
 
 def _walk_uses(code: Code, call: ast.Call, uses: list[Use]) -> list[Use]:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from .. import api
 from ..catalog import GLOBAL_RNG, TIME_SEED, UNSEEDED_RNG
@@ -131,15 +132,22 @@ def _as_fallback(code: Code, hit: Hit) -> Hit:
         for test in tests:
             tested = test.operand if isinstance(test, ast.UnaryOp) else test
             if words(last_name(tested))[-1:] == ["seed"]:
-                message = (
-                    f"{hit.message} when {code.quote(tested)} is missing, and also when it is 0"
-                )
-                note = "or test the seed with `is None`"
-                return Hit(hit.rule, hit.severity, hit.node, message, hit.rewrite, note)
+                return _losing_zero(code, hit, tested, parent)
             if _asks_for_seed(tested):
                 return Hit(hit.rule, "warning", hit.node, f"{hit.message} when none is passed in")
         child = parent
     return hit
+
+
+def _losing_zero(code: Code, hit: Hit, seed: ast.expr, choice: ast.AST) -> Hit:
+    """`seed or ...` also throws away a seed that the caller did give."""
+    message = f"{hit.message} when {code.quote(seed)} is missing, and also when it is 0"
+    name = code.text(seed)
+    if isinstance(choice, ast.expr):
+        fallback = choice.values[-1] if isinstance(choice, ast.BoolOp) else hit.node
+        rewrite = f"{name} if {name} is not None else {code.text(fallback)}"
+        return replace(hit, node=choice, message=message, rewrite=rewrite, note="")
+    return replace(hit, message=message, note=f"or test `{name} is None`")
 
 
 def _asks_for_seed(test: ast.expr) -> bool:
