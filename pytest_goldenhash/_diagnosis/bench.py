@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -70,12 +70,14 @@ class Bench:
     def run(self, *trials: Trial) -> list[Outcome]:
         new = [trial for trial in dict.fromkeys(trials) if trial not in self.outcomes]
         if len(new) > 1 and self.side_by_side:
-            # No `with`: on Ctrl-C that would wait for the children instead of ending them.
             pool = ThreadPoolExecutor(2)
             try:
-                self.outcomes.update(zip(new, pool.map(self._child, new), strict=True))
+                futures = {trial: pool.submit(self._child, trial) for trial in new}
+                wait(futures.values())
             finally:
+                # On Ctrl-C, waiting would hold up whoever ends the children.
                 pool.shutdown(wait=False, cancel_futures=True)
+            self.outcomes.update((trial, future.result()) for trial, future in futures.items())
         else:
             self.outcomes.update((trial, self._child(trial)) for trial in new)
         return [self.outcomes[trial] for trial in trials]

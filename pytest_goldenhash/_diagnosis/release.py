@@ -63,6 +63,8 @@ def _examine(lab: Lab, group: Sequence[Factor], variant: int) -> None:
     if key is None:
         for factor in group:
             lab.failed(factor, outcome)
+    elif len(group) == 1 and factor.ubiquitous and _beside_the_point(lab, trial):
+        lab.cannot_try(factor, "it moves the hash too, but no variant brought the baseline back")
     elif not _holds(lab, trial, exactly=all(factor.repeats for factor in group)):
         for factor in group:
             lab.did_not_repeat(factor)
@@ -70,8 +72,6 @@ def _examine(lab: Lab, group: Sequence[Factor], variant: int) -> None:
         lab.unexplained = True
         for factor in group:
             lab.cannot_try(factor, "it changes the output only together with other factors")
-    elif factor.ubiquitous and _beside_the_point(lab, trial):
-        lab.cannot_try(factor, "it changes the output too, but did not bring the baseline back")
     else:
         lab.accuse(factor, key, _proof(lab, factor.lever, key))
         if lab.stress or factor.name not in lab.case.tolerate:

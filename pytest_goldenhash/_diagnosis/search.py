@@ -13,6 +13,7 @@ from .model import Case, Cause, Findings, Fresh
 from .plan import afresh
 from .release import release
 
+_FACTORS = {factor.name: factor for factor in every_factor()}
 _CHEAP = 1.0  # Seconds. A longer check is cut down to the keys that are known to differ.
 _VARIANTS = (1, 2)
 _CHANCY_VARIANTS = (3, 4)
@@ -93,9 +94,14 @@ class _Search:
             lab.entangled.clear()
             lab.unavailable = {factor.name: "the control varies" for factor in every_factor()}
             lab.notes.append(_UNKNOWN)
-            self.reproducible = False
+            lab.unexplained = True
         causes = self._known() | lab.causes
-        if causes or lab.unexplained or lab.case.varied:
+        if lab.unexplained and causes.keys() <= lab.case.tolerate:
+            # Left in, they would pass for the explanation, and the check would pass.
+            for name in causes:
+                lab.cannot_try(_FACTORS[name], "found and tolerated, but not the whole story")
+            causes = {}
+        if lab.unexplained or causes.keys() - lab.case.tolerate or (lab.case.varied and not causes):
             self.reproducible = False
         others = [factor.name for factor in every_factor() if factor.name not in causes]
         possible = [name for name in others if name not in lab.unavailable]
@@ -174,18 +180,18 @@ class _Search:
         if first.error or second.error:
             return
         if first.rows != second.rows:
-            self.reproducible = False
+            lab.unexplained = True
             lab.notes.append("pinned runs agree and others do not, but no release showed why")
         elif first.runs[0].first_difference(lab.case.seen) is None:
             self.reproducible = True
         elif lab.keys == tuple(lab.case.source.keys())[: len(lab.keys)]:
-            self.reproducible = False
+            lab.unexplained = True
             lab.notes.append(
                 "fresh processes agree with each other but not with this one; look for something "
                 "that was imported or set here before the check"
             )
         else:
-            self.reproducible = False
+            lab.unexplained = True
             lab.notes.append(
                 "a part of the world gives other hashes than the whole scan did; "
                 f"{STRESS} searches all of it"
@@ -194,10 +200,9 @@ class _Search:
     def _known(self) -> dict[str, Cause]:
         """The causes proved in this process, without those that another factor explains."""
         lab = self.lab
-        factors = {factor.name: factor for factor in every_factor()}
         # Only these can make two runs in one process differ, as order and threads seemed to.
         mimics = {"order", "shared-state", "uninitialized", "threads"}
-        mimicked = any(name in mimics or factors[name].invents for name in lab.causes)
+        mimicked = any(name in mimics or _FACTORS[name].invents for name in lab.causes)
         kept = {}
         for cause in lab.case.known:
             name = cause.factor
@@ -205,5 +210,5 @@ class _Search:
             if name in ("order", "threads") and mimicked and (cleared or name in lab.entangled):
                 continue
             command = cause.command or lab.case.command([STRESS], [])
-            kept[name] = replace(cause, fix=cause.fix or factors[name].fix, command=command)
+            kept[name] = replace(cause, fix=cause.fix or _FACTORS[name].fix, command=command)
         return kept

@@ -114,7 +114,7 @@ def _probe(lab: "Lab", factor: Factor) -> None:
         if factor.name not in lab.causes:
             lab.set_aside(factor, "order")
     else:
-        lab.set_aside(factor, "order")
+        lab.set_aside(factor, "order" if "order" in lab.causes else next(iter(lab.causes)))
 
 
 def _race(lab: "Lab", factor: Factor, keys: tuple[Key, ...], serial: list[Any]) -> None:

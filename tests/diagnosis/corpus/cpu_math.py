@@ -20,7 +20,7 @@ class Orbits:
         self.angles = [seed / 7 + n / 13 for n in range(3000)]
 
     def step(self):
-        self.angles = [angle + math.sin(angle) * math.exp(angle % 1) for angle in self.angles]
+        self.angles = [math.sin(angle) * math.exp(angle % 1) for angle in self.angles]
 
     def state(self):
         return self.angles

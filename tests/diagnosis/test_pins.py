@@ -1,0 +1,98 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pytest_goldenhash._diagnosis.factor import every_factor
+from pytest_goldenhash._diagnosis.model import FACTORS
+
+PREPARE = """
+import json, sys
+from pytest_goldenhash._diagnosis import child
+child.prepare(json.loads(sys.argv[1]))
+"""
+
+
+def in_child(folder, code, *, pinning="all", variant=0, placebo=0, env=()):
+    (folder / "cache").mkdir(exist_ok=True)
+    task = {
+        "pinning": pinning,
+        "release": dict.fromkeys(FACTORS, variant),
+        "sites": None,
+        "placebo": placebo,
+        "cache": str(folder / "cache"),
+        "epoch": 1.8e9,
+    }
+    process = subprocess.run(
+        [sys.executable, "-c", PREPARE + code, json.dumps(task)],
+        cwd=folder,
+        env=os.environ | {"PYTHONHASHSEED": "1"} | dict(env),
+        capture_output=True,
+        text=True,
+    )
+    assert process.returncode == 0, process.stderr
+    return process.stdout.strip()
+
+
+def test_every_factor_has_a_module_and_a_section_in_the_docs():
+    assert sorted(factor.name for factor in every_factor()) == sorted(FACTORS)
+    page = (Path(__file__).parents[2] / "docs" / "factors.md").read_text(encoding="utf-8")
+    assert [name for name in FACTORS if f"## `{name}`" not in page] == []
+
+
+def test_preparing_imports_neither_pytest_nor_numpy(tmp_path):
+    assert in_child(tmp_path, "print({'pytest', 'numpy'} & sys.modules.keys())") == "set()"
+
+
+@pytest.mark.parametrize(("pinning", "variant"), [("none", 0), ("all", 0), ("all", 2)])
+def test_correct_code_does_the_same_under_pins(tmp_path, pinning, variant):
+    shutil.copy(Path(__file__).with_name("correct_code.py"), tmp_path)
+    code = "import correct_code; print(correct_code.run())"
+    assert in_child(tmp_path, code, pinning=pinning, variant=variant) == "14"
+
+
+SOURCES = """
+import datetime, os, pathlib, random, secrets, time, uuid, weakref
+import numpy as np
+
+class Thing:
+    def __init__(self, number): self.number = number
+
+class Things(set): pass
+
+things = [Thing(number) for number in range(8)]
+numbers = lambda members: [thing.number for thing in members]
+print(*map(repr, [
+    random.random(), random._inst.random(), np.random.rand(), np.random.mtrand._rand.rand(),
+    random.Random().random(), np.random.RandomState().rand(), secrets.token_hex(), os.getpid(),
+    uuid.uuid1(), time.time(), time.process_time_ns(), datetime.date.today(), time.ctime(),
+    id(things[0]), hash(things[1]), numbers(frozenset(things)), numbers(Things(things)),
+    numbers(weakref.WeakSet(things)), numbers(set(things[:4]) | set(things[4:])),
+    numbers(set.union(set(things), ())), numbers(dict.fromkeys(things).keys() & set(things)),
+    list({"a", "b", "c", "d", "e", "f"}), [p.name for p in pathlib.Path("files").glob("*")],
+    np.empty(2).tolist(),
+]), sep="\\n")
+"""
+
+
+def test_each_source_repeats_when_pinned_and_changes_when_released(tmp_path):
+    (tmp_path / "sources.py").write_text(SOURCES)
+    (tmp_path / "files").mkdir()
+    for name in "abcdef":
+        (tmp_path / "files" / name).touch()
+    pinned = in_child(tmp_path, "import sources").splitlines()
+    assert in_child(tmp_path, "import sources", placebo=1).splitlines() == pinned
+    released = in_child(tmp_path, "import sources", variant=2).splitlines()
+    assert [old for old, new in zip(pinned, released, strict=True) if old == new] == []
+
+
+def test_rewritten_bytecode_stays_out_of_the_users_cache(tmp_path):
+    (tmp_path / "ores.py").write_text("ORES = {'coal', 'iron'}\n")
+    in_child(tmp_path, "import ores", env={"PYTHONDONTWRITEBYTECODE": ""})
+    (theirs,) = (tmp_path / "__pycache__").iterdir()
+    assert b"__goldenhash_sets__" not in theirs.read_bytes()
+    assert any(b"__goldenhash_sets__" in p.read_bytes() for p in (tmp_path / "cache").iterdir())

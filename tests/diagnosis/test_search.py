@@ -1,0 +1,209 @@
+"""The search's reasoning, against scripted children. test_end_to_end.py has real ones."""
+
+import random
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from pytest_goldenhash._diagnosis.model import FACTORS, Case, Cause, ChildError
+from pytest_goldenhash._diagnosis.pins.site import Site
+from pytest_goldenhash._diagnosis.search import find_polluter, search
+
+ROOT = Path("/project").absolute()
+KEYS = [(0, 0), (1, 0), (0, 1)]
+USUAL = dict.fromkeys(KEYS, "usual")
+OTHER = dict.fromkeys(KEYS, "other")
+ORDER = Cause("order", "order matters", "seen in this process")
+
+
+@dataclass
+class World:
+    kind = "world"
+    threads: int = 1
+    reset: object = None
+
+    def keys(self):
+        return KEYS
+
+
+def site(line):
+    return Site("drawn", ((str(ROOT / "pack.py"), line),)).dumps()
+
+
+def releases(task, factor, line):
+    return factor in task["release"] and (task["sites"] is None or site(line) in task["sites"])
+
+
+def children(row, touched=()):
+    """A `Fresh` in which every chunk's row is `row(task, env, before)`."""
+
+    def fresh(task, *, env, timeout, before=()):
+        text = row(task, env, before)
+        steps = [step for step in task["plan"] if step.do in ("run", "race") and not step.second]
+        return {
+            "runs": [{"rows": [(k, text) for k in s.keys or KEYS], "trails": {}} for s in steps],
+            "error": "",
+            "carriers": [],
+            "touched": {name: {site(n): 2 for n in range(1, 20)} for name in touched},
+        }
+
+    return fresh
+
+
+def command(options, tests):
+    return " ".join(["pytest", *options, *tests, "t.py::it"])
+
+
+def investigate(fresh, **changes):
+    mismatch = {
+        "source": World(),
+        "seen": USUAL,
+        "expected": dict.fromkeys(KEYS, "captured"),
+        "suspects": KEYS,
+        "known": (),
+        "tolerate": frozenset(),
+        "deadline": time.monotonic() + 600,
+        "seconds": 0.0,
+        "nodeid": "t.py::it",
+        "earlier": (),
+        "root": ROOT,
+        "command": command,
+    }
+    return search(Case(fresh=fresh, **mismatch | changes))
+
+
+def steady(*_):
+    return "usual"
+
+
+def noisy(seed=0, sides=10**9):
+    dice = random.Random(seed)
+    return lambda *_: ["usual", "other"][n] if (n := dice.randrange(sides)) < 2 else str(n)
+
+
+def test_steady_output_is_a_real_change_and_every_factor_is_accounted_for():
+    found = investigate(children(steady, ["global-rng", "clock"]))
+    assert (found.reproducible, found.causes, found.unreached) == (True, (), ())
+    untried = [entry.split()[0] for entry in found.unavailable]
+    assert sorted([*found.cleared, *untried]) == sorted(FACTORS)
+
+
+def test_stacked_causes_each_get_their_lines_a_fix_and_a_command():
+    def row(task, env, before):
+        lines = [("global-rng", 3), ("global-rng", 17), ("clock", 8)]
+        return str([releases(task, *line) for line in lines])
+
+    found = investigate(children(row, ["global-rng", "clock", "entropy"]), seen=OTHER)
+    assert {cause.factor: set(cause.sites) for cause in found.causes} == {
+        "global-rng": {"pack.py:3", "pack.py:17"},
+        "clock": {"pack.py:8"},
+    }
+    assert all(cause.fix and "--goldenhash-stress" in cause.command for cause in found.causes)
+    assert found.reproducible is False
+    assert "entropy" in found.cleared
+
+
+def test_a_control_that_varies_means_an_unknown_cause():
+    found = investigate(children(noisy(), ["global-rng"]))
+    assert (found.reproducible, found.causes, found.cleared) == (False, (), ())
+    assert "the cause is unknown" in found.notes[0]
+
+
+def test_a_coin_toss_that_no_pin_holds_is_blamed_on_nothing():
+    for seed in range(100):
+        fresh = children(noisy(seed, sides=2), ["global-rng", "clock"])
+        found = investigate(fresh, source=World(reset=print), deadline=None)
+        assert found.causes == (), seed
+
+
+def test_a_tolerated_factor_does_not_hide_an_unknown_one():
+    found = investigate(children(noisy()), known=(ORDER,), tolerate=frozenset({"order"}))
+    assert (found.reproducible, found.causes) == (False, ())
+
+
+def test_a_known_cause_is_kept_and_completed():
+    (cause,) = investigate(children(steady), known=(ORDER,)).causes
+    assert (cause.evidence, bool(cause.fix), bool(cause.command)) == (ORDER.evidence, True, True)
+
+
+def test_a_known_cause_is_dropped_when_another_factor_explains_it():
+    fresh = children(lambda task, *_: str(releases(task, "entropy", 4)), ["entropy"])
+    found = investigate(fresh, known=(ORDER,), seen=OTHER)
+    assert [cause.factor for cause in found.causes] == ["entropy"]
+
+
+def test_a_spent_budget_starts_no_child_and_claims_nothing():
+    found = investigate(children(lambda *_: pytest.fail("started")), deadline=time.monotonic() - 1)
+    assert (found.reproducible, found.cleared) == (None, ())
+    assert sorted(found.unreached) == sorted(FACTORS)
+
+
+def test_a_cause_is_kept_when_time_runs_out_on_its_sites(monkeypatch):
+    def row(task, env, before):
+        if task["sites"] is not None:
+            monkeypatch.setattr(time, "monotonic", lambda: float("inf"))
+            raise ChildError("timed out")
+        return str(releases(task, "clock", 4))
+
+    found = investigate(children(row, ["clock"]), seen=OTHER)
+    monkeypatch.undo()
+    assert [(cause.factor, cause.sites) for cause in found.causes] == [("clock", ())]
+    assert "order" in found.unreached
+
+
+def failing(when):
+    def row(task, env, before):
+        if when(task):
+            raise ChildError("no database")
+        return "usual"
+
+    return children(row, ["clock"])
+
+
+def test_children_that_fail_give_no_verdict():
+    found = investigate(failing(lambda task: True))
+    assert (found.reproducible, found.causes, found.cleared) == (None, (), ())
+    assert "no database" in found.notes[0]
+
+
+def test_pins_that_break_the_check_are_left_out():
+    found = investigate(failing(lambda task: task["pinning"] != "none"))
+    assert found.reproducible is True
+    assert "clock (the check fails when it is pinned)" in found.unavailable
+
+
+def test_a_release_that_fails_is_neither_accused_nor_cleared():
+    found = investigate(failing(lambda task: "clock" in task["release"]))
+    assert found.causes == ()
+    assert "clock (the experiment failed: no database)" in found.unavailable
+
+
+@pytest.mark.parametrize(("row", "blamed"), [("captured", ["cpu-math"]), ("other", [])])
+def test_the_processor_is_blamed_for_a_mismatch_only_if_it_brings_the_baseline_back(row, blamed):
+    found = investigate(
+        children(lambda t, env, b: row if "OPENBLAS_NUM_THREADS" in env else "usual")
+    )
+    assert [cause.factor for cause in found.causes] == blamed
+
+
+def test_output_that_only_this_process_gives_is_not_called_a_real_change():
+    found = investigate(children(steady), seen=OTHER)
+    assert (found.reproducible, found.causes) == (False, ())
+
+
+def polluter_among(row):
+    earlier = [f"t.py::{number}" for number in range(30)]
+    return find_polluter(children(row), "t.py::it", earlier, time.monotonic() + 600, command)
+
+
+def test_the_earlier_tests_that_pollute_together_are_named_in_order():
+    cause = polluter_among(lambda task, env, before: str({"t.py::4", "t.py::21"} <= set(before)))
+    assert cause.factor == "test-order"
+    assert cause.command == "pytest --goldenhash-stress t.py::4 t.py::21 t.py::it"
+
+
+@pytest.mark.parametrize("row", [steady, noisy()])
+def test_no_earlier_test_is_named_without_a_steady_control_and_a_difference(row):
+    assert polluter_among(row) is None
