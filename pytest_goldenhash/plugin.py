@@ -1,1 +1,76 @@
-"""Options, the fixture and hook registration."""
+"""Options, the fixture and hook registration.
+
+Every pytest run imports this, so it loads nothing heavy until a test asks for the fixture.
+"""
+
+from argparse import SUPPRESS
+from collections.abc import Generator
+from typing import TYPE_CHECKING
+
+import pytest
+
+from ._integration.run import RUN, Run
+
+if TYPE_CHECKING:
+    from ._integration.fixture import GoldenHash
+
+_OPTIONS = {
+    "dir": ("DIR", "the folder of baselines (default: golden, under the rootdir)"),
+    "artifacts": ("DIR", "put what failures leave here, not beside the baselines"),
+    "json": ("FILE", "write the results as JSON"),
+    "report": ("FILE", "write the results as one HTML page"),
+    "workers": ("0,2,4", "prove that these xdist worker counts give the same hashes"),
+    "budget": ("SECONDS", "time for diagnosing failures beyond the basics (default: 30)"),
+    "against": ("REV", "regenerate the old side of a mismatch from this git revision"),
+}
+_SWITCHES = {
+    "deep": "dump every block of every chunk, for every check",
+    "stress": "run every experiment on every check",
+    "prune": "delete baselines that a complete run proves stale",
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("goldenhash", "the same output for the same seed")
+    group.addoption("--golden-capture", action="store_true", help="write baselines")
+    group.addoption(
+        "--goldenhash-mode",
+        choices=("verify", "capture", "auto"),
+        help="default: verify; auto captures what is missing and verifies the rest",
+    )
+    for name, (metavar, text) in _OPTIONS.items():
+        group.addoption(f"--goldenhash-{name}", metavar=metavar, help=text)
+    for name, text in _SWITCHES.items():
+        group.addoption(f"--goldenhash-{name}", action="store_true", help=text)
+    group.addoption("--goldenhash-job", help=SUPPRESS)  # Private: marks a child run.
+    for name in ("dir", "artifacts", "budget"):
+        parser.addini(f"goldenhash_{name}", _OPTIONS[name][1])
+    parser.addini("goldenhash_store", "the folder for old content (default: in pytest's cache)")
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
+    # Before xdist and the reporting plugins read their options.
+    if config.option.goldenhash_job:
+        from ._integration.job import adopt
+
+        adopt(config)
+    elif config.option.goldenhash_workers is not None:
+        from ._integration.workers import adopt_counts
+
+        adopt_counts(config)
+    return (yield)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "goldenhash: the test uses the goldenhash fixture")
+    run = config.stash[RUN] = Run(config)
+    config.pluginmanager.register(run, "goldenhash-run")
+
+
+@pytest.fixture
+def goldenhash(request: pytest.FixtureRequest) -> "GoldenHash":
+    """Check that a world, a simulation or a value is what its baseline recorded."""
+    from ._integration.fixture import GoldenHash
+
+    return GoldenHash(request.node)

@@ -11,7 +11,7 @@ from blake3 import blake3
 
 from .extent import Key, Region, Ticks
 
-__all__ = ["Baseline", "DigestRows", "Key", "escape", "new_hasher"]
+__all__ = ["Baseline", "DigestRows", "Key", "escape", "new_hasher", "unescape"]
 
 FORMATS = ("native", "iris")
 # In the order of a native header. Every other header line is provenance.
@@ -108,3 +108,7 @@ def escape(text: str) -> str:
     if text.startswith(" "):
         text = "\\x20" + text[1:]
     return text[:-1] + "\\x20" if text.endswith(" ") else text
+
+
+def unescape(text: str) -> str:
+    return text.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")

@@ -34,7 +34,7 @@ def provenance(
         "python": platform.python_version(),
         "numpy": np.__version__,
         "platform": this_platform(),
-        "pack": pack and pack_digest(pack),
+        "pack": None if pack is None else pack_digest(pack),
         "inputs": inputs,
         **{"meta." + escape(key).replace("=", "\\x3d"): meta[key] for key in sorted(meta)},
     }

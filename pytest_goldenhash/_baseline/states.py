@@ -1,4 +1,4 @@
-"""The row of a tick or a value: one full digest, then short ones that locate a difference.
+"""The row of a tick or a value: the state's digest, then short ones that locate a difference.
 
     <digest> agents=1a2b3c4d rng=5e6f7a8b
     <digest> @move agents=1a2b3c4d rng=5e6f7a8b @fight agents=9c0d1e2f @heal
@@ -44,7 +44,7 @@ def state_row(state: State) -> str:
 
 
 def systems_row(stages: Sequence[tuple[str, State]]) -> str:
-    words = [blake3("".join(state.digest for _, state in stages).encode()).hexdigest()]
+    words = [stages[-1][1].digest]
     before: Mapping[str, str] = {}
     for system, state in stages:
         words.append("@" + word(system))

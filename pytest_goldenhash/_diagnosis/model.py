@@ -91,3 +91,4 @@ class Case:
     root: Path  # Sites inside it are shown relative to it.
     # A pytest command to print, from options and node ids; it adds this test's own node id last.
     command: Callable[[Sequence[str], Sequence[str]], str]
+    varied: bool = False  # This process saw two of its own runs disagree.

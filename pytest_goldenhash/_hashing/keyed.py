@@ -91,7 +91,7 @@ def positions(bits: NDArray[np.uint8]) -> NDArray[np.intp]:
     """Where bits are set. Skipping the empty bytes first halves the time on terrain."""
     busy = (bits != 0).nonzero()[0]
     inner = np.unpackbits(bits.take(busy), bitorder="little").view(np.bool_).nonzero()[0]
-    found = (busy << 3).take(inner >> 3)
+    found: NDArray[np.intp] = (busy << 3).take(inner >> 3)
     inner &= 7
     found += inner
     return found

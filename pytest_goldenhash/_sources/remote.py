@@ -37,7 +37,9 @@ def scan_elsewhere(world: "World", wanted: Wanted) -> Generator[Output, None, No
 
     assert world.processes is not None
     # A pool of its own for each scan, so that no module state is left over from another.
-    pool = ProcessPoolExecutor(world.processes, initializer=_end_with_parent, initargs=[os.getpid()])
+    pool = ProcessPoolExecutor(
+        world.processes, initializer=_end_with_parent, initargs=[os.getpid()]
+    )
     try:
         yield from _scan(pool, 4 * world.processes, parcel, world.keys(), wanted, drain=False)
     except BaseException:

@@ -7,6 +7,7 @@ a cached function) is loaded from its file instead.
 
 import importlib.util
 import pickle
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,8 @@ from typing import Any
 import cloudpickle
 
 from .source import Aborted, aborted
+
+_TEST_FILE = re.compile(r"[/\\](conftest|test_\w*|\w*_test)\.py$")
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,11 @@ def _is_test_code(module: object) -> bool:
     file, name = known.get("__file__"), known.get("__name__", "")
     if not file or sys.modules.get(name) is not module or name.startswith("pytest_goldenhash"):
         return False
-    # pytest's own loader marks the modules that it imported, installed plugins among them.
-    return type(known.get("__loader__")).__name__ == "AssertionRewritingHook" and not (
-        "site-packages" in file or "dist-packages" in file or file.endswith("__init__.py")
-    )
+    if "site-packages" in file or "dist-packages" in file or file.endswith("__init__.py"):
+        return False
+    # pytest's loader marks the modules that it imported, except under --assert=plain.
+    rewritten = type(known.get("__loader__")).__name__ == "AssertionRewritingHook"
+    return rewritten or _TEST_FILE.search(file) is not None
 
 
 @contextmanager

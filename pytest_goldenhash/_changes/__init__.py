@@ -1,0 +1,1 @@
+"""What differs between two pieces of unpacked content, and content as text."""

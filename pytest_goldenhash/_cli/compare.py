@@ -1,0 +1,110 @@
+"""Compare baseline files, folders of them, or two folders of dumps."""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from pathlib import Path
+
+from .._baseline.comparison import compare, conflicts, drift
+from .._baseline.model import UNSTABLE, Baseline
+from .._baseline.naming import SUFFIX
+from .._report.changes import Row
+from .._report.text import layout
+from .._report.where import where_headline, where_rows
+from . import dumps
+from .errors import Misuse, complain, load
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("first", type=Path, metavar="A")
+    parser.add_argument("others", type=Path, nargs="+", metavar="B")
+
+
+def run(args: argparse.Namespace) -> int:
+    paths: list[Path] = [args.first, *args.others]
+    for path in paths:
+        if not path.exists():
+            raise Misuse(f"{path} does not exist")
+    if not any(path.is_dir() for path in paths):
+        return _files(paths)
+    if not all(path.is_dir() for path in paths):
+        raise Misuse("give files or folders, not some of each")
+    names = sorted({f.relative_to(path) for path in paths for f in path.rglob(f"*{SUFFIX}")})
+    if not names:
+        return dumps.compare_dumps(paths)
+    return max(_in_folders(paths, name) for name in names)
+
+
+def _in_folders(folders: Sequence[Path], name: Path) -> int:
+    present = [folder / name for folder in folders if (folder / name).exists()]
+    if absent := [folder for folder in folders if folder / name not in present]:
+        print(layout(f"MISSING {name}", [("not in", str(folder)) for folder in absent]))
+    try:
+        status = _files(present, str(name)) if len(present) > 1 else 0
+    except Misuse as error:
+        complain(error)
+        return 2
+    # The checked-in files of two failed runs agree, and prove nothing.
+    if failed := [new for path in present if (new := Path(f"{path}.new")).exists()]:
+        problem = "a run did not match this baseline; compare its .new file, or delete it"
+        print(layout(f"MISMATCH {name}: {problem}", [("files", str(new)) for new in failed]))
+    return max(status, bool(absent or failed))
+
+
+def _files(paths: Sequence[Path], title: str | None = None) -> int:
+    loaded = [(path, load(path)) for path in paths]
+    for (path, one), (other_path, other) in combinations(loaded, 2):
+        _require_comparable(path, one, other_path, other)
+    camps: dict[str, list[tuple[Path, Baseline]]] = defaultdict(list)
+    for path, baseline in loaded:
+        camps[baseline.combined].append((path, baseline))
+    named = next((b for _, b in loaded if not b.headerless), loaded[0][1])
+    title = title or named.identity.get("name", paths[0].name)
+    warnings = list(_warnings(loaded))
+    if len(camps) == 1:
+        headline = f"MATCH {title}: {len(paths)} files agree, {named.combined[:12]}"
+        print(layout(headline, warnings))
+        return 0
+    # The largest camp is the reference; a tie goes to the file given first.
+    ranked = sorted(camps.values(), key=len, reverse=True)
+    rows: list[Row] = [
+        (f"group {number}", f"{baseline.combined[:12]}  {path}")
+        for number, camp in enumerate(ranked, 1)
+        for path, baseline in camp
+    ]
+    for number, camp in enumerate(ranked[1:], 2):
+        comparison = compare(ranked[0][0][1], camp[0][1])
+        rows.append(
+            ("", f"group {number} against group 1: {where_headline(named.kind, comparison)}")
+        )
+        rows += where_rows(named.kind, comparison)
+    headline = f"MISMATCH {title}: {len(paths)} files fall into {len(camps)} groups"
+    print(layout(headline, [*rows, *warnings]))
+    return 1
+
+
+def _require_comparable(path: Path, one: Baseline, other_path: Path, other: Baseline) -> None:
+    if one.format != other.format:
+        raise Misuse(
+            f"mixed formats: {path} is {one.format} and {other_path} is {other.format}, "
+            "so their hashes cannot be compared"
+        )
+    unknown = ("name", "seed", "height") if other.headerless else ()
+    if parts := conflicts(one, other.identity, unknown):
+        listed = "; ".join(f"{key} is {was} against {now}" for key, was, now in parts)
+        raise Misuse(f"wrong world: in {path} and {other_path}, {listed}")
+
+
+def _warnings(loaded: Sequence[tuple[Path, Baseline]]) -> Iterator[Row]:
+    headed = [(path, baseline) for path, baseline in loaded if not baseline.headerless]
+    for path, baseline in loaded:
+        if baseline.headerless:
+            yield "warning", f"{path} has no header, so its seed and height are unchecked"
+        if UNSTABLE in baseline.provenance:
+            yield "warning", f"{path} comes from an unstable run"
+    for path, baseline in headed[1:]:
+        for key, was, now in drift(headed[0][1], baseline):
+            if key != UNSTABLE:
+                shown = key.removeprefix("meta.")
+                yield "warning", f"#{shown} is {was[:40]} in {headed[0][0]}, {now[:40]} in {path}"

@@ -1,0 +1,1 @@
+"""The pipeline that every check goes through: source, digests, baseline, verdict, record."""

@@ -1,0 +1,185 @@
+"""Check the arguments of a check, and build its source. Every error names its argument."""
+
+import os
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._baseline.extent import MAX_RADIUS, Region, Ticks
+from .._baseline.model import FORMATS
+from .._diagnosis.model import FACTORS
+from .._hashing.encode import encode
+from .._hashing.numbers import check_decimals
+from .._sources.inputs import InputLog
+from .._sources.simulation import Simulation
+from .._sources.world import World
+
+MODES = ("verify", "capture", "auto")
+MAX_TICKS = 10_000_000
+MAX_TEXT = 1000
+_FAR = (1 << 31) - 1 - MAX_RADIUS
+
+
+def integer(name: str, value: object, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    if not low <= int(value) <= high:
+        raise ValueError(f"{name} must be from {low:,} to {high:,}, not {value}")
+    return int(value)
+
+
+def seed_of(value: object, name: str = "seed") -> int:
+    if isinstance(value, int) and value.bit_length() > 256:
+        raise ValueError(f"{name} must fit in 256 bits")
+    return integer(name, value, -(1 << 256), 1 << 256)
+
+
+def choice(name: str, value: object, allowed: Iterable[str]) -> str | None:
+    if value is not None and value not in tuple(allowed):
+        raise ValueError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
+    return None if value is None else str(value)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {type(value).__name__}")
+    return bool(value)
+
+
+def name_of(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"name must be a string, not {type(value).__name__}")
+    if not value.strip() or len(value) > MAX_TEXT:
+        raise ValueError(f"name must not be blank, or longer than {MAX_TEXT:,} characters")
+    return str.__str__(value)
+
+
+def pack_of(value: object) -> Path | None:
+    if value is None:
+        return None
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(f"pack must be a path, not {type(value).__name__}")
+    if not os.path.exists(value):
+        raise ValueError(f"pack must be a file or folder, and {os.fspath(value)!r} does not exist")
+    return Path(value).absolute()
+
+
+def meta_of(value: object) -> dict[str, str]:
+    if value is not None and not isinstance(value, Mapping):
+        raise TypeError(f"meta must be a mapping, not {type(value).__name__}")
+    found = {}
+    for key, item in (value or {}).items():
+        if not isinstance(key, str) or not isinstance(item, str | int | float | np.generic | None):
+            raise TypeError(f"meta must map strings to strings or numbers; {key!r} does not")
+        found[key] = str(item)
+    if len(found) > 100 or any(len(key + text) > MAX_TEXT for key, text in found.items()):
+        raise ValueError(f"meta may have 100 entries, of {MAX_TEXT:,} characters each")
+    return found
+
+
+def factors_of(value: object) -> frozenset[str]:
+    if not isinstance(value, Iterable):
+        raise TypeError(f"tolerate must be a list of factors, not {type(value).__name__}")
+    listed = [value] if isinstance(value, str) else value
+    return frozenset(str(choice("tolerate", factor or "", FACTORS)) for factor in listed)
+
+
+def world(
+    make: Any,
+    *,
+    seed: object,
+    radius: object,
+    center: object = (0, 0),
+    threads: object = 1,
+    processes: object = None,
+    executor: object = None,
+    reset: Any = None,
+    format: object = None,
+    decimals: object = None,
+) -> World:
+    _functions(make, reset=reset)
+    if not isinstance(center, tuple | list | np.ndarray) or len(center) != 2:
+        raise TypeError(f"center must be a pair (cx, cz), not {center!r}")
+    if executor is not None and not isinstance(executor, Executor):
+        kind = type(executor).__name__
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {kind}")
+    threads = integer("threads", threads, 1, 256)
+    if (threads > 1) + (processes is not None) + (executor is not None) > 1:
+        raise ValueError("give only one of threads, processes and executor")
+    if format == "iris" and decimals is not None:
+        raise ValueError("decimals has no meaning in the Iris format, which holds only names")
+    x, z = (integer("center", part, -_FAR, _FAR) for part in center)
+    return World(
+        make,
+        seed_of(seed),
+        Region((x, z), integer("radius", radius, 0, MAX_RADIUS)),
+        threads,
+        None if processes is None else integer("processes", processes, 1, 256),
+        executor,
+        reset,
+        choice("format", format, FORMATS) or "native",
+        check_decimals(decimals),
+    )
+
+
+def simulation(
+    make: Any,
+    *,
+    seed: object,
+    ticks: object,
+    every: object = 1,
+    inputs: object = None,
+    decimals: object = None,
+    **functions: Any,
+) -> Simulation:
+    _functions(make, **functions)
+    given = {name for name, function in functions.items() if function is not None}
+    if {"step", "systems"} <= given:
+        raise ValueError("give step or systems, not both: the systems replace the step")
+    if ("save" in given) != ("load" in given):
+        raise ValueError("give both save and load, or neither")
+    extent = Ticks(integer("ticks", ticks, 0, MAX_TICKS), integer("every", every, 1, MAX_TICKS))
+    return Simulation(
+        make,
+        seed_of(seed),
+        extent,
+        inputs=_inputs(inputs, extent.ticks),
+        decimals=check_decimals(decimals),
+        **functions,
+    )
+
+
+def _functions(make: object, **optional: object) -> None:
+    if not callable(make):
+        kind = type(make).__name__
+        raise TypeError(f"make must be a class or a function of the seed, not a {kind} instance")
+    for name, function in optional.items():
+        if function is not None and not callable(function):
+            raise TypeError(f"{name} must be a function, not {type(function).__name__}")
+
+
+def _inputs(value: object, ticks: int) -> InputLog | None:
+    if value is None:
+        return None
+    try:
+        if isinstance(value, str | os.PathLike):
+            log = InputLog.load(value)
+        elif isinstance(value, InputLog):
+            log = InputLog({tick: value.events(tick) for tick in {tick for tick, _ in value}})
+        elif isinstance(value, Mapping):
+            log = InputLog(value)
+        else:
+            raise TypeError(f"must be an InputLog, a mapping or a path, not {type(value).__name__}")
+        encode(log, None, "events")
+    except (OSError, TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"inputs: {error}") from None
+    if late := [tick for tick, _ in log if tick > ticks]:
+        raise ValueError(
+            f"inputs has {len(late):,} event(s) after the last tick ({ticks}), from tick "
+            f"{late[0]} to tick {late[-1]}; raise ticks or shorten the log"
+        )
+    return log

@@ -1,0 +1,99 @@
+"""Turn a verdict into its record, with the files that it leaves."""
+
+import base64
+from dataclasses import replace
+from pathlib import Path
+
+from .._baseline.extent import Region
+from .._baseline.model import UNSTABLE, Baseline
+from .._baseline.writing import render
+from .._hashing.encode import digest
+from .._hashing.packing import unpack
+from .._report import machine, text
+from .._report.changes import count
+from .._report.diagnosis_file import diagnosis_file, ending
+from .._result import Record, Scene, Verdict, squeeze
+from .._sources.scan import Scan
+from .._sources.source import Source
+from .model import Check, Context
+
+
+def make(
+    verdict: Verdict,
+    check: Check,
+    context: Context,
+    scanned: Scan | None = None,
+    *,
+    capture: Baseline | None = None,
+    new: Baseline | None = None,
+    scene: Scene | None = None,
+) -> Record:
+    files: dict[str, str] = {}
+    dumps = fingerprint = None
+    if new is not None:
+        if verdict.varies:
+            factors = ", ".join(cause.factor for cause in verdict.findings.causes)
+            new = replace(new, provenance={**new.provenance, UNSTABLE: factors or "cause unknown"})
+        files[".new"] = squeeze(render(new))
+    if scanned is not None:
+        fingerprint = digest([scanned.baseline.combined, scanned.baseline.identity])
+        min_y = scanned.layout.min_y if scanned.layout and scanned.layout.size else None
+        try:
+            if verdict.status in ("mismatch", "unstable"):
+                files |= _diagnosis(verdict, scanned, min_y)
+            if scene is not None:
+                from .._report.pictures import pictures
+
+                files |= {end: squeeze([png]) for end, png in pictures(scene).items()}
+        except Exception as error:  # The verdict stands, whatever becomes of its illustration.
+            note = ("note", f"a file could not be made: {type(error).__name__}: {error}")
+            verdict = replace(verdict, notes=[*verdict.notes, note])
+        if check.deep:
+            chunks = {
+                f"{x}_{z}": base64.b64encode(c).decode() for (x, z), c in scanned.contents.items()
+            }
+            folder = ".deep-verify" if verdict.status in ("mismatch", "unstable") else ".deep"
+            dumps = {"ending": folder, "min_y": min_y, "chunks": chunks}
+    places, extent = context.places, check.source.extent
+    paths = [_path(check, context, end) for end in [*files, *([dumps["ending"]] if dumps else [])]]
+    verdict = replace(verdict, files=[places.shown(path) for path in paths])
+    baseline = places.portable(places.golden / check.relative)
+    return Record(
+        machine.entry(verdict, context.nodeid, baseline, [places.portable(p) for p in paths]),
+        text.report(verdict),
+        context.ordinal,
+        check.relative,
+        fingerprint,
+        [*extent.center, extent.radius] if isinstance(extent, Region) else None,
+        files,
+        dumps,
+        None if capture is None else squeeze(render(capture)),
+    )
+
+
+def shown(check: Check, context: Context, end: str) -> str:
+    return context.places.shown(_path(check, context, end))
+
+
+def extent_words(source: Source) -> str:
+    if isinstance(source.extent, Region):
+        return count(len(source.extent), "chunk")
+    return count(source.extent.ticks, "tick") if source.kind == "simulation" else "1 value"
+
+
+def _path(check: Check, context: Context, end: object) -> Path:
+    return context.places.artifacts / f"{check.relative}{end}"
+
+
+def _diagnosis(verdict: Verdict, scanned: Scan, min_y: int | None) -> dict[str, str]:
+    basics = verdict.basics
+    if verdict.comparison is not None:
+        key = verdict.comparison.keys[0]
+    else:
+        moved = (cause.key for cause in verdict.findings.causes if cause.key is not None)
+        extent = scanned.baseline.extent
+        key = basics.key or next(moved, extent.center if isinstance(extent, Region) else (0,))
+    packed = scanned.contents.get(key, basics.content if basics.key == key else None)
+    content = None if packed is None else unpack(packed)
+    file = diagnosis_file(verdict, key, content, min_y)
+    return {ending(verdict.kind, key): squeeze([file.encode(errors="backslashreplace")])}

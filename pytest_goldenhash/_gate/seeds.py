@@ -1,0 +1,95 @@
+"""Each seed must repeat, and different seeds must give different output."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from .._baseline.extent import describe
+from .._hashing.encode import digest
+from .._report.changes import count
+from .._result import Verdict
+from .._sources.simulation import Simulation
+from .._sources.source import Aborted, WrongWorld, build
+from .._sources.world import World
+from . import arguments
+
+# Not the negation of another seed here: `random.Random` drops the sign.
+_NEGATIVE, _LARGE, _HUGE = -1_234_567, (1 << 31) - 1, (1 << 63) - 25
+_TICKS, _RADIUS = 20, 1
+
+
+def judge_seeds(
+    name: str, make: Any, seeds: object, ticks: object, radius: object, step: Any, state: Any
+) -> Verdict:
+    chosen, optional = _seeds(seeds)
+    stepped = ticks is not None or step is not None or state is not None
+    if stepped and radius is not None:
+        raise ValueError("give radius for a world, or ticks, step and state for a simulation")
+    source: World | Simulation = arguments.world(
+        make, seed=0, radius=_RADIUS if radius is None else radius
+    )
+    verdict = Verdict("match", "world", name, None)
+    try:
+        if radius is None and not stepped:
+            sample = build(make, chosen[0], None)
+            stepped = hasattr(sample, "step") and not hasattr(sample, "generate")
+        if stepped:
+            length = _TICKS if ticks is None else ticks
+            source = arguments.simulation(make, seed=0, ticks=length, step=step, state=state)
+            verdict = replace(verdict, kind="simulation")
+        return _judge(verdict, source, chosen, optional)
+    except Aborted as error:
+        return replace(verdict, status="aborted", problem=error.message, details=error.details)
+    except WrongWorld as error:
+        return replace(verdict, status="wrong-world", problem=str(error))
+
+
+def _seeds(seeds: object) -> tuple[list[int], set[int]]:
+    """The seeds, and those among them that the code may refuse."""
+    if isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes):
+        listed = list(dict.fromkeys(arguments.seed_of(seed, "seeds") for seed in seeds))
+        if len(listed) < 2:
+            raise ValueError("seeds must hold at least two different seeds")
+        return listed, set()
+    number = arguments.integer("seeds", seeds, 2, 1_000_000)
+    return [0, _LARGE, _NEGATIVE, _HUGE, *range(1, number - 3)][:number], {_NEGATIVE, _HUGE}
+
+
+def _judge(
+    verdict: Verdict, source: World | Simulation, seeds: Sequence[int], optional: set[int]
+) -> Verdict:
+    keys, outputs, refused = source.keys(), {}, []
+    unstable: dict[int, str] = {}
+    for seed in seeds:
+        try:
+            first, second = (replace(source, seed=seed).rows(keys) for _ in range(2))
+        except Aborted as error:
+            if seed not in optional:
+                raise Aborted(f"seed {seed}: {error.message}", error.details) from error
+            refused.append(("note", f"seed {seed} is not accepted: {error.message}"))
+            continue
+        outputs[seed] = digest(first)
+        if moved := next((key for key in keys if first[key] != second[key]), None):
+            unstable[seed] = describe(source.kind, moved)
+    verdict = replace(
+        verdict, combined=digest(outputs), extent=count(len(outputs), "seed"), notes=refused
+    )
+    if unstable:
+        rows = [("seeds", f"seed {s}: {at} differs between two runs") for s, at in unstable.items()]
+        if list(unstable) == [0]:
+            rows.append(("hint", "`if seed:` and `seed or ...` take 0 for no seed"))
+        problem = f"{len(unstable)} of {len(outputs)} seeds do not repeat"
+        return replace(verdict, status="unstable", problem=problem, notes=[*rows[:5], *refused])
+    times = Counter(outputs.values())
+    if 2 * sum(n for n in times.values() if n > 1) <= len(outputs):
+        return verdict
+    commonest = times.most_common(1)[0][0]
+    alike = ", ".join([str(seed) for seed in outputs if outputs[seed] == commonest][:6])
+    return replace(
+        verdict,
+        status="mismatch",
+        problem=f"the seed is mostly ignored: {len(outputs)} seeds give "
+        + count(len(times), "different output"),
+        notes=[("seeds", f"{alike} give the same output"), *refused],
+    )

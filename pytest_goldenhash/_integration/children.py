@@ -1,0 +1,165 @@
+"""Start child runs of pytest, and see that none outlives its use."""
+
+import base64
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._baseline.extent import Key
+from .._diagnosis.model import ChildError
+from .._gate.model import Check
+from .run import Run
+
+_REGENERATE_SECONDS = 900
+_INHERITED = ("PYTEST_XDIST_WORKER", "PYTEST_XDIST_TESTRUNUID", "PYTEST_CURRENT_TEST", "COV_CORE_")
+
+
+@dataclass(frozen=True)
+class Target:
+    """One check: the `use`th of its test to use the baseline `relative`."""
+
+    nodeid: str
+    file: str
+    relative: str
+    use: int
+
+
+class Children:
+    def __init__(self, run: Run) -> None:
+        self.run, self.config = run, run.config
+        self._living: set[subprocess.Popen[bytes]] = set()
+
+    def rerun(
+        self,
+        target: Target,
+        task: Mapping[str, Any],
+        *,
+        env: Mapping[str, str | None],
+        timeout: float,
+        before: Sequence[str] = (),
+    ) -> dict[str, Any]:
+        files = [str(self.config.rootpath / test.partition("::")[0]) for test in before]
+        job = {
+            "target": vars(target),
+            "task": task,
+            "tests": [*before, target.nodeid],
+            "files": list(dict.fromkeys([*files, target.file])),
+        }
+        return self.start(job, env=env, timeout=timeout)
+
+    def regenerate(self, target: Target, check: Check, keys: Sequence[Key]) -> dict[Key, bytes]:
+        """The packed content of `keys`, as the revision of --goldenhash-against makes it."""
+        from .against import checked_out
+
+        assert self.run.settings.against is not None
+        with checked_out(self.config.rootpath, self.run.settings.against) as old:
+            if not os.path.exists(file := old.move(target.file)):
+                raise ChildError("the test's file does not exist there")
+            job = {
+                "target": vars(target),
+                "contents": keys,
+                "in_order": "order" in check.tolerate,
+                "tests": [target.nodeid],
+                "files": [file],
+            }
+            answer = self.start(
+                job,
+                env={"PYTHONPATH": old.python_path()},
+                timeout=_REGENERATE_SECONDS,
+                args=[old.move(str(arg)) for arg in self.config.invocation_params.args],
+                cwd=old.folder(self.config.invocation_params.dir),
+            )
+        return {tuple(key): base64.b64decode(content) for key, content in answer["contents"]}
+
+    def start(
+        self,
+        job: Mapping[str, Any],
+        *,
+        env: Mapping[str, str | None],
+        timeout: float | None,
+        args: Sequence[str] | None = None,
+        cwd: Path | None = None,
+    ) -> dict[str, Any]:
+        typed = self.config.invocation_params
+        with tempfile.TemporaryDirectory(prefix="goldenhash-", ignore_cleanup_errors=True) as name:
+            folder = Path(name)
+            words = self._arguments(list(map(str, typed.args if args is None else args)), folder)
+            seed = getattr(self.config.option, "randomly_seed", None)
+            if hasattr(self.config, "workerinput"):
+                seed = self.config.workerinput.get("randomly_seed", seed)
+            whole = {**job, "args": words, "randomly_seed": seed}
+            (folder / "job.json").write_text(json.dumps(whole))
+            # As in the parent: `python -m pytest` puts its folder on the path; `pytest` does not.
+            isolation = [] if {"", str(typed.dir)} & {*sys.path} else ["-P"]
+            command = [sys.executable, *isolation, "-m", f"{__package__}.child", name]
+            inherited = {k: v for k, v in self.run.environ.items() if not k.startswith(_INHERITED)}
+            environ = {k: v for k, v in {**inherited, **env}.items() if v is not None}
+            finished = self._wait(command, cwd or typed.dir, environ, folder / "log", timeout)
+            if not (folder / "answer.json").exists():
+                why = _last_words(folder / "log") if finished else f"took over {timeout:.0f} s"
+                raise ChildError(f"the child run gave no answer: {why}")
+            answer: dict[str, Any] = json.loads((folder / "answer.json").read_bytes())
+        if "child_error" in answer:
+            raise ChildError(answer["child_error"])
+        return answer
+
+    def stop_all(self) -> None:
+        for process in list(self._living):
+            _kill(process)
+
+    def _arguments(self, typed: list[str], folder: Path) -> list[str]:
+        plugins = self.config.pluginmanager
+        added = [f"--goldenhash-job={folder / 'job.json'}", "--color=no"]
+        added += ["-o", f"cache_dir={folder / 'cache'}"] if hasattr(self.config, "cache") else []
+        added += ["--no-cov"] if plugins.has_plugin("pytest_cov") else []
+        end = typed.index("--") if "--" in typed else len(typed)
+        return [*typed[:end], *added, *typed[end:]]
+
+    def _wait(
+        self, command: list[str], cwd: Path, env: dict[str, str], log: Path, timeout: float | None
+    ) -> bool:
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                command,
+                cwd=cwd,
+                env=env,
+                stdin=subprocess.PIPE,  # Never written to: the child ends when it closes.
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        self._living.add(process)
+        try:
+            process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            return False
+        finally:
+            _kill(process)
+            assert process.stdin is not None
+            process.stdin.close()
+            self._living.discard(process)
+        return True
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    """With all that it started."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def _last_words(log: Path) -> str:
+    lines = [line for line in log.read_text(errors="replace").splitlines() if line.strip()]
+    errors = [line for line in lines if line.startswith(("E ", "ERROR:")) or "error: " in line]
+    return (errors or lines or ["it printed nothing"])[-1].removeprefix("E ").strip("= ")[:300]

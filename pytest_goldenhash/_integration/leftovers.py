@@ -1,0 +1,63 @@
+"""Write and clear the files that checks leave. Only the controller does this."""
+
+import base64
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .._baseline import files
+from .._changes.dump import dump_chunk
+from .._hashing.packing import unpack
+from .._result import Record, expand
+
+
+class Leftovers:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._cleared: set[str] = set()
+
+    def write(self, record: Record) -> list[Path]:
+        """The files written. Raises OSError if the folder does not take them."""
+        if record.relative is None:
+            return []
+        base = self.folder / record.relative
+        # Once a run, so that a test which passes does not clear what another just left.
+        if record.fingerprint is not None and record.relative not in self._cleared:
+            self._cleared.add(record.relative)
+            with suppress(OSError):
+                files.clear_leftovers(base)
+        if record.files or record.dumps:
+            files.keep_out_of_git(self.folder)
+        paths = [base.with_name(base.name + ending) for ending in record.files]
+        for path, squeezed in zip(paths, record.files.values(), strict=True):
+            files.write_atomically(path, expand(squeezed))
+        if record.dumps is not None:
+            _write_dumps(base.with_name(base.name + record.dumps["ending"]), record.dumps)
+            record.dumps["chunks"] = {}
+        return paths
+
+    def withdraw(self, record: Record) -> None:
+        """Output that turned out to vary must not be left for anyone to accept."""
+        if record.files.pop(".new", None) is not None:
+            record.entry["artifacts"] = [p for p in record.entry["artifacts"] if p[-4:] != ".new"]
+            with suppress(OSError):
+                (self.folder / f"{record.relative}.new").unlink()
+
+    def outdate(self, relative: str) -> None:
+        """The baseline was replaced, so dumps of the old one would mislead."""
+        shutil.rmtree(self.folder / f"{relative}.deep", ignore_errors=True)
+
+    def tidy(self) -> None:
+        with suppress(OSError):
+            if self._cleared:
+                files.tidy(self.folder)
+
+
+def _write_dumps(folder: Path, dumps: Mapping[str, Any]) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, packed in dumps["chunks"].items():
+        lines = dump_chunk(unpack(base64.b64decode(packed)), dumps["min_y"])
+        (folder / f"{name}.txt").write_bytes("\n".join([*lines, ""]).encode())

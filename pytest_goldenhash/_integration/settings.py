@@ -1,0 +1,43 @@
+"""The command line and the ini file, read and checked once."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+class Settings:
+    def __init__(self, config: pytest.Config) -> None:
+        option = config.option
+        if option.golden_capture and option.goldenhash_mode not in (None, "capture"):
+            raise pytest.UsageError(
+                f"--golden-capture contradicts --goldenhash-mode={option.goldenhash_mode}"
+            )
+        self.mode: str = "capture" if option.golden_capture else option.goldenhash_mode or "verify"
+        self.golden = _path(config, "dir", ini=True) or config.rootpath / "golden"
+        self.artifacts = _path(config, "artifacts", ini=True) or self.golden
+        self.store = _path(config, "store", ini=True)
+        self.json = _path(config, "json")
+        self.report = _path(config, "report")
+        self.budget = _seconds(option.goldenhash_budget or config.getini("goldenhash_budget") or 30)
+        self.against: str | None = option.goldenhash_against
+        self.deep: bool = option.goldenhash_deep
+        self.stress: bool = option.goldenhash_stress
+        self.prune: bool = option.goldenhash_prune
+
+
+def _path(config: pytest.Config, name: str, *, ini: bool = False) -> Path | None:
+    """An option counts from where it was typed, and an ini key from the rootdir."""
+    base, text = config.invocation_params.dir, getattr(config.option, f"goldenhash_{name}", None)
+    if not text and ini:
+        base, text = config.rootpath, config.getini(f"goldenhash_{name}")
+    return Path(os.path.abspath(base / os.path.expanduser(text))) if text else None
+
+
+def _seconds(text: str | int) -> float:
+    try:
+        if 0 <= float(text) < 1e6:
+            return float(text)
+    except ValueError:
+        pass
+    raise pytest.UsageError(f"--goldenhash-budget must be a number of seconds, not {text!r}")

@@ -1,0 +1,195 @@
+"""--goldenhash-workers: run the golden tests under each worker count, and compare the hashes."""
+
+import random
+import re
+import time
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import pytest
+
+from .._diagnosis.model import Cause, ChildError
+from .._report.machine import cause_entry
+from .._report.text import cause_rows, layout
+from .._report.worker_table import Cell, table
+from .._result import Record
+from . import commands
+from .children import Target
+from .run import RUN, Run
+
+_MAX_COUNT = 256
+
+
+def adopt_counts(config: pytest.Config) -> None:
+    typed = config.option.goldenhash_workers
+    words = [word.strip() for word in typed.split(",")]
+    sound = all(re.fullmatch("[0-9]{1,3}", word) and int(word) <= _MAX_COUNT for word in words)
+    counts = list(dict.fromkeys(map(int, words))) if sound else []
+    if len(counts) < 2:
+        raise pytest.UsageError(
+            f"--goldenhash-workers needs two or more different counts from 0 to {_MAX_COUNT}, "
+            f"as in 0,2,4, not {typed!r}"
+        )
+    if not hasattr(config.option, "numprocesses"):
+        raise pytest.UsageError("--goldenhash-workers needs pytest-xdist, which is switched off")
+    dist = config.option.dist if config.option.dist not in ("no", "each") else "load"
+    vars(config.option).update(numprocesses=0, dist="no", distload=False, tx=[])
+    config.pluginmanager.register(Counts(counts, dist), "goldenhash-workers")
+
+
+class Counts:
+    """This process only collects; children run the tests, and it reports for them."""
+
+    def __init__(self, counts: list[int], dist: str) -> None:
+        self.counts, self.dist = counts, dist
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> None:
+        if others := [item for item in items if not item.get_closest_marker("goldenhash")]:
+            config.hook.pytest_deselected(items=others)
+            items[:] = [item for item in items if item.get_closest_marker("goldenhash")]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        option = session.config.option
+        broken = session.testsfailed and not option.continue_on_collection_errors
+        if broken or option.collectonly or not session.items:
+            return None
+        run = session.config.stash[RUN]
+        run.narrowed = True
+        # xdist gives each worker its own hash seed, which is another factor altogether.
+        seed = run.environ.get("PYTHONHASHSEED", "")
+        seed = seed if seed.isdecimal() else str(random.SystemRandom().randrange(1, 1 << 32))
+        results = {count: self._child(run, session, count, seed) for count in self.counts}
+        rows: list[tuple[str, list[Cell]]] = []
+        for item in session.items:
+            tests = {count: found.get(item.nodeid, found[""]) for count, found in results.items()}
+            rows += _Comparison(run, item, tests).log()
+        run.ledger.notes += table(self.counts, rows)
+        return True
+
+    def _child(self, run: Run, session: pytest.Session, count: int, seed: str) -> dict[str, Any]:
+        """By node id; "" stands for any test that did not run."""
+        if terminal := run.config.pluginmanager.get_plugin("terminalreporter"):
+            terminal.write_line(f"goldenhash: running {len(session.items)} test(s) with -n {count}")
+            terminal.flush()
+        store = run.worker.store
+        job = {
+            "tests": [item.nodeid for item in session.items],
+            "count": count,
+            "dist": self.dist if count else "no",
+            "store": store and str(store.folder),
+        }
+        absent = {"outcome": "failed", "records": [], "earlier": [], "duration": 0}
+        try:
+            answer = run.worker.children.start(job, env={"PYTHONHASHSEED": seed}, timeout=None)
+        except ChildError as error:
+            return {"": absent | {"text": str(error)}}
+        return {**answer["tests"], "": absent | {"text": "the test did not run"}}
+
+
+class _Comparison:
+    """One test, under every count."""
+
+    def __init__(self, run: Run, item: pytest.Item, tests: Mapping[int, Any]) -> None:
+        self.run, self.item, self.tests = run, item, tests
+        # A check's records under each count: more than one if the test was rerun.
+        self.checks: dict[tuple[int, str | None], dict[int, list[Record]]] = {}
+        for count, test in tests.items():
+            for record in (Record(**data) for data in test["records"]):
+                key = record.ordinal, record.relative
+                self.checks.setdefault(key, {c: [] for c in tests})[count].append(record)
+
+    def log(self) -> list[tuple[str, list[Cell]]]:
+        """Report the test as if it had run here. Returns its rows of the table."""
+        rows, records, moved = [], [], []
+        for by_count in self.checks.values():
+            cells = [_cell(found) for found in by_count.values()]
+            every = [record for found in by_count.values() for record in found]
+            record = next((r for r in every if r.status == "unstable"), every[0])
+            if len(set(cells)) > 1 or cells[0] == "varies":
+                record = self._moved(record, dict(zip(by_count, cells, strict=True)))
+                moved.append(record.text)
+            elif record.status == "missing":
+                record.text = record.text.partition("\n")[0] + "; only the counts were compared"
+            rows.append((f"{record.entry['name']}  {self.item.nodeid}", cells))
+            records.append(dict(vars(record)))
+        outcomes = {test["outcome"] for test in self.tests.values()}
+        others = [
+            f"with -n {count} the test {test['outcome']}:\n{test['text']}"
+            for count, test in self.tests.items()
+            if test["outcome"] != "passed"
+        ]
+        text = "\n\n".join([*moved, *others[:1]])
+        if outcomes == {"skipped"} and not moved:
+            reason = next(iter(self.tests.values()))["text"]
+            self._report("skipped", (str(self.item.path), self.item.location[1], reason), records)
+        else:
+            self._report("failed" if text else "passed", text or None, records)
+        return rows
+
+    def _moved(self, record: Record, cells: Mapping[int, Cell]) -> Record:
+        rows = [(f"-n {count}", (cell or "did not run")[:12]) for count, cell in cells.items()]
+        problem = "its hash moves with the number of workers"
+        if len(set(cells.values()) - {None}) == 1 and "varies" not in cells.values():
+            problem = "it gave no hash under some number of workers"
+        cause = self._polluter(record) if "moves" in problem else None
+        rows += [] if cause is None else cause_rows(cause)
+        options = ["--goldenhash-stress"]
+        step = "to look for other causes", self._command(options, [])
+        entry = record.entry | {"status": "unstable", "artifacts": [], "changes": []}
+        entry["causes"] = [] if cause is None else [cause_entry(cause)]
+        text = layout(f"UNSTABLE {entry['name']}: {problem}", rows, None if cause else step)
+        return Record(entry, text, record.ordinal, record.relative, record.fingerprint)
+
+    def _polluter(self, record: Record) -> Cause | None:
+        worker = self.run.worker
+        if record.relative is None:
+            return None
+        same = [key for key in self.checks if key[1] == record.relative]
+        use = sum(ordinal <= record.ordinal for ordinal, _ in same)
+        target = Target(self.item.nodeid, str(self.item.path), record.relative, use)
+        fresh = partial(worker.children.rerun, target)
+        with worker.budget.spend() as deadline:
+            for earlier in self._histories():
+                if time.monotonic() >= deadline:
+                    break
+                try:
+                    from .._diagnosis.search import find_polluter
+
+                    cause = find_polluter(fresh, self.item.nodeid, earlier, deadline, self._command)
+                except Exception as error:  # A diagnosis that fails must not hide the verdict.
+                    self.run.ledger.notes.append(f"the search for a cause failed: {error}")
+                    break
+                finally:
+                    worker.children.stop_all()
+                if cause is not None:
+                    return cause
+        return None
+
+    def _histories(self) -> Iterator[tuple[str, ...]]:
+        seen = dict.fromkeys(tuple(test["earlier"]) for test in self.tests.values())
+        return filter(None, sorted(seen, key=len, reverse=True))
+
+    def _command(self, options: Any, before: Any) -> str:
+        return commands.pytest_command(self.run.config, self.item.nodeid, options, before)
+
+    def _report(self, outcome: Any, text: Any, records: list[dict[str, Any]]) -> None:
+        item, hook = self.item, self.item.ihook
+        hook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        for when in ("setup", "call", "teardown"):
+            report = pytest.TestReport(item.nodeid, item.location, {}, "passed", None, when)
+            if when == "call":
+                report.outcome, report.longrepr = outcome, text
+                report.duration = sum(test["duration"] for test in self.tests.values())
+                vars(report)["goldenhash_records"] = records
+            hook.pytest_runtest_logreport(report=report)
+        hook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+
+
+def _cell(records: list[Record]) -> Cell:
+    hashes = {record.entry["combined"] for record in records} - {None}
+    return "varies" if len(hashes) > 1 else next(iter(hashes), None)

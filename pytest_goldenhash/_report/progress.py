@@ -1,0 +1,57 @@
+"""Progress of a long scan: a bar on a terminal, sparse plain lines anywhere else."""
+
+import time
+from collections.abc import Callable
+
+from .text import printable
+
+QUIET_SECONDS = 2.0
+
+
+class Meter:
+    def __init__(
+        self,
+        name: str,
+        unit: str,
+        write: Callable[[str], object],
+        columns: int | None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        """`columns` is the terminal's width, or None for a log."""
+        self._name, self._unit = printable(name, 30), unit
+        self._write, self._columns, self._clock = write, columns, clock
+        self._start = clock()
+        self._due = self._start + QUIET_SECONDS
+        self._shown = False
+
+    def __call__(self, done: int, total: int) -> None:
+        if (now := self._clock()) < self._due or done == total:
+            return
+        elapsed = now - self._start
+        lead = "" if self._shown else "\n"
+        self._shown = True
+        if self._columns is None:
+            self._due = now + min(max(10, elapsed), 60)
+            self._write(
+                f"{lead}goldenhash {self._name}: {done:,}/{total:,} {self._unit}s, "
+                f"{done / elapsed:,.1f}/s, {elapsed / done * (total - done):,.0f} s left\n"
+            )
+            return
+        from tqdm import tqdm
+
+        self._due = now + 0.2
+        bar = tqdm.format_meter(
+            done,
+            total,
+            elapsed,
+            ncols=self._columns - 1,
+            prefix=self._name,
+            ascii=" #",
+            unit=self._unit,
+            bar_format="{desc}: |{bar}| {n_fmt}/{total_fmt}, {rate_fmt}, {remaining} left",
+        )
+        self._write(f"{lead}\r{bar}")
+
+    def close(self) -> None:
+        if self._shown and self._columns is not None:
+            self._write("\r" + " " * (self._columns - 1) + "\r")
