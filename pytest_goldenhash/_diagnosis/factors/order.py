@@ -19,17 +19,15 @@ def _probe(lab: "Lab", factor: Factor) -> None:
         return
     shuffled = random.Random(0).sample(lab.keys, len(lab.keys))
     alone = [key for key in lab.case.suspects[:2] if key in lab.keys] or lab.keys[-2:]
-    orders = [lab.keys[::-1], shuffled, *([key] for key in alone)]
-    plans = [afresh(order) for order in orders]
+    orders = [lab.keys[::-1], shuffled, *([key] for key in alone), [alone[0]] * 2]
     # Runs can share a process unless each leaves something behind for the next.
-    if "shared-state" not in lab.causes.keys() | lab.entangled:
-        plans = [sum(plans, ())]
-    for plan in plans:
-        outcome = lab.bench.one(lab.trial(plan))
-        for run in outcome.runs:
+    apart = "shared-state" in lab.causes.keys() | lab.entangled
+    for batch in [[order] for order in orders] if apart else [orders]:
+        outcome = lab.bench.one(lab.trial(sum(map(afresh, batch), ())))
+        for order, run in zip(batch, outcome.runs, strict=False):
             if (key := lab.moved(run)) is None:
                 continue
-            if lab.entangles(factor, run) or _shrink(lab, factor, key, list(run.rows)):
+            if lab.entangles(factor, run) or _shrink(lab, factor, key, order):
                 return
             lab.did_not_repeat(factor)
         if outcome.error:
@@ -40,7 +38,7 @@ def _shrink(lab: "Lab", factor: Factor, key: Key, other_order: Sequence[Key]) ->
     alone = lab.trial(afresh([key]))
     own_row = lab.bench.one(alone).rows.get(key)
     order = lab.keys if lab.control.rows[key] != own_row else other_order
-    earlier = order[: order.index(key)]
+    earlier = order[: len(order) - 1 - order[::-1].index(key)]
 
     def sequence(chosen: Sequence[Key]) -> list[Key]:
         return [other for other in earlier if other in chosen]
@@ -56,8 +54,10 @@ def _shrink(lab: "Lab", factor: Factor, key: Key, other_order: Sequence[Key]) ->
     if not disturb(first) or not lab.confirms(lab.trial(afresh([*first, key])), alone):
         return False
     names = listed([coordinates(other) for other in first])
-    verb = "comes" if len(first) == 1 else "come"
-    lab.accuse(factor, key, f"{lab.name(key)} differs when {names} {verb} first, and not alone")
+    when = f"{names} {'comes' if len(first) == 1 else 'come'} first"
+    if first == [key]:
+        when = "it is generated a second time"
+    lab.accuse(factor, key, f"{lab.name(key)} differs when {when}")
     stages = (Step("build"),), (Step("run", tuple(first)),), (Step("run", (key,)),)
     lab.blame_carrier(factor, stages, {key: own_row})
     return True

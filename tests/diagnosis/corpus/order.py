@@ -1,5 +1,6 @@
 import functools
 import random
+import threading
 
 
 class Trees:
@@ -32,6 +33,21 @@ def test_chunks_share_one_seeded_generator(goldenhash):
     goldenhash.check_world(ores, radius=1)
 
 
+class Erosion:
+    def __init__(self, seed):
+        self.columns = {}
+
+    def generate(self, cx, cz):
+        column = self.columns.setdefault((cx, cz), [64 + cx, 64 + cz])
+        column[0] -= 1
+        return column
+
+
+def test_a_cached_chunk_is_changed_in_place(goldenhash):
+    """Blames order. Says a second time. Says Erosion.columns undoes."""
+    goldenhash.check_world(Erosion, radius=1)
+
+
 class Regions:
     def __init__(self, seed):
         self.seed = seed
@@ -46,6 +62,21 @@ class Regions:
 
 def test_a_cache_holds_what_can_be_computed_again(goldenhash):
     goldenhash.check_world(Regions, radius=1)
+
+
+class Reuser:
+    def __init__(self, seed):
+        self.seed = seed
+        self.local = threading.local()
+
+    def generate(self, cx, cz):
+        buffer = vars(self.local).setdefault("buffer", [])
+        buffer[:] = [self.seed, cx, cz]
+        return buffer
+
+
+def test_each_thread_reuses_a_buffer_of_its_own(goldenhash):
+    goldenhash.check_world(Reuser, radius=1)
 
 
 @functools.cache
