@@ -1,6 +1,7 @@
 """One search in progress: the pinned control, and what has been proved against it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -34,6 +35,7 @@ class Lab:
         self.agreeing = 0  # Pinned runs that gave the control's rows.
         self.causes: dict[str, Cause] = {}
         self.unavailable: dict[str, str] = {}
+        self.spoiled: set[str] = set()  # Factors whose experiment failed.
         self.entangled: set[str] = set()  # Factors that moved the hash, perhaps through another.
         self.unexplained = False  # The hash moved, and no one factor could be held to it.
         self.notes: list[str] = []
@@ -47,9 +49,24 @@ class Lab:
     def again(self, trial: Trial) -> Trial:
         return replace(trial, take=next(self._takes))
 
+    @contextmanager
+    def up_to(self, last: Key) -> Iterator[None]:
+        """For a while, end every run at this key."""
+        whole = self.keys, self.control
+        self.keys = self.keys[: self.keys.index(last) + 1]
+        run = replace(self.control.runs[0], rows={key: whole[1].rows[key] for key in self.keys})
+        self.control = self.bench.outcomes[self.trial()] = replace(self.control, runs=(run,))
+        try:
+            yield
+        finally:
+            self.keys, self.control = whole
+
     def moved(self, run: Run) -> Key | None:
         """The first key at which the run differs from the control."""
         return run.first_difference(self.control.rows)
+
+    def matches_this_process(self) -> bool:
+        return self.control.runs[0].first_difference(self.case.seen) is None
 
     def moves(self, outcome: Outcome) -> Key | None:
         return None if outcome.error else self.moved(outcome.runs[-1])
@@ -97,6 +114,7 @@ class Lab:
         self.unavailable.setdefault(factor.name, reason)
 
     def failed(self, factor: Factor, outcome: Outcome) -> None:
+        self.spoiled.add(factor.name)
         self.cannot_try(factor, f"the experiment failed: {outcome.error.strip().splitlines()[0]}")
 
     def accuse(self, factor: Factor, key: Key, evidence: str, **details: Any) -> None:

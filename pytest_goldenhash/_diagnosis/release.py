@@ -15,22 +15,37 @@ from .words import listed, name_sites
 _MOST_SITES = 4
 
 
-def release(lab: Lab, factors: Iterable[Factor], variant: int) -> None:
-    """Try one variant of each of these factors that could matter and is not yet a cause."""
-    suspects = [
-        factor
-        for factor in factors
-        if factor.name not in lab.causes and (factor.settings or _touched(lab, factor))
-    ]
+def release(lab: Lab, factors: Sequence[Factor], variants: Sequence[int]) -> None:
+    """Try these variants of each factor that could matter and is not yet a cause."""
 
+    def suspects() -> list[Factor]:
+        open_ = [factor for factor in factors if factor.name not in lab.causes]
+        return [factor for factor in open_ if factor.settings or _touched(lab, factor)]
+
+    if suspects() and lab.matches_this_process() and not lab.case.varied:
+        # A finding is unlikely, so every variant will be needed, and they can run side by side.
+        lab.bench.run(*(_releasing(lab, suspects(), variant) for variant in variants))
+    for variant in variants:
+        if group := suspects():
+            _release_together(lab, group, variant)
+
+
+def _release_together(lab: Lab, factors: list[Factor], variant: int) -> None:
     def stirs(groups: list[list[Factor]]) -> list[bool]:
         return _stir(lab, [_releasing(lab, group, variant) for group in groups])
 
     def likelihood(factor: Factor) -> int:
         return max(_touched(lab, factor).values(), default=-1)
 
-    if suspects and stirs([suspects])[0]:
-        for group in culprits(suspects, stirs, likelihood):
+    if not stirs([factors])[0]:
+        return
+    last = lab.keys[-1]
+    first = lab.moves(lab.bench.one(_releasing(lab, factors, variant)))
+    if first is not None and not lab.stress:
+        # Shorter runs save the budget. What only shows later is left to the next variant.
+        last = max({first, *lab.case.suspects[:1]} & {*lab.keys}, key=lab.keys.index)
+    with lab.up_to(last):
+        for group in culprits(factors, stirs, likelihood):
             _examine(lab, group, variant)
 
 
@@ -60,12 +75,19 @@ def _examine(lab: Lab, group: Sequence[Factor], variant: int) -> None:
     outcome = lab.bench.one(trial)
     key = lab.moves(outcome)
     factor = group[0]
-    if key is None:
+    if outcome.error:
         for factor in group:
             lab.failed(factor, outcome)
-    elif len(group) == 1 and factor.ubiquitous and _beside_the_point(lab, trial):
-        lab.cannot_try(factor, "it moves the hash too, but no variant brought the baseline back")
-    elif not _holds(lab, trial, exactly=all(factor.repeats for factor in group)):
+    elif (
+        key is not None and len(group) == 1 and factor.ubiquitous and _beside_the_point(lab, trial)
+    ):
+        lab.cannot_try(factor, "no variant brought the baseline back")
+        note = (
+            f"the output also depends on {factor.name}, but no variant gives the baseline's hashes"
+        )
+        if lab.case.expected and not lab.case.varied and note not in lab.notes:
+            lab.notes.append(note)
+    elif key is None or not _holds(lab, trial, exactly=all(factor.repeats for factor in group)):
         for factor in group:
             lab.did_not_repeat(factor)
     elif len(group) > 1:

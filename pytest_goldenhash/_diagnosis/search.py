@@ -1,6 +1,7 @@
 """The search for causes: pin every factor, prove the control, then release them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from tempfile import TemporaryDirectory
 
@@ -105,6 +106,10 @@ class _Search:
             self.reproducible = False
         others = [factor.name for factor in every_factor() if factor.name not in causes]
         possible = [name for name in others if name not in lab.unavailable]
+        if not lab.stress:  # Only a stress report lists what could not be tried.
+            lab.notes += [
+                f"{n} was not tried: {lab.unavailable[n]}" for n in others if n in lab.spoiled
+            ]
         return Findings(
             causes=tuple(causes[f.name] for f in every_factor() if f.name in causes),
             reproducible=self.reproducible,
@@ -147,31 +152,28 @@ class _Search:
         return True
 
     def _experiment(self) -> None:
+        """When time runs out the later steps are still visited, since some need no child."""
         lab = self.lab
         pinned = [factor for factor in every_factor() if factor.install or factor.settings]
-        chancy = [f for f in pinned if f.chancy and lab.control.touched.get(f.name)]
-        for variant in _VARIANTS:
-            release(lab, pinned, variant)
-        for variant in _CHANCY_VARIANTS:
-            release(lab, chancy, variant)
-        self.tried.update(factor.name for factor in pinned if not factor.probe)
-        if self._matches_this_process():
-            self.reproducible = True
+        chancy = [factor for factor in pinned if factor.chancy]
+        released = False
+        with suppress(OutOfTime):
+            release(lab, pinned, _VARIANTS)
+            self.tried.update(f.name for f in pinned if not f.probe)
+            release(lab, [f for f in chancy if lab.control.touched.get(f.name)], _CHANCY_VARIANTS)
+            released = True
+            self.reproducible = lab.matches_this_process() or None
         for factor in every_factor():
             if factor.probe:
-                factor.probe(lab, factor)
-                self.tried.add(factor.name)
-        if lab.causes or lab.case.known or (self.reproducible and not lab.case.varied):
-            return
+                with suppress(OutOfTime):
+                    factor.probe(lab, factor)
+                    if released or factor not in pinned:
+                        self.tried.add(factor.name)
         # Something differed, and nothing so far says why.
-        for variant in _LAST_VARIANTS:
-            release(lab, [factor for factor in pinned if factor.chancy], variant)
-            if lab.causes:
-                return
-        self._judge_without_pins()
-
-    def _matches_this_process(self) -> bool:
-        return self.lab.control.runs[0].first_difference(self.lab.case.seen) is None
+        if not (lab.causes or lab.case.known or (self.reproducible and not lab.case.varied)):
+            release(lab, chancy, _LAST_VARIANTS)
+            if not lab.causes:
+                self._judge_without_pins()
 
     def _judge_without_pins(self) -> None:
         lab = self.lab

@@ -46,16 +46,18 @@ def expectations(source):
     return found
 
 
-def run_pytest(folder, *arguments, env=()):
+def run_pytest(folder, *arguments):
     """Run pytest with this plugin only. Returns the process and its checks, by test name."""
     report = folder / "checks.json"
     report.unlink(missing_ok=True)
     (folder / "pytest.ini").write_text("[pytest]\n")
     plugins = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "pytest_goldenhash.plugin"}
+    # Without bytecode, compiling pytest and numpy takes longer than the experiments do.
+    plugins["PYTHONDONTWRITEBYTECODE"] = ""
     process = subprocess.run(
         [sys.executable, "-m", "pytest", f"--goldenhash-json={report}", *arguments],
         cwd=folder,
-        env=os.environ | plugins | dict(env),
+        env=os.environ | plugins,
         capture_output=True,
         text=True,
     )

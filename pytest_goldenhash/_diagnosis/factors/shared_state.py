@@ -8,12 +8,14 @@ from ..plan import Plan, Step, afresh
 if TYPE_CHECKING:
     from ..lab import Lab
 
+_BRIEFLY = 25  # Chunks or ticks.
+
 
 def _scenes(lab: "Lab") -> dict[str, tuple[Plan, Plan, Plan]]:
     """What comes before a second instance, the second instance, and what comes after it."""
 
-    def second(shift: int) -> Plan:
-        return Step("build", number=shift, second=True), Step("run", lab.keys, second=True)
+    def second(shift: int, count: int | None = None) -> Plan:
+        return Step("build", number=shift, second=True), Step("run", lab.keys[:count], second=True)
 
     build, run = afresh(lab.keys)
     scenes: dict[str, tuple[Plan, Plan, Plan]] = {
@@ -24,7 +26,7 @@ def _scenes(lab: "Lab") -> dict[str, tuple[Plan, Plan, Plan]]:
     # that instances share something, which the second build would clear under the first.
     if (lab.stress or lab.case.varied) and getattr(lab.case.source, "reset", None) is None:
         between = "when one with another seed is built and run in between"
-        scenes[between] = ((build,), second(1), (run,))
+        scenes[between] = ((build,), second(1, _BRIEFLY), (run,))
     return scenes
 
 
@@ -35,7 +37,7 @@ def _probe(lab: "Lab", factor: Factor) -> None:
     scenes = _scenes(lab)
     plans = [sum(stages, ()) for stages in scenes.values()]
     # In one process, the first scene's run is the earlier run that the second scene needs.
-    survey = lab.bench.one(lab.trial(plans[0] + afresh(lab.keys) + sum(plans[2:], ())))
+    survey = lab.bench.one(lab.trial(plans[0] + (sum(plans[2:], ()) or afresh(lab.keys))))
     if not survey.error and all(lab.moved(run) is None for run in survey.runs):
         return
     for (when, stages), plan in zip(scenes.items(), plans, strict=True):

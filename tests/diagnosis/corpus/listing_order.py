@@ -34,6 +34,11 @@ def test_the_listing_is_sorted(goldenhash, folder):
     goldenhash.check_value(sorted(glob.glob("*.txt", root_dir=folder)))
 
 
+def test_a_listing_only_fills_a_table(goldenhash, folder):
+    sizes = {entry.name: entry.stat().st_size for entry in os.scandir(folder)}
+    goldenhash.check_value([sizes, sizes["well.txt"]])
+
+
 def test_a_walk_only_adds_up_sizes(goldenhash, folder):
     sizes = [os.path.getsize(folder / name) for _, _, names in os.walk(folder) for name in names]
     goldenhash.check_value(sum(sizes))
