@@ -1,0 +1,164 @@
+"""Lay out panels with their titles, axes and legends, and encode the sheet."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from PIL import Image, ImageDraw, ImageFont
+
+from .frame import SIDE, Frame
+
+INK, FAINT, PAPER = (24, 24, 28), (84, 84, 92), (255, 255, 255)
+SWATCH = 24
+_TITLE, _HEADING, _TEXT, _SMALL = 34, 28, 23, 20
+_EDGE, _GAP, _LINE = 24, 28, 33
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of a legend."""
+
+    swatch: Image.Image | None
+    label: str
+    lead: str = ""  # Stands before the swatch: the low end of a scale.
+
+
+@dataclass(frozen=True)
+class Row:
+    """Before, after and changes; or the one panel there is, with its legends beside it."""
+
+    frame: Frame
+    panels: Sequence[tuple[str, Image.Image]]
+    legend: Sequence[Entry]  # Of the content.
+    marks: Sequence[Entry]  # Of the changes.
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    notes: Sequence[str]
+    rows: Sequence[Row]
+
+
+def legible(text: str, limit: int = 40) -> str:
+    """Users' text, short and in ASCII, which is all that the built-in font is sure to have."""
+    if len(text) > limit:
+        text = text[:limit] + text[limit:][-limit:]
+    text = text.encode("unicode_escape").decode()
+    # Both ends stay: block states and generated names often differ only at the last.
+    return text if len(text) <= limit else f"{text[: limit // 2]}...{text[3 - limit // 2 :]}"
+
+
+def png(figure: Figure) -> bytes:
+    ticks = (tick for row in figure.rows for tick in row.frame.down.ticks(8))
+    left = _EDGE + 12 + max((_width(legible(str(tick), 14), _SMALL) for tick in ticks), default=0)
+    columns = max(2, *(len(row.panels) for row in figure.rows))
+    sheet = _Sheet(left + columns * (SIDE + _GAP))
+    y = sheet.paragraph(figure.title, _EDGE, _TITLE, INK) + 4
+    for note in figure.notes:
+        y = sheet.paragraph(note, y, _TEXT, INK)
+    for row in figure.rows:
+        y = sheet.row(row, left, y + 18)
+    file = io.BytesIO()
+    sheet.finish(y + _EDGE // 2).save(file, "PNG")
+    return file.getvalue()
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
+def _width(text: str, size: int) -> int:
+    return round(_font(size).getlength(text))
+
+
+class _Sheet:
+    """Collects what goes where, because the height is known only at the end."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.images: list[tuple[Image.Image, int, int]] = []
+        self.texts: list[tuple[str, int, int, int, tuple[int, int, int]]] = []
+        self.lines: list[tuple[int, int, int, int]] = []
+
+    def paragraph(self, text: str, y: int, size: int, colour: tuple[int, int, int]) -> int:
+        lines = [""]
+        for word in text.split(" "):
+            if lines[-1] and _width(lines[-1] + word, size) > self.width - 2 * _EDGE:
+                lines.append("")
+            lines[-1] += word + " "
+        for line in lines:
+            self.texts.append((line, _EDGE, y, size, colour))
+            y += size + 10
+        return y
+
+    def row(self, row: Row, left: int, y: int) -> int:
+        top = y + _HEADING + 12
+        for column, (title, image) in enumerate(row.panels):
+            x = left + column * (SIDE + _GAP)
+            self.texts.append((title, x, y, _HEADING, INK))
+            self.images.append((image, x, top))
+            self._across(row.frame, x, top + image.height)
+        self._down(row.frame, left, top)
+        below = top + row.frame.size[1] + _LINE + 14
+        if len(row.panels) == 1:
+            x = left + SIDE + _GAP
+            end = self._legend(row.marks, x, top, SIDE)
+            return max(below, self._legend(row.legend, x, end + _LINE // 2, SIDE))
+        return max(
+            self._legend(row.legend, left, below, 2 * SIDE + _GAP),
+            self._legend(row.marks, left + 2 * (SIDE + _GAP), below, SIDE, flow=False),
+        )
+
+    def finish(self, height: int) -> Image.Image:
+        sheet = Image.new("RGB", (self.width, height), PAPER)
+        draw = ImageDraw.Draw(sheet)
+        for image, x, y in self.images:
+            sheet.paste(image, (x, y))
+            draw.rectangle((x - 1, y - 1, x + image.width, y + image.height), outline=FAINT)
+        for line in self.lines:
+            draw.line(line, FAINT, 2)
+        for text, x, y, size, colour in self.texts:
+            draw.text((x, y), text, colour, _font(size))
+        return sheet
+
+    def _across(self, frame: Frame, x: int, y: int) -> None:
+        axis, end = frame.across, x + frame.size[0]
+        widest = _width(legible(str(-abs(axis.start) - axis.cells), 14), _SMALL) + 30
+        name = end - _width(axis.name, _TEXT)
+        self.texts.append((axis.name, name, y + 6, _TEXT, INK))
+        for tick in axis.ticks(max(1, frame.size[0] // widest)):
+            left, _, right, _ = frame.box(tick, frame.down.start)
+            at, label = x + (left + right) // 2, legible(str(tick), 14)
+            half = _width(label, _SMALL) // 2
+            self.lines.append((at, y, at, y + 6))
+            if max(x, at - half) + 2 * half + 8 < name:
+                self.texts.append((label, max(x, at - half), y + 8, _SMALL, FAINT))
+
+    def _down(self, frame: Frame, x: int, y: int) -> None:
+        axis = frame.down
+        self.texts.append((axis.name, x - 12 - _width(axis.name, _TEXT), y - 34, _TEXT, INK))
+        for tick in axis.ticks(min(8, frame.size[1] // 40)):
+            _, top, _, bottom = frame.box(frame.across.start, tick)
+            at, label = y + (top + bottom) // 2, legible(str(tick), 14)
+            self.lines.append((x - 7, at, x - 1, at))
+            self.texts.append((label, x - 12 - _width(label, _SMALL), at - 12, _SMALL, FAINT))
+
+    def _legend(
+        self, entries: Sequence[Entry], left: int, y: int, room: int, *, flow: bool = True
+    ) -> int:
+        x = left
+        for entry in entries:
+            lead = _width(entry.lead, _TEXT) + 9 if entry.lead else 0
+            start = lead + (entry.swatch.width + 9 if entry.swatch else 0)
+            width = start + _width(entry.label, _TEXT)
+            if x > left and (not flow or x + width > left + room):
+                x, y = left, y + _LINE
+            self.texts.append((entry.lead, x, y, _TEXT, INK))
+            if entry.swatch:
+                self.images.append((entry.swatch, x + lead, y + 2))
+            self.texts.append((entry.label, x + start, y, _TEXT, INK))
+            x += width + _GAP
+        return y + _LINE

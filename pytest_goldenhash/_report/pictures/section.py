@@ -1,0 +1,137 @@
+"""A world of blocks, cut from west to east through the first change."""
+
+from collections.abc import Mapping
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._baseline.extent import Key
+from ..._changes.walk import unequal
+from ..._result import Scene
+from ..changes import count, point
+from .colours import is_air
+from .figure import Figure, Row, legible
+from .frame import Axis, Frame
+from .paint import (
+    BIOME,
+    LESS,
+    MORE,
+    REPLACED,
+    SAME,
+    UNCOMPARED,
+    UNKNOWN,
+    Names,
+    Panel,
+    changes,
+    ring,
+    transition,
+    unknown_entries,
+)
+from .rows import TITLES
+from .terrain import BIOME_STEP, heights, solid
+from .tiles import Tiles, first_chunk, tiles
+
+# Cells across and up: at the least, and at the most, which leaves 8 pixels for each.
+_LEAST, _MOST, _MARGIN = (34, 22), (68, 68), 6
+_LABELS = {
+    MORE: "blocks added",
+    LESS: "blocks removed",
+    REPLACED: "blocks replaced",
+    BIOME: "blocks in another biome",
+}
+
+
+def section_figure(scene: Scene) -> Figure | None:
+    blocks = tiles(scene, itemgetter("blocks"))
+    if blocks is None or scene.min_y is None or (found := _first(scene, blocks)) is None:
+        return None
+    layer, key, (x, y, z) = found
+    names, (width, _, depth) = Names(), blocks.shape
+    old, new = (
+        _cut(blocks, {k: side[k][layer] for k in known if k[1] == key[1]}, layer, z, names)
+        for side, known in ((scene.old, blocks.old), (scene.new, blocks.new))
+    )
+    marks = _marks(blocks, key[1], old, new, layer, names)
+    column = (key[0] - blocks.xs[0]) * width + x
+    at = key[0] * width + x, scene.min_y + y, key[1] * depth + z
+    spelled = names.spelled()
+    change = transition(spelled[old[column, y]], spelled[new[column, y]])
+    across, up = _crop(marks > UNCOMPARED, (column, y))
+    frame = Frame(
+        Axis("x", blocks.xs[0] * width + across.start, across.stop - across.start),
+        Axis("y", scene.min_y + up.start, up.stop - up.start, upward=True),
+    )
+    old, new, marks = old[across, up], new[across, up], marks[across, up]
+    moved = marks > UNCOMPARED
+    pixels, legend = names.paint(frame, [old, new], moved)
+    panels = [Panel(p, frame.sample(s == UNKNOWN)) for p, s in zip(pixels, (old, new), strict=True)]
+    backdrop = np.where(panels[1].unknown[..., None], 130, pixels[1])
+    changed, entries = changes(frame, marks, _LABELS, backdrop)
+    images = [*(panel.image() for panel in panels), changed]
+    entries.append(ring(images, frame.box(*at[:2]), "the first change"))
+    cover = heights(solid(blocks.new[key], blocks.new[key].ids[x : x + 1, :, z]))[0] - y
+    buried = f", {count(int(cover), 'block')} below the surface" if cover > 0 else ""
+    notes = [f"The first change is {change} at {legible(point(at), 60)}{buried}."]
+    if np.count_nonzero(moved) > 1:
+        notes.append(f"In this cut: {names.commonest(old[moved], new[moved])}.")
+    row = Row(
+        frame, list(zip(TITLES, images, strict=True)), [*legend, *unknown_entries(panels)], entries
+    )
+    return Figure(f"The {layer} from the side, cut at z = {at[2]}", notes, [row])
+
+
+def _first(scene: Scene, blocks: Tiles) -> tuple[str, Key, list[int]] | None:
+    """Its layer, its chunk, and its place within that; the scene's own, if that is in view."""
+    first, key = scene.first, first_chunk(scene)
+    if first is not None and key is not None and key in blocks.compared:
+        corner = key[0] * blocks.shape[0], scene.min_y, key[1] * blocks.shape[2]
+        return first.layer, key, [at - low for at, low in zip(first.at, corner, strict=True)]
+    for key in blocks.compared:
+        for layer, step in (("blocks", 1), ("biomes", BIOME_STEP)):
+            cells = unequal(scene.old[key][layer], scene.new[key][layer])
+            if cells is not None and cells.any():
+                place = np.unravel_index(cells.argmax(), cells.shape)
+                return layer, key, [int(at) * step for at in place]
+    return None
+
+
+def _cut(blocks: Tiles, side: Mapping[Key, Any], layer: str, z: int, names: Names) -> NDArray[Any]:
+    """[x, y] along one row of chunks, a cell for each block."""
+    width, height, _ = blocks.shape
+    step = BIOME_STEP if layer == "biomes" else 1
+    whole = np.full((len(blocks.xs), width, height), UNKNOWN, np.int32)
+    for (x, _), content in side.items():
+        plane = names.number(content, content.ids[:, :, z // step])
+        whole[x - blocks.xs[0]] = plane.repeat(step, 0).repeat(step, 1)[:width, :height]
+    return whole.reshape(-1, height)
+
+
+def _marks(
+    blocks: Tiles, z: int, old: NDArray[Any], new: NDArray[Any], layer: str, names: Names
+) -> NDArray[np.uint8]:
+    air = np.array([is_air(name) for name in names.spelled()])
+    differs = np.repeat([(x, z) in blocks.differing for x in blocks.xs], blocks.shape[0])
+    unknown = (old == UNKNOWN) | (new == UNKNOWN)
+    rules = {
+        UNCOMPARED: unknown & differs[:, None],
+        SAME: unknown | (old == new),
+        BIOME: np.full(old.shape, layer == "biomes"),
+        MORE: air[old] & ~air[new],
+        LESS: air[new] & ~air[old],
+    }
+    return np.select(list(rules.values()), list(rules), REPLACED).astype(np.uint8)
+
+
+def _crop(moved: NDArray[np.bool_], first: tuple[int, int]) -> list[slice]:
+    """Close in on the first change, but take in the others that are near."""
+    where = np.argwhere(moved)
+    near = where[(abs(where - first) <= np.array(_MOST) // 2 - _MARGIN).all(axis=1)]
+    spans = []
+    for axis, length in enumerate(moved.shape):
+        low, high = int(near[:, axis].min()), int(near[:, axis].max()) + 1
+        size = min(length, _MOST[axis], max(_LEAST[axis], high - low + 2 * _MARGIN))
+        start = max(0, min((low + high - size) // 2, length - size))
+        spans.append(slice(start, start + size))
+    return spans

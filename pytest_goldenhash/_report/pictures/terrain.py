@@ -1,0 +1,185 @@
+"""A world of blocks, seen from above."""
+
+from collections.abc import Mapping
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..._baseline.extent import Key
+from ..._changes.walk import unequal
+from ..._hashing.keyed import Keyed
+from ..._result import Scene
+from ..changes import count, point
+from .colours import is_air
+from .figure import Figure, Row, legible
+from .frame import Frame
+from .paint import BIOME, HIDDEN, LESS, MORE, REPLACED, SAME, UNKNOWN, Names, changes
+from .rows import joined_marks, row
+from .tiles import Tiles, first_chunk, tiles
+
+BIOME_STEP = 4
+_LABELS = {
+    MORE: "columns with a higher surface",
+    LESS: "columns with a lower surface",
+    REPLACED: "columns with another top block",
+    HIDDEN: "columns with a buried change",
+    BIOME: "columns with only another biome",
+}
+
+
+class _Surface(NamedTuple):
+    height: NDArray[Any]  # The index of each column's highest block, or -1.
+    top: NDArray[Any]  # That block, numbered.
+
+
+def map_figure(scene: Scene) -> Figure | None:
+    blocks = tiles(scene, itemgetter("blocks"))
+    if blocks is None:
+        return None
+    names, frame = Names(), blocks.frame()
+    new = {key: _surface(layer, names) for key, layer in blocks.new.items()}
+    old = {
+        key: new[key] if layer is blocks.new.get(key) else _surface(layer, names)
+        for key, layer in blocks.old.items()
+        if blocks.compared
+    }
+    biomes = {key: _biome_columns(scene, key, blocks) for key in blocks.compared}
+    marks = joined_marks(
+        blocks, {key: _marks(blocks, key, old[key], new[key], biomes[key]) for key in biomes}
+    )
+    before, after = (_join(blocks, side) for side in (old, new))
+    visible = marks >= REPLACED
+    flat, legend = names.paint(frame, [before.top, after.top], visible)
+    lit = [p * _light(frame, side) for p, side in zip(flat, (before, after), strict=True)]
+    backdrop = np.where(frame.sample(after.top == UNKNOWN)[..., None], 130, lit[1])
+    changed = changes(frame, marks, _LABELS, backdrop)
+    rows = [row(blocks, frame, (lit, legend), changed, _first(scene, blocks))]
+    notes = list(blocks.notes(scene.kind))
+    if moves := _moves(after.height - before.height):
+        notes.append(f"The surface {moves}.")
+    if common := names.commonest(before.top[visible], after.top[visible]):
+        notes.append(f"Top blocks that changed, in columns: {common}.")
+    if any(columns.any() for columns in biomes.values()):
+        biome_row, common = _biome_row(scene, blocks, biomes, new)
+        rows.append(biome_row)
+        notes.append(f"Biomes that changed, in columns: {common}.")
+    return Figure("The terrain from above", notes, rows)
+
+
+def solid(layer: Keyed, ids: NDArray[Any]) -> NDArray[np.bool_]:
+    """`ids` are some cells of `layer`."""
+    found = np.ones(ids.shape, np.bool_)
+    for index, name in enumerate(layer.palette):
+        if is_air(name):
+            found &= ids != index
+    return found
+
+
+def heights(filled: NDArray[np.bool_]) -> NDArray[Any]:
+    """The highest filled index along the second axis, or -1."""
+    return np.where(filled.any(axis=1), filled.shape[1] - 1 - filled[:, ::-1].argmax(axis=1), -1)
+
+
+def _pick(layer: Keyed, level: NDArray[Any], names: Names) -> NDArray[np.int32]:
+    return names.number(layer, np.take_along_axis(layer.ids, level[:, None], 1)[:, 0])
+
+
+def _surface(layer: Keyed, names: Names) -> _Surface:
+    height = heights(solid(layer, layer.ids))
+    return _Surface(height, _pick(layer, height, names))
+
+
+def _join(blocks: Tiles, side: Mapping[Key, _Surface]) -> _Surface:
+    return _Surface(
+        blocks.join({key: surface.height for key, surface in side.items()}, np.nan, np.float32),
+        blocks.join({key: surface.top for key, surface in side.items()}, UNKNOWN, np.int32),
+    )
+
+
+def _light(frame: Frame, surface: _Surface) -> NDArray[Any]:
+    """Slopes that face north-west are lighter, which makes relief show."""
+    height = surface.height
+    slope = sum(np.diff(height, axis=axis, prepend=height.take([0], axis)) for axis in (0, 1))
+    steps = np.nan_to_num(frame.sample(np.asarray(slope))).clip(-3, 3)
+    return np.asarray(1 + 0.06 * steps)[..., None]
+
+
+def _moves(rise: NDArray[Any]) -> str:
+    said = []
+    for verb, steps in (("rose", rise[rise > 0]), ("sank", -rise[rise < 0])):
+        if steps.size:
+            bound = "" if steps.min() == steps.max() else "up to "
+            said.append(f"{verb} by {bound}{count(int(steps.max()), 'block')}")
+    return " in some places, and in others ".join(said)
+
+
+def _marks(
+    blocks: Tiles, key: Key, old: _Surface, new: _Surface, biome: NDArray[np.bool_]
+) -> NDArray[Any]:
+    cells = unequal(blocks.old[key], blocks.new[key])
+    assert cells is not None
+    return np.select(
+        [
+            new.height > old.height,
+            new.height < old.height,
+            new.top != old.top,
+            cells.any(axis=1),
+            biome,
+        ],
+        [MORE, LESS, REPLACED, HIDDEN, BIOME],
+        SAME,
+    )
+
+
+def _biome_cells(scene: Scene, key: Key) -> NDArray[np.bool_]:
+    cells = unequal(scene.old[key]["biomes"], scene.new[key]["biomes"])
+    assert cells is not None  # The blocks have one shape, so the biomes have too.
+    return cells
+
+
+def _biome_columns(scene: Scene, key: Key, blocks: Tiles) -> NDArray[np.bool_]:
+    return _per_block(_biome_cells(scene, key).any(axis=1), blocks)
+
+
+def _per_block(plane: ArrayLike, blocks: Tiles) -> NDArray[Any]:
+    return np.repeat(plane, BIOME_STEP, 0).repeat(BIOME_STEP, 1)[
+        : blocks.shape[0], : blocks.shape[2]
+    ]
+
+
+def _biome_row(
+    scene: Scene, blocks: Tiles, columns: Mapping[Key, Any], surfaces: Mapping[Key, _Surface]
+) -> tuple[Row, str]:
+    """Each column's biome at the surface; or where it changed, if that is at another height."""
+    names, frame = Names(), blocks.frame()
+    levels = {
+        key: surface.height[::BIOME_STEP, ::BIOME_STEP] // BIOME_STEP
+        for key, surface in surfaces.items()
+    }
+    for key in columns:
+        cells = _biome_cells(scene, key)
+        at_surface = np.take_along_axis(cells, levels[key][:, None], 1)[:, 0]
+        levels[key] = np.where(at_surface | ~cells.any(axis=1), levels[key], heights(cells))
+    planes = []
+    for side, known in ((scene.old, blocks.old), (scene.new, blocks.new)):
+        picked = {
+            key: _pick(side[key]["biomes"], levels.get(key, np.array([[-1]])), names)
+            for key in known
+        }
+        spread = {key: _per_block(plane, blocks) for key, plane in picked.items()}
+        planes.append(blocks.join(spread, UNKNOWN, np.int32))
+    marks = joined_marks(blocks, {key: moved * BIOME for key, moved in columns.items()})
+    moved = marks == BIOME
+    content = names.paint(frame, planes, moved)
+    changed = changes(frame, marks, {BIOME: "columns with another biome"})
+    common = names.commonest(planes[0][moved], planes[1][moved])
+    return row(blocks, frame, content, changed, subject=": biomes"), common
+
+
+def _first(scene: Scene, blocks: Tiles) -> tuple[int, int, str] | None:
+    if scene.first is None or first_chunk(scene) not in blocks.compared:
+        return None
+    x, _, z = scene.first.at
+    return x, z, f"the first change, at {legible(point(scene.first.at), 28)}"

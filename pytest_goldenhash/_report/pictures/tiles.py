@@ -1,0 +1,113 @@
+"""One layer of a scene: which chunks can be drawn, and where they lie."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ..._baseline.extent import Key
+from ..._hashing.keyed import Keyed
+from ..._result import Scene
+from ..changes import count
+from .frame import Axis, Box, Frame
+
+# Past either of these, fewer chunks are drawn. The first allows 17 by 17 of Minecraft's.
+_MAX_CELLS = 32 << 20
+_MAX_COLUMNS = 2 << 20
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """A rectangle of chunks. `old` and `new` hold the layer where it is known and fits."""
+
+    xs: range
+    zs: range
+    shape: tuple[int, ...]  # Of one chunk: x comes first and z last.
+    old: Mapping[Key, Any]
+    new: Mapping[Key, Any]
+    differing: frozenset[Key]
+    misfits: bool  # Some content is known, but is of another shape or kind.
+
+    @property
+    def compared(self) -> list[Key]:
+        """The differing chunks with both sides."""
+        return sorted(key for key in self.differing if key in self.old and key in self.new)
+
+    def frame(self, across: str = "x", down: str = "z") -> Frame:
+        width, depth = self.shape[0], self.shape[-1]
+        return Frame(
+            Axis(across, self.xs[0] * width, len(self.xs) * width),
+            Axis(down, self.zs[0] * depth, len(self.zs) * depth),
+        )
+
+    def join(self, planes: Mapping[Key, Any], fill: object, dtype: DTypeLike) -> NDArray[Any]:
+        """One [x, z] array from an array or a number for each chunk."""
+        width, depth = self.shape[0], self.shape[-1]
+        whole = np.full((len(self.xs), width, len(self.zs), depth), fill, dtype)
+        for (x, z), plane in planes.items():
+            whole[x - self.xs[0], :, z - self.zs[0]] = plane
+        return whole.reshape(len(self.xs) * width, -1)
+
+    def outlines(self) -> list[Box]:
+        frame, width, depth = self.frame(), self.shape[0], self.shape[-1]
+        return [frame.box(x * width, z * depth, width, depth) for x, z in sorted(self.differing)]
+
+    def notes(self, kind: str) -> Iterator[str]:
+        lacking = len(self.differing) - len(self.compared)
+        if kind == "world":
+            shown = count(len(self.xs) * len(self.zs), "chunk")
+            yield f"The hash differs in {len(self.differing):,} of the {shown} shown. North is up."
+        if self.misfits:
+            yield "What has another shape or kind than the new side cannot be drawn or compared."
+        elif not self.compared:
+            yield "The old side is unknown, so this cannot show what changed, only how it is now."
+        elif lacking:
+            yield f"One side is unknown for {count(lacking, 'differing chunk')}."
+
+
+def shape_of(layer: Any) -> tuple[int, ...]:
+    return tuple((layer.ids if isinstance(layer, Keyed) else layer).shape)
+
+
+def tiles(scene: Scene, read: Callable[[Mapping[str, Any]], Any]) -> Tiles | None:
+    """`read` gives the layer from a chunk's content, or None if that cannot be drawn."""
+    old, new = ({key: read(side[key]) for key in side} for side in (scene.old, scene.new))
+    drawable = [key for key in sorted(scene.differing) if new.get(key) is not None]
+    if not drawable:
+        return None
+    first = first_chunk(scene)
+    focus = first if first is not None and first in drawable else drawable[0]
+    model, shape = new[focus], shape_of(new[focus])
+    room = min(_MAX_CELLS // math.prod(shape), _MAX_COLUMNS // (shape[0] * shape[-1]))
+    wanted = {*old, *new, *scene.differing}
+    xs, zs = (
+        _around(focus[axis], [key[axis] for key in wanted], max(1, math.isqrt(room)))
+        for axis in (0, 1)
+    )
+    inside = {key for key in wanted if key[0] in xs and key[1] in zs}
+    was, now = (
+        {
+            key: layer
+            for key, layer in side.items()
+            if key in inside and type(layer) is type(model) and shape_of(layer) == shape
+        }
+        for side in (old, new)
+    )
+    misfits = len(was) + len(now) < len(inside & old.keys()) + len(inside & new.keys())
+    return Tiles(xs, zs, shape, was, now, scene.differing & inside, misfits)
+
+
+def first_chunk(scene: Scene) -> Key | None:
+    first = scene.first
+    if first is None or scene.min_y is None or len(first.at) != 3:
+        return None if first is None else first.chunk
+    width, _, depth = shape_of(next(iter(scene.new.values()))["blocks"])
+    return first.at[0] // width, first.at[2] // depth
+
+
+def _around(middle: int, wanted: list[int], most: int) -> range:
+    start = max(min(wanted), min(middle - most // 2, max(wanted) + 1 - most))
+    return range(start, min(start + most, max(wanted) + 1))
