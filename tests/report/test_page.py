@@ -1,0 +1,259 @@
+import base64
+import io
+import itertools
+import json
+import os
+import re
+import shutil
+import subprocess
+import threading
+from functools import partial
+from html.parser import HTMLParser
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+import pytest
+from PIL import Image
+
+from pytest_goldenhash._report import machine, text
+from pytest_goldenhash._report import page as page_module
+from pytest_goldenhash._report.page import page
+from pytest_goldenhash._result import Record, Verdict, squeeze
+
+FAILING = ["mismatch", "missing", "wrong-world", "corrupt", "aborted", "unstable"]
+MARKUP = (
+    "\"'></pre></title></style><!--><script>document.title='owned'</script>"
+    "<img src=/owned onerror=\"document.title='owned'\">&lt;<plaintext>"
+)
+
+
+class Parsed(HTMLParser):
+    def __init__(self, markup):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(markup)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.text += data + "|"
+
+    def all(self, name):
+        return [attributes for tag, attributes in self.tags if tag == name]
+
+
+def record(status="mismatch", kind="world", name="w", files=None, region=None, **entry):
+    verdict = Verdict(status, kind, name, "w.hashes", "ab" * 32, "9 chunks", f"it is {status}")
+    entry = machine.entry(verdict, "test_it.py::test_w", "w.hashes", []) | entry
+    squeezed = {ending: squeeze([data]) for ending, data in (files or {}).items()}
+    return Record(entry, text.report(verdict), 0, region=region, files=squeezed)
+
+
+def picture():
+    file = io.BytesIO()
+    Image.new("RGB", (1800, 700)).save(file, "PNG")
+    return file.getvalue()
+
+
+def squares(markup):
+    (path,) = (p["d"] for p in Parsed(markup).all("path") if p.get("class") == "differing")
+    runs = (map(int, run) for run in re.findall(r"M(\d+) (\d+)H(\d+)", path))
+    return {(x, row) for start, row, end in runs for x in range(start, end)}
+
+
+def test_a_run_without_checks_says_so_and_claims_no_pass():
+    parsed = Parsed(page([]))
+    assert "no checks ran" in parsed.text
+    assert "passed" not in parsed.text.rpartition("}")[2]
+    assert not parsed.all("table")
+
+
+def test_failures_lead_the_table_and_link_to_their_sections():
+    parsed = Parsed(page([record(status) for status in ["match", "captured", *FAILING]]))
+    assert "6 of 8 checks failed" in parsed.text
+    badges = [span["class"] for span in parsed.all("span")[:8]]
+    assert badges == ["badge failed"] * 6 + ["badge passed"] * 2
+    links = [link["href"] for link in parsed.all("a")]
+    assert links == [f"#{section['id']}" for section in parsed.all("section")]
+    assert len(set(links)) == 6
+    assert all(f"{status.upper()} w: it is {status}" in parsed.text for status in FAILING)
+
+
+def test_a_passing_check_keeps_its_warning():
+    passing = record("match")
+    passing.text += "\n  warning  #mc was 1.20"
+    parsed = Parsed(page([passing]))
+    assert "1 check passed" in parsed.text
+    assert "#mc was 1.20" in parsed.text
+    assert not parsed.all("section")
+
+
+def test_the_chunk_map_has_x_across_and_z_down():
+    markup = page([record(region=[10, -20, 2], chunks=[[8, -18], [11, -22], [12, -22]])])
+    assert squares(markup) == {(0, 4), (3, 0), (4, 0)}
+    assert "x runs from 8 to 12 across, and z from -22 to -18 down" in markup
+
+
+def test_the_chunk_map_stays_small_and_loses_no_chunk():
+    every = [list(key) for key in itertools.product(range(-256, 257), repeat=2)]
+    checkered = [[x, z] for x, z in every if (x // 8 + z // 8) % 2]
+    for chunks in (every, checkered):
+        markup = page([record(region=[0, 0, 256], chunks=chunks)])
+        assert len(markup) < 50_000
+        assert f"{len(chunks):,} of 263,169 chunks" in markup
+    assert squares(page([record(region=[0, 0, 256], chunks=[[256, -256]])])) == {(64, 0)}
+
+
+def test_an_unstable_check_does_not_blame_the_baseline_and_names_its_cause():
+    cause = {"factor": "order", "sites": ["trees.py:41"], "evidence": "reversed, it moved"}
+    found = Parsed(page([record("unstable", region=[0, 0, 1], chunks=[[0, 0]], causes=[cause])]))
+    assert "order|trees.py:41|reversed, it moved" in found.text
+    assert "differs from the baseline" not in found.text
+
+
+@pytest.mark.parametrize(
+    ("kind", "change", "row"),
+    [
+        ("world", {"layer": "blocks", "at": [5, -60, -3]}, "blocks (5,-60,-3)|a|b"),
+        ("world", {"layer": "h", "at": [1, 2], "chunk": [0, -1]}, "chunk (0,-1) h[1][2]|a|b"),
+        ("simulation", {"layer": "state", "at": ["units", 3, "hp"]}, "state.units[3].hp|a|b"),
+        ("value", {"layer": "value", "at": [], "was": 1, "now": "1"}, "value|1|'1'"),
+        ("value", {"layer": "value", "at": [], "was": None, "now": 0}, "value|None|0"),
+    ],
+)
+def test_a_change_shows_its_place_and_both_sides(kind, change, row):
+    assert (
+        row in Parsed(page([record(kind=kind, changes=[{"was": "a", "now": "b"} | change])])).text
+    )
+
+
+def test_the_diagnosis_is_shown_without_its_dumps_and_is_bounded():
+    file = b"fresh state STABLE\n  a dump of sorts\n\ndump of chunk (0,0)\n0 0 0 stone\n"
+    markup = page([record(files={".new": b"hashes", ".diag-c0x0.txt": file})])
+    assert "fresh state STABLE\n  a dump of sorts</pre>" in markup
+    assert "0 0 0 stone" not in markup
+    markup = page([record(files={".diag-t1.txt": b"line\n" * 1_000_000})])
+    assert len(markup) < 250_000
+    assert "the rest is in the file" in markup
+
+
+def test_pictures_are_embedded_until_the_page_is_full(monkeypatch):
+    records = [record(files={".map.png": picture()})] * 3
+    monkeypatch.setattr(page_module, "MAX_PICTURE_BYTES", 2 * len(records[0].files[".map.png"]))
+    parsed = Parsed(page(records))
+    sources = [image["src"].removeprefix("data:image/png;base64,") for image in parsed.all("img")]
+    assert list(map(base64.b64decode, sources)) == [picture()] * 2
+    assert parsed.text.count("no room for more pictures") == 1
+
+
+def hostile_page():
+    name = MARKUP + "\0\ud800\u202e" + "W" * 5000
+    change = {"layer": name, "at": [name], "was": name, "now": "x"}
+    cause = {"factor": name, "sites": [name], "evidence": name}
+    files = {f".layer-{name}.png": picture(), ".diag-c0x0.txt": MARKUP.encode() + b"\xff"}
+    details = {"nodeid": name, "changes": [change], "causes": [cause], "chunks": [[0, 0]]}
+    return page(
+        [
+            record(s, name=name, files=files, region=[0, 0, 1], **details)
+            for s in ("mismatch", "match")
+        ]
+    )
+
+
+def test_users_text_stays_text():
+    markup = hostile_page()
+    assert markup.replace("\n", "").isprintable()
+    parsed = Parsed(markup)
+    assert not parsed.all("script") + parsed.all("plaintext")
+    assert [set(image) for image in parsed.all("img")] == [{"src", "alt"}]
+    assert MARKUP in parsed.text
+
+
+# The report runs no script, so a page around it does the looking.
+OBSERVER = """<!DOCTYPE html><body>%s<script>
+onload = () => {
+  const seen = {};
+  for (const frame of document.querySelectorAll("iframe")) {
+    const page = frame.contentDocument, root = page.documentElement;
+    seen[frame.name] = {
+      title: page.title,
+      text: page.body.textContent,
+      scripts: page.scripts.length,
+      images: [...page.images].map(image => image.naturalWidth),
+      styled: frame.contentWindow.getComputedStyle(page.body).maxWidth != "none",
+      overflow: root.scrollWidth - root.clientWidth,
+    };
+  }
+  document.body.textContent = "SEEN " + encodeURIComponent(JSON.stringify(seen)) + " ";
+};
+</script>"""
+
+
+@pytest.fixture
+def browse(tmp_path):
+    """Open pages in Chromium. Gives what each came to, and every path that was asked for."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("chromium is not on PATH")
+    site, asked = tmp_path / "site", set()
+    site.mkdir()
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            asked.add(getattr(self, "path", ""))
+
+    def open_all(**pages):
+        for name, markup in pages.items():
+            (site / f"{name}.html").write_text(markup, encoding="utf-8")
+        frames = "".join(f"<iframe name={n} src={n}.html width=800></iframe>" for n in pages)
+        (site / "index.html").write_text(OBSERVER % frames, encoding="utf-8")
+        command = [
+            chromium,
+            *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+            *("--disable-background-networking", "--disable-component-update", "--no-proxy-server"),
+            *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
+            f"--user-data-dir={tmp_path / 'profile'}",
+            "--dump-dom",
+            f"http://127.0.0.1:{server.server_port}/",
+        ]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+        found = re.search(r"SEEN (\S+) ", done.stdout)
+        assert found, done.stderr
+        return json.loads(unquote(found[1])), asked - {"", "/", "/favicon.ico"}
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=site)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield open_all
+        server.shutdown()
+
+
+def test_in_a_browser_the_page_shows_everything_and_runs_and_fetches_nothing(browse, project):
+    project.tests(
+        f"""
+        PALETTE[2] = {MARKUP!r}
+
+        @pytest.mark.parametrize("case", [PALETTE[2]])
+        def test_world(goldenhash, case):
+            goldenhash.check_world(World, name=case, radius=1)
+        """
+    )
+    project.capture()
+    project.edit((5, -60, -3))
+    assert project.run("--goldenhash-report=report.html").statuses == ["mismatch"]
+    real, hostile = (project.path / "report.html").read_text("utf-8"), hostile_page()
+    # Escaping and the policy must each hold without the other; with neither, the attack must work.
+    unguarded = re.sub(r"<meta http-equiv[^>]*>", "", hostile)
+    injected = hostile.replace("<body>", f"<body>{MARKUP}")
+    control = unguarded.replace("<body>", "<body>" + MARKUP.replace("/owned", "/control"))
+    pages = {"real": real, "unguarded": unguarded, "injected": injected, "control": control}
+    seen, asked = browse(**pages)
+
+    assert asked == {"/control", *(f"/{name}.html" for name in pages)}
+    assert [name for name in pages if seen[name]["title"] == "owned"] == ["control"]
+    for name in ("real", "unguarded"):
+        assert (seen[name]["scripts"], seen[name]["overflow"], seen[name]["styled"]) == (0, 0, True)
+        assert MARKUP in seen[name]["text"]
+    assert [width > 1000 for width in seen["real"]["images"]] == [True, True]
+    assert "blocks (5,-60,-3)minecraft:stone" in seen["real"]["text"]
+    assert "against the baseline" in seen["real"]["text"]
