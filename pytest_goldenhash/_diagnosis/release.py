@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 from .._baseline.model import Key
 from .bench import Trial
@@ -17,17 +17,21 @@ _MOST_SITES = 4
 
 def release(lab: Lab, factors: Sequence[Factor], variants: Sequence[int]) -> None:
     """Try these variants of each factor that could matter and is not yet a cause."""
-
-    def suspects() -> list[Factor]:
-        open_ = [factor for factor in factors if factor.name not in lab.causes]
-        return [factor for factor in open_ if factor.settings or _touched(lab, factor)]
-
-    if suspects() and lab.matches_this_process() and not lab.case.varied:
-        # A finding is unlikely, so every variant will be needed, and they can run side by side.
-        lab.bench.run(*(_releasing(lab, suspects(), variant) for variant in variants))
+    lab.bench.run(*opening_trials(lab, factors, variants))
     for variant in variants:
-        if group := suspects():
+        if group := _suspects(lab, factors):
             _release_together(lab, group, variant)
+
+
+def opening_trials(lab: Lab, factors: Sequence[Factor], variants: Sequence[int]) -> list[Trial]:
+    """What `release` will need in any case, or every variant when a finding is unlikely."""
+    calm = lab.matches_this_process() and not lab.case.varied
+    group = _suspects(lab, factors)
+    return [_releasing(lab, group, v) for v in (variants if calm else variants[:1]) if group]
+
+
+def _suspects(lab: Lab, factors: Sequence[Factor]) -> list[Factor]:
+    return [f for f in factors if f.name not in lab.causes and (f.settings or _touched(lab, f))]
 
 
 def _release_together(lab: Lab, factors: list[Factor], variant: int) -> None:
@@ -43,7 +47,8 @@ def _release_together(lab: Lab, factors: list[Factor], variant: int) -> None:
     first = lab.moves(lab.bench.one(_releasing(lab, factors, variant)))
     if first is not None and not lab.stress:
         # Shorter runs save the budget. What only shows later is left to the next variant.
-        last = max({first, *lab.case.suspects[:1]} & {*lab.keys}, key=lab.keys.index)
+        mismatched = () if lab.case.varied else lab.case.suspects[:1]
+        last = max({first, *mismatched} & {*lab.keys}, key=lab.keys.index)
     with lab.up_to(last):
         for group in culprits(factors, stirs, likelihood):
             _examine(lab, group, variant)
@@ -157,10 +162,15 @@ def _find_sites(lab: Lab, factor: Factor, variant: int) -> bool:
         proof = _proof(lab, f"{factor.lever} there", key)
         lab.accuse(factor, key, proof, sites=named, where=where, summary=summary)
 
-    # A line that is reached in several ways is reported bare first, in case time runs out.
+    def way_to(line: Line) -> Site:
+        ways: dict[object, list[Site]] = {}  # Those that a report would not tell apart are one.
+        for site in sorted(by_line[line], key=phases.__getitem__, reverse=True):
+            ways.setdefault(name_sites([site], lab.case.root), []).append(site)
+        return smallest(list(ways.values()), lambda few: reproduces([*chain(*few)]))[-1][0]
+
+    # The lines are reported bare first, in case time runs out while their callers are told apart.
     report([Site(by_line[line][0].verb, (line,)) for line in lines])
-    ways = [sorted(by_line[line], key=phases.__getitem__, reverse=True) for line in lines]
-    report([smallest(sites, reproduces)[-1] for sites in ways])
+    report([way_to(line) for line in lines])
     return True
 
 

@@ -12,9 +12,10 @@ from .factors.earlier_tests import polluter
 from .lab import PINNED_SETTINGS, STRESS, Lab, Unpinned
 from .model import Case, Cause, Findings, Fresh
 from .plan import afresh
-from .release import release
+from .release import opening_trials, release
 
 _FACTORS = {factor.name: factor for factor in every_factor()}
+_PINNED = [factor for factor in every_factor() if factor.install or factor.settings]
 _CHEAP = 1.0  # Seconds. A longer check is cut down to the keys that are known to differ.
 _VARIANTS = (1, 2)
 _CHANCY_VARIANTS = (3, 4)
@@ -122,17 +123,21 @@ class _Search:
     def _prove_control(self) -> bool:
         """Get pinned runs that agree, with as many pins as the code can bear."""
         lab, bench = self.lab, self.lab.bench
-        first, placebo = bench.run(lab.trial(), lab.again(lab.trial()))
-        if first.error or first.rows != placebo.rows:
-            # The two may have got in each other's way, over a file or a port.
-            bench.side_by_side = False
-            bench.outcomes.clear()
-            if (error := bench.one(lab.trial()).error) and not self._loosen_pins(error):
-                return False
-            first = bench.one(lab.trial())
-            if any(bench.one(lab.again(lab.trial())).rows != first.rows for _ in range(5)):
+        # The first runs alone: it fills the bytecode cache, and shows which pins are reached.
+        if (error := bench.one(lab.trial()).error) and not self._loosen_pins(error):
+            return False
+        lab.control, lab.agreeing = bench.one(lab.trial()), 2
+        if lab.control.error:
+            raise Unpinned
+        opening = opening_trials(lab, _PINNED, _VARIANTS) if bench.side_by_side else []
+        if bench.run(lab.again(lab.trial()), *opening)[0].rows != lab.control.rows:
+            if not bench.side_by_side:
                 raise Unpinned
-        lab.control, lab.agreeing = first, 2
+            # Two children may have got in each other's way, over a file or a port.
+            bench.side_by_side = False
+            bench.outcomes = {lab.trial(): lab.control}
+            if any(bench.one(lab.again(lab.trial())).rows != lab.control.rows for _ in range(5)):
+                raise Unpinned
         return True
 
     def _loosen_pins(self, error: str) -> bool:
@@ -154,12 +159,11 @@ class _Search:
     def _experiment(self) -> None:
         """When time runs out the later steps are still visited, since some need no child."""
         lab = self.lab
-        pinned = [factor for factor in every_factor() if factor.install or factor.settings]
-        chancy = [factor for factor in pinned if factor.chancy]
+        chancy = [factor for factor in _PINNED if factor.chancy]
         released = False
         with suppress(OutOfTime):
-            release(lab, pinned, _VARIANTS)
-            self.tried.update(f.name for f in pinned if not f.probe)
+            release(lab, _PINNED, _VARIANTS)
+            self.tried.update(f.name for f in _PINNED if not f.probe)
             release(lab, [f for f in chancy if lab.control.touched.get(f.name)], _CHANCY_VARIANTS)
             released = True
             self.reproducible = lab.matches_this_process() or None
@@ -167,7 +171,7 @@ class _Search:
             if factor.probe:
                 with suppress(OutOfTime):
                     factor.probe(lab, factor)
-                    if released or factor not in pinned:
+                    if released or factor not in _PINNED:
                         self.tried.add(factor.name)
         # Something differed, and nothing so far says why.
         if not (lab.causes or lab.case.known or (self.reproducible and not lab.case.varied)):

@@ -42,11 +42,11 @@ def install(cache: str, *, rewriting: bool) -> None:
             with open(entry, "rb") as file:
                 cached: CodeType = marshal.loads(file.read())
                 return cached
-        plain = code = real_get_code(loader, fullname)
-        if rewritten and plain is not None:
-            code = rewrite.with_pinned_sets(plain, loader.get_data(path), path)
+        code = real_get_code(loader, fullname)
+        if rewritten and code is not None:
+            code = rewrite.with_pinned_sets(code, loader.get_data(path), path)
         # Where Python keeps no bytecode, every child would compile pytest and numpy again.
-        if code is not plain or not os.path.exists(cache_from_source(path)):
+        if rewritten or not os.path.exists(cache_from_source(path)):
             partial = f"{entry}.{_getpid()}"
             with open(partial, "wb") as file:
                 file.write(marshal.dumps(code))
