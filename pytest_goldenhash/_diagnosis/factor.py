@@ -1,6 +1,6 @@
 """The interface behind which every factor stands."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -34,6 +34,7 @@ class Factor:
     settings: Callable[[int], Settings] | None = None
     # Lever 3, in the parent: experiments of the factor's own, which report to the lab.
     probe: "Callable[[Lab, Factor], None] | None" = None
+    gaps: Callable[[], Sequence[str]] = tuple  # The parts that this platform cannot try, and why.
     lever: str = "releasing it"  # What a release does, for the proof.
     summaries: Mapping[str, str] | None = None  # A sharper summary, by what happens at the site.
     # The pin makes values up, so two runs that ask for them in another order may differ by that.

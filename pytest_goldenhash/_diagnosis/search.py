@@ -111,12 +111,15 @@ class _Search:
             lab.notes += [
                 f"{n} was not tried: {lab.unavailable[n]}" for n in others if n in lab.spoiled
             ]
+        cleared = tuple(name for name in possible if name in self.tried)
+        unavailable = [f"{n} ({lab.unavailable[n]})" for n in others if n not in possible]
+        unavailable += [f"{name} {gap}" for name in cleared for gap in _FACTORS[name].gaps()]
         return Findings(
-            causes=tuple(causes[f.name] for f in every_factor() if f.name in causes),
+            causes=tuple(causes[name] for name in _FACTORS if name in causes),
             reproducible=self.reproducible,
-            cleared=tuple(name for name in possible if name in self.tried),
-            unreached=tuple(name for name in possible if name not in self.tried),
-            unavailable=tuple(f"{n} ({lab.unavailable[n]})" for n in others if n not in possible),
+            cleared=cleared,
+            unreached=tuple(name for name in possible if name not in cleared),
+            unavailable=tuple(unavailable),
             notes=tuple(lab.notes),
         )
 

@@ -84,13 +84,15 @@ def set_operators_work():
 
 
 def sets_of_numbers_keep_their_real_order():
+    moment = functools.partial(datetime.datetime.fromtimestamp, tz=datetime.UTC)
     for expression, pinned in {
         "{90, 8, 17, 64, 3, 1000}": {90, 8, 17, 64, 3, 1000},
         "{n * 37 % 101 for n in range(20)}": {n * 37 % 101 for n in range(20)},
         "set(range(0, 900, 64)) - {64}": set(range(0, 900, 64)) - {64},
         "frozenset(zip(range(9), range(9)))": frozenset(zip(range(9), range(9), strict=True)),
+        "{moment(n) for n in range(9)}": {moment(n) for n in range(9)},
     }.items():
-        assert list(pinned) == list(eval(expression)), expression
+        assert list(pinned) == list(eval(expression, {"moment": moment})), expression
 
 
 def sets_copy_and_pickle():

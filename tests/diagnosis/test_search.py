@@ -86,7 +86,7 @@ def noisy(seed=0, sides=10**9):
 def test_steady_output_is_a_real_change_and_every_factor_is_accounted_for():
     found = investigate(children(steady, ["global-rng", "clock"]))
     assert (found.reproducible, found.causes, found.unreached) == (True, (), ())
-    untried = [entry.split()[0] for entry in found.unavailable]
+    untried = [entry.partition(" (")[0] for entry in found.unavailable if " in " not in entry]
     assert sorted([*found.cleared, *untried]) == sorted(FACTORS)
 
 

@@ -17,8 +17,21 @@ _VARIABLES = (
 
 def _dispatched() -> list[str]:
     """The features that numpy picks at run time. It refuses to start without a baseline one."""
-    core = import_module("numpy._core._multiarray_umath")
-    return [name for name in core.__cpu_dispatch__ if core.__cpu_features__.get(name)]
+    config = import_module("numpy").show_config(mode="dicts")
+    return list(config.get("SIMD Extensions", {}).get("found", ()))
+
+
+def _on_x86() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64")
+
+
+def _can_tune_libc() -> bool:
+    return _on_x86() and platform.libc_ver()[0] == "glibc"
+
+
+def _gaps() -> list[str]:
+    gaps = [] if _dispatched() else ["in numpy (it uses no optional feature of this processor)"]
+    return gaps if _can_tune_libc() else [*gaps, "in the C library (needs glibc on x86-64)"]
 
 
 def _settings(variant: int) -> Settings:
@@ -31,10 +44,10 @@ def _settings(variant: int) -> Settings:
     if "NPY_ENABLE_CPU_FEATURES" not in os.environ and (features := _dispatched()):
         disabled = os.environ.get("NPY_DISABLE_CPU_FEATURES", "").split()
         oldest["NPY_DISABLE_CPU_FEATURES"] = " ".join(disabled + features)
-    if platform.machine().lower() in ("x86_64", "amd64"):
+    if _on_x86():
         oldest["OPENBLAS_CORETYPE"] = "Nehalem"
-        if platform.libc_ver()[0] == "glibc":
-            oldest["GLIBC_TUNABLES"] = "glibc.cpu.hwcaps=-AVX2,-FMA,-FMA4"
+    if _can_tune_libc():
+        oldest["GLIBC_TUNABLES"] = "glibc.cpu.hwcaps=-AVX2,-FMA,-FMA4"
     return oldest
 
 
@@ -45,5 +58,6 @@ FACTOR = Factor(
     "verify on one kind of machine",
     rank=90,
     settings=_settings,
+    gaps=_gaps,
     ubiquitous=True,
 )

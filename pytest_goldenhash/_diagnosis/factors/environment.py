@@ -8,7 +8,7 @@ from functools import cache
 from ..factor import Factor, Settings
 
 # In POSIX notation, which needs no zone database. One of the two is always on another date.
-_ZONES = ("EAST-13:45", "WEST+11:30")
+_ZONES = ("FAR-13:45", "FAR+11:30")
 _CONTRARY = ("tr_TR", "de_DE", "fr_FR", "en_US")  # Dotless i, decimal comma, another collation.
 
 
@@ -32,10 +32,15 @@ def _settings(variant: int) -> Settings:
     return {"TZ": _ZONES[1], "LC_ALL": "C"}
 
 
+def _gaps() -> list[str]:
+    return [] if _other_locale() else ["in another language (no such locale is installed)"]
+
+
 FACTOR = Factor(
     "environment",
     summary="the time zone or the locale reaches the output",
     fix="work in UTC, name the encoding of each file, and do not sort or format by the locale",
     rank=80,
     settings=_settings,
+    gaps=_gaps,
 )

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 def _probe(lab: "Lab", factor: Factor) -> None:
     if getattr(lab.case.source, "save", None) is None:
         lab.cannot_try(factor, "needs a simulation with save and load")
+    elif lab.case.suspects:
+        lab.cannot_try(factor, "is tried once the unbroken run is right")
 
 
 FACTOR = Factor(

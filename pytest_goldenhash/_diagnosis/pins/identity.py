@@ -36,6 +36,7 @@ class Identity:
 
 
 _identities: dict[int, Identity] = {}
+_TIMES = (datetime.date, datetime.time)
 _serials = itertools.count()
 _NONE_BY_ADDRESS = real_hash(None) == object.__hash__(None)
 
@@ -78,7 +79,9 @@ class Recipe:
             self._part(Origin.STABLE, real_hash(value) if value == value else 0)
         elif isinstance(value, str):
             self._part(Origin.SALTED, str.__str__(value))
-        elif isinstance(value, bytes | datetime.date | datetime.time):
+        elif isinstance(value, _TIMES) and getattr(value, "tzinfo", None):
+            self._part(Origin.STABLE, real_hash(value))  # Only naive ones hash as bytes.
+        elif isinstance(value, (bytes, *_TIMES)):
             self._part(Origin.SALTED, repr(value))
         elif isinstance(value, tuple):
             for item in tuple.__iter__(value):
