@@ -105,6 +105,10 @@ class Record:
         return str(self.entry["status"])
 
     @property
+    def endings(self) -> list[str]:
+        return [*self.files, *([self.dumps["ending"]] if self.dumps else [])]
+
+    @property
     def nodeid(self) -> str:
         return str(self.entry["nodeid"])
 

@@ -83,7 +83,7 @@ class Project:
         self.write("edits.json", json.dumps(blocks))
 
     def environment(self, **extra):
-        hidden = ("PYTEST_", "GITHUB_", "CI", "FORCE_COLOR")
+        hidden = ("PYTEST_", "GITHUB_", "CI", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE")
         return {key: value for key, value in os.environ.items() if not key.startswith(hidden)} | {
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "PYTEST_ADDOPTS": " ".join(f"-p {plugin}" for plugin in self.plugins),

@@ -123,7 +123,7 @@ def _comparable(old: Any, new: Any) -> tuple[NDArray[Any], NDArray[Any], list[st
         return old, new, None
     index = {name: i for i, name in enumerate(sorted(map(str, {*old.palette, *new.palette})))}
     was, now = (
-        np.array([index[name] for name in side.palette], np.int32).take(side.ids)
+        np.array([index[str(name)] for name in side.palette], np.int32).take(side.ids)
         for side in (old, new)
     )
     return np.asarray(was), np.asarray(now), list(index)

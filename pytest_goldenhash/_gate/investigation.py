@@ -75,7 +75,13 @@ class Investigation:
         except Exception as error:  # A diagnosis that fails must not hide the verdict.
             basics = Basics(notes=(f"generating it again failed: {error}",))
         suspects = list(dict.fromkeys([*basics.suspects, *keys]))
-        findings = self._search(basics, suspects)
+        saved = isinstance(source, World) and source.settings is not None
+        if saved and not basics.varied:
+            # Another process would read the same files, and prove nothing of what wrote them.
+            note = "the saved files differ; whether the server repeats itself was not tested"
+            findings = Findings(notes=(note,))
+        else:
+            findings = self._search(basics, suspects)
         verdict = replace(verdict, basics=basics, findings=findings, stressed=self.check.stress)
         return replace(verdict, next_step=self._next_step(findings))
 

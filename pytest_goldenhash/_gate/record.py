@@ -2,7 +2,6 @@
 
 import base64
 from dataclasses import replace
-from pathlib import Path
 
 from .._baseline.extent import Region
 from .._baseline.model import UNSTABLE, Baseline
@@ -54,13 +53,10 @@ def make(
             }
             folder = ".deep-verify" if verdict.status in ("mismatch", "unstable") else ".deep"
             dumps = {"ending": folder, "min_y": min_y, "chunks": chunks}
-    places, extent = context.places, check.source.extent
-    paths = [_path(check, context, end) for end in [*files, *([dumps["ending"]] if dumps else [])]]
-    verdict = replace(verdict, files=[places.shown(path) for path in paths])
-    baseline = places.portable(places.golden / check.relative)
-    return Record(
-        machine.entry(verdict, context.nodeid, baseline, [places.portable(p) for p in paths]),
-        text.report(verdict),
+    extent = check.source.extent
+    record = Record(
+        machine.entry(verdict, context.nodeid),
+        "",
         context.ordinal,
         check.relative,
         fingerprint,
@@ -69,20 +65,18 @@ def make(
         dumps,
         None if capture is None else squeeze(render(capture)),
     )
+    paths = [shown(check, context, end) for end in record.endings]
+    return replace(record, text=text.report(replace(verdict, files=paths)))
 
 
 def shown(check: Check, context: Context, end: str) -> str:
-    return context.places.shown(_path(check, context, end))
+    return context.places.shown(context.places.artifacts / f"{check.relative}{end}")
 
 
 def extent_words(source: Source) -> str:
     if isinstance(source.extent, Region):
         return count(len(source.extent), "chunk")
     return count(source.extent.ticks, "tick") if source.kind == "simulation" else "1 value"
-
-
-def _path(check: Check, context: Context, end: object) -> Path:
-    return context.places.artifacts / f"{check.relative}{end}"
 
 
 def _diagnosis(verdict: Verdict, scanned: Scan, min_y: int | None) -> dict[str, str]:

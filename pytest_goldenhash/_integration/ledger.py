@@ -87,6 +87,12 @@ class Ledger:
 
     def _take(self, record: Record, attempt: Attempt, report: pytest.TestReport) -> None:
         attempt.records.append(record)
+        if record.relative is not None:  # A remote worker's folders are not ours.
+            places, endings = self.places, record.endings
+            record.entry["baseline"] = places.portable(places.golden / record.relative)
+            record.entry["artifacts"] = [
+                places.portable(places.artifacts / f"{record.relative}{end}") for end in endings
+            ]
         attachments.to_html(self.config, report, record)
         try:
             attempt.paths += self.leftovers.write(record)

@@ -71,7 +71,7 @@ class Worker:
 
     def report(self, item: pytest.Item, verdict: Verdict, ordinal: int) -> Record:
         """For a check that has no baseline."""
-        entry = machine.entry(verdict, plain_id(item.nodeid), None, [])
+        entry = machine.entry(verdict, plain_id(item.nodeid))
         record = Record(entry, text.report(verdict), ordinal, fingerprint=verdict.combined)
         return self._send(item, record)
 

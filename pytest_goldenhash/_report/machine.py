@@ -1,7 +1,7 @@
 """Results for machines: the JSON file and GitHub annotations."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from .._changes.diff import Change
@@ -12,9 +12,8 @@ from .._result import Record, Verdict
 MAX_CHANGES = 50
 
 
-def entry(
-    verdict: Verdict, nodeid: str, baseline: str | None, files: Sequence[str]
-) -> dict[str, Any]:
+def entry(verdict: Verdict, nodeid: str) -> dict[str, Any]:
+    """The controller fills in the paths, since it is the one that writes the files."""
     basics, comparison = verdict.basics, verdict.comparison
     keys, system, fields = basics.suspects, basics.system, basics.fields
     if comparison is not None:
@@ -30,7 +29,7 @@ def entry(
         "name": verdict.name,
         "kind": verdict.kind,
         "status": verdict.status,
-        "baseline": baseline,
+        "baseline": None,
         "combined": verdict.combined,
         "chunks": [list(key) for key in keys] if verdict.kind == "world" else [],
         "tick": keys[0][0] if keys and verdict.kind == "simulation" else None,
@@ -38,7 +37,7 @@ def entry(
         "fields": list(fields),
         "changes": [_change(change) for change in changes],
         "causes": [cause_entry(cause) for cause in verdict.findings.causes],
-        "artifacts": list(files),
+        "artifacts": [],
     }
 
 

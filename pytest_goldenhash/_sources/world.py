@@ -34,10 +34,13 @@ class World:
         found = base_identity(
             "world", self.decimals, seed=self.seed, center=f"{x},{z}", radius=radius
         )
+        return found | {key: escape(text) for key, text in (self.settings or {}).items()}
+
+    @property
+    def settings(self) -> Mapping[str, str] | None:
+        """What a saved world ignores and folds; None for any other `make`."""
         settings = getattr(self.make, "goldenhash_identity", None)
-        if isinstance(settings, Mapping):
-            found |= {key: escape(settings[key]) for key in ("ignore", "fold") if key in settings}
-        return found
+        return settings if isinstance(settings, Mapping) else None
 
     def keys(self) -> Sequence[Key]:
         return self.extent.nearest_first()

@@ -45,7 +45,7 @@ class Parsed(HTMLParser):
 
 def record(status="mismatch", kind="world", name="w", files=None, region=None, **entry):
     verdict = Verdict(status, kind, name, "w.hashes", "ab" * 32, "9 chunks", f"it is {status}")
-    entry = machine.entry(verdict, "test_it.py::test_w", "w.hashes", []) | entry
+    entry = machine.entry(verdict, "test_it.py::test_w") | {"baseline": "w.hashes"} | entry
     squeezed = {ending: squeeze([data]) for ending, data in (files or {}).items()}
     return Record(entry, text.report(verdict), 0, region=region, files=squeezed)
 

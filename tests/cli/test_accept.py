@@ -1,0 +1,104 @@
+import io
+import shutil
+
+import pytest
+
+from tests.project import Project
+
+NAMED, UNNAMED = "w-s1337-c0x0-r1.hashes", "test_it/test_world-s1337-c0x0-r1.hashes"
+
+
+@pytest.fixture(scope="module")
+def failed(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("accept") / "project")
+    project.tests("""
+        def test_named(goldenhash):
+            goldenhash.check_world(World, name="w", radius=1, format="iris")
+        def test_world(goldenhash):
+            goldenhash.check_world(World, radius=1)
+    """)
+    project.capture()
+    project.edit([5, -60, -3])
+    project.run()
+    return project
+
+
+@pytest.fixture(autouse=True)
+def _copied(project, failed):
+    shutil.copytree(failed.path, project.path, dirs_exist_ok=True)
+
+
+@pytest.fixture
+def accepted(failed):
+    return {name: failed.files()[f"{name}.new"] for name in (NAMED, UNNAMED)}
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def test_accept_shows_what_changes_then_promotes_and_clears_up(cli, project, accepted):
+    status, out = cli("accept", "--yes")
+    assert status == 0
+    assert "chunks   (0,-1)" in out
+    assert "stone -> dirt: 1" in out
+    assert project.files() == accepted
+    assert project.run().ret == 0
+
+
+def test_it_asks_on_a_terminal_and_does_nothing_without_one(cli, project, monkeypatch, accepted):
+    before = project.files()
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\ny\n"))
+    assert cli("accept")[0] == 2
+    assert project.files() == before
+    monkeypatch.setattr("sys.stdin", Terminal("\nY\n"))
+    assert cli("accept")[0] == 1
+    assert project.files()[UNNAMED] == before[UNNAMED]
+    assert project.files()[NAMED] == accepted[NAMED]
+
+
+@pytest.mark.parametrize("download", ["whole folder", "flat"])
+def test_files_downloaded_from_ci_find_their_way_home(cli, project, accepted, download):
+    shutil.copytree(project.golden, project.path / "ci")
+    for path in project.golden.rglob("*.new"):
+        path.unlink()
+    if download == "flat":
+        for path in list((project.path / "ci").rglob("*.hashes*")):
+            if path.suffix == ".new":
+                shutil.copy(path, f"ci/{len(path.name)} (1).hashes.new")
+            path.unlink()
+    project.write("pytest.ini", "[pytest]\ngoldenhash_dir = hashes\n")
+    project.golden = project.golden.rename(project.path / "hashes")
+    assert cli("accept", "--yes", "ci")[0] == 0
+    assert project.files() == accepted
+
+
+def test_iriss_headerless_new_file_takes_the_baselines_header(cli, project, accepted):
+    (project.golden / f"{NAMED}.new").write_bytes(accepted[NAMED].split(b"#radius=1\n")[1])
+    assert cli("accept", "--yes", f"golden/{NAMED}.new")[0] == 0
+    assert project.files()[NAMED] == accepted[NAMED]
+
+
+@pytest.mark.parametrize(
+    ("edit", "status", "message"),
+    [
+        (lambda data: data[:-80], 2, "corrupt"),
+        (lambda data: data.replace(b"#python", b"#unstable=clock\n#python"), 1, "unstable run"),
+        (lambda data: data.replace(b"#seed=1337", b"#seed=1"), 2, "wrong world"),
+    ],
+)
+def test_an_unfit_file_is_refused(cli, project, accepted, edit, status, message):
+    (project.golden / f"{UNNAMED}.new").write_bytes(edit(accepted[UNNAMED]))
+    before = project.files()
+    found, out = cli("accept", "--yes", f"golden/{UNNAMED}.new")
+    assert (found, project.files()) == (status, before)
+    assert message in out
+
+
+def test_two_downloads_that_disagree_are_both_refused(cli, project, accepted):
+    before = project.files()
+    project.write(f"linux/{NAMED}.new", accepted[NAMED].decode())
+    project.write(f"windows/{NAMED}.new", before[NAMED].decode())
+    assert cli("accept", "--yes", "linux", "windows")[0] == 1
+    assert project.files() == before

@@ -1,0 +1,74 @@
+"""The experiments that run in the test's own process."""
+
+import os
+import random
+import threading
+
+import numpy as np
+
+from pytest_goldenhash._baseline.comparison import compare
+from pytest_goldenhash._diagnosis import basics_world
+from pytest_goldenhash._gate import arguments
+from pytest_goldenhash._sources.scan import scan
+
+
+def mismatch(old_make, new_make, **options):
+    old = scan(arguments.world(old_make, seed=1, radius=2), "w", "native").baseline
+    world = arguments.world(new_make, seed=1, radius=2, **options)
+    scanned = scan(world, "w", "native", expected=old)
+    keys = compare(old, scanned.baseline).keys[:4]
+    return basics_world.after_mismatch(world, scanned, keys, [old[key] for key in keys])
+
+
+def flat(seed):
+    return lambda cx, cz: {"a": np.zeros((2, 2)), "b": np.zeros((2, 2))}
+
+
+def factors(basics):
+    return [cause.factor for cause in basics.causes]
+
+
+def test_a_real_change_is_stable_and_accuses_nothing():
+    found = mismatch(flat, lambda seed: lambda cx, cz: {"a": np.ones((2, 2)), "b": 0})
+    assert (found.repeat.stable, found.fresh.stable, found.varied, found.causes) == (
+        True,
+        True,
+        False,
+        (),
+    )
+
+
+def test_randomness_in_any_layer_is_unstable_with_its_cells_and_no_guess():
+    noisy = lambda cx, cz: {"a": np.zeros((2, 2)), "b": np.diag([0, random.random()])}  # noqa: E731
+    found = mismatch(flat, lambda seed: noisy)
+    assert (found.repeat.stable, found.varied, found.causes) == (False, True, ())
+    assert [(change.layer, change.at) for change in found.repeat.diff.sample] == [("b", (1, 1))]
+
+
+def test_a_cache_on_disk_shows_on_fresh_state_only_after_reset():
+    mantle = {}
+
+    def generate(cx, cz):
+        mantle.setdefault((cx, cz), (0, 0) in mantle and (cx, cz) == (1, 0))
+        return {"a": np.zeros((2, 2)) + mantle[cx, cz], "b": np.zeros((2, 2))}
+
+    found = mismatch(flat, lambda seed: generate, reset=mantle.clear)
+    assert (found.repeat.stable, found.fresh.stable, factors(found)) == (True, False, ["order"])
+    assert mismatch(flat, lambda seed: generate).fresh.stable
+
+
+def test_a_threaded_scan_that_differs_while_a_serial_one_matches_is_said_so():
+    def generate(cx, cz):
+        threaded = threading.current_thread().name.startswith("goldenhash")
+        return {"a": np.zeros((2, 2)) + threaded, "b": np.zeros((2, 2))}
+
+    found = mismatch(flat, lambda seed: generate, threads=3)
+    assert factors(found) == ["threads"]
+    assert "a serial scan matches" in found.causes[0].evidence
+    world = arguments.world(lambda seed: generate, seed=1, radius=2, threads=3)
+    assert factors(basics_world.before_capture(world, scan(world, "w", "native"))) == ["threads"]
+
+
+def test_threads_are_not_blamed_for_randomness():
+    make = lambda seed: lambda cx, cz: {"a": os.urandom(8), "b": 0}  # noqa: E731
+    assert mismatch(flat, make, threads=3).causes == ()

@@ -1,0 +1,166 @@
+"""No baseline is lost, and none is written that should not be."""
+
+import pytest
+
+RIVALS = """
+    def test_one(goldenhash):
+        goldenhash.check_value(os.environ.get("ONE", "old"), name="shared")
+    def test_two(goldenhash):
+        goldenhash.check_value(os.environ.get("TWO", "old"), name="shared")
+"""
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_only_a_test_that_passes_to_its_end_is_captured(project, workers):
+    project.tests("""
+        @pytest.fixture
+        def bad_teardown():
+            yield
+            raise OSError
+        def test_passes(goldenhash):
+            goldenhash.check_value(1, name="good")
+        def test_fails(goldenhash):
+            goldenhash.check_value(1)
+            assert False
+        def test_skips(goldenhash):
+            goldenhash.check_value(1)
+            pytest.skip()
+        @pytest.mark.xfail
+        def test_xfails(goldenhash):
+            goldenhash.check_value(1)
+            assert False
+        def test_teardown(goldenhash, bad_teardown):
+            goldenhash.check_value(1)
+    """)
+    run = project.run("--golden-capture", "-n", workers)
+    assert list(project.files()) == ["good-value.hashes"]
+    assert sorted(run.statuses) == ["aborted"] * 4 + ["captured"]
+    assert run.out.count("CAPTURED") == 1
+
+
+@pytest.mark.skipif(not hasattr(pytest, "Subtests"), reason="subtests came with pytest 9")
+def test_a_failed_subtest_blocks_the_capture_of_its_test(project):
+    project.tests("""
+        @pytest.mark.parametrize("bad", [1, 9])
+        def test_sub(goldenhash, subtests, bad):
+            for n in range(3):
+                with subtests.test(n=n):
+                    goldenhash.check_value(n, name=f"bad{bad}-{n}")
+                    assert n != bad
+    """)
+    project.run("--golden-capture")
+    assert list(project.files()) == [f"bad9-{n}-value.hashes" for n in range(3)]
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_two_tests_that_capture_one_name_differently_fail_and_the_old_file_stays(project, workers):
+    project.tests(RIVALS)
+    project.capture("-n", workers)
+    before = project.files()
+    for values in ({"ONE": "a", "TWO": "b"}, {"TWO": "b"}):
+        run = project.run("--golden-capture", "-n", workers, "--junitxml=j.xml", **values)
+        assert (run.ret, run.statuses, project.files()) == (1, ["unstable"] * 2, before)
+        assert (project.path / "j.xml").read_text().count("<failure") == 2
+
+
+def test_a_passing_test_does_not_clear_what_a_failing_one_left_for_the_same_name(project):
+    project.tests(RIVALS)
+    project.capture()
+    assert project.run(ONE="changed").statuses == ["mismatch", "match"]
+    assert "shared-value.hashes.new" in project.files()
+
+
+def test_a_check_that_verifies_sees_what_the_run_has_captured(project):
+    project.tests("""
+        def test_it(goldenhash):
+            assert goldenhash.check_value(1, name="v", mode="capture").status == "captured"
+            assert goldenhash.check_value(1, name="v").status == "match"
+    """)
+    assert project.run().ret == 0
+    assert list(project.files()) == ["v-value.hashes"]
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_a_rerun_cannot_turn_a_check_green(project, workers):
+    project.plugins.append("pytest_rerunfailures")
+    project.tests("""
+        tries = iter(os.environ.get("TRIES", "a"))
+        def test_flaky(goldenhash):
+            goldenhash.check_value(next(tries))
+    """)
+    assert project.run("--reruns=1", TRIES="aa").ret == 1
+    assert project.files() == {}
+    project.capture()
+    before = project.files()
+    run = project.run("--reruns=1", "-n", workers, TRIES="ba")
+    assert (run.ret, run.statuses) == (1, ["unstable"])
+    assert "attempts of one test disagree" in run.out
+    assert {
+        n: d for n, d in project.files().items() if ".diag" not in n and "git" not in n
+    } == before
+
+
+@pytest.mark.parametrize(
+    ("ending", "options"), [("raise KeyboardInterrupt", []), ("os._exit(1)", ["-n", "1"])]
+)
+def test_ctrl_c_or_a_killed_worker_leaves_the_baseline_whole(project, ending, options):
+    project.tests(f"""
+        class Dying(World):
+            def generate(self, cx, cz):
+                if self.edits and (cx, cz) == (2, 2):
+                    {ending}
+                return super().generate(cx, cz)
+        def test_world(goldenhash):
+            goldenhash.check_world(Dying, name="w", radius=2)
+    """)
+    project.capture()
+    before = project.files()
+    project.edit([0, -60, 0])
+    assert project.run("--golden-capture", *options).ret != 0
+    assert project.files() == before
+
+
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_stopping_at_the_first_failure_keeps_the_captures_before_it(project, workers):
+    project.tests("""
+        def test_a(goldenhash): goldenhash.check_value(1, name="a")
+        def test_b(): assert False
+    """)
+    project.run("--golden-capture", "-x", "-n", workers)
+    assert list(project.files()) == ["a-value.hashes"]
+
+
+def test_output_that_depends_on_order_is_refused_unless_that_is_tolerated(project):
+    project.tests("""
+        class Carrying:
+            def __init__(self, seed):
+                self.rng = random.Random(seed)
+            def generate(self, cx, cz):
+                return {"height": np.array([[self.rng.random()]])}
+        def test_order(goldenhash):
+            goldenhash.check_world(Carrying, name="order", radius=2)
+        def test_tolerated(goldenhash):
+            goldenhash.check_world(Carrying, name="fine", radius=2, tolerate=["order"])
+        def test_unseeded(goldenhash):
+            goldenhash.check_world(lambda seed: Carrying(None), name="noise", radius=2)
+    """)
+    run = project.run("--golden-capture")
+    assert run.statuses == ["unstable", "captured", "unstable"]
+    assert [[c["factor"] for c in check["causes"]] for check in run.checks] == [
+        ["order"],
+        ["order"],
+        [],
+    ]
+    assert [name for name in project.files() if name.endswith(("hashes", "new"))] == [
+        "fine-s1337-c0x0-r2.hashes"
+    ]
+    assert project.run("-k", "tolerated").statuses == ["match"]
+
+
+def test_tolerating_order_does_not_excuse_randomness(project):
+    project.tests("""
+        def test_it(goldenhash):
+            make = lambda seed: lambda cx, cz: os.urandom(8)
+            goldenhash.check_world(make, radius=1, tolerate=["order"])
+    """)
+    assert project.run("--golden-capture").statuses == ["unstable"]

@@ -1,0 +1,136 @@
+import shutil
+import zipfile
+
+import pytest
+
+from pytest_goldenhash._baseline import store
+from pytest_goldenhash._baseline.store import Draft, Store
+from pytest_goldenhash._gate import arguments
+from pytest_goldenhash._sources.scan import scan
+from tests.iris_world import real_terrain
+from tests.project import WORLD
+
+CHANGE = {"layer": "blocks", "at": [5, -60, -3], "was": "minecraft:stone", "now": "minecraft:dirt"}
+
+
+def entries(project):
+    return list(project.path.glob(".pytest_cache/d/goldenhash/*.zip"))
+
+
+def committed(project):
+    project.write(".gitignore", "__pycache__\n")
+    project.git("init", "-q")
+    project.git("add", ".")
+    project.git("commit", "-qm", "start")
+    shutil.rmtree(project.path / ".pytest_cache")
+
+
+def test_the_store_fills_at_the_first_match_and_later_matches_leave_it_alone(project):
+    project.world()
+    project.capture("-p", "no:cacheprovider")
+    project.run("-o", "goldenhash_store=kept")
+    (entry,) = project.path.glob("kept/*.zip")
+    inode = entry.stat().st_ino
+    project.run("-o", "goldenhash_store=kept")
+    assert entry.stat().st_ino == inode
+    project.edit([5, -60, -3])
+    assert project.run("-o", "goldenhash_store=kept").check["changes"] == [CHANGE]
+
+
+@pytest.mark.parametrize("damage", ["swapped", "truncated"])
+def test_a_damaged_store_never_gives_a_false_diff(project, damage):
+    project.world()
+    project.capture()
+    (entry,) = entries(project)
+    with zipfile.ZipFile(entry) as archive:
+        other = archive.read("0_0")
+    with zipfile.ZipFile(entry, "w") as archive:
+        archive.writestr("0_-1", other)
+    if damage == "truncated":
+        entry.write_bytes(entry.read_bytes()[:30])
+    project.edit([5, -60, -3])
+    run = project.run()
+    assert (run.statuses, run.check["changes"]) == (["mismatch"], [])
+    assert "--goldenhash-against=HEAD" in run.out
+    assert not entry.exists()
+
+
+@pytest.mark.parametrize("workers", [[], ["-n", "2"]], ids=["serial", "xdist"])
+def test_git_gives_the_old_side_and_is_left_as_it_was(project, workers):
+    project.world()
+    project.edit()
+    project.capture()
+    committed(project)
+    project.edit([5, -60, -3])
+    project.write("staged.txt", "")
+    project.git("add", "staged.txt")
+    status = project.git("status", "--porcelain")
+    index = (project.path / ".git" / "index").read_bytes()
+    hint = project.run().out.partition("pytest --goldenhash-against")[2].partition("\n")[0]
+    run = project.follow(" ".join([f"pytest --goldenhash-against{hint}", *workers]))
+    assert run.check["changes"] == [CHANGE]
+    assert (project.path / ".git" / "index").read_bytes() == index
+    assert project.git("status", "--porcelain") == status
+
+
+def test_old_code_is_preferred_to_an_editable_install_and_the_wrong_code_gives_no_diff(project):
+    project.write("src/pack/__init__.py", WORLD)
+    project.write(
+        "test_it.py",
+        """
+        from pack import World
+        def test_it(goldenhash):
+            goldenhash.check_world(World, radius=1)
+        """,
+    )
+    editable = {"PYTHONPATH": str(project.path / "src")}
+    project.run("--golden-capture", **editable)
+    committed(project)
+    project.write("src/pack/edits.json", "[[5, -60, -3]]")
+    assert project.run("--goldenhash-against=HEAD", **editable).check["changes"] == [CHANGE]
+    project.git("add", ".")
+    project.git("commit", "-qm", "change")
+    for revision, reason in [("HEAD", "other hashes"), ("--nonsense", "no such revision")]:
+        run = project.run(f"--goldenhash-against={revision}", **editable)
+        assert (run.statuses, run.check["changes"]) == (["mismatch"], [])
+        assert reason in run.out
+
+
+def test_git_gives_the_old_side_of_simulations_and_values(project):
+    source = """
+        def test_it(goldenhash):
+            step = lambda sim: sim.append({0})
+            goldenhash.check_simulation(lambda seed: [], ticks=3, step=step, state=list)
+        def test_value(goldenhash):
+            goldenhash.check_value({{"a": [0.5, {0}]}})
+    """
+    project.tests(source.format(1))
+    project.capture()
+    committed(project)
+    project.tests(source.format(2))
+    run = project.run("--goldenhash-against=HEAD")
+    assert "state[0]: 1 -> 2" in run.out
+    assert "a[1]: 1 -> 2" in run.out
+
+
+def test_the_store_is_bounded_and_evicts_only_its_own_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MAX_BASELINE", 2500)
+    monkeypatch.setattr(store, "MAX_STORE", 5000)
+    (tmp_path / "holiday.zip").write_bytes(bytes(9000))
+    for digit in "123":
+        draft = Draft(Store(tmp_path), chunks=True)
+        for n in range(9):
+            draft.add((n, 0), bytes(1000))
+        draft.close(digit * 64)
+    assert len(Store(tmp_path).get("3" * 64, [(n, 0) for n in range(9)])) == 2
+    assert len(list(tmp_path.iterdir())) == 3
+    assert (tmp_path / "holiday.zip").exists()
+
+
+def test_289_real_chunks_take_under_3_mb(tmp_path, data):
+    real = real_terrain(data)(0)
+    world = arguments.world(lambda seed: lambda x, z: real(x % 8 - 4, z % 8 - 4), seed=0, radius=8)
+    draft = Draft(Store(tmp_path), chunks=True)
+    draft.close(combined := scan(world, "w", "native", draft=draft).baseline.combined)
+    assert len(Store(tmp_path).get(combined, world.keys())) == 289
+    assert (tmp_path / f"{combined}.zip").stat().st_size < 3_000_000
