@@ -36,7 +36,7 @@ class Lab:
         self.causes: dict[str, Cause] = {}
         self.unavailable: dict[str, str] = {}
         self.spoiled: set[str] = set()  # Factors whose experiment failed.
-        self.entangled: set[str] = set()  # Factors that moved the hash, perhaps through another.
+        self.entangled: dict[str, str] = {}  # What each may have acted through.
         self.unexplained = False  # The hash moved, and no one factor could be held to it.
         self.notes: list[str] = []
         self._takes = count(1)
@@ -92,14 +92,14 @@ class Lab:
         self.cannot_try(factor, "the output changed once, but not again in the same way")
 
     def entangles(self, factor: Factor, run: Run) -> bool:
-        """Whether a known cause got other values from its pin here than in the control.
+        """Whether a factor that is not cleared got other pinned values here than in the control.
 
         A lazily filled cache does that when chunks come in another order. The difference may then
         be the pin's doing, so it proves nothing about `factor`.
         """
         usual = self.control.runs[0].trails
         for other in every_factor():
-            if other.invents and other.name in self.causes:
+            if other.invents and other.name in self.causes.keys() | self.spoiled:
                 pairs = ((trail, usual.get(scope, {})) for scope, trail in run.trails.items())
                 if any(now.get(other.name) != then.get(other.name) for now, then in pairs):
                     self.set_aside(factor, other.name)
@@ -107,7 +107,7 @@ class Lab:
         return False
 
     def set_aside(self, factor: Factor, other: str) -> None:
-        self.entangled.add(factor.name)
+        self.entangled[factor.name] = other
         self.cannot_try(factor, f"cannot be told from {other} until that is fixed")
 
     def cannot_try(self, factor: Factor, reason: str) -> None:

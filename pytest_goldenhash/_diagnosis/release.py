@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, islice
+from shlex import quote
 
 from .._baseline.model import Key
 from .bench import Trial
@@ -203,6 +204,6 @@ def _find_variables(lab: Lab, factor: Factor, variant: int) -> bool:
         return False
     names = smallest(list(settings), lambda names: setting(names) is not None)
     if (key := setting(names)) is not None:
-        words = [f"{n}={settings[n]}" if settings[n] else f"unsetting {n}" for n in names]
+        words = [f"{n}={quote(v)}" if (v := settings[n]) else f"unsetting {n}" for n in names]
         lab.accuse(factor, key, _proof(lab, listed(words), key))
     return True

@@ -14,7 +14,7 @@ from ..pins.standin import replace
 
 _TICK = 1e-4  # A pinned clock advances when read, or a loop that waits for it would never end.
 _UPTIME = 1000.0
-_LEAP = 400 * 86400 + 7 * 3600 + 13 * 60 + 17.123  # Changes every field of a date and time.
+_LEAP = 401 * 86400 + 7 * 3600 + 13 * 60 + 17.123  # Changes every field of a date and time.
 _STALL, _STALLS = 0.05, 40
 
 
@@ -105,4 +105,5 @@ FACTOR = Factor(
     install=_install,
     lever="shifting and slowing the clock",
     invents=True,
+    chancy=True,
 )

@@ -21,7 +21,7 @@ def _probe(lab: "Lab", factor: Factor) -> None:
     alone = [key for key in lab.case.suspects[:2] if key in lab.keys] or lab.keys[-2:]
     orders = [lab.keys[::-1], shuffled, *([key] for key in alone), [alone[0]] * 2]
     # Runs can share a process unless each leaves something behind for the next.
-    apart = "shared-state" in lab.causes.keys() | lab.entangled
+    apart = "shared-state" in lab.causes.keys() | lab.entangled.keys()
     for batch in [[order] for order in orders] if apart else [orders]:
         outcome = lab.bench.one(lab.trial(sum(map(afresh, batch), ())))
         for order, run in zip(batch, outcome.runs, strict=False):

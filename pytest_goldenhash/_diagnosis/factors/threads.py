@@ -104,7 +104,7 @@ def _probe(lab: "Lab", factor: Factor) -> None:
     threaded = getattr(source, "threads", 1) > 1
     if not threaded and not lab.stress:
         lab.cannot_try(factor, "the check uses one thread")
-    elif "order" not in lab.causes.keys() | lab.entangled:
+    elif "order" not in lab.causes.keys() | lab.entangled.keys():
         _race(lab, factor, lab.keys[:_MOST_CHUNKS], [lab.control.rows])
     elif threaded and "order" in lab.causes:
         # Threads reorder chunks. Two chunks have two orders, and any third result is a race.
@@ -114,12 +114,12 @@ def _probe(lab: "Lab", factor: Factor) -> None:
         if factor.name not in lab.causes:
             lab.set_aside(factor, "order")
     else:
-        lab.set_aside(factor, "order" if "order" in lab.causes else next(iter(lab.causes)))
+        lab.set_aside(factor, "order" if "order" in lab.causes else lab.entangled["order"])
 
 
 def _race(lab: "Lab", factor: Factor, keys: tuple[Key, ...], serial: list[Any]) -> None:
     threads = min(len(keys), max(4, min(getattr(lab.case.source, "threads", 1), 16)))
-    rounds = 1 if "shared-state" in lab.causes.keys() | lab.entangled else _ROUNDS
+    rounds = 1 if "shared-state" in lab.causes.keys() | lab.entangled.keys() else _ROUNDS
     plan: Plan = (Step("build"), Step("race", keys, threads)) * rounds
     known = any(cause.factor == factor.name for cause in lab.case.known)
     witnessed = 0
