@@ -28,8 +28,10 @@ class _Shared:
             result = getattr(generator, name)(*args, **keywords)
             given = next(iter((*args, *keywords.values())), None)
             restored = name != "seed" and _mark(given) in self.unseeded_states
-            # A plugin that reseeds before each test picks another seed in each run.
-            self.seeded_in = Scopes.builds if frames.chain() and not restored else None
+            if frames.chain():
+                self.seeded_in = None if restored else Scopes.builds
+            elif name == "seed":  # A plugin that reseeds each test has another seed in each run.
+                self.seeded_in = None
             return result
 
         def draw(*args: Any, **keywords: Any) -> Any:

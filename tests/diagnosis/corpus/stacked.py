@@ -49,6 +49,16 @@ def test_the_clock_and_an_unseeded_generator(goldenhash):
     goldenhash.check_value([stamp, noise])
 
 
+def gravel(seed):
+    random.seed(seed)
+    return lambda cx, cz: [random.random()]
+
+
+def test_make_seeds_the_shared_generator_for_every_chunk(goldenhash):
+    """Blames order, shared-state. Says putting back the state of the random module."""
+    goldenhash.check_world(gravel, radius=1)
+
+
 class Lakes:
     def __init__(self, seed):
         self.depths = {}
@@ -78,6 +88,11 @@ class Everything:
 
 def test_every_pin_is_touched_and_none_matters(goldenhash):
     goldenhash.check_world(Everything, radius=1)
+
+
+def test_names_are_only_tested_for_membership(goldenhash):
+    fluids = frozenset({"water", "lava"})
+    goldenhash.check_value([name for name in ("stone", "lava", "water") if name in fluids])
 
 
 class Tags(set):
