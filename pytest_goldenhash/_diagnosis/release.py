@@ -84,13 +84,9 @@ def _examine(lab: Lab, group: Sequence[Factor], variant: int) -> None:
     if outcome.error:
         for factor in group:
             lab.failed(factor, outcome)
-    elif (
-        key is not None and len(group) == 1 and factor.ubiquitous and _beside_the_point(lab, trial)
-    ):
+    elif key and len(group) == 1 and factor.ubiquitous and _beside_the_point(lab, trial):
         lab.cannot_try(factor, "no variant brought the baseline back")
-        note = (
-            f"the output also depends on {factor.name}, but no variant gives the baseline's hashes"
-        )
+        note = f"{factor.name} moves the hash too, but no variant brought the baseline back"
         if lab.case.expected and not lab.case.varied and note not in lab.notes:
             lab.notes.append(note)
     elif key is None or not _holds(lab, trial, exactly=all(factor.repeats for factor in group)):
@@ -102,8 +98,9 @@ def _examine(lab: Lab, group: Sequence[Factor], variant: int) -> None:
             lab.cannot_try(factor, "it changes the output only together with other factors")
     else:
         lab.accuse(factor, key, _proof(lab, factor.lever, key))
-        if lab.stress or factor.name not in lab.case.tolerate:
-            _ = _find_sites(lab, factor, variant) or _find_variables(lab, factor, variant)
+        worth_narrowing = lab.stress or factor.name not in lab.case.tolerate
+        if worth_narrowing and not _find_sites(lab, factor, variant) and factor.settings:
+            _find_variables(lab, factor, variant, factor.settings(variant))
 
 
 def _holds(lab: Lab, trial: Trial, *, exactly: bool) -> bool:
@@ -190,9 +187,7 @@ def _without_bystanders(
     return lines
 
 
-def _find_variables(lab: Lab, factor: Factor, variant: int) -> bool:
-    settings = dict(factor.settings(variant)) if factor.settings else {}
-
+def _find_variables(lab: Lab, factor: Factor, variant: int, settings: Settings) -> None:
     def setting(names: list[str]) -> Key | None:
         trial = _releasing(lab, [factor], variant)
         env = _with_settings({name: settings[name] for name in sorted(names)})
@@ -200,10 +195,7 @@ def _find_variables(lab: Lab, factor: Factor, variant: int) -> bool:
             lab.bench.one(trial if len(names) == len(settings) else replace(trial, env=env))
         )
 
-    if not settings:
-        return False
     names = smallest(list(settings), lambda names: setting(names) is not None)
     if (key := setting(names)) is not None:
         words = [f"{n}={quote(v)}" if (v := settings[n]) else f"unsetting {n}" for n in names]
         lab.accuse(factor, key, _proof(lab, listed(words), key))
-    return True

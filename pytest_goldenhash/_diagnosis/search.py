@@ -94,7 +94,7 @@ class _Search:
         except Unpinned:
             lab.causes.clear()
             lab.entangled.clear()
-            lab.unavailable = {factor.name: "the control varies" for factor in every_factor()}
+            lab.unavailable = dict.fromkeys(_FACTORS, "the control varies")
             lab.notes.append(_UNKNOWN)
             lab.unexplained = True
         causes = self._known() | lab.causes
@@ -127,37 +127,45 @@ class _Search:
         """Get pinned runs that agree, with as many pins as the code can bear."""
         lab, bench = self.lab, self.lab.bench
         # The first runs alone: it fills the bytecode cache, and shows which pins are reached.
-        if (error := bench.one(lab.trial()).error) and not self._loosen_pins(error):
-            return False
+        if error := bench.one(lab.trial()).error:
+            self._loosen_pins(error)
         lab.control, lab.agreeing = bench.one(lab.trial()), 2
         if lab.control.error:
-            raise Unpinned
-        opening = opening_trials(lab, _PINNED, _VARIANTS) if bench.side_by_side else []
-        if bench.run(lab.again(lab.trial()), *opening)[0].rows != lab.control.rows:
-            if not bench.side_by_side:
-                raise Unpinned
+            return self._give_up(lab.control.error)
+        repeats = 1
+        if bench.side_by_side:
+            opening = opening_trials(lab, _PINNED, _VARIANTS)
+            if bench.run(lab.again(lab.trial()), *opening)[0].rows == lab.control.rows:
+                return True
             # Two children may have got in each other's way, over a file or a port.
-            bench.side_by_side = False
+            bench.side_by_side, repeats = False, 5
             bench.outcomes = {lab.trial(): lab.control}
-            if any(bench.one(lab.again(lab.trial())).rows != lab.control.rows for _ in range(5)):
+        for _ in range(repeats):
+            placebo = bench.one(lab.again(lab.trial()))
+            if placebo.error:
+                return self._give_up(placebo.error)
+            if placebo.rows != lab.control.rows:
                 raise Unpinned
         return True
 
-    def _loosen_pins(self, error: str) -> bool:
+    def _give_up(self, error: str) -> bool:
+        """A child that fails says nothing about whether the output varies."""
+        self.lab.notes.append(f"the test could not be run again in a fresh process: {error}")
+        self.lab.unavailable = dict.fromkeys(_FACTORS, "no fresh process")
+        return False
+
+    def _loosen_pins(self, error: str) -> None:
         lab = self.lab
-        bare = lab.bench.one(lab.trial(pinning="none"))
-        if bare.error:
-            lab.notes.append(f"the test could not be run again in a fresh process: {bare.error}")
-            lab.unavailable = {factor.name: "no fresh process" for factor in every_factor()}
-            return False
+        if lab.bench.one(lab.trial(pinning="none")).error:
+            return
         lab.pinning = "all but sets"
         if lab.bench.one(lab.trial()).error:
             lab.pinning = "none"
-            for factor in every_factor():
-                if factor.install and not (factor.settings or factor.probe):
+            for factor in _PINNED:
+                if not (factor.settings or factor.probe):
                     lab.cannot_try(factor, "the check fails when it is pinned")
-        lab.notes.append(f"pinned {lab.pinning}, because the check failed with every pin: {error}")
-        return True
+        left_out = "every pin" if lab.pinning == "none" else "the pin on sets"
+        lab.notes.append(f"{left_out} was left out, because the pinned check failed: {error}")
 
     def _experiment(self) -> None:
         """When time runs out the later steps are still visited, since some need no child."""

@@ -162,8 +162,9 @@ def failing(when):
     return children(row, ["clock"])
 
 
-def test_children_that_fail_give_no_verdict():
-    found = investigate(failing(lambda task: True))
+@pytest.mark.parametrize("when", [lambda task: True, lambda task: task["placebo"]])
+def test_children_that_fail_give_no_verdict(when):
+    found = investigate(failing(when))
     assert (found.reproducible, found.causes, found.cleared) == (None, (), ())
     assert "no database" in found.notes[0]
 
