@@ -31,7 +31,7 @@ def encode(
     root: str = "value",
     arrays: dict[bytes, bytes] | None = None,
 ) -> bytes:
-    """An array appears in the stream as a hash; `arrays` collects what those hashes stand for."""
+    """An array's body appears in the stream as a hash; `arrays` collects the bodies by hash."""
     try:
         return _Encoder(decimals, arrays).value(value)
     except _Refusal as refusal:
@@ -215,15 +215,16 @@ class _Encoder:
         return parts
 
     def array(self, array: Any) -> bytes:
-        return self.hashed(numbers.stream(array, self.decimals))
+        return self.hashed(*numbers.stream(array, self.decimals))
 
     def names(self, layer: keyed.Keyed) -> bytes:
         try:
-            return self.hashed([keyed.stream(layer)])
+            header, body = keyed.stream(layer.ids, layer.palette)
         except (TypeError, ValueError) as error:
             raise _Refusal(error) from None
+        return self.hashed(header, [body])
 
-    def hashed(self, pieces: Iterable[Any]) -> bytes:
+    def hashed(self, header: bytes, pieces: Iterable[Any]) -> bytes:
         hasher = blake3()
         if self.arrays is None:
             for piece in pieces:
@@ -231,7 +232,7 @@ class _Encoder:
         else:
             data = b"".join(pieces)
             self.arrays[hasher.update(data).digest()] = data
-        return b"a" + hasher.digest()
+        return header + hasher.digest()
 
     def column(self, items: Sequence[Any], depth: int) -> list[bytes] | None:
         """What `value` would give for each item, with the loops in C; None unless all is plain.

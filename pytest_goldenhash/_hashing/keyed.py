@@ -1,17 +1,20 @@
 """Arrays of names, and their canonical form as runs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from blake3 import blake3
 from numpy.typing import ArrayLike, NDArray
 
 from . import wire
 
-_SAMPLE = 4096
-_UNSEEN = 255
+_PALETTES = (list, tuple, np.ndarray, Sequence)
+_SMALL = 4096
+_BYTES = bytes(range(256))
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -31,16 +34,10 @@ class Keyed:
         array = np.asarray(ids)
         if array.dtype.kind not in "iu":
             raise TypeError(f"ids must be an array of integers, not of {array.dtype}")
-        if isinstance(palette, str | bytes) or not isinstance(palette, Sequence | np.ndarray):
+        if isinstance(palette, (str, bytes)) or not isinstance(palette, _PALETTES):
             raise TypeError(f"palette must be a list of names, not {type(palette).__name__}")
         object.__setattr__(self, "ids", array)
         object.__setattr__(self, "palette", palette)
-
-
-class Runs(NamedTuple):
-    names: list[str]  # Those in use, each once, sorted.
-    bits: NDArray[np.uint8]  # One bit a cell, set where a run starts.
-    ranks: NDArray[Any]  # For each run, the index of its name.
 
 
 def holds_names(array: NDArray[Any], *, or_none: bool = False) -> bool:
@@ -62,89 +59,112 @@ def from_names(array: NDArray[Any]) -> Keyed:
     return Keyed(ids.repeat(np.diff(starts, append=flat.size)).reshape(array.shape), list(index))
 
 
-def stream(keyed: Keyed) -> bytes:
-    """The array stream of a keyed layer. BLAKE3 is twice as fast on one piece as on three."""
-    names, bits, ranks = runs(keyed.ids.ravel(), keyed.palette)
-    header = wire.array_header(f"k{ranks.itemsize}", keyed.ids.shape) + wire.COUNT.pack(len(names))
-    return b"".join([header, *map(_name_bytes, names), bits.data, ranks.data])
+def stream(ids: NDArray[Any], palette: Sequence[str | None]) -> tuple[bytes, bytes]:
+    """The header and the body. BLAKE3 is twice as fast on one piece as on three."""
+    names, bits, ranks = runs(ids.ravel(), palette)
+    body: list[Any] = [wire.COUNT.pack(len(names)), *map(_name_bytes, names), bits.data, ranks.data]
+    return wire.array_header(f"k{ranks.itemsize}", ids.shape), b"".join(body)
 
 
-def runs(flat: NDArray[Any], palette: Sequence[str | None]) -> Runs:
+def keyed_digest(layer: Keyed) -> str:
+    """What `digest` gives, by the shortest way: scans spend most of their time here."""
+    ids, palette = layer.ids, layer.palette
+    if ids.size <= _SMALL and len(palette) <= 128:
+        # Neighbouring chunks often have the very same biomes. The key is their whole content.
+        with suppress(TypeError):
+            return _remembered(ids.tobytes(), ids.dtype, ids.shape, tuple(palette))
+    return _digest(ids, palette)
+
+
+@lru_cache(maxsize=16)
+def _remembered(cells: bytes, dtype: Any, shape: tuple[int, ...], palette: tuple[str, ...]) -> str:
+    return _digest(np.ndarray(shape, dtype, cells), palette)
+
+
+def _digest(ids: NDArray[Any], palette: Sequence[str | None]) -> str:
+    header, body = stream(ids, palette)
+    return blake3(header + blake3(body).digest()).hexdigest()
+
+
+def runs(
+    flat: NDArray[Any], palette: Sequence[str | None]
+) -> tuple[list[str], NDArray[np.uint8], NDArray[Any]]:
+    """The sorted names in use, a bit for each cell that starts a run, and the runs' ranks."""
     starts = _starts(flat)
     bits = np.packbits(starts, bitorder="little")
     if not flat.size:
-        return Runs([], bits, np.empty(0, np.uint8))
-    if flat.size <= _SAMPLE or np.count_nonzero(starts[:_SAMPLE]) > _SAMPLE * 0.9:
+        return [], bits, np.empty(0, np.uint8)
+    if flat.size <= _SMALL or flat.size % 8 or np.count_nonzero(starts[:_SMALL]) > _SMALL * 0.9:
         ids = flat[starts]
     else:
-        ids = flat.take(positions(bits))
+        # Terrain is mostly long runs. Skipping the groups of eight cells in which none starts
+        # halves the time.
+        busy = bits.astype(np.bool_).nonzero()[0]
+        inner = starts.view(np.uint64)[busy].view(np.bool_).nonzero()[0]
+        ids = flat.reshape(-1, 8).take(busy, axis=0).ravel()[inner]
     names, ranks, merged = _rank(ids, palette)
     if merged:
         # Two ids with one name make one run, or the palette's repeats would show in the digest.
         keep = _starts(ranks)
         starts[positions(bits)[~keep]] = False
-        return Runs(names, np.packbits(starts, bitorder="little"), ranks[keep])
-    return Runs(names, bits, ranks)
+        return names, np.packbits(starts, bitorder="little"), ranks[keep]
+    return names, bits, ranks
 
 
 def positions(bits: NDArray[np.uint8]) -> NDArray[np.intp]:
-    """Where bits are set. Skipping the empty bytes first halves the time on terrain."""
-    busy = (bits != 0).nonzero()[0]
-    inner = np.unpackbits(bits.take(busy), bitorder="little").view(np.bool_).nonzero()[0]
-    found: NDArray[np.intp] = (busy << 3).take(inner >> 3)
-    inner &= 7
-    found += inner
+    """Where bits are set."""
+    busy = bits.astype(np.bool_).nonzero()[0]
+    inner = np.unpackbits(bits[busy], bitorder="little").view(np.bool_).nonzero()[0]
+    found: NDArray[np.intp] = (busy << 3)[inner >> 3] + (inner & 7)
     return found
 
 
 def _starts(flat: NDArray[Any]) -> NDArray[np.bool_]:
     starts = np.empty(flat.size, np.bool_)
     starts[:1] = True
-    np.not_equal(flat[1:], flat[:-1], out=starts[1:])
+    np.not_equal(flat[1:], flat[:-1], starts[1:])
     return starts
 
 
 def _rank(ids: NDArray[Any], palette: Sequence[str | None]) -> tuple[list[str], NDArray[Any], bool]:
     """The sorted names in use, each id's index among them, and whether two ids share a name."""
-    lowest = int(ids[ids.argmin()]) if ids.dtype.kind == "i" else 0
-    highest = int(ids[ids.argmax()])
+    lowest = ids.item(ids.argmin()) if ids.dtype.kind == "i" else 0
+    highest = ids.item(ids.argmax())
     if lowest < 0 or highest >= len(palette):
         wrong = lowest if lowest < 0 else highest
         raise ValueError(f"id {wrong} is outside the palette, which has {len(palette)} names")
-    if highest < _UNSEEN:
-        small = ids.astype(np.uint8)
-        # With very many runs a sample usually holds every id, which saves a pass over them all.
-        for sample in (small[:_SAMPLE], small) if small.size > 4 * _SAMPLE else (small,):
-            used = np.bincount(sample).nonzero()[0].tolist()
-            names, order = _sorted_names(used, palette)
-            table = bytearray(b"\xff" * 256)
-            for id_, rank in zip(used, order, strict=True):
-                table[id_] = rank
-            ranks = bytearray(small.data).translate(table)
-            if _UNSEEN not in ranks:
-                break
-        return names, np.frombuffer(ranks, np.uint8), len(names) < len(used)
+    if highest < 256:
+        # As bytes, `translate` both finds the ids in use and maps them, faster than numpy can.
+        small = bytearray(ids.astype(np.uint8).data)
+        order, names, ranks = _order(_BYTES.translate(None, _BYTES.translate(None, small)), palette)
+        table = bytes.maketrans(
+            bytes(order), _BYTES[: len(order)] if ranks is None else bytes(ranks)
+        )
+        return names, np.frombuffer(small.translate(table), np.uint8), ranks is not None
     index = ids.astype(np.intp)
     seen = np.zeros(highest + 1, np.bool_)
     seen[index] = True
-    used = seen.nonzero()[0].tolist()
-    names, order = _sorted_names(used, palette)
+    order, names, ranks = _order(seen.nonzero()[0].tolist(), palette)
     width = "u1" if len(names) <= 1 << 8 else "<u2" if len(names) <= 1 << 16 else "<u4"
     lookup = np.empty(highest + 1, width)
-    lookup[used] = order
-    return names, lookup.take(index), len(names) < len(used)
+    lookup[order] = np.arange(len(order)) if ranks is None else ranks
+    return names, lookup[index], ranks is not None
 
 
-def _sorted_names(used: list[int], palette: Sequence[str | None]) -> tuple[list[str], list[int]]:
-    spelled: list[Any] = [palette[i] for i in used]
+def _order(used: Sequence[int], palette: Any) -> tuple[list[int], list[str], list[int] | None]:
+    """The ids sorted by name, the distinct names, and the ids' ranks if some names repeat."""
     try:
-        "".join(spelled)  # The quickest test that all of them are text.
+        order = sorted(used, key=palette.__getitem__)
+        names = [palette[i] for i in order]
+        "".join(names)  # The quickest test that all of them are text.
     except TypeError:
         wrong = next(i for i in used if not isinstance(palette[i], str))
         kind = type(palette[wrong]).__name__
         raise TypeError(f"palette[{wrong}] must be a name, not {kind}") from None
-    rank = {name: i for i, name in enumerate(sorted(dict.fromkeys(spelled)))}
-    return list(rank), [rank[name] for name in spelled]
+    if len(set(names)) == len(names):
+        return order, names, None
+    rank = {name: i for i, name in enumerate(dict.fromkeys(names))}
+    return order, list(rank), [rank[name] for name in names]
 
 
 _name_bytes = lru_cache(maxsize=1 << 15)(wire.text)

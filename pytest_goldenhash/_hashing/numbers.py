@@ -34,20 +34,27 @@ def round_float(value: float, decimals: int) -> float:
     return round(scaled) / scale if decimals >= 0 else round(scaled) * scale
 
 
-def stream(array: NDArray[Any], decimals: int | None) -> Iterator[bytes | NDArray[np.uint8]]:
-    """The array stream of booleans, integers or floats, in pieces."""
+def stream(array: NDArray[Any], decimals: int | None) -> tuple[bytes, Iterator[NDArray[np.uint8]]]:
+    """The header of an array of booleans, integers or floats, and its body in pieces."""
     kind = array.dtype.kind
     code = "b1" if kind == "b" else f"f{array.itemsize}" if kind == "f" else _integer_code(array)
-    yield wire.array_header(code, array.shape)
-    for block in _blocks(array):
-        if kind == "b":
-            # A view of other bytes as booleans can hold a truth that is not 1.
-            block = block.view(np.uint8) != 0
-        else:
-            block = np.ascontiguousarray(block, "<" + code)
-            if kind == "f":
-                block = _canonical_floats(block, decimals)
-        yield block.view(np.uint8)
+    body = (_canonical(block, code, decimals).view(np.uint8) for block in _blocks(array))
+    return wire.array_header(code, array.shape), body
+
+
+def _canonical(block: NDArray[Any], code: str, decimals: int | None) -> NDArray[Any]:
+    if code == "b1":
+        # A view of other bytes as booleans can hold a truth that is not 1.
+        return block.view(np.uint8).astype(np.bool_)
+    block = np.ascontiguousarray(block, "<" + code)
+    if code[0] != "f":
+        return block
+    if decimals is not None:
+        block = _rounded(block, decimals)
+    if math.isnan(block.item(block.argmax())):  # argmax stops at the first NaN.
+        block = block.copy()
+        block.view(f"<u{block.itemsize}")[np.isnan(block)] = _NAN_BITS[block.itemsize]
+    return block
 
 
 def _integer_code(array: NDArray[Any]) -> str:
@@ -72,16 +79,6 @@ def _blocks(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
         step = 16 * _BLOCK // row
         for start in range(0, len(array), step):
             yield from _blocks(np.ascontiguousarray(array[start : start + step]))
-
-
-def _canonical_floats(block: NDArray[Any], decimals: int | None) -> NDArray[Any]:
-    if decimals is not None:
-        block = _rounded(block, decimals)
-    nan = np.isnan(block)
-    if np.count_nonzero(nan):
-        block = block.copy()
-        block.view(f"<u{block.itemsize}")[nan] = _NAN_BITS[block.itemsize]
-    return block
 
 
 def _rounded(block: NDArray[Any], decimals: int) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .encode import encode
-from .keyed import Keyed
+from .keyed import Keyed, positions
 from .wire import COUNT, MAX_DEPTH, Record
 
 MAX_BYTES = 256 << 20
@@ -24,7 +24,7 @@ def pack(value: object, decimals: int | None = None) -> bytes:
     stream = encode(value, decimals, arrays=arrays)
     parts = [COUNT.pack(len(arrays))]
     for key, data in arrays.items():
-        parts += [key, data]
+        parts += [key, COUNT.pack(len(data)), data]
     return zlib.compress(b"".join([*parts, stream]), 1)
 
 
@@ -37,17 +37,18 @@ def unpack(packed: bytes) -> Any:
             raise ValueError("it is cut short or too large")
         for _ in range(reader.count()):
             key = bytes(reader.take(32))
-            reader.arrays[key] = reader.array()
+            reader.bodies[key] = reader.take(reader.count())
         return reader.value(0)
     except (zlib.error, struct.error, LookupError, TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"damaged content: {error}") from error
 
 
 class _Reader:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes | memoryview) -> None:
         self.data = memoryview(data)
         self.at = 0
-        self.arrays: dict[bytes, object] = {}
+        self.bodies: dict[bytes, memoryview] = {}
+        self.cells = 0
 
     def take(self, size: int) -> memoryview:
         if self.at + size > len(self.data):
@@ -85,21 +86,22 @@ class _Reader:
                     raise ValueError("a record has no name or no fields")
                 return Record(name, tuple(fields.items()))
             case "a":
-                return self.arrays[bytes(self.take(32))]
+                return self.array()
         raise ValueError(f"unknown tag {tag!r}")
 
     def array(self) -> object:
-        code = str(self.take(3)[1:], "ascii")
+        code = str(self.take(2), "ascii")
         shape = tuple(self.count() for _ in range(self.count()))
+        body = _Reader(self.bodies[bytes(self.take(32))])
         size = math.prod(shape[:64])
         if code in _NUMBERS:
-            return np.frombuffer(self.take(size * int(code[1])), "<" + code).reshape(shape)
-        if code not in ("k1", "k2", "k4") or size > MAX_BYTES:
+            return np.frombuffer(body.data, "<" + code).reshape(shape)
+        self.cells += size  # Runs expand, and many arrays may share one body.
+        if code not in ("k1", "k2", "k4") or self.cells > MAX_BYTES:
             raise ValueError(f"unknown kind of array {code!r}, or too large a one")
-        names = [self.value(0) for _ in range(self.count())]
-        bits = np.frombuffer(self.take((size + 7) // 8), np.uint8)
-        starts = np.flatnonzero(np.unpackbits(bits, bitorder="little").view(np.bool_))
-        ranks = np.frombuffer(self.take(len(starts) * int(code[1])), "<u" + code[1])
+        names = [body.value(MAX_DEPTH) for _ in range(body.count())]
+        starts = positions(np.frombuffer(body.take((size + 7) // 8), np.uint8))
+        ranks = np.frombuffer(body.take(len(starts) * int(code[1])), "<u" + code[1])
         if len(starts) and starts[-1] >= size:
             raise ValueError("a run starts outside its array")
         return Keyed(ranks.repeat(np.diff(starts, append=size)).reshape(shape), names)

@@ -2,6 +2,7 @@
 
 import struct
 from dataclasses import dataclass
+from functools import lru_cache
 
 COUNT = struct.Struct("<Q")
 TAGGED_COUNT = struct.Struct("<cQ")
@@ -27,5 +28,7 @@ def text(value: str) -> bytes:
     return TAGGED_COUNT.pack(b"s", len(data)) + data
 
 
+@lru_cache(maxsize=1024)
 def array_header(code: str, shape: tuple[int, ...]) -> bytes:
-    return struct.pack(f"<c2s{len(shape) + 1}Q", b"A", code.encode(), len(shape), *shape)
+    """It stays out of the body's hash: BLAKE3 is fastest on input that starts on its own blocks."""
+    return struct.pack(f"<c2s{len(shape) + 1}Q", b"a", code.encode(), len(shape), *shape)

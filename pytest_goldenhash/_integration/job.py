@@ -95,7 +95,7 @@ class Job:
                 self._answer(self._perform(source))
             except (Aborted, WrongWorld) as error:
                 self._answer({"child_error": str(error)})
-            pytest.exit("the job is done", returncode=0)
+            pytest.skip("the job is done")  # Its test is the last; fixtures are still torn down.
         try:
             return Result("match", scan(source, "", format).baseline.combined, path)
         except (Aborted, WrongWorld):

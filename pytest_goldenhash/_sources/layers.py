@@ -10,7 +10,7 @@ from .._baseline.states import word
 from .._hashing.chunk import Chunk, chunk_layers
 from .._hashing.encode import encode
 from .._hashing.iris import iris_digest
-from .._hashing.keyed import Keyed
+from .._hashing.keyed import Keyed, keyed_digest
 from .source import Aborted, Layout
 
 SINGLE = "value"
@@ -34,9 +34,16 @@ def split(output: object) -> tuple[Layout, Mapping[str, Any]]:
 
 
 def layers_row(layers: Mapping[str, Any], format: str, decimals: int | None) -> str:
-    if format == "iris":
-        return " ".join([_iris(name, layer) for name, layer in layers.items()])
-    return " ".join([blake3(encode(v, decimals, name)).hexdigest() for name, v in layers.items()])
+    digests = []
+    for name, layer in layers.items():
+        if format != "iris" and type(layer) is not Keyed:
+            digests.append(blake3(encode(layer, decimals, name)).hexdigest())
+            continue
+        try:
+            digests.append(iris_digest(layer) if format == "iris" else keyed_digest(layer))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{name}: {error}") from None
+    return " ".join(digests)
 
 
 def require_iris(layout: Layout) -> None:
@@ -57,10 +64,3 @@ def describe_layout(layout: Layout) -> str:
     if layout.size is None:
         return f"the layers {', '.join(layout.layers)}"
     return f"blocks of the shape {layout.size} from y={layout.min_y}"
-
-
-def _iris(name: str, layer: Keyed) -> str:
-    try:
-        return iris_digest(layer)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name}: {error}") from None

@@ -36,7 +36,7 @@ def stream(value):
         return b"d" + count(len(value)) + b"".join(entries)
     if dataclasses.is_dataclass(value):
         return b"r" + stream(type(value).__name__) + stream(vars(value))
-    return b"a" + blake3(array_stream(value)).digest()
+    return array_stream(value)
 
 
 def element(number, code):
@@ -67,7 +67,8 @@ def array_stream(array):
         else:
             code = f"{array.dtype.kind}{array.itemsize}"
         body = b"".join(element(cell, code) for cell in cells)
-    return b"A" + code.encode() + count(array.ndim) + b"".join(map(count, array.shape)) + body
+    axes = count(array.ndim) + b"".join(map(count, array.shape))
+    return b"a" + code.encode() + axes + blake3(body).digest()
 
 
 def digest(value):

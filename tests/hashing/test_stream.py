@@ -13,6 +13,7 @@ from pytest_goldenhash import Chunk, Keyed, digest
 from pytest_goldenhash._baseline.states import hash_state
 from pytest_goldenhash._hashing import packing
 from pytest_goldenhash._hashing.iris import iris_digest
+from pytest_goldenhash._hashing.keyed import keyed_digest
 from pytest_goldenhash._hashing.packing import pack, unpack
 from tests.hashing import reference
 from tests.hashing.values import Entity, values
@@ -36,11 +37,21 @@ def test_the_published_vectors_hold():
 @pytest.mark.parametrize("run", [1, 3, 40])
 def test_every_fast_path_for_names_gives_the_specified_runs(kinds, run):
     rng = np.random.default_rng(kinds)
-    ids = rng.integers(0, kinds - 1, max(20_000, 4 * kinds) // run).repeat(run)
-    ids[-1] = kinds - 1  # A name that no sample of the first cells has.
+    ids = rng.integers(0, kinds - 1, max(20_000, 4 * kinds) // run // 8 * 8).repeat(run)
+    ids[-1] = kinds - 1
     palette = [f"n{n}" for n in rng.permutation(kinds)]
     for names in (palette, [palette[1], *palette[1:]]):
-        assert digest(Keyed(ids, names)) == reference.digest(np.array(names)[ids])
+        layer = Keyed(ids, names)
+        assert keyed_digest(layer) == digest(layer) == reference.digest(np.array(names)[ids])
+
+
+def test_a_small_layer_changed_in_place_is_never_answered_from_memory():
+    layer, seen = Keyed(np.zeros((2, 2), np.uint16), ["a", "b"]), set()
+    for change in (lambda: None, lambda: layer.ids.fill(1), layer.palette.reverse):
+        change()
+        assert keyed_digest(layer) == digest(layer)
+        seen.add(digest(layer))
+    assert len(seen) == 2
 
 
 @pytest.mark.parametrize("shape", [(70_001,), (300, 300), (2, 600_000)])
