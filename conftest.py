@@ -1,20 +1,22 @@
+import importlib.util
 import os
 from pathlib import Path
 
-import numpy  # noqa: F401  In-process pytester runs fail if they are the first to import numpy.
 import pytest
-from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["pytester", "tests.project"]
+pytest_plugins = ["tests.project"]
 
-settings.register_profile(
-    "seeded",
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
-settings.load_profile("seeded")
+if importlib.util.find_spec("hypothesis"):  # The examples run without the test extra.
+    from hypothesis import HealthCheck, settings
+
+    settings.register_profile(
+        "seeded",
+        derandomize=True,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")

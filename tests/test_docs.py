@@ -1,0 +1,103 @@
+"""The manual is run, not just read."""
+
+import inspect
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import pytest_goldenhash
+from pytest_goldenhash import GoldenHash
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def blocks(page, language="python"):
+    return re.findall(rf"^```{language}\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def clone(project):
+    shutil.copytree(ROOT / "tests" / "examples", project.path / "tests" / "examples")
+    shutil.copytree(ROOT / "golden", project.golden)
+    project.write("pytest.ini", "[pytest]\npythonpath = .\ngoldenhash_budget = 0\n")
+    return project
+
+
+def test_the_readmes_code_captures_and_verifies_on_a_cluster_too(project):
+    project.write("test_readme.py", blocks("README.md")[0])
+    project.capture()
+    assert list(project.files()) == ["hills-s1337-c0x0-r8.hashes"]
+    pytest.importorskip("distributed")
+    project.write("test_readme.py", blocks("README.md")[0] + blocks("docs/worlds.md")[0])
+    assert project.run().statuses == ["match", "match"]
+
+
+@pytest.mark.parametrize(("index", "needs"), enumerate(["mesa", "gymnasium", "numpy"]))
+def test_the_simulation_examples_pass(project, index, needs):
+    pytest.importorskip(needs)
+    project.write("test_page.py", blocks("docs/simulations.md")[index])
+    project.capture()
+    assert "1 passed" in project.run().out
+
+
+def test_ci_runs_the_readmes_test_command():
+    assert f"({blocks('README.md', 'sh')[1].strip()})" in text(".ci/run")
+
+
+def test_the_example_fails_when_its_pack_changes_as_the_manual_says(clone):
+    old, new = re.search(r"change `(.+)` to `(.+)`", text("docs/worlds.md")).groups()
+    pack, test = clone.path / "tests/examples/pack.json", "tests/examples/test_overworld.py"
+    before, original = clone.files(), pack.read_text()
+    assert clone.run(test).statuses == ["match"]
+    pack.write_text(original.replace(old, new))
+    run = clone.run(test, "--goldenhash-report=report.html")
+    assert "pack     changed since the capture" in run.out
+    assert "air -> water" in run.out
+    assert "overworld-s1337-c0x0-r8.hashes.map.png" in clone.files()
+    (documented,) = json.loads(blocks("docs/ci.md", "json")[0])["checks"]
+    assert list(run.check) == list(documented)
+    pack.write_text(original)
+    assert clone.run(test).statuses == ["match"]
+    assert clone.files() == before
+
+
+def test_the_examples_give_their_baselines_under_every_worker_count(clone):
+    run = clone.run("--goldenhash-workers=0,1,2,4")
+    assert (run.ret, run.statuses) == (0, ["match", "match"])
+
+
+def test_the_manual_has_every_option_and_no_other(project):
+    pattern = r"--golden(?:hash)?-[a-z]+|goldenhash_[a-z]+(?=[` ])"
+    real = set(re.findall(pattern, project.call("pytest", "--help").out))
+    assert set(re.findall(pattern, text("docs/ci.md"))) == real
+    assert {name for page in PAGES for name in re.findall(pattern, text(page))} == real
+
+
+@pytest.mark.parametrize("name", ["check_world", "check_simulation", "check_value", "check_seeds"])
+def test_the_manual_has_each_signature(name):
+    manual = " ".join((text("docs/worlds.md") + text("docs/simulations.md")).split())
+    first, *rest = list(inspect.signature(getattr(GoldenHash, name)).parameters.values())[1:]
+    keywords = ", ".join(f"{parameter.name}={parameter.default}" for parameter in rest)
+    assert f"goldenhash.{name}({first.name}, *, {keywords})" in manual
+
+
+def test_every_public_name_loads():
+    assert all(callable(getattr(pytest_goldenhash, name)) for name in pytest_goldenhash.__all__)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.+)", text(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
