@@ -40,7 +40,7 @@ def test_the_readmes_code_captures_and_verifies_on_a_cluster_too(project):
     assert project.run().statuses == ["match", "match"]
 
 
-@pytest.mark.parametrize(("index", "needs"), enumerate(["mesa", "gymnasium", "numpy"]))
+@pytest.mark.parametrize(("index", "needs"), [(0, "mesa"), (1, "gymnasium"), (2, "numpy")])
 def test_the_simulation_examples_pass(project, index, needs):
     pytest.importorskip(needs)
     project.write("test_page.py", blocks("docs/simulations.md")[index])

@@ -59,6 +59,18 @@ def near_misses(path: Path) -> list[str]:
     return sorted(other.name for other in others if naming.stem(other.name) == stem)
 
 
+def with_leftovers(folder: Path) -> set[Path]:
+    """The baselines, present or not, that have something beside them."""
+    found: set[Path] = set()
+    for parent, folders, names in os.walk(folder):
+        for name in [*folders, *names]:
+            found.update(
+                Path(parent, name[: m.end()]) for m in re.finditer(r"\.hashes(?=\.)", name)
+            )
+        folders[:] = [name for name in folders if name[0] != "." and ".hashes.deep" not in name]
+    return found
+
+
 def clear_leftovers(base: Path, *, dumps: bool = False) -> None:
     """`dumps` also removes `.deep`, which describes the baseline rather than a failure."""
     for path in base.parent.glob(glob.escape(base.name) + ".*"):

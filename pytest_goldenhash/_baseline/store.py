@@ -9,7 +9,6 @@ import zipfile
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from .extent import Key
@@ -21,9 +20,10 @@ _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib
 _HEX = "[0-9a-f]"
 
 
-@dataclass(frozen=True)
 class Store:
-    folder: Path
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._size: int | None = None  # As last listed, plus what this process has added since.
 
     def has(self, combined: str) -> bool:
         """Also marks the entry as used, so that it is the last to be evicted."""
@@ -50,17 +50,27 @@ class Store:
         with suppress(OSError):
             self._path(combined).unlink()
 
+    def adopt(self, draft: Path, combined: str) -> None:
+        size = draft.stat().st_size
+        os.replace(draft, self._path(combined))
+        if self._size is not None and self._size + size <= MAX_STORE:
+            self._size += size
+        else:
+            self._size = self._evict()
+
     def _path(self, combined: str) -> Path:
         return self.folder / f"{combined}.zip"
 
-    def evict(self) -> None:
+    def _evict(self) -> int:
         """Least recently used first, and only files that are named as ours are."""
         ours = [*self.folder.glob(f"{_HEX * 64}.zip"), *self.folder.glob(f"{_HEX * 32}.draft")]
-        total = 0
+        kept = 0
         for stat, path in sorted(((p.stat(), p) for p in ours), key=lambda e: -e[0].st_mtime):
-            total += stat.st_size
-            if total > MAX_STORE:
+            if kept + stat.st_size > MAX_STORE:
                 path.unlink(missing_ok=True)
+            else:
+                kept += stat.st_size
+        return kept
 
 
 class Draft:
@@ -98,8 +108,7 @@ class Draft:
             if archive is not None:
                 archive.close()
                 if combined is not None:
-                    os.replace(self._path, self._store._path(combined))
-                    self._store.evict()
+                    self._store.adopt(self._path, combined)
         with suppress(OSError):
             self._path.unlink()
 

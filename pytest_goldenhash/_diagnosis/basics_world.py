@@ -8,7 +8,7 @@ from .._baseline.extent import Key, describe
 from .._changes.diff import Diff
 from .._hashing.packing import unpack
 from .._sources.scan import Scan
-from .._sources.source import Output, always
+from .._sources.source import Aborted, Output, always
 from .._sources.world import World
 from .basics import Basics, Trial
 from .model import Cause
@@ -24,7 +24,11 @@ def before_capture(world: World, scanned: Scan) -> Basics:
     # Neighbours show carry-over across borders; the spread shows what builds up over a scan.
     spread = range(len(keys) - 1, _CORE - 1, -max(1, -(-(len(keys) - _CORE) // _SPREAD)))
     sample = [*(keys[i] for i in spread), *reversed(keys[:_CORE])]
-    again = world.rows(sample)
+    try:
+        again = world.rows(sample)
+    except Aborted as error:
+        message = f"{error.message} (when generated again, in another order)"
+        raise Aborted(message, error.details, error.key) from error
     moved = [key for key in reversed(sample) if again[key] != scanned.baseline[key]]
     if not moved:
         return Basics()

@@ -30,6 +30,8 @@ class Chunk:
 
 def chunk_layers(chunk: Chunk) -> dict[str, Keyed]:
     """Both layers as `Keyed`, with the biomes on their grid and none of them `None`."""
+    if type(chunk) is not Chunk and (extra := vars(chunk).keys() - {"blocks", "biomes", "min_y"}):
+        raise TypeError(f"a Chunk has no place for {min(extra)}; use a mapping of layers instead")
     blocks = _keyed("blocks", chunk.blocks)
     shape = blocks.ids.shape
     if len(shape) != 3 or 0 in shape:

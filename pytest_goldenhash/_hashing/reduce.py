@@ -22,6 +22,7 @@ from .wire import Record
 
 _ADVICE = "convert it to plain data, or give its class a __goldenhash__() method"
 _ARRAY_HOOKS = ("__array__", "__array_interface__", "__array_struct__")
+_BASES = (dict, list, tuple, set, frozenset, deque)
 _LABELS = ("coords", "unit", "units", "palette", "tz")
 
 
@@ -38,6 +39,8 @@ def reduce(value: Any) -> object:
         member = "" if isinstance(value, enum.Flag) else value.name
         return _record("#enum", type=kind.__name__, name=member, value=value.value)
     if dataclasses.is_dataclass(kind):
+        return Record(kind.__name__, tuple(_attributes(value).items()))
+    if isinstance(value, _BASES) and _extras(value):
         return Record(kind.__name__, tuple(_attributes(value).items()))
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return Record(kind.__name__, tuple(zip(value._fields, value, strict=True)))
@@ -72,16 +75,25 @@ def _record(title: str, /, **fields: object) -> Record:
 
 
 def _attributes(value: Any) -> dict[str, object]:
-    """A dataclass's fields, and whatever else was set on it, which is state all the same."""
+    """A dataclass's fields or a container's items, and whatever else was set on the object."""
     kind: type = type(value)
-    found = {name: getattr(value, name) for name in field_names(kind) if hasattr(value, name)}
-    for name, extra in getattr(value, "__dict__", {}).items():
-        derived = isinstance(getattr(kind, name, None), functools.cached_property)
-        if not derived and name != "__orig_class__":
-            found.setdefault(name, extra)
-    if isinstance(value, dict | list | set):
-        found["#items"] = next(k(value) for k in (dict, list, set) if isinstance(value, k))
+    names = field_names(kind) if dataclasses.is_dataclass(kind) else ()
+    found = _extras(value) | {name: getattr(value, name) for name in names if hasattr(value, name)}
+    if isinstance(value, _BASES):
+        found["#items"] = next(base(value) for base in _BASES if isinstance(value, base))
     return found
+
+
+def _extras(value: object) -> dict[str, object]:
+    attributes = getattr(value, "__dict__", {})
+    if attributes is value:  # A dict that offers its items as attributes.
+        return {}
+    return {
+        name: extra
+        for name, extra in attributes.items()
+        if name != "__orig_class__"
+        and not isinstance(getattr(type(value), name, None), functools.cached_property)
+    }
 
 
 def _standard(value: object) -> object:

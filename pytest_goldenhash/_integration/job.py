@@ -3,7 +3,6 @@
 import base64
 import json
 import os
-from collections import defaultdict
 from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
@@ -56,7 +55,6 @@ class Job:
         self.spec: dict[str, Any] = json.loads(path.read_bytes())
         self.reruns_a_check = "target" in self.spec
         self._tests: dict[str, dict[str, Any]] = {}
-        self._order: dict[object, list[str]] = defaultdict(list)
 
     @property
     def store(self) -> "Store | None":
@@ -115,13 +113,10 @@ class Job:
         }
 
     def note(self, report: pytest.TestReport, attempt: tuple[str, object], outcome: str) -> None:
-        """For --goldenhash-workers: what became of each test, and what ran before it."""
+        """For --goldenhash-workers: what became of each test, in the order that they ran."""
         nodeid, worker = attempt
-        fresh = {"records": [], "text": "", "earlier": self._order[worker][:], "duration": 0}
-        if nodeid not in self._tests:
-            self._tests[nodeid] = fresh
-            self._order[worker].append(nodeid)
-        test = self._tests[nodeid]
+        fresh = {"records": [], "text": "", "worker": worker, "duration": 0}
+        test = self._tests.setdefault(nodeid, fresh)
         test["records"] += getattr(report, "goldenhash_records", [])
         test["duration"] += report.duration
         test["outcome"] = outcome

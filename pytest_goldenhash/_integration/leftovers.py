@@ -17,6 +17,7 @@ class Leftovers:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._cleared: set[str] = set()
+        self._littered = files.with_leftovers(folder)  # One listing, not one for each check.
 
     def write(self, record: Record) -> list[Path]:
         """The files written. Raises OSError if the folder does not take them."""
@@ -27,7 +28,8 @@ class Leftovers:
         if record.fingerprint is not None and record.relative not in self._cleared:
             self._cleared.add(record.relative)
             with suppress(OSError):
-                files.clear_leftovers(base)
+                if base in self._littered:
+                    files.clear_leftovers(base)
         if record.files or record.dumps:
             files.keep_out_of_git(self.folder)
         paths = [base.with_name(base.name + ending) for ending in record.files]

@@ -71,7 +71,8 @@ class Run:
         self.narrowed = len(items) < before
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self.started.append(plain_id(nodeid))
+        if self.started[-1:] != [plain_id(nodeid)]:  # A rerun is not an earlier test.
+            self.started.append(plain_id(nodeid))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:

@@ -45,7 +45,6 @@ class Worker:
     def check(self, item: pytest.Item, check: Check, ordinal: int, use: int) -> Record:
         nodeid = plain_id(item.nodeid)
         target = Target(nodeid, str(item.path), check.relative, use)
-        started = self.run.started
         context = Context(
             places=self.places,
             nodeid=nodeid,
@@ -53,7 +52,7 @@ class Worker:
             store=self.store,
             budget=self.budget,
             fresh=partial(self.children.rerun, target),
-            earlier=[test for test in started if test != nodeid],
+            earlier=self.run.started[:-1],
             command=partial(commands.pytest_command, self.config, nodeid),
             quote=commands.quote,
             progress=self._progress,

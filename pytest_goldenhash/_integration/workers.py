@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import pytest
@@ -66,8 +67,7 @@ class Counts:
         results = {count: self._child(run, session, count, seed) for count in self.counts}
         rows: list[tuple[str, list[Cell]]] = []
         for item in session.items:
-            tests = {count: found.get(item.nodeid, found[""]) for count, found in results.items()}
-            rows += _Comparison(run, item, tests).log()
+            rows += _Comparison(run, item, results).log()
         run.ledger.notes += table(self.counts, rows)
         return True
 
@@ -83,7 +83,7 @@ class Counts:
             "dist": self.dist if count else "no",
             "store": store and str(store.folder),
         }
-        absent = {"outcome": "failed", "records": [], "earlier": [], "duration": 0}
+        absent = {"outcome": "failed", "records": [], "worker": "none", "duration": 0}
         try:
             answer = run.worker.children.start(job, env={"PYTHONHASHSEED": seed}, timeout=None)
         except ChildError as error:
@@ -94,8 +94,10 @@ class Counts:
 class _Comparison:
     """One test, under every count."""
 
-    def __init__(self, run: Run, item: pytest.Item, tests: Mapping[int, Any]) -> None:
-        self.run, self.item, self.tests = run, item, tests
+    def __init__(self, run: Run, item: pytest.Item, results: Mapping[int, Any]) -> None:
+        self.run, self.item, self.results = run, item, results
+        tests = {count: found.get(item.nodeid, found[""]) for count, found in results.items()}
+        self.tests = tests
         # A check's records under each count: more than one if the test was rerun.
         self.checks: dict[tuple[int, str | None], dict[int, list[Record]]] = {}
         for count, test in tests.items():
@@ -171,7 +173,12 @@ class _Comparison:
         return None
 
     def _histories(self) -> Iterator[tuple[str, ...]]:
-        seen = dict.fromkeys(tuple(test["earlier"]) for test in self.tests.values())
+        """What ran before this test in its process, under each count."""
+        seen: dict[tuple[str, ...], None] = {}
+        for count, found in self.results.items():
+            earlier = takewhile(self.item.nodeid.__ne__, found)
+            worker = self.tests[count]["worker"]
+            seen[tuple(test for test in earlier if test and found[test]["worker"] == worker)] = None
         return filter(None, sorted(seen, key=len, reverse=True))
 
     def _command(self, options: Any, before: Any) -> str:

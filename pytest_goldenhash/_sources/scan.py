@@ -73,8 +73,10 @@ def scan(
 def _uneven(key: Key, layout: Layout | None, first: Key, usual: Layout | None) -> Aborted:
     assert layout is not None
     assert usual is not None
+    advice = '; if keys may vary, nest them in one layer, as {"layer": {...}}'
     return Aborted(
         f"{describe('world', key)} has {describe_layout(layout)}, "
-        f"but {describe('world', first)} has {describe_layout(usual)}",
+        f"but {describe('world', first)} has {describe_layout(usual)}"
+        + (advice if layout.size is None and usual.size is None else ""),
         key=key,
     )

@@ -17,6 +17,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pytest_goldenhash import Chunk, Keyed, digest
+from pytest_goldenhash._hashing.numbers import round_float
 from tests.hashing.values import Entity, arrays, floats, integers, keys, names, scalars, values
 
 Point = collections.namedtuple("Point", "x y")
@@ -168,10 +169,20 @@ def test_a_dataclass_counts_what_was_set_on_it_but_not_what_was_cached():
     assert digest(units) != before
 
 
+def test_attributes_beside_a_containers_items_count():
+    class Bag(dict):
+        pass
+
+    bag = Bag(apples=1)
+    assert digest(bag) == digest({"apples": 1})
+    bag.gold = 1
+    before = digest(bag)
+    bag.gold = 2
+    assert len({before, digest(bag), digest({"apples": 1})}) == 3
+
+
 @given(st.floats(), st.integers(-3, 8))
 def test_a_scalar_is_rounded_as_an_array_is(number, decimals):
-    from pytest_goldenhash._hashing.numbers import round_float
-
     rounded = round_float(number, decimals)
     assert digest(number, decimals=decimals) == digest(rounded)
     assert digest(np.array([number]), decimals=decimals) == digest(np.array([rounded]))
@@ -208,6 +219,11 @@ def cycle():
     return state
 
 
+@dataclasses.dataclass(frozen=True)
+class Lit(Chunk):
+    light: int = 0
+
+
 class Metres(np.ndarray):
     unit = "m"
 
@@ -221,6 +237,7 @@ class Metres(np.ndarray):
         (cycle, ValueError, r'value\["agents"\]\[0\]\.position: .*cycle'),
         (lambda: functools.reduce(lambda v, _: {"k": v}, range(5000), 0), ValueError, "nested"),
         (lambda: np.zeros(2).view(Metres), TypeError, "drop its unit"),
+        (lambda: Lit(np.full((1, 1, 1), "a")), TypeError, "no place for light"),
         (lambda: Keyed([0, -1], ["a"]), ValueError, "id -1 is outside"),
         (lambda: Keyed([0, 1], ["a"]), ValueError, "id 1 is outside"),
         (lambda: Keyed([0], [7]), TypeError, r"palette\[0\]"),
