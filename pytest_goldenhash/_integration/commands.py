@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import pytest
 
 from .._gate.model import Places
-from .run import Run
+from .run import RUN, Run
 
 # Without these a printed command would use another folder, or not find its test.
 _CARRIED = ["--goldenhash-dir", "--goldenhash-artifacts", "--rootdir", "--import-mode"]
@@ -17,9 +17,7 @@ _CARRIED += ["--config-file", "-c", "--override-ini", "-o"]
 
 def places(run: Run) -> Places:
     config, settings = run.config, run.settings
-    return Places(
-        config.rootpath, config.invocation_params.dir, settings.golden, settings.artifacts
-    )
+    return Places(config.rootpath, run.cwd, settings.golden, settings.artifacts)
 
 
 def quote(words: Sequence[str]) -> str:
@@ -41,5 +39,5 @@ def pytest_command(
 
 def _from_here(config: pytest.Config, nodeid: str) -> str:
     file, colons, names = nodeid.partition("::")
-    path = os.path.relpath(config.rootpath / file, config.invocation_params.dir)
+    path = os.path.relpath(config.rootpath / file, config.stash[RUN].cwd)
     return path.replace(os.sep, "/") + colons + names

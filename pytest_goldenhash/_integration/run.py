@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Generator
+from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -32,6 +34,9 @@ class Run:
         self.settings = Settings(config)
         self.controller = not hasattr(config, "workerinput")
         self.environ = dict(os.environ)  # Before any test could change it.
+        self.cwd = config.invocation_params.dir  # Where the user typed the command.
+        if typed := getattr(config, "workerinput", {}).get("goldenhash_cwd"):
+            self.cwd = Path(os.path.normpath(config.rootpath / typed))
         self.started: list[str] = []
         # What a claim that a baseline is stale rests on.
         self.narrowed = False
@@ -54,6 +59,12 @@ class Run:
 
             self._ledger = Ledger(self)
         return self._ledger
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        """A remote worker runs in some other folder, but its reports are read here."""
+        with suppress(ValueError):  # On another drive.
+            node.workerinput["goldenhash_cwd"] = os.path.relpath(self.cwd, self.config.rootpath)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if "goldenhash" in getattr(item, "fixturenames", ()):

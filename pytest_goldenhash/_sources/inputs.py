@@ -65,7 +65,8 @@ class InputLog:
             number = error.object.count(b"\n", 0, error.start) + 1
             raise ValueError(f"{path}, line {number}: not UTF-8 text") from None
         for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-            if not line or line.startswith("#"):
+            # A spreadsheet's `#REF!|jump` is a lost tick, not a comment.
+            if not line or re.match(r"#(?![A-Z][A-Z/0]*[!?]?\|)", line):
                 continue
             match = re.fullmatch(r"([0-9]{1,18})\s*\|\s*(.+)", line)
             if not match:

@@ -33,7 +33,7 @@ def test_a_log_as_people_type_it_is_the_same_log(tmp_path):
     assert digest(InputLog.load(tmp_path / "log")) == digest(clean)
 
 
-@pytest.mark.parametrize("line", [b"jump", b"x|jump", b"-1|jump", b"0|jump", b"3|", b"3|\xff"])
+@pytest.mark.parametrize("line", [b"a", b"x|a", b"-1|a", b"0|a", b"3|", b"3|\xff", b"#REF!|a"])
 def test_a_bad_line_is_an_error_with_its_number(tmp_path, line):
     (tmp_path / "log").write_bytes(b"1|a\n\n" + line)
     with pytest.raises(ValueError, match="line 3"):
