@@ -23,11 +23,10 @@ def measure():
             for radius in (80, 256):
                 env = {"RADIUS": str(radius), "SHIFT": str(status)}
                 options = [*options, "--goldenhash-json=results.json", "--goldenhash-budget=0"]
-                start = time.perf_counter()
-                peak = run_pytest(where, *options, expect=status, **env)["peak"]
-                each[radius] = (time.perf_counter() - start) / (2 * radius + 1) ** 2
+                found = run_pytest(where, *options, expect=status, **env)
+                each[radius] = (found["end"] - found["start"]) / (2 * radius + 1) ** 2
             rows += [
-                (f"radius 256, {step}: peak memory of the process, MB", peak, "<= 400"),
+                (f"radius 256, {step}: peak memory of the process, MB", found["peak"], "<= 400"),
                 ("  time per chunk, against radius 80", each[256] / each[80], "<= 1.3"),
             ]
     return rows
@@ -35,12 +34,13 @@ def measure():
 
 def test_scale(goldenhash):
     palette, shift = [f"minecraft:kind_{n}" for n in range(7)], int(os.environ["SHIFT"])
-    cells = np.arange(64).reshape(4, 4, 4)
-    layers = [Keyed((cells // 5 + n + shift) % 7, palette) for n in range(7)]
+    cells = np.random.default_rng(shift).integers(0, 7, 400_000, np.uint8)
 
-    def generate(cx, cz):
-        return Chunk(layers[(cx + 3 * cz) % 7])
+    def generate(cx, cz):  # Every chunk is different, so no baseline line repeats.
+        at = (cx + 256) * 513 + cz + 256
+        return Chunk(Keyed(cells[at : at + 64].reshape(4, 4, 4), palette))
 
+    answer(start=time.perf_counter())
     goldenhash.check_world(lambda seed: generate, name="wide", radius=int(os.environ["RADIUS"]))
 
 
@@ -50,4 +50,4 @@ def pytest_unconfigure():
             peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024
     else:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    answer(peak=peak / 1e6)
+    answer(peak=peak / 1e6, end=time.perf_counter())

@@ -1,21 +1,18 @@
 """The canonical byte stream of a value, and its digest."""
 
-import dataclasses
 import reprlib
-import struct
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain, repeat
 from math import isnan
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from blake3 import blake3
 
 from . import keyed, numbers, wire
-from .reduce import field_names, is_numeric, reduce
-from .wire import MAX_DEPTH, TAGGED_COUNT, TAGGED_FLOAT, TAGGED_INT, Record
+from .columns import column
+from .reduce import is_numeric, reduce
+from .wire import MAX_DEPTH, SCALARS, TAGGED_COUNT, TAGGED_FLOAT, Record
 
 _BULK = 8  # From this length on, a list of one type is encoded a column at a time.
 
@@ -58,19 +55,19 @@ def encode_fields(value: object, decimals: int | None, root: str) -> tuple[bytes
             return whole, {"": whole}
         encoder.enter(value)
         entries = sorted(zip(encoder.entries(pairs, style), pairs, strict=True), key=lambda e: e[0])
-    fields: dict[str, bytes] = {}
+    fields: dict[str, list[bytes]] = {}
     for entry, (key, _) in entries:
-        name = _field_name(key)
-        fields[name] = fields.get(name, b"") + entry
+        fields.setdefault(_field_name(key), []).append(entry)
     head += TAGGED_COUNT.pack(b"d", len(entries))
-    return b"".join([head, *(entry for entry, _ in entries)]), fields
+    whole = b"".join([head, *(entry for entry, _ in entries)])
+    return whole, {name: b"".join(parts) for name, parts in fields.items()}
 
 
 def _field_name(key: object) -> str:
     """Keys with no portable spelling share a name: the name goes into the baseline."""
     if isinstance(key, str):
         return str.__str__(key) or "..."
-    if isinstance(key, int | np.integer) and abs(int(key)) < 1 << 64:
+    if isinstance(key, (int, np.integer)) and abs(int(key)) < 1 << 64:
         return str(int(key))
     return "..."
 
@@ -105,33 +102,18 @@ def _attribute(key: object) -> str:
     return f".{key}"
 
 
-def _integer(value: int) -> bytes:
-    if -(1 << 63) <= value < 1 << 63:
-        return TAGGED_INT.pack(b"i", value)
-    size = value.bit_length() // 8 + 1
-    return TAGGED_COUNT.pack(b"I", size) + value.to_bytes(size, "little", signed=True)
-
-
-_SCALARS: dict[type, Callable[[Any], bytes]] = {
-    type(None): lambda _: b"N",
-    bool: (b"F", b"T").__getitem__,
-    int: _integer,
-    str: wire.text,
-    bytes: lambda value: TAGGED_COUNT.pack(b"b", len(value)) + value,
-}
-
-
 class _Encoder:
-    __slots__ = ("arrays", "decimals", "open")
+    __slots__ = ("arrays", "decimals", "open", "refused")
 
     def __init__(self, decimals: int | None, arrays: dict[bytes, bytes] | None) -> None:
         self.decimals = decimals
         self.arrays = arrays
         self.open: set[int] = set()
+        self.refused = False
 
     def value(self, value: Any) -> bytes:
         kind = type(value)
-        if scalar := _SCALARS.get(kind):
+        if scalar := SCALARS.get(kind):
             return scalar(value)
         if kind is float:
             return self.real(value)
@@ -170,7 +152,7 @@ class _Encoder:
 
     def sequence(self, items: Sequence[Any]) -> bytes:
         head = TAGGED_COUNT.pack(b"l", len(items))
-        if len(items) >= _BULK and (parts := self.column(items, 0)) is not None:
+        if (parts := self.bulk(items)) is not None:
             return head + b"".join(parts)
         parts = [head]
         try:
@@ -190,21 +172,20 @@ class _Encoder:
         return TAGGED_COUNT.pack(b"e", len(parts)) + b"".join(parts)
 
     def mapping(self, items: Mapping[Any, Any]) -> bytes:
-        if (
-            len(items) >= _BULK
-            and (keys := self.column(list(items), 0)) is not None
-            and (values := self.column(list(items.values()), 0)) is not None
-        ):
-            parts = list(map(bytes.__add__, keys, values))
-        else:
-            parts = self.entries(items.items(), _subscript)
-        return TAGGED_COUNT.pack(b"d", len(parts)) + b"".join(sorted(parts))
+        parts = sorted(self.entries(items.items(), _subscript))
+        return TAGGED_COUNT.pack(b"d", len(parts)) + b"".join(parts)
 
     def record(self, record: Record) -> bytes:
         parts = sorted(self.entries(record.fields, _attribute))
         return b"".join([b"r", wire.text(record.name), TAGGED_COUNT.pack(b"d", len(parts)), *parts])
 
-    def entries(self, pairs: Iterable[tuple[Any, Any]], style: Callable[[Any], str]) -> list[bytes]:
+    def entries(
+        self, pairs: Collection[tuple[Any, Any]], style: Callable[[Any], str]
+    ) -> list[bytes]:
+        if len(pairs) >= _BULK:
+            keys, items = (self.bulk(side) for side in zip(*pairs, strict=True))
+            if keys is not None and items is not None:
+                return list(map(bytes.__add__, keys, items))
         parts = []
         for key, item in pairs:
             try:
@@ -234,64 +215,21 @@ class _Encoder:
             self.arrays[hasher.update(data).digest()] = data
         return header + hasher.digest()
 
-    def column(self, items: Sequence[Any], depth: int) -> list[bytes] | None:
-        """What `value` would give for each item, with the loops in C; None unless all is plain.
-
-        Only scalars, short tuples and dataclasses of those qualify, to a fixed depth, so cycles
-        and errors are always left to the ordinary path.
-        """
-        kinds = set(map(type, items))
-        if kinds == {float} and self.decimals is None and not any(map(isnan, items)):
-            return list(map(TAGGED_FLOAT.pack, repeat(b"f"), items))
-        if kinds == {int}:
-            try:
-                return list(map(TAGGED_INT.pack, repeat(b"i"), items))
-            except struct.error:
-                return list(map(_integer, items))
-        if kinds == {str}:
-            return list(map({text: wire.text(text) for text in set(items)}.__getitem__, items))
-        if kinds == {bool}:
-            return list(map(_SCALARS[bool], items))
-        if all(kind in _SCALARS or kind is float for kind in kinds):
-            return list(map(self.value, items))
-        layout = _layout(items, kinds) if depth < 3 else None
-        if layout is None:
+    def bulk(self, items: Sequence[Any]) -> list[bytes] | None:
+        """Each item's stream, or None if they are best encoded one at a time."""
+        if len(items) < _BULK or self.refused:
             return None
-        pieces: list[Iterable[bytes]] = []
-        for prefix, values in layout:
-            if (column := self.column(values, depth + 1)) is None:
-                return None
-            pieces += [repeat(prefix), column]
-        return list(map(b"".join, zip(*pieces, strict=False)))
-
-
-def _layout(items: Sequence[Any], kinds: set[type]) -> list[tuple[bytes, Sequence[Any]]] | None:
-    """For items of one build: each column, after the constant bytes that come before it."""
-    kind = type(items[0])
-    if kinds <= {tuple, list}:
-        size = len(items[0])
-        if not 0 < size < _BULK or set(map(len, items)) != {size}:
+        opened = set(self.open)
+        try:
+            return column(items, self.value, exact=self.decimals is None)
+        except _Refusal:
+            # Columns lose track of the path, so meet the error again on the ordinary way.
+            self.open, self.refused = opened, True
             return None
-        prefixes = chain([TAGGED_COUNT.pack(b"l", size)], repeat(b""))
-        return list(zip(prefixes, zip(*items, strict=True), strict=False))
-    special = hasattr(kind, "__goldenhash__") or kind.__module__.startswith(__package__)
-    if len(kinds) > 1 or special or not dataclasses.is_dataclass(kind):
-        return None
-    if not all(base is object or dataclasses.is_dataclass(base) for base in kind.__mro__):
-        return None
-    names = sorted(field_names(kind), key=wire.text)
-    if not names or (hasattr(items[0], "__dict__") and set().union(*map(vars, items)) - {*names}):
-        return None
-    keys = [wire.text(name) for name in names]
-    keys[0] = b"r" + wire.text(kind.__name__) + TAGGED_COUNT.pack(b"d", len(names)) + keys[0]
-    try:
-        return [(k, list(map(attrgetter(n), items))) for k, n in zip(keys, names, strict=True)]
-    except AttributeError:
-        return None
 
 
 _HANDLERS: dict[type, Callable[[_Encoder, Any], bytes]] = {
-    **dict.fromkeys([*_SCALARS, float], _Encoder.value),
+    **dict.fromkeys([*SCALARS, float], _Encoder.value),
     list: _Encoder.sequence,
     tuple: _Encoder.sequence,
     set: _Encoder.members,

@@ -1,8 +1,10 @@
 """The smallest pieces of the canonical byte stream, shared by its writers and its reader."""
 
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 COUNT = struct.Struct("<Q")
 TAGGED_COUNT = struct.Struct("<cQ")
@@ -32,3 +34,19 @@ def text(value: str) -> bytes:
 def array_header(code: str, shape: tuple[int, ...]) -> bytes:
     """It stays out of the body's hash: BLAKE3 is fastest on input that starts on its own blocks."""
     return struct.pack(f"<c2s{len(shape) + 1}Q", b"a", code.encode(), len(shape), *shape)
+
+
+def integer(value: int) -> bytes:
+    if -(1 << 63) <= value < 1 << 63:
+        return TAGGED_INT.pack(b"i", value)
+    size = value.bit_length() // 8 + 1
+    return TAGGED_COUNT.pack(b"I", size) + value.to_bytes(size, "little", signed=True)
+
+
+SCALARS: dict[type, Callable[[Any], bytes]] = {
+    type(None): lambda _: b"N",
+    bool: (b"F", b"T").__getitem__,
+    int: integer,
+    str: text,
+    bytes: lambda value: TAGGED_COUNT.pack(b"b", len(value)) + value,
+}

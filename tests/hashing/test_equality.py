@@ -181,6 +181,12 @@ def test_attributes_beside_a_containers_items_count():
     assert len({before, digest(bag), digest({"apples": 1})}) == 3
 
 
+def test_long_lists_give_the_bytes_of_their_items_one_by_one():
+    for item in (Colour.RED, Point(1, 2.0), Keyed([0], ["a"]), np.float32(0.1), [0.123, {}]):
+        items = [Entity(item, n) for n in range(9)]
+        assert digest(items, decimals=2) == digest(list(map(Custom, items)), decimals=2)
+
+
 @given(st.floats(), st.integers(-3, 8))
 def test_a_scalar_is_rounded_as_an_array_is(number, decimals):
     rounded = round_float(number, decimals)
@@ -224,6 +230,13 @@ class Lit(Chunk):
     light: int = 0
 
 
+def ring():
+    flock = [Entity(n, None) for n in range(20)]
+    for bird in flock:
+        bird.id = flock[1:]
+    return flock
+
+
 class Metres(np.ndarray):
     unit = "m"
 
@@ -233,6 +246,7 @@ class Metres(np.ndarray):
     [
         (lambda: {"agents": [1, 2, 3, object()]}, TypeError, r'value\["agents"\]\[3\]: .* object'),
         (lambda: [Entity(0, print)] * 9, TypeError, r"value\[0\]\.id"),
+        (ring, ValueError, r"value\[0\]\.id\[0\].*cycle"),
         (lambda: iter([1]), TypeError, "list_iterator"),
         (cycle, ValueError, r'value\["agents"\]\[0\]\.position: .*cycle'),
         (lambda: functools.reduce(lambda v, _: {"k": v}, range(5000), 0), ValueError, "nested"),
