@@ -1,7 +1,7 @@
 """Count and sample the differences between old and new content."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -78,9 +78,10 @@ class Diff:
         low, high = tally.box or (list(at), list(at))
         tally.box = list(map(min, low, at)), list(map(max, high, at))
 
-    def add_state(self, root: str, old: object, new: object) -> None:
+    def add_state(self, root: str, old: object, new: object, lead: Sequence[str] = ()) -> None:
+        """Changes in the `lead` fields come first: the rest may only follow from them."""
         self.compared += 1
-        for found in walk(old, new):
+        for found in sorted(walk(old, new), key=lambda f: not (f.path and str(f.path[0]) in lead)):
             tally = self.layers.setdefault(root, Tally())
             _add(tally, root, found, None)
             if isinstance(found, Cells) and not found.path and found.where.shape[1]:

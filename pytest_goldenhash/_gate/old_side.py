@@ -58,7 +58,8 @@ def old_side(
         if world:
             diff.add_chunk(key, was, now, min_y)
         else:
-            diff.add_state("state" if old.kind == "simulation" else "value", was, now)
+            root = "state" if old.kind == "simulation" else "value"
+            diff.add_state(root, was, now, comparison.divergence.fields)
     if world and 0 < diff.compared < len(comparison.keys):
         notes.append(("note", f"the diff covers {diff.compared:,} of the differing chunks"))
     if diff.compared and not diff.layers:

@@ -28,13 +28,16 @@ class Meter:
         if (now := self._clock()) < self._due or done == total:
             return
         elapsed = now - self._start
+        left = elapsed / done * (total - done)
+        if self._columns is None and left < QUIET_SECONDS / 2:
+            return  # Not worth a line in a log.
         lead = "" if self._shown else "\n"
         self._shown = True
         if self._columns is None:
             self._due = now + min(max(10, elapsed), 60)
             self._write(
                 f"{lead}goldenhash {self._name}: {done:,}/{total:,} {self._unit}s, "
-                f"{done / elapsed:,.1f}/s, {elapsed / done * (total - done):,.0f} s left\n"
+                f"{done / elapsed:,.1f}/s, {left:,.0f} s left\n"
             )
             return
         from tqdm import tqdm

@@ -53,7 +53,7 @@ def test_a_planted_change_is_reported_as_its_tick_system_and_field(project):
     run = project.run(PLANT="change")
     assert "agents[17].x: 8.5 -> 8.75" in run.out
     change = {"layer": "state", "at": ["agents", 17, "x"], "was": 8.5, "now": 8.75}
-    assert change in run.check["changes"]
+    assert run.check["changes"][0] == change
 
 
 def test_with_every_the_interval_is_given_and_no_system_is_blamed(project):
@@ -72,7 +72,7 @@ def test_a_simulation_that_does_not_repeat_is_shown_by_path_and_never_accepted(p
     project.capture()
     run = project.run(PLANT="noise")
     assert "repeat runs UNSTABLE" in run.out
-    assert " against " in run.after("agents[17].x:") + run.after("varies")
+    assert " against " in run.after("agents[17].x:")
     assert "--golden-capture" not in run.out
     before = project.files()
     assert project.call("goldenhash", "accept", "--yes").ret == 1
