@@ -24,8 +24,9 @@ def summarise(ledger: Ledger, terminal: Any) -> None:
             terminal.line(headline, green=True)
             lines = rest.splitlines()
         else:
-            caught = " (its test passed regardless)" if attempt.passed else ""
-            terminal.line(headline + caught, red=True)
+            excused = ledger.config.option.goldenhash_workers and record.status == "missing"
+            caught = " (its test passed regardless)" if attempt.passed and not excused else ""
+            terminal.line(headline + caught, red=not attempt.passed, yellow=attempt.passed)
             # --tb=no hides the report, but the paths must still be found.
             hidden = ledger.config.option.tbstyle in ("no", "line")
             paths = record.entry["artifacts"] if hidden else []
