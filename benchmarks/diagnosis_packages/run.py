@@ -11,9 +11,10 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[2]))
+# Not through `tests`, a name that one of these packages installs too.
+sys.path.insert(0, str(Path(__file__).parents[2] / "tests" / "diagnosis"))
 
-from tests.diagnosis.grading import MODULE, run_pytest
+from grading import MODULE, run_pytest
 
 STRESS = ("--golden-capture", "--goldenhash-stress")
 # The test, its options, and each factor that must be found with one of its sites.
