@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -14,10 +14,15 @@ def in_order(
     jobs: Iterable[tuple[Any, ...]],
     window: int,
     *,
-    drain: bool = False,
+    withdraw: bool = True,
 ) -> Generator[T, None, None]:
-    """With `drain`, a failure waits for the jobs that are already running."""
+    """With `withdraw`, a failure cancels the waiting jobs and waits for the running ones.
+
+    Never do so for a process pool that is broken or about to be killed: it then fails each of its
+    futures, dies on meeting a cancelled one, and leaves workers that block the exit for good.
+    """
     flying: deque[Future[T]] = deque()
+    patience = 30
     try:
         for job in jobs:
             flying.append(executor.submit(function, *job))
@@ -25,13 +30,15 @@ def in_order(
                 yield flying.popleft().result()
         while flying:
             yield flying.popleft().result()
+    except BrokenExecutor:
+        withdraw = False
+        raise
     except KeyboardInterrupt:
-        drain = False
+        patience = 0
         raise
     finally:
-        running = [future for future in flying if not future.cancel()]
-        if drain:
-            wait(running, timeout=30)
+        if withdraw:
+            wait([future for future in flying if not future.cancel()], timeout=patience)
 
 
 def in_threads(

@@ -31,7 +31,7 @@ def scan_elsewhere(world: "World", wanted: Wanted) -> Generator[Output, None, No
     run_reset(world.reset)
     parcel = shipping.wrap(replace(world, executor=None, processes=None, reset=None, used=[]))
     if world.executor is not None:
-        yield from _scan(world.executor, _EXECUTOR_WINDOW, parcel, world.keys(), wanted, drain=True)
+        yield from _scan(world.executor, _EXECUTOR_WINDOW, parcel, world.keys(), wanted, own=False)
         return
     from loky import ProcessPoolExecutor
 
@@ -41,7 +41,7 @@ def scan_elsewhere(world: "World", wanted: Wanted) -> Generator[Output, None, No
         world.processes, initializer=_end_with_parent, initargs=[os.getpid()]
     )
     try:
-        yield from _scan(pool, 4 * world.processes, parcel, world.keys(), wanted, drain=False)
+        yield from _scan(pool, 4 * world.processes, parcel, world.keys(), wanted, own=True)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
@@ -55,11 +55,11 @@ def _scan(
     keys: Sequence[Key],
     wanted: Wanted,
     *,
-    drain: bool,
+    own: bool,
 ) -> Generator[Output, None, None]:
     # Also makes each task unique: Dask would answer a repeated one from memory.
     scan = uuid.uuid4().hex
-    size, done = 4 if drain else 1, 0
+    size, done = 1 if own else 4, 0
 
     def jobs() -> Iterator[tuple[str, shipping.Parcel, Batch]]:
         start = 0
@@ -69,7 +69,8 @@ def _scan(
             yield scan, parcel, [(key, wanted(key)) for key in batch]
 
     try:
-        with closing(parallel.in_order(executor, _work, jobs(), window, drain=drain)) as answers:
+        answers = parallel.in_order(executor, _work, jobs(), window, withdraw=not own)
+        with closing(answers):
             for answer in answers:
                 if isinstance(answer, Exception):
                     raise answer

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 SIM = """
@@ -72,7 +74,7 @@ def test_a_simulation_that_does_not_repeat_is_shown_by_path_and_never_accepted(p
     project.capture()
     run = project.run(PLANT="noise")
     assert "repeat runs UNSTABLE" in run.out
-    assert " against " in run.after("varies   agents[17].x:")
+    assert re.search(r"agents\[17\]\.x: [\d.]+ against [\d.]+", run.out)
     assert "--golden-capture" not in run.out
     before = project.files()
     assert project.call("goldenhash", "accept", "--yes").ret == 1

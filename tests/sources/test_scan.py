@@ -1,6 +1,7 @@
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -71,6 +72,16 @@ def test_the_work_in_flight_is_bounded():
 
     results = parallel.in_order(Instant(), abs, ((n,) for n in range(100)), 5)
     assert max(len(submitted) - n for n in results) == 5
+
+
+@pytest.mark.parametrize(("error", "cancelled"), [(OSError, True), (BrokenExecutor, False)])
+def test_a_failure_withdraws_the_waiting_jobs_unless_the_pool_itself_broke(error, cancelled):
+    futures = [Future(), Future()]
+    futures[0].set_exception(error())
+    pool = SimpleNamespace(submit=lambda function, n: futures[n])
+    with pytest.raises(error):
+        list(parallel.in_order(pool, abs, [(0,), (1,)], 2))
+    assert futures[1].cancelled() == cancelled
 
 
 def progress(columns, seconds):
