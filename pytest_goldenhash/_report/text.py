@@ -120,7 +120,7 @@ def finding_rows(verdict: Verdict) -> Iterator[Row]:
     for cause in findings.causes:
         yield from cause_rows(cause, tolerated=cause.factor in verdict.tolerate)
     if verdict.varies and not findings.causes:
-        yield "cause", "unknown"
+        yield "cause", "not found in the time allowed" if findings.unreached else "unknown"
     if findings.cleared and (verdict.stressed or (verdict.varies and not findings.causes)):
         yield "tried", ", ".join(findings.cleared)
     if verdict.stressed:

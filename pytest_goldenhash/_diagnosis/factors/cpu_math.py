@@ -10,7 +10,6 @@ _VARIABLES = (
     "NPY_DISABLE_CPU_FEATURES",
     "NPY_ENABLE_CPU_FEATURES",
     "GLIBC_TUNABLES",
-    "OPENBLAS_CORETYPE",
     "OPENBLAS_NUM_THREADS",
 )
 
@@ -44,7 +43,8 @@ def _settings(variant: int) -> Settings:
     if "NPY_ENABLE_CPU_FEATURES" not in os.environ and (features := _dispatched()):
         disabled = os.environ.get("NPY_DISABLE_CPU_FEATURES", "").split()
         oldest["NPY_DISABLE_CPU_FEATURES"] = " ".join(disabled + features)
-    if _on_x86():
+    # Whoever has fixed the kernel has usually done so because another one crashes.
+    if _on_x86() and "OPENBLAS_CORETYPE" not in os.environ:
         oldest["OPENBLAS_CORETYPE"] = "Nehalem"
     if _can_tune_libc():
         oldest["GLIBC_TUNABLES"] = "glibc.cpu.hwcaps=-AVX2,-FMA,-FMA4"
