@@ -135,12 +135,15 @@ class _Evidence:
         return self.golden / naming.relative_path(name, baseline.identity, module) == path
 
     def _may_exist(self, owner: str) -> str | None:
-        if not self.golden.is_relative_to(self.root):
+        if not self.golden.resolve().is_relative_to(self.root.resolve()):
             return "its test may belong to another project"
         file, *names = unescape(owner).partition("[")[0].split("::")
         if not (self.root / file).is_file():
-            return None
-        if not any(test.startswith(f"{file}::") for test in self.outcomes):
+            # It may have moved out of sight, or count from the rootdir of a project within ours.
+            hidden = (path for path in self._sources if path not in self._ran)
+            namesake = any(path.name == Path(file).name for path in hidden)
+            return "a module of its test's name did not run" if namesake else None
+        if self.root / file not in self._ran:
             return "its test's module did not run"
         # It may be inherited or imported from another file, so look for its name everywhere.
         source = (self.root / file).read_bytes()
@@ -155,15 +158,18 @@ class _Evidence:
         """An explicit name belongs to the whole suite, so any test that did not run may use it."""
         run = self.ledger.run
         quoted = [f"{mark}{name}{mark}".encode() for mark in "'\""]
-        ran = {self.root / test.partition("::")[0] for test in run.outcomes}
         if run.skipped_golden:
             return "a skipped test may share its name"
         for file, text in self._sources.items():
-            if file not in ran and (b"goldenhash" in text or any(q in text for q in quoted)):
+            if file not in self._ran and (b"goldenhash" in text or any(q in text for q in quoted)):
                 return f"{self.ledger.places.shown(file)} did not run, and may share its name"
         names = {escape(record.entry["name"]) for _, record in self.ledger.standing()}
         spelled = any(q in text for text in self._sources.values() for q in quoted)
         return "a test still spells its name" if spelled and name not in names else None
+
+    @cached_property
+    def _ran(self) -> set[Path]:
+        return {self.root / test.partition("::")[0] for test in self.ledger.run.outcomes}
 
     @cached_property
     def _sources(self) -> dict[Path, bytes]:

@@ -134,6 +134,14 @@ def test_a_changed_seed_leaves_a_stale_file_but_an_iris_file_is_never_pruned(pro
     assert list(project.files()) == ["w-s1-c0x0-r0.hashes", "w-s3-c0x0-r0.hashes"]
 
 
+def test_a_module_that_moved_out_of_sight_keeps_its_baselines(suite):
+    before = suite.files()
+    (suite.path / "build").mkdir()
+    (suite.path / "test_b.py").rename(suite.path / "build" / "test_b.py")
+    assert suite.run(PRUNE).ret == 0
+    assert suite.files() == before
+
+
 def test_a_rename_is_pointed_out_and_not_pruned(suite):
     before = suite.files()
     suite.write("test_a.py", A.replace("def test_a(", "def test_renamed("))
