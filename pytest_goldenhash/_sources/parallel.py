@@ -6,6 +6,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecu
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_GLANCE = 1.0  # Seconds.
 
 
 def in_order(
@@ -27,9 +28,9 @@ def in_order(
         for job in jobs:
             flying.append(executor.submit(function, *job))
             if len(flying) >= window:
-                yield flying.popleft().result()
+                yield _oldest(flying)
         while flying:
-            yield flying.popleft().result()
+            yield _oldest(flying)
     except BrokenExecutor:
         withdraw = False
         raise
@@ -39,6 +40,15 @@ def in_order(
     finally:
         if withdraw:
             wait([future for future in flying if not future.cancel()], timeout=patience)
+
+
+def _oldest(flying: deque[Future[T]]) -> T:
+    """A later failure ends the wait too: as workers die, Dask can leave a future unanswered."""
+    while not flying[0].done() and not wait([flying[0]], timeout=_GLANCE).done:
+        for future in flying:
+            if future.done() and (future.cancelled() or future.exception()):
+                future.result()
+    return flying.popleft().result()
 
 
 def in_threads(

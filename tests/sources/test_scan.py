@@ -84,6 +84,14 @@ def test_a_failure_withdraws_the_waiting_jobs_unless_the_pool_itself_broke(error
     assert futures[1].cancelled() == cancelled
 
 
+def test_a_future_that_is_never_answered_does_not_hide_a_later_failure():
+    futures = [Future(), Future()]
+    futures[1].set_exception(OSError("killed"))
+    pool = SimpleNamespace(submit=lambda function, n: futures[n])
+    with pytest.raises(OSError, match="killed"):
+        list(parallel.in_order(pool, abs, [(0,), (1,)], 2))
+
+
 def progress(columns, seconds):
     written, now = [], [0.0]
     meter = Meter("w", "chunk", written.append, columns, clock=lambda: now[0])
