@@ -13,6 +13,7 @@ from .._baseline.comparison import compare, conflicts, drift
 from .._baseline.model import UNSTABLE, Baseline, unescape
 from .._baseline.reading import Corrupt, read
 from .._baseline.writing import render
+from .._gate.model import shown_from
 from .._report.changes import Row, count
 from .._report.diagnosis_file import diff_section
 from .._report.text import drift_rows, layout, printable
@@ -172,4 +173,4 @@ def _promote(promotion: Promotion, golden: Path) -> None:
 
 
 def _shown(path: Path) -> str:
-    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
+    return shown_from(path, Path.cwd())

@@ -8,7 +8,7 @@ from .._baseline.extent import Key
 from .._changes.diff import Diff
 from .._report.changes import Row, diff_rows, point
 from .._report.text import layout
-from .._report.where import MAX_CHUNKS
+from .._report.where import chunk_list
 from .errors import Misuse
 
 MAX_FILE = 64 << 20
@@ -37,22 +37,17 @@ def compare_dumps(folders: Sequence[Path]) -> int:
         for x, y, z in sorted({at for at, _ in was.items() ^ now.items()}):
             names = was.get((x, y, z), _AIR), now.get((x, y, z), _AIR)
             diff.add_block((key[0] * 16 + x, y, key[1] * 16 + z), *names)
-    rows: list[Row] = [("chunks", _some(differing))] if differing else []
+    rows: list[Row] = [("chunks", chunk_list(differing))] if differing else []
     rows += diff_rows(diff, "world", 10)
     for folder, only in zip(
         folders, (old.keys() - new.keys(), new.keys() - old.keys()), strict=True
     ):
-        rows += [("only in", f"{folder}: {_some(sorted(only))}")] if only else []
+        rows += [("only in", f"{folder}: {chunk_list(sorted(only))}")] if only else []
     if not rows:
         print(f"MATCH dumps: {len(shared):,} chunks agree")
         return 0
     print(layout(f"MISMATCH dumps: {len(differing):,} of {len(shared):,} chunks differ", rows))
     return 1
-
-
-def _some(keys: Sequence[Key]) -> str:
-    rest = f" and {len(keys) - MAX_CHUNKS:,} more" if len(keys) > MAX_CHUNKS else ""
-    return " ".join(map(point, keys[:MAX_CHUNKS])) + rest
 
 
 def _listing(folder: Path) -> dict[Key, Path]:

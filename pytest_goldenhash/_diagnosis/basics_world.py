@@ -88,8 +88,8 @@ def _trial(one: Output, other: Output) -> Trial:
     if one.row == other.row or one.content is None or other.content is None:
         return Trial(one.row == other.row)
     assert other.layout is not None
-    diff, min_y = Diff(), other.layout.min_y if other.layout.size else None
-    diff.add_chunk(one.key, unpack(one.content), unpack(other.content), min_y)
+    diff = Diff()
+    diff.add_chunk(one.key, unpack(one.content), unpack(other.content), other.layout.min_y)
     return Trial(False, diff)
 
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from .._baseline.extent import describe
 from .._baseline.model import Key
 from .bench import Bench, Outcome, Pinning, Run, Trial
 from .factor import Factor, every_factor
 from .model import Case, Cause
 from .plan import Plan, Step, afresh
 from .shrink import smallest
-from .words import listed, name_key
+from .words import listed
 
 STRESS = "--goldenhash-stress"
 PINNED_SETTINGS = tuple(
@@ -124,7 +125,7 @@ class Lab:
         self.causes[factor.name] = replace(cause, key=key, **details)
 
     def name(self, key: Key) -> str:
-        return name_key(self.case.source.kind, key)
+        return describe(self.case.source.kind, key)
 
     def blame_carrier(self, factor: Factor, stages: tuple[Plan, Plan, Plan], rows: Any) -> None:
         """Add to a cause the state that the middle stage changed, if undoing it gives `rows`."""

@@ -10,12 +10,6 @@ from .plan import Key
 _MOST_LISTED = 4
 
 
-def name_key(kind: str, key: Key) -> str:
-    if kind == "world":
-        return f"chunk {coordinates(key)}"
-    return f"tick {key[0]}" if kind == "simulation" else "the value"
-
-
 def coordinates(key: Key) -> str:
     return f"({key[0]},{key[1]})"
 

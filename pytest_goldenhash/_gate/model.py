@@ -55,10 +55,10 @@ class Places:
     artifacts: Path  # The golden folder, unless leftovers go elsewhere.
 
     def shown(self, path: Path) -> str:
-        return _relative(path, self.cwd)
+        return shown_from(path, self.cwd)
 
     def portable(self, path: Path) -> str:
-        return _relative(path, self.root)
+        return shown_from(path, self.root)
 
 
 @dataclass(frozen=True)
@@ -78,5 +78,5 @@ class Context:
     pending: Baseline | None = None  # Captured earlier in this run, and not yet written.
 
 
-def _relative(path: Path, base: Path) -> str:
+def shown_from(path: Path, base: Path) -> str:
     return (path.relative_to(base) if path.is_relative_to(base) else path).as_posix()

@@ -51,7 +51,7 @@ def old_side(
         some = "not in the local store" if not packed else "only partly in the local store"
         notes += [("old side", f"{some}; to regenerate it from git and see what changed:")]
         notes += [("old side", command)]
-    min_y = scanned.layout.min_y if scanned.layout and scanned.layout.size else None
+    min_y = scanned.layout.min_y if scanned.layout else None
     diff = Diff()
     for key in (key for key in keys if key in packed):
         was, now = unpack(packed[key]), unpack(scanned.contents[key])

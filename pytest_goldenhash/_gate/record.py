@@ -36,7 +36,7 @@ def make(
         files[".new"] = squeeze(render(new))
     if scanned is not None:
         fingerprint = digest([scanned.baseline.combined, scanned.baseline.identity])
-        min_y = scanned.layout.min_y if scanned.layout and scanned.layout.size else None
+        min_y = scanned.layout.min_y if scanned.layout else None
         try:
             if verdict.status in ("mismatch", "unstable"):
                 files |= _diagnosis(verdict, scanned, min_y)

@@ -1,9 +1,9 @@
 """Where two baselines differ, in words and as a small map."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .._baseline.comparison import Comparison
-from .._baseline.extent import Region
+from .._baseline.extent import Key, Region
 from .changes import Row, point
 
 MAX_CHUNKS = 10
@@ -28,8 +28,7 @@ def where_headline(kind: str, comparison: Comparison) -> str:
 def where_rows(kind: str, comparison: Comparison) -> Iterator[Row]:
     keys, divergence = comparison.keys, comparison.divergence
     if comparison.region is not None:
-        rest = f" and {len(keys) - MAX_CHUNKS:,} more" if len(keys) > MAX_CHUNKS else ""
-        yield "chunks", " ".join(map(point, keys[:MAX_CHUNKS])) + rest
+        yield "chunks", chunk_list(keys)
         yield from (("map", line) for line in _map(comparison, comparison.region))
         return
     if divergence.fields:
@@ -39,6 +38,11 @@ def where_rows(kind: str, comparison: Comparison) -> Iterator[Row]:
         yield "systems", f"were {was}; are now {now}"
     if kind == "simulation":
         yield "ticks", f"{len(keys):,} of the {comparison.total:,} hashed ticks differ"
+
+
+def chunk_list(keys: Sequence[Key]) -> str:
+    rest = f" and {len(keys) - MAX_CHUNKS:,} more" if len(keys) > MAX_CHUNKS else ""
+    return " ".join(map(point, keys[:MAX_CHUNKS])) + rest
 
 
 def _map(comparison: Comparison, region: Region) -> Iterator[str]:

@@ -55,7 +55,7 @@ def require_iris(layout: Layout) -> None:
 
 def layout_identity(layout: Layout) -> dict[str, str]:
     found = {"layers": " ".join(map(word, layout.layers))}
-    if layout.size is not None:
+    if layout.size is not None and layout.min_y is not None:
         found["height"] = f"{layout.min_y},{layout.min_y + layout.size[1]}"
     return found
 

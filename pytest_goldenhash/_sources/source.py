@@ -33,7 +33,7 @@ class Layout(NamedTuple):
 
     layers: tuple[str, ...]
     size: tuple[int, ...] | None = None  # Of the blocks, if the generator returns `Chunk`s.
-    min_y: int = 0
+    min_y: int | None = None  # Likewise.
 
 
 class Output(NamedTuple):
