@@ -99,6 +99,8 @@ class Record:
     files: dict[str, str] = field(default_factory=dict)  # By ending, as `squeeze` gives them.
     dumps: dict[str, Any] | None = None  # For `deep`: ending, min_y, and packed chunks by name.
     capture: str | None = None  # The baseline to write if the test passes, squeezed.
+    may_replace: bool = False  # Whether the capture may take the place of an existing file.
+    attempt: str = ""  # Tells the attempts of a test that is retried apart.
 
     @property
     def status(self) -> str:

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 from ._integration.run import RUN, Run
+from ._integration.settings import PARSER
+from ._system.fake_files import real_files
 
 if TYPE_CHECKING:
     from ._integration.fixture import GoldenHash
@@ -30,7 +32,9 @@ _SWITCHES = {
 }
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    if config := pluginmanager.get_plugin("pytestconfig"):
+        config.stash[PARSER] = parser
     group = parser.getgroup("goldenhash", "the same output for the same seed")
     group.addoption("--golden-capture", action="store_true", help="write baselines")
     group.addoption(
@@ -71,6 +75,8 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.fixture
 def goldenhash(request: pytest.FixtureRequest) -> "GoldenHash":
     """Check that a world, a simulation or a value is what its baseline recorded."""
-    from ._integration.fixture import GoldenHash
+    with real_files():
+        from ._integration.fixture import GoldenHash
 
+    request.node.add_marker("goldenhash")  # Collection cannot see a `getfixturevalue`.
     return GoldenHash(request.node)

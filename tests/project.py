@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -140,3 +141,8 @@ class Project:
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+def as_baseline(new):
+    """The bytes of a .new file, without the header lines that are only for `accept`."""
+    return re.sub(rb"(?m)^#(replaces|change\.\d+)=.*\n", b"", new)

@@ -1,12 +1,13 @@
 """Baselines and what a failure leaves beside them, on disk."""
 
-import glob
 import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from . import naming
@@ -15,27 +16,29 @@ from .reading import Corrupt, read
 _PATTERN = f"*{naming.SUFFIX}.*"
 _RULE = f"# What failed goldenhash checks leave behind.\n{_PATTERN}\n"
 _OWN_IGNORE = f"{_RULE}/.gitignore\n"
-_LEFTOVER = re.compile(r"\.(new|diag-[\w-]+\.txt|deep-verify|(map|section|layer-[\w.~-]+)\.png)")
+_LEFTOVER = re.compile(
+    r"(.+\.hashes)\.(new|diag-[\w-]+\.txt|deep|deep-verify|(map|section|layer-[\w.~-]+)\.png)"
+)
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a path to write. `path` then holds all of the old bytes or all of the new."""
+def write_atomically(path: Path, blocks: Iterable[bytes], *, replace: bool = True) -> None:
+    """`path` holds all of the old bytes or all of the new.
+
+    Without `replace`, raises FileExistsError if there is a file by the time the bytes are ready.
+    """
     path = path.resolve()  # Through a link, not over it.
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{uuid.uuid4().hex[:8]}.tmp")
     try:
-        yield draft
+        with draft.open("wb") as file:
+            file.writelines(blocks)
+            file.flush()
+            os.fsync(file.fileno())
+        if not replace:
+            path.touch(exist_ok=False)  # Of two runs that claim the name, only one succeeds.
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def write_atomically(path: Path, blocks: Iterable[bytes]) -> None:
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.writelines(blocks)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def locate(folder: Path, relative: str, name: str) -> str:
@@ -52,34 +55,50 @@ def locate(folder: Path, relative: str, name: str) -> str:
     return relative
 
 
-def near_misses(path: Path) -> list[str]:
-    """Baselines of the same name with another seed, region or length."""
-    stem = naming.stem(path.name)
-    others = path.parent.glob(f"*{naming.SUFFIX}")
-    return sorted(other.name for other in others if naming.stem(other.name) == stem)
+class Namesakes:
+    """Finds baselines of one name with another seed, region or length. Lists each folder once."""
+
+    def __init__(self) -> None:
+        self._folders: dict[Path, dict[str | None, list[str]]] = {}
+
+    def of(self, path: Path) -> list[str]:
+        if path.parent not in self._folders:
+            by_stem = self._folders[path.parent] = defaultdict(list)
+            for name in sorted(other.name for other in path.parent.glob(f"*{naming.SUFFIX}")):
+                by_stem[naming.stem(name)].append(name)
+        return self._folders[path.parent][naming.stem(path.name)]
 
 
-def with_leftovers(folder: Path) -> set[Path]:
-    """The baselines, present or not, that have something beside them."""
-    found: set[Path] = set()
+def golden_folder_above(root: Path) -> Path | None:
+    """The nearest `golden` with baselines in a parent of `root`, within its git repository."""
+    for folder, parent in pairwise([root, *root.parents]):
+        if os.path.exists(folder / ".git"):
+            break
+        if os.path.isdir(golden := parent / "golden") and any(golden.rglob(f"*{naming.SUFFIX}")):
+            return golden
+    return None
+
+
+def leftovers(folder: Path) -> defaultdict[Path, list[Path]]:
+    """What checks have left in a folder, by the baseline (present or not) that it is for."""
+    found = defaultdict(list)
     for parent, folders, names in os.walk(folder):
         for name in [*folders, *names]:
-            found.update(
-                Path(parent, name[: m.end()]) for m in re.finditer(r"\.hashes(?=\.)", name)
-            )
+            if match := _LEFTOVER.fullmatch(name):
+                found[Path(parent, match[1])].append(Path(parent, name))
         folders[:] = [name for name in folders if name[0] != "." and ".hashes.deep" not in name]
     return found
 
 
-def clear_leftovers(base: Path, *, dumps: bool = False) -> None:
-    """`dumps` also removes `.deep`, which describes the baseline rather than a failure."""
-    for path in base.parent.glob(glob.escape(base.name) + ".*"):
-        ending = path.name.removeprefix(base.name)
-        if _LEFTOVER.fullmatch(ending) or (dumps and ending == ".deep"):
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            else:
-                path.unlink()
+def clear(paths: Iterable[Path], *, dumps: bool = False) -> None:
+    """`.deep` describes the baseline rather than a failure, so it goes only with `dumps`."""
+    for path in paths:
+        if path.suffix == ".deep" and not dumps:
+            continue
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def keep_out_of_git(folder: Path) -> None:

@@ -11,7 +11,7 @@ from blake3 import blake3
 
 from .extent import Key, Region, Ticks
 
-__all__ = ["Baseline", "DigestRows", "Key", "escape", "new_hasher", "unescape"]
+__all__ = ["Baseline", "DigestRows", "Key", "Proposal", "escape", "new_hasher", "unescape"]
 
 FORMATS = ("native", "iris")
 # In the order of a native header. Every other header line is provenance.
@@ -29,7 +29,15 @@ IDENTITY = (
     "ignore",
     "fold",
 )
-UNSTABLE = "unstable"  # The provenance line that marks a `.new` file as unfit to accept.
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The header lines that only a `.new` file has. They tell `accept` whether to take it."""
+
+    replaces: str | None = None  # The `#combined` of the baseline that the run was compared with.
+    changes: tuple[str, ...] = ()  # The diff against that baseline, in a few lines.
+    unstable: str | None = None  # If the run varied: the factors.
 
 
 class DigestRows:
@@ -59,6 +67,7 @@ class Baseline(Mapping[Key, str]):
     extent: Region | Ticks
     rows: DigestRows | list[str]
     recorded: str | None = None  # `#combined`, if reading the file has already checked it.
+    proposal: Proposal = Proposal()
 
     def __getitem__(self, key: Key) -> str:
         return self.rows[self.extent.slot(key)]

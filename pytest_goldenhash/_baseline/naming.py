@@ -42,3 +42,9 @@ def stem(file_name: str) -> str | None:
     """The part of a baseline's file name that comes from the check's name."""
     match = _ENDING.fullmatch(file_name)
     return match[1] if match else None
+
+
+def split_nodeid(nodeid: str) -> tuple[str, str]:
+    """A test's file, and what follows its `::`. Folders may have `::` or `[` in their names."""
+    file, found, test = nodeid.partition(".py::")
+    return (f"{file}.py", test) if found else nodeid.partition("::")[::2]

@@ -4,6 +4,7 @@ import codecs
 import platform
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +57,7 @@ def pack_digest(pack: Path) -> str:
 
 def _file_digest(path: Path) -> str:
     hasher = blake3()
-    with path.open("rb") as file:
+    with suppress(OSError), path.open("rb") as file:  # It is only provenance.
         block = file.read(1 << 20)
         is_text = b"\0" not in block[:8000]  # As git decides it.
         block = block.removeprefix(codecs.BOM_UTF8) if is_text else block

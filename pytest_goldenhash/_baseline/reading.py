@@ -1,13 +1,14 @@
 """Read a baseline in either format, and refuse any that is not whole."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
 
 from .extent import MAX_RADIUS, Region, Ticks
-from .model import IDENTITY, Baseline, DigestRows, new_hasher
+from .model import IDENTITY, Baseline, DigestRows, Proposal, new_hasher, unescape
+from .writing import render
 
 MAX_FILE = 1 << 30
 MAX_LINE = 1 << 20
@@ -38,10 +39,7 @@ def read(path: Path) -> Baseline | None:
     """None if there is no such file."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            size = path.stat().st_size
-            if size > MAX_FILE:
-                raise Corrupt("it is larger than the limit of 1 GiB", replaceable=False)
-            return parse(file, size)
+            return parse(iter(lambda: file.readline(MAX_LINE), ""), path.stat().st_size)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except UnicodeDecodeError:
@@ -50,7 +48,15 @@ def read(path: Path) -> Baseline | None:
         raise Corrupt(f"it cannot be read ({error.strerror})", replaceable=False) from None
 
 
-def parse(file: TextIO, size: int) -> Baseline:
+def require_readable(baseline: Baseline) -> None:
+    """Raises Corrupt if the file of this baseline would not be read back."""
+    lines = (line.decode() for block in render(baseline) for line in block.splitlines(True))
+    parse(lines, sum(map(len, render(baseline))))
+
+
+def parse(file: Iterable[str], size: int) -> Baseline:
+    if size > MAX_FILE:
+        raise Corrupt("it is larger than the limit of 1 GiB", replaceable=False)
     lines = _lines(file)
     number, first = next(lines, (0, ""))
     if not first:
@@ -71,15 +77,21 @@ def parse(file: TextIO, size: int) -> Baseline:
         if format == "iris":
             header = _from_iris(header)
         identity = {key: header.pop(key) for key in IDENTITY if key in header}
-        return _body(format, identity, header, _extent(identity), lines, size)
+        proposal = Proposal(
+            header.pop("replaces").lower() if "replaces" in header else None,
+            tuple(unescape(header.pop(key)) for key in list(header) if key.startswith("change.")),
+            header.pop("unstable", None),
+        )
+        baseline = _body(format, identity, header, _extent(identity), lines, size)
+        return replace(baseline, proposal=proposal)
     except Corrupt as error:
         error.format = format
         raise
 
 
-def _lines(file: TextIO) -> Lines:
-    for number, raw in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
-        if len(raw) == MAX_LINE:
+def _lines(file: Iterable[str]) -> Lines:
+    for number, raw in enumerate(file, 1):
+        if len(raw) >= MAX_LINE:
             raise Corrupt(f"line {number} is longer than the limit of 1 MiB")
         if line := raw.strip():
             if line.startswith(("<<<<<<<", "=======", ">>>>>>>", "|||||||")):

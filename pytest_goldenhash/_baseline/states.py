@@ -29,8 +29,10 @@ class Stage(NamedTuple):
     fields: Mapping[str, str]
 
 
-def hash_state(value: object, decimals: int | None, root: str) -> State:
-    whole, parts = encode_fields(value, decimals, root)
+def hash_state(
+    value: object, decimals: int | None, root: str, omitted: set[str] | None = None
+) -> State:
+    whole, parts = encode_fields(value, decimals, root, omitted)
     if len(parts) > MAX_FIELDS:
         # A state keyed by thousands of entities must not make every line thousands of words long.
         pooled = [name for name in sorted(parts) if name != OTHERS][MAX_FIELDS - 1 :]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .model import IDENTITY, UNSTABLE, Baseline
+from .model import IDENTITY, Baseline, Proposal, escape
 
 FIRST_LINES = {"native": "#goldenhash v1", "iris": "#iris-goldenhash v1"}
 
@@ -10,10 +10,17 @@ FIRST_LINES = {"native": "#goldenhash v1", "iris": "#iris-goldenhash v1"}
 def render(baseline: Baseline) -> Iterator[bytes]:
     if not baseline.headerless:
         pairs = _iris_header(baseline) if baseline.format == "iris" else _native_header(baseline)
+        pairs += _proposal_header(baseline.proposal)
         lines = [FIRST_LINES[baseline.format], *(f"#{key}={value}" for key, value in pairs)]
         yield "".join(f"{line}\n" for line in lines).encode()
     yield from baseline.body()
     yield f"#combined={baseline.combined}\n".encode()
+
+
+def _proposal_header(proposal: Proposal) -> list[tuple[str, str]]:
+    pairs = [("unstable", proposal.unstable), ("replaces", proposal.replaces)]
+    pairs += [(f"change.{n}", escape(line)) for n, line in enumerate(proposal.changes, 1)]
+    return [(key, value) for key, value in pairs if value is not None]
 
 
 def _native_header(baseline: Baseline) -> list[tuple[str, str]]:
@@ -33,5 +40,5 @@ def _iris_header(baseline: Baseline) -> list[tuple[str, str]]:
         ("center", known["center"]),
         ("radius", known["radius"]),
         # Iris has no such lines, but without them these facts would be lost silently.
-        *((key, known[key]) for key in ("decimals", "ignore", "fold", UNSTABLE) if key in known),
+        *((key, known[key]) for key in ("decimals", "ignore", "fold") if key in known),
     ]

@@ -56,7 +56,7 @@ class Diff:
         for layer in sorted(new, key=lambda name: (name != "blocks", name)):
             for found in walk(old.get(layer), new[layer]):
                 tally = self.layers.setdefault(layer, Tally())
-                if min_y is not None and isinstance(found, Cells):
+                if min_y is not None and layer in ("blocks", "biomes") and isinstance(found, Cells):
                     width, _, depth = new["blocks"].ids.shape
                     origin = np.array([key[0] * width, min_y, key[1] * depth])
                     where = found.where * (4 if layer == "biomes" else 1) + origin

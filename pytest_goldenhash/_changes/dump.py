@@ -7,7 +7,7 @@ import numpy as np
 
 from .._baseline.model import escape
 from .._hashing.keyed import Keyed
-from .._hashing.wire import Record
+from .._hashing.wire import Entries, Members, Record
 from .walk import Path, spell, spell_path
 
 AIR = ("minecraft:air", "minecraft:cave_air", "minecraft:void_air")
@@ -36,7 +36,7 @@ def dump_value(root: str, value: object, path: Path = ()) -> Iterator[str]:
         value = dict(value.fields)
     if isinstance(value, tuple) and value:
         value = dict(enumerate(value))
-    if isinstance(value, dict) and value:
+    if isinstance(value, dict | Entries) and value:
         for key, item in value.items():
             yield from dump_value(root, item, (*path, key))
         return
@@ -46,7 +46,7 @@ def dump_value(root: str, value: object, path: Path = ()) -> Iterator[str]:
             yield f"{name}{list(at)} {escape(str(value.palette[index]))}"
     elif isinstance(value, np.ndarray):
         yield from (f"{name}{list(at)} {number!s}" for at, number in np.ndenumerate(value))
-    elif isinstance(value, frozenset):
-        yield from sorted(f"{name} has {spell(member, 1000)}" for member in value)
+    elif isinstance(value, Members):
+        yield from sorted(f"{name} has {spell(member, 1000)}" for member in value.items)
     else:
         yield f"{name} {spell(value, 1000)}"

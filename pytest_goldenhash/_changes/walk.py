@@ -1,7 +1,8 @@
 """Walk two pieces of unpacked content side by side, and yield the places where they differ."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._hashing.encode import encode
 from .._hashing.keyed import Keyed
-from .._hashing.wire import Record
+from .._hashing.wire import Entries, Members, Record
 
 Path = tuple[Any, ...]
 ABSENT = Record("#absent", ())
@@ -37,20 +38,34 @@ def walk(old: Any, new: Any, path: Path = ()) -> Iterator[Leaf | Cells]:
             yield cells
     elif isinstance(old, tuple) and isinstance(new, tuple):
         yield from walk(dict(enumerate(old)), dict(enumerate(new)), path)
-    elif isinstance(old, dict) and isinstance(new, dict):
-        # Python holds 1, 1.0 and True for one key; the digest does not.
-        olds, news = ({encode(k, None): (k, v) for k, v in d.items()} for d in (old, new))
+    elif isinstance(old, dict | Entries) and isinstance(new, dict | Entries):
+        olds, news = _by_content(old.items()), _by_content(new.items())
         for code, (key, _) in (olds | news).items():
             was, now = (side[code][1] if code in side else ABSENT for side in (olds, news))
             yield from walk(was, now, (*path, key))
-    elif isinstance(old, frozenset) and isinstance(new, frozenset):
-        before, after = ({encode(m, None): m for m in members} for members in (old, new))
-        yield from (Leaf(path, before[c], ABSENT) for c in sorted(before.keys() - after.keys()))
-        yield from (Leaf(path, ABSENT, after[c]) for c in sorted(after.keys() - before.keys()))
+    elif isinstance(old, Members) and isinstance(new, Members):
+        olds, news = (_by_content((member, None) for member in side.items) for side in (old, new))
+        gone = [member for code, (member, _) in olds.items() if code not in news]
+        come = [member for code, (member, _) in news.items() if code not in olds]
+        yield from (Leaf(path, member, ABSENT) for member in gone)
+        yield from (Leaf(path, ABSENT, member) for member in come)
     elif _opens(old) and _opens(new) and old.name == new.name:
         yield from walk(dict(old.fields), dict(new.fields), path)
     elif encode(old, None) != encode(new, None):
         yield Leaf(path, old, new)
+
+
+def _by_content(pairs: Iterable[tuple[Any, Any]]) -> dict[tuple[bytes, int], tuple[Any, Any]]:
+    """Pairs by the stream of their key, and by how many earlier keys had that stream.
+
+    Python holds 1, 1.0 and True for one key, and two objects of equal content for two.
+    """
+    found, earlier = {}, Counter[bytes]()
+    for key, item in pairs:
+        code = encode(key, None)
+        found[code, earlier[code]] = key, item
+        earlier[code] += 1
+    return found
 
 
 def unequal(old: Any, new: Any) -> NDArray[np.bool_] | None:
@@ -89,8 +104,10 @@ def spell(value: object, limit: int = 80) -> str:
             text = f"{kind or 'integers'} of shape {value.shape}"
         case tuple():
             text = "[" + ", ".join(spell(item, 24) for item in value[:20]) + "]"
-        case dict() | frozenset():
-            text = f"{'a mapping' if isinstance(value, dict) else 'a set'} of {len(value)}"
+        case dict() | Entries():
+            text = f"a mapping of {len(value.items())}"
+        case Members(items):
+            text = f"a set of {len(items)}"
         case int() if value.bit_length() > 256:
             text = hex(value)
         case _:

@@ -4,26 +4,27 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from .._baseline import files, naming
 from .._baseline.comparison import compare, conflicts, drift
-from .._baseline.model import UNSTABLE, Baseline, unescape
+from .._baseline.model import Baseline, Proposal, unescape
 from .._baseline.reading import Corrupt, read
 from .._baseline.writing import render
 from .._gate.model import shown_from
 from .._report.changes import Row, count
-from .._report.diagnosis_file import diff_section
 from .._report.text import drift_rows, layout, printable
 from .._report.where import where_headline, where_rows
 from . import project
 from .errors import Misuse, complain, load
 
 
-class _Unstable(Exception):
-    pass
+class _Unfit(Exception):
+    """A sound file that must not become the baseline."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,19 @@ class Promotion:
     target: Path
     new: Baseline
     old: Baseline | None
+
+
+@dataclass(frozen=True)
+class _GoldenFolder:
+    path: Path
+    chosen: bool  # With --dir.
+
+    @cached_property
+    def by_file_name(self) -> Mapping[str, list[Path]]:
+        found = defaultdict(list)
+        for path in self.path.rglob(f"*{naming.SUFFIX}"):
+            found[path.name].append(path)
+        return found
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,27 +59,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     golden, artifacts = (args.dir, args.dir) if args.dir else project.folders(Path.cwd())
     searched = args.paths or [folder for folder in (golden, artifacts) if folder.is_dir()]
-    status, promotions = 0, []
+    folder = _GoldenFolder(Path(os.path.abspath(golden)), chosen=args.dir is not None)
+    status, by_target = 0, defaultdict(list)
     for source in dict.fromkeys(_sources(searched)):
         try:
-            promotions.append(_plan(source, golden.absolute(), chosen=args.dir is not None))
-        except (Misuse, _Unstable) as error:
+            promotion = _plan(source, folder)
+            by_target[promotion.target].append(promotion)
+        except (Misuse, _Unfit) as error:
             complain(Misuse(f"refused: {error}"))
             status = max(status, 2 if isinstance(error, Misuse) else 1)
-    if not promotions and not status:
+    if not by_target and not status:
         print("There is no .new file to accept.")
-    for promotion in promotions:
-        rivals = [p for p in promotions if p.target == promotion.target]
-        if len({p.new.combined for p in rivals}) > 1:
-            names = " and ".join(_shown(p.source) for p in rivals)
-            complain(Misuse(f"refused: {names} disagree; accept one of them by name"))
-            status = max(status, 1)
-            continue
-        print(_describe(promotion))
-        if args.yes or _confirmed():
-            _promote(promotion, golden)
-        else:
-            status = max(status, 1)
+        if not golden.exists() and (above := files.golden_folder_above(Path.cwd())):
+            print(f"There are baselines in {printable(str(above))}; name that folder with --dir.")
+    leftovers = files.leftovers(folder.path)
+    try:
+        for target, promotions in by_target.items():
+            if not _promote(promotions, leftovers[target], ask=not args.yes):
+                status = max(status, 1)
+    finally:
+        files.tidy(golden)
     return status
 
 
@@ -79,25 +92,26 @@ def _sources(paths: Sequence[Path]) -> Iterator[Path]:
             yield path
 
 
-def _plan(source: Path, golden: Path, *, chosen: bool) -> Promotion:
+def _plan(source: Path, golden: _GoldenFolder) -> Promotion:
     new = load(source)
     if source.suffix.lower() != ".new":
         raise Misuse(f"{_shown(source)} is not a .new file")
-    if UNSTABLE in new.provenance:
-        why = new.provenance[UNSTABLE]
-        raise _Unstable(f"{_shown(source)} comes from an unstable run ({why}); fix that first")
-    target = _target(source, new, golden, chosen)
-    try:
-        old = read(target)
-    except Corrupt as error:
-        if not error.replaceable:
-            raise Misuse(f"{_shown(target)} is not replaced: {error}") from None
-        old = None
+    if (why := new.proposal.unstable) is not None:
+        raise _Unfit(f"{_shown(source)} comes from an unstable run ({why}); fix that first")
+    target = _target(source, new, golden)
+    old = _existing(target)
     if old is not None:
         parts = conflicts(new, old.identity) if new.headerless else conflicts(old, new.identity)
         if parts or old.format != new.format:
             what = parts[0][0] if parts else "format"
             raise Misuse(f"wrong world: {_shown(source)} and {_shown(target)} differ in {what}")
+    # Files that Iris or an earlier release wrote do not say what they were made against.
+    made_against, there = new.proposal.replaces, old.combined if old else "a damaged file"
+    if made_against is not None and target.exists() and there not in (made_against, new.combined):
+        raise _Unfit(
+            f"{_shown(source)} was made against another baseline ({made_against[:12]}) than the "
+            f"one now at {_shown(target)} ({there[:12] if old else there}); run its test again"
+        )
     if new.headerless:
         if old is None:
             raise Misuse(f"{_shown(source)} has no header, and {_shown(target)} none to lend it")
@@ -105,13 +119,22 @@ def _plan(source: Path, golden: Path, *, chosen: bool) -> Promotion:
     return Promotion(source, target, new, old)
 
 
-def _target(source: Path, new: Baseline, golden: Path, chosen: bool) -> Path:
+def _existing(target: Path) -> Baseline | None:
+    try:
+        return read(target)
+    except Corrupt as error:
+        if not error.replaceable:
+            raise Misuse(f"{_shown(target)} is not replaced: {error}") from None
+        return None
+
+
+def _target(source: Path, new: Baseline, folder: _GoldenFolder) -> Path:
     """Beside the file if it lies in the golden folder; else where its header says it belongs."""
-    beside = source.with_suffix("")
+    golden, beside = folder.path, source.with_suffix("")
     if beside.is_relative_to(golden) and beside.name.endswith(naming.SUFFIX) and beside.exists():
         return beside
-    home = golden / (beside.name if new.headerless else _home(new, golden))
-    if chosen or not beside.name.endswith(naming.SUFFIX) or not beside.is_file():
+    home = golden / (beside.name if new.headerless else _home(new, folder))
+    if folder.chosen or not beside.name.endswith(naming.SUFFIX) or not beside.is_file():
         return home
     if not home.is_file():
         return beside
@@ -121,13 +144,14 @@ def _target(source: Path, new: Baseline, golden: Path, chosen: bool) -> Path:
     raise Misuse(f"{_shown(source)} may be for {_shown(home)} or for {_shown(beside)}; give --dir")
 
 
-def _home(new: Baseline, golden: Path) -> str:
+def _home(new: Baseline, folder: _GoldenFolder) -> str:
+    golden = folder.path
     name = unescape(new.identity["name"])
     shared = files.locate(golden, str(naming.relative_path(name, new.identity, None)), name)
     if new.format == "iris":  # Its header does not say which test owns it.
-        found = list(golden.rglob(shared))
+        found = folder.by_file_name[shared]
         return shared if len(found) != 1 else found[0].relative_to(golden).as_posix()
-    module, _, test = unescape(new.provenance.get("test", "")).partition("::")
+    module, test = naming.split_nodeid(unescape(new.provenance.get("test", "")))
     own = str(naming.relative_path(name, new.identity, module))
     unnamed = re.sub(r"#\d+$", "", name).replace("::", ".") == test.replace("::", ".")
     return (
@@ -145,10 +169,7 @@ def _describe(promotion: Promotion) -> str:
     if not comparison.keys:
         return layout(f"{_shown(promotion.target)}: no hash changes", rows)
     rows += where_rows(new.kind, comparison)
-    base = promotion.source.with_suffix("")
-    for path in base.parent.iterdir():
-        if path.name.startswith(f"{base.name}.diag-"):
-            rows += (("", line) for line in diff_section(path.read_text("utf-8", "replace")))
+    rows += (("changed", line) for line in new.proposal.changes)
     rows += drift_rows(drift(old, new))
     return layout(f"{_shown(promotion.target)}: {where_headline(new.kind, comparison)}", rows)
 
@@ -162,14 +183,25 @@ def _confirmed() -> bool:
         return False
 
 
-def _promote(promotion: Promotion, golden: Path) -> None:
-    changed = promotion.old is None or promotion.old.rows != promotion.new.rows
+def _promote(promotions: Sequence[Promotion], leftovers: Sequence[Path], *, ask: bool) -> bool:
+    """Take the files that are for one baseline, if they agree."""
+    first = promotions[0]
+    if any(other.new.combined != first.new.combined for other in promotions):
+        names = " and ".join(_shown(promotion.source) for promotion in promotions)
+        complain(Misuse(f"refused: {names} disagree; accept one of them by name"))
+        return False
+    print(_describe(first))
+    if ask and not _confirmed():
+        return False
+    if ask and getattr(_existing(first.target), "rows", None) != getattr(first.old, "rows", None):
+        complain(Misuse(f"refused: {_shown(first.target)} changed while the question was open"))
+        return False
+    changed = first.old is None or first.old.rows != first.new.rows
     if changed:
-        files.write_atomically(promotion.target, render(promotion.new))
-    print(f"accepted {printable(_shown(promotion.target))}, {promotion.new.combined[:12]}")
-    files.clear_leftovers(promotion.target, dumps=changed)
-    promotion.source.unlink(missing_ok=True)
-    files.tidy(golden)
+        files.write_atomically(first.target, render(replace(first.new, proposal=Proposal())))
+    print(f"accepted {printable(_shown(first.target))}, {first.new.combined[:12]}")
+    files.clear([*leftovers, *(promotion.source for promotion in promotions)], dumps=changed)
+    return True
 
 
 def _shown(path: Path) -> str:

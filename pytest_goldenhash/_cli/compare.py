@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path
 
 from .._baseline.comparison import compare, conflicts, drift
-from .._baseline.model import UNSTABLE, Baseline
+from .._baseline.model import Baseline
 from .._baseline.naming import SUFFIX
 from .._report.changes import Row
 from .._report.text import layout
@@ -101,10 +101,9 @@ def _warnings(loaded: Sequence[tuple[Path, Baseline]]) -> Iterator[Row]:
     for path, baseline in loaded:
         if baseline.headerless:
             yield "warning", f"{path} has no header, so its seed and height are unchecked"
-        if UNSTABLE in baseline.provenance:
+        if baseline.proposal.unstable is not None:
             yield "warning", f"{path} comes from an unstable run"
     for path, baseline in headed[1:]:
         for key, was, now in drift(headed[0][1], baseline):
-            if key != UNSTABLE:
-                shown = key.removeprefix("meta.")
-                yield "warning", f"#{shown} is {was[:40]} in {headed[0][0]}, {now[:40]} in {path}"
+            shown = key.removeprefix("meta.")
+            yield "warning", f"#{shown} is {was[:40]} in {headed[0][0]}, {now[:40]} in {path}"

@@ -14,6 +14,7 @@ from .._baseline import naming
 from .._baseline.files import write_atomically
 from .._baseline.model import FORMATS, escape
 from .._baseline.provenance import provenance
+from .._baseline.reading import Corrupt, require_readable
 from .._baseline.writing import render
 from .._diagnosis.basics_world import before_capture
 from .._gate import arguments
@@ -70,6 +71,12 @@ def run(args: argparse.Namespace) -> int:
     path = args.output
     if path.is_dir():
         path /= naming.relative_path(name, baseline.identity, None)
+    try:
+        require_readable(baseline)
+    except Corrupt as error:
+        raise Misuse(
+            f"nothing is written, since the file could not be read back: {error}"
+        ) from None
     write_atomically(path, render(baseline))
     size = count(len(baseline), "chunk")
     print(layout(f"CAPTURED {name}: {size}, {baseline.combined[:12]}  {path}", []))

@@ -2,13 +2,15 @@
 
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from .._baseline.comparison import diverge
-from .._baseline.extent import Key
+from .._baseline.extent import Key, Ticks
 from .._baseline.model import Baseline
 from .._changes.diff import Diff
-from .._hashing.packing import pack, unpack
+from .._hashing.packing import try_pack, unpack
+from .._sources.awaiting import call
 from .._sources.simulation import Simulation
 from .._sources.source import Aborted, Output, aborted, always, build, never
 from .basics import Basics, Trial
@@ -42,12 +44,12 @@ def restores(simulation: Simulation, traced: Baseline) -> Basics:
     for pause in sorted({1, ticks * 23 // 100 + 1, ticks * 61 // 100 + 1, ticks - 1}):
         if not 0 <= pause < ticks:
             continue
-        resumed = _resumed(simulation, pause)
+        resumed = _resumed(simulation, pause, run_on=True)
         stray = _stray(simulation.run(resumed, never, start=pause + 1), traced)
         if stray is None:
             continue
         key = stray.key
-        now = pack(simulation.state_of(resumed), simulation.decimals)
+        now = try_pack(simulation.state_of(resumed), simulation.decimals)
         controls = [simulation.outputs([key], always)[0] for _ in range(2)]
         if any(control.row != traced[key] for control in controls):
             found = repeats(simulation, traced)
@@ -56,30 +58,45 @@ def restores(simulation: Simulation, traced: Baseline) -> Basics:
             return found if found.varied else _varied(simulation, key, traced[key], other, summary)
         summary = f"a run saved and loaded at tick {pause} differs from tick {key[0]} on"
         found = _varied(simulation, key, traced[key], stray.row, summary)
-        cause = Cause(
-            "restore",
-            "save and load lose some of the state",
-            f"unbroken runs agree; paused at tick {pause}, tick {key[0]} differs"
-            + (f" in {', '.join(found.fields)}" if found.fields else ""),
-            fix="save everything that a step reads, random generators and counters included",
-            key=key,
-        )
+        evidence = f"unbroken runs agree; paused at tick {pause}, tick {key[0]} differs"
+        evidence += f" in {', '.join(found.fields)}" if found.fields else ""
+        at_once = _resumed(simulation, pause, run_on=False)
+        if _stray(simulation.run(at_once, never, start=pause + 1), traced) is None:
+            cause = Cause(
+                "restore",
+                "what save returns shares live objects with the simulation",
+                f"{evidence}, but only if the saved simulation runs on before the load",
+                fix="have save copy all that a step changes, as copy.deepcopy does",
+                key=key,
+            )
+        else:
+            cause = Cause(
+                "restore",
+                "save and load lose some of the state",
+                evidence,
+                fix="save everything that a step reads, random generators and counters included",
+                key=key,
+            )
         trial = Trial(False, _diff(controls[0].content, now))
         return replace(found, repeat=Trial(True), fresh=trial, causes=(cause,), content=now)
     return Basics()
 
 
-def _resumed(simulation: Simulation, pause: int) -> object:
+def _resumed(simulation: Simulation, pause: int, *, run_on: bool) -> object:
+    """With `run_on`, the saved simulation goes to its end before the load, as in a rollback."""
     assert simulation.save is not None
     assert simulation.load is not None
     sim = simulation.build()
     deque(simulation.run(sim, never, stop=pause), maxlen=0)
     try:
-        data = simulation.save(sim)
+        data = call(simulation.save, sim)
+        if run_on:
+            unhashed = replace(simulation, extent=Ticks(simulation.ticks, simulation.ticks))
+            deque(unhashed.run(sim, never, start=pause + 1), maxlen=0)
         # As a new process would: whatever `make` sets globally no longer holds the paused run's
         # values. Without reset(), which might delete what was just saved.
         build(simulation.make, simulation.seed, None)
-        loaded = simulation.load(data)
+        loaded = call(simulation.load, data)
         if loaded is None:
             raise Aborted("load returned None instead of the simulation")
     except Exception as error:
@@ -98,7 +115,7 @@ def _side_by_side(simulation: Simulation, traced: Baseline) -> Basics | None:
         for one, other in zip(*(simulation.run(sim, never) for sim in sims), strict=True):
             summary = f"tick {one.key[0]} differs between runs"
             if one.row != other.row:
-                was, now = (pack(simulation.state_of(sim), simulation.decimals) for sim in sims)
+                was, now = (try_pack(simulation.state_of(sim), simulation.decimals) for sim in sims)
                 found = _varied(simulation, one.key, one.row, other.row, summary)
                 return replace(found, repeat=Trial(False, _diff(was, now)), content=was)
             if one.row != traced[one.key]:
@@ -121,8 +138,9 @@ def _varied(simulation: Simulation, key: Key, one: str, other: str, summary: str
     )
 
 
-def _diff(old: bytes | None, new: bytes) -> Diff:
-    assert old is not None
-    diff = Diff()
-    diff.add_state("state", unpack(old), unpack(new))
-    return diff
+def _diff(old: bytes | None, new: bytes | None) -> Diff | None:
+    with suppress(Exception):  # The verdict stands without it.
+        diff = Diff()
+        diff.add_state("state", unpack(old or b""), unpack(new or b""))
+        return diff
+    return None

@@ -1,6 +1,7 @@
 """Quick experiments on a world. They name a factor only when controls rule out chance."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 
@@ -33,16 +34,18 @@ def before_capture(world: World, scanned: Scan) -> Basics:
     if not moved:
         return Basics()
     key = moved[0]
-    found = replace(
-        _trials(world, scanned, key),
-        varied=True,
-        suspects=moved,
-        summary=f"{len(moved)} of {len(sample)} sampled chunks differ when generated again, "
-        f"first {describe('world', key)}",
+    summary = (
+        f"{len(moved)} of {len(sample)} sampled chunks differ when generated again, "
+        f"first {describe('world', key)}"
     )
-    if any(world.rows(sample) != again for _ in range(_CONTROLS - 1)):
-        return found
-    return _attribute(world, scanned, key, found, again[key], "with the scan reversed")
+    found = Basics(key, varied=True, suspects=moved, summary=summary)
+    try:
+        found = replace(_trials(world, scanned, key), varied=True, suspects=moved, summary=summary)
+        if any(world.rows(sample) != again for _ in range(_CONTROLS - 1)):
+            return found
+        return _attribute(world, scanned, key, found, again[key], "with the scan reversed")
+    except Aborted as error:
+        return replace(found, notes=(f"generating it again failed: {error}",))
 
 
 def after_mismatch(
@@ -88,9 +91,11 @@ def _trial(one: Output, other: Output) -> Trial:
     if one.row == other.row or one.content is None or other.content is None:
         return Trial(one.row == other.row)
     assert other.layout is not None
-    diff = Diff()
-    diff.add_chunk(one.key, unpack(one.content), unpack(other.content), other.layout.min_y)
-    return Trial(False, diff)
+    with suppress(Exception):  # The verdict stands without a diff.
+        diff = Diff()
+        diff.add_chunk(one.key, unpack(one.content), unpack(other.content), other.layout.min_y)
+        return Trial(False, diff)
+    return Trial(False)
 
 
 def _attribute(

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from tempfile import TemporaryDirectory
 
 from .._baseline.model import Key
+from .._system.cleanup import temporary_folder
 from .bench import Bench, OutOfTime, Trial
 from .factor import every_factor
 from .factors.earlier_tests import polluter
@@ -27,8 +27,8 @@ _UNKNOWN = (
 
 
 def search(case: Case) -> Findings:
-    with _private_folder() as cache:
-        bench = Bench(case.fresh, case.deadline, cache, case.seconds)
+    with temporary_folder() as cache:
+        bench = Bench(case.fresh, case.deadline, str(cache), case.seconds)
         # `reset` clears something outside the process, which two children would fight over.
         bench.side_by_side = getattr(case.source, "reset", None) is None
         return _Search(Lab(case, bench, _keys(case))).findings()
@@ -47,8 +47,8 @@ def find_polluter(
         return None
     # Without pins, which would give each test its own stream of a generator that they share.
     alone = Trial(afresh(()), "none", env=PINNED_SETTINGS)
-    with _private_folder() as cache:
-        bench = Bench(fresh, deadline, cache, 0.0)
+    with temporary_folder() as cache:
+        bench = Bench(fresh, deadline, str(cache), 0.0)
         try:
             usual = bench.one(alone).rows
             if not usual or bench.one(replace(alone, take=1)).rows != usual:
@@ -58,10 +58,6 @@ def find_polluter(
             return polluter(bench, alone, before, command)
         except OutOfTime:
             return None
-
-
-def _private_folder() -> "TemporaryDirectory[str]":
-    return TemporaryDirectory(prefix="goldenhash-", ignore_cleanup_errors=True)
 
 
 def _keys(case: Case) -> Sequence[Key]:

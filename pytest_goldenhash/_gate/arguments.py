@@ -62,7 +62,7 @@ def pack_of(value: object) -> Path | None:
         return None
     if not isinstance(value, str | os.PathLike):
         raise TypeError(f"pack must be a path, not {type(value).__name__}")
-    if not os.path.exists(value):
+    if not Path(value).exists():
         raise ValueError(f"pack must be a file or folder, and {os.fspath(value)!r} does not exist")
     return Path(value).absolute()
 

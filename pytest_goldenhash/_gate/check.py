@@ -1,17 +1,21 @@
 """Decide the outcome of a check. Nothing here writes a baseline: the record only carries it."""
 
+import os
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from .._baseline import files, reading
+from .._baseline import reading
 from .._baseline.comparison import FROM_OUTPUT, compare, conflicts, drift
-from .._baseline.model import Baseline, escape
+from .._baseline.model import Baseline, Proposal, escape
 from .._baseline.provenance import provenance
 from .._baseline.store import Draft
+from .._report.changes import diff_rows
 from .._result import Record, Verdict
 from .._sources.scan import Scan, scan
 from .._sources.source import Aborted, WrongWorld
 from .._sources.world import World
+from .._system.fake_files import files_of_the_test
 from . import record
 from .investigation import Investigation
 from .model import Check, Context
@@ -26,6 +30,7 @@ def run_check(check: Check, context: Context) -> tuple[Record, Baseline | None]:
 class _Run:
     def __init__(self, check: Check, context: Context) -> None:
         self.check, self.context = check, context
+        self.fingerprint: str | None = None
         self.path = context.places.golden / check.relative
         self.verdict = Verdict(
             "match",
@@ -58,7 +63,8 @@ class _Run:
                 self.verdict, status="aborted", problem=error.message, details=error.details
             )
             verdict = replace(verdict, next_step=("to retry", self.context.command([], [])))
-        return record.make(verdict, self.check, self.context), None
+        made = record.make(verdict, self.check, self.context)
+        return replace(made, fingerprint=self.fingerprint), None
 
     def _decide(self) -> tuple[Record, Baseline | None]:
         old, format = self._read()
@@ -66,11 +72,17 @@ class _Run:
         source = self.check.source
         if isinstance(source, World):
             self.check = replace(self.check, source=replace(source, format=format))
-        if old is not None and not capturing:
-            _require_same(old, format, source.identity() | {"name": escape(self.check.name)})
+        if capturing:
+            self.check = replace(self.check, source=replace(self.check.source, warns=True))  # type: ignore[type-var]
+        # What this run has captured may yet be disputed, which takes this check's own hashes.
+        if old is not None and not capturing and old is not self.context.pending:
+            _require_same(
+                old, format, source.identity() | {"name": escape(self.check.name)}, FROM_OUTPUT
+            )
         start = time.monotonic()
         scanned = self._scan(format, None if capturing else old, capturing)
         new = scanned.baseline
+        self.fingerprint = record.fingerprint(new)
         self.verdict = replace(self.verdict, combined=new.combined)
         study = Investigation(self.check, self.context, scanned, old, time.monotonic() - start)
         if capturing:
@@ -78,8 +90,7 @@ class _Run:
         if old is None:
             verdict = study.otherwise_passing(self._missing(), capturing=False, restore=False)
             return record.make(verdict, self.check, self.context, scanned), None
-        if parts := conflicts(old, new.identity):
-            raise _OtherBaseline(parts)
+        _require_same(old, format, new.identity, unknown=())
         if old.rows != new.rows:
             return self._mismatch(scanned, old, study), None
         verdict = study.otherwise_passing(self._warned(old), capturing=False)
@@ -104,12 +115,14 @@ class _Run:
 
     def _scan(self, format: str, expected: Baseline | None, capturing: bool) -> Scan:
         source, store = self.check.source, self.context.store
+        if expected is not None and conflicts(expected, source.identity(), (*FROM_OUTPUT, "name")):
+            expected = None
         draft, combined = None, None
         if store and (capturing or (expected is not None and not store.has(expected.combined))):
             draft = Draft(store, chunks=source.kind == "world")
         try:
             unit = "chunk" if source.kind == "world" else "tick"
-            with self.context.progress(self.check.name, unit) as progress:
+            with self.context.progress(self.check.name, unit) as progress, files_of_the_test():
                 scanned = scan(
                     source,
                     escape(self.check.name),
@@ -132,26 +145,38 @@ class _Run:
         unchanged = (
             old is not None
             and (old.format, old.identity, old.rows) == (new.format, new.identity, new.rows)
-            and "unstable" not in old.provenance
+            and old.proposal.unstable is None
         )
-        verdict = replace(self.verdict, status="match" if unchanged else "captured")
+        notes = [*self.verdict.notes, *self._elsewhere(), *_capture_warnings(scanned)]
         if unchanged:
-            verdict = replace(
-                verdict, notes=[("note", "no hash changed, so the file is untouched")]
-            )
+            notes.append(("note", "no hash changed, so the file is untouched"))
+        else:
+            try:
+                reading.require_readable(new)
+            except reading.Corrupt as error:
+                why = f"nothing is captured, since the file could not be read back: {error}"
+                raise Aborted(why) from None
+        verdict = replace(self.verdict, status="match" if unchanged else "captured", notes=notes)
         verdict = study.otherwise_passing(verdict, capturing=True)
         captured = new if verdict.status == "captured" else None
         return record.make(verdict, self.check, self.context, scanned, capture=captured), captured
 
     def _missing(self) -> Verdict:
-        others = files.near_misses(self.path)
+        others = self.context.namesakes(self.path)
         return replace(
             self.verdict,
             status="missing",
             problem=f"there is no baseline {self.verdict.path}",
-            notes=[("similar", name) for name in others[:5]],
+            notes=[*(("similar", name) for name in others[:5]), *self._elsewhere()],
             next_step=self._capture_step("to capture it"),
         )
+
+    def _elsewhere(self) -> list[tuple[str, str]]:
+        if (above := self.context.golden_above) is None:
+            return []
+        shown = os.path.relpath(above, self.context.places.cwd)
+        advice = "run pytest from its parent folder, or put an empty pytest.ini there"
+        return [("warning", f"there is another golden folder, {shown}; to use it, {advice}")]
 
     def _warned(self, old: Baseline) -> Verdict:
         notes = []
@@ -180,8 +205,11 @@ class _Run:
         verdict = study.mismatch(verdict)
         try:
             side = old_side(self.check, self.context, old, scanned, comparison)
+            changes = [text for _, text in diff_rows(side.diff, new.kind)] if side.diff else []
         except Exception as error:  # The verdict stands, whatever becomes of its illustration.
             side = OldSide(notes=[("old side", f"failed: {type(error).__name__}: {error}")])
+            changes = []
+        new = replace(new, proposal=Proposal(old.combined, tuple(c[:400] for c in changes[:12])))
         verdict = replace(verdict, diff=side.diff, notes=[*verdict.notes, *side.notes])
         if not verdict.varies:
             accept = ["goldenhash", "accept", record.shown(self.check, self.context, ".new")]
@@ -195,13 +223,14 @@ class _Run:
 
     def _stamped(self, baseline: Baseline) -> Baseline:
         check = self.check
-        lines = provenance(
-            baseline.format,
-            test=self.context.nodeid[:4000],
-            pack=check.pack,
-            inputs=check.inputs,
-            meta=check.meta,
-        )
+        with files_of_the_test():
+            lines = provenance(
+                baseline.format,
+                test=self.context.nodeid[:4000],
+                pack=check.pack,
+                inputs=check.inputs,
+                meta=check.meta,
+            )
         return replace(baseline, provenance=lines, recorded=baseline.combined)
 
     def _capture_step(self, label: str) -> tuple[str, str]:
@@ -210,13 +239,27 @@ class _Run:
         return label, self.context.command(["--golden-capture"], [])
 
 
+def _capture_warnings(scanned: Scan) -> list[tuple[str, str]]:
+    warnings, baseline = sorted(scanned.omitted)[:10], scanned.baseline
+    if baseline.kind == "simulation" and len(baseline) > 1:
+        first = baseline[0,][:64]
+        if all(row.startswith(first) for row in baseline.values()):
+            warnings.append(
+                "the state is the same at every hashed tick, so this proves nothing of the step; "
+                "does state return what the step changes?"
+            )
+    return [("warning", text) for text in warnings]
+
+
 class _OtherBaseline(Exception):
     def __init__(self, parts: list[tuple[str, str, str]]) -> None:
         self.parts = parts
 
 
-def _require_same(old: Baseline, format: str, identity: dict[str, str]) -> None:
-    parts = conflicts(old, identity, unknown=FROM_OUTPUT)
+def _require_same(
+    old: Baseline, format: str, identity: Mapping[str, str], unknown: Sequence[str]
+) -> None:
+    parts = conflicts(old, identity, unknown)
     if old.format != format:
         parts.append(("format", old.format, format))
     if parts:

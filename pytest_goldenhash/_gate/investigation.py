@@ -14,6 +14,7 @@ from .._result import Verdict
 from .._sources.scan import Scan
 from .._sources.simulation import Simulation
 from .._sources.world import World
+from .._system.fake_files import files_of_the_test
 from .model import Check, Context
 
 _SUSPECTS = 16
@@ -33,14 +34,15 @@ class Investigation:
         """For output that no baseline contradicts. What is found here makes it `unstable`."""
         source, new = self.check.source, self.scanned.baseline
         basics = Basics()
-        if capturing and isinstance(source, World):
-            basics = basics_world.before_capture(source, self.scanned)
-        elif capturing and isinstance(source, Simulation):
-            basics = basics_simulation.repeats(source, new)
-        pauses = isinstance(source, Simulation) and source.save is not None
-        if pauses and (restore or self.check.stress) and not basics.varied:
-            assert isinstance(source, Simulation)
-            basics = basics_simulation.restores(source, new)
+        with files_of_the_test():
+            if capturing and isinstance(source, World):
+                basics = basics_world.before_capture(source, self.scanned)
+            elif capturing and isinstance(source, Simulation):
+                basics = basics_simulation.repeats(source, new)
+            pauses = isinstance(source, Simulation) and source.save is not None
+            if pauses and (restore or self.check.stress) and not basics.varied:
+                assert isinstance(source, Simulation)
+                basics = basics_simulation.restores(source, new)
         verdict = replace(verdict, basics=basics, findings=Findings(basics.causes))
         if not (verdict.varies or self.check.stress):
             return verdict
@@ -62,16 +64,26 @@ class Investigation:
         )
 
     def mismatch(self, verdict: Verdict) -> Verdict:
+        try:
+            return self._mismatch(verdict)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # The test's time limit, or pytest.skip() in its code.
+            note = f"the diagnosis was cut short: {type(error).__name__}: {error}"
+            return replace(verdict, findings=Findings(notes=(note,)))
+
+    def _mismatch(self, verdict: Verdict) -> Verdict:
         assert verdict.comparison is not None
         assert self.old is not None
         source, keys = self.check.source, verdict.comparison.keys[:_SUSPECTS]
         basics = Basics()
         try:
-            if isinstance(source, World):
-                rows = [self.old[key] for key in keys]
-                basics = basics_world.after_mismatch(source, self.scanned, keys, rows)
-            elif isinstance(source, Simulation):
-                basics = basics_simulation.repeats(source, self.scanned.baseline, first=keys[0])
+            with files_of_the_test():
+                if isinstance(source, World):
+                    rows = [self.old[key] for key in keys]
+                    basics = basics_world.after_mismatch(source, self.scanned, keys, rows)
+                elif isinstance(source, Simulation):
+                    basics = basics_simulation.repeats(source, self.scanned.baseline, first=keys[0])
         except Exception as error:  # A diagnosis that fails must not hide the verdict.
             basics = Basics(notes=(f"generating it again failed: {error}",))
         suspects = list(dict.fromkeys([*basics.suspects, *keys]))

@@ -75,6 +75,8 @@ class Context:
     progress: Callable[[str, str], AbstractContextManager[Progress]]
     revision: str | None  # From --goldenhash-against.
     regenerate: Callable[[Sequence[Key]], Mapping[Key, bytes]]  # Packed content at that revision.
+    namesakes: Callable[[Path], Sequence[str]]
+    golden_above: Path | None  # One that pytest would use if it were run from further up.
     pending: Baseline | None = None  # Captured earlier in this run, and not yet written.
 
 

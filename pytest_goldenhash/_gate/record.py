@@ -4,7 +4,7 @@ import base64
 from dataclasses import replace
 
 from .._baseline.extent import Region
-from .._baseline.model import UNSTABLE, Baseline
+from .._baseline.model import Baseline
 from .._baseline.writing import render
 from .._hashing.encode import digest
 from .._hashing.packing import unpack
@@ -27,15 +27,20 @@ def make(
     new: Baseline | None = None,
     scene: Scene | None = None,
 ) -> Record:
+    try:
+        machine.entry(verdict, context.nodeid), text.report(verdict)
+    except Exception as error:  # The verdict stands without its diffs.
+        note = ("note", f"the diff could not be shown: {type(error).__name__}: {error}")
+        basics = replace(verdict.basics, repeat=None, fresh=None)
+        verdict = replace(verdict, diff=None, basics=basics, notes=[*verdict.notes, note])
     files: dict[str, str] = {}
-    dumps = fingerprint = None
+    dumps = None
     if new is not None:
         if verdict.varies:
             factors = ", ".join(cause.factor for cause in verdict.findings.causes)
-            new = replace(new, provenance={**new.provenance, UNSTABLE: factors or "cause unknown"})
+            new = replace(new, proposal=replace(new.proposal, unstable=factors or "cause unknown"))
         files[".new"] = squeeze(render(new))
     if scanned is not None:
-        fingerprint = digest([scanned.baseline.combined, scanned.baseline.identity])
         min_y = scanned.layout.min_y if scanned.layout else None
         try:
             if verdict.status in ("mismatch", "unstable"):
@@ -59,14 +64,19 @@ def make(
         "",
         context.ordinal,
         check.relative,
-        fingerprint,
+        None if scanned is None else fingerprint(scanned.baseline),
         [*extent.center, extent.radius] if isinstance(extent, Region) else None,
         files,
         dumps,
         None if capture is None else squeeze(render(capture)),
+        check.mode == "capture",
     )
     paths = [shown(check, context, end) for end in record.endings]
     return replace(record, text=text.report(replace(verdict, files=paths)))
+
+
+def fingerprint(baseline: Baseline) -> str:
+    return digest([baseline.combined, baseline.identity])
 
 
 def shown(check: Check, context: Context, end: str) -> str:

@@ -2,10 +2,12 @@
 
 import operator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .attributes import beyond
 from .keyed import Keyed, from_names, holds_names
 
 DEFAULT_BIOME = "minecraft:plains"
@@ -28,10 +30,18 @@ class Chunk:
         object.__setattr__(self, "min_y", operator.index(self.min_y))
 
 
-def chunk_layers(chunk: Chunk) -> dict[str, Keyed]:
-    """Both layers as `Keyed`, with the biomes on their grid and none of them `None`."""
-    if type(chunk) is not Chunk and (extra := vars(chunk).keys() - {"blocks", "biomes", "min_y"}):
-        raise TypeError(f"a Chunk has no place for {min(extra)}; use a mapping of layers instead")
+def chunk_layers(chunk: Chunk) -> dict[str, Any]:
+    """`blocks` and `biomes` as plain `Keyed`, then a layer for each thing that a subclass adds."""
+    layers, extras = _blocks_and_biomes(chunk), beyond(Chunk, chunk)
+    for layer, given in (("blocks", chunk.blocks), ("biomes", chunk.biomes)):
+        if type(given) is not Keyed and isinstance(given, Keyed):
+            layers[layer] = Keyed(layers[layer].ids, layers[layer].palette)
+            extras |= {f"{layer}.{name}": item for name, item in beyond(Keyed, given).items()}
+    return layers | dict(sorted(extras.items())) if extras else layers
+
+
+def _blocks_and_biomes(chunk: Chunk) -> dict[str, Keyed]:
+    """With the biomes on their grid, and none of them `None`."""
     blocks = _keyed("blocks", chunk.blocks)
     shape = blocks.ids.shape
     if len(shape) != 3 or 0 in shape:

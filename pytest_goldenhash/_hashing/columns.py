@@ -13,7 +13,7 @@ from operator import attrgetter
 from typing import Any
 
 from . import wire
-from .reduce import field_names
+from .attributes import field_names, slots
 from .wire import SCALARS, TAGGED_COUNT, TAGGED_FLOAT, TAGGED_INT
 
 _SHORT = 8  # A tuple shorter than this is split into columns.
@@ -68,8 +68,9 @@ def _layout(items: Sequence[Any], kinds: set[type]) -> list[tuple[bytes, Sequenc
 
 
 def _is_plain_dataclass(kind: type) -> bool:
-    """Not one of ours, nor one with a base or a method that changes what it stands for."""
+    """Not one of ours, nor one with a base, a slot or a method that changes what it stands for."""
     bases = kind.__mro__[:-1]
     ours = any(base.__module__.startswith("pytest_goldenhash.") for base in bases)
     special = ours or hasattr(kind, "__goldenhash__")
+    special = special or not slots(kind).keys() <= {*field_names(kind)}
     return bool(bases) and not special and all(map(dataclasses.is_dataclass, bases))

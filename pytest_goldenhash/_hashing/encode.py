@@ -11,8 +11,9 @@ from blake3 import blake3
 
 from . import keyed, numbers, wire
 from .columns import column
+from .omissions import omissions
 from .reduce import is_numeric, reduce
-from .wire import MAX_DEPTH, SCALARS, TAGGED_COUNT, TAGGED_FLOAT, Record
+from .wire import MAX_DEPTH, SCALARS, TAGGED_COUNT, TAGGED_FLOAT, Entries, Members, Record
 
 _BULK = 8  # From this length on, a list of one type is encoded a column at a time.
 
@@ -27,20 +28,26 @@ def encode(
     decimals: int | None,
     root: str = "value",
     arrays: dict[bytes, bytes] | None = None,
+    omitted: set[str] | None = None,
 ) -> bytes:
-    """An array's body appears in the stream as a hash; `arrays` collects the bodies by hash."""
+    """An array's body appears in the stream as a hash; `arrays` collects the bodies by hash.
+
+    `omitted` collects what the rules leave out of the objects that are met.
+    """
     try:
-        return _Encoder(decimals, arrays).value(value)
+        return _Encoder(decimals, arrays, omitted).value(value)
     except _Refusal as refusal:
         raise refusal.at(root) from None
 
 
-def encode_fields(value: object, decimals: int | None, root: str) -> tuple[bytes, dict[str, bytes]]:
+def encode_fields(
+    value: object, decimals: int | None, root: str, omitted: set[str] | None = None
+) -> tuple[bytes, dict[str, bytes]]:
     """The stream of a value, and the part of it that each top-level field accounts for.
 
     A value without fields has the one field "".
     """
-    encoder = _Encoder(decimals, None)
+    encoder = _Encoder(decimals, None, omitted)
     with _rooted(root):
         for _ in range(MAX_DEPTH):
             if encoder.handler(value) is not None:
@@ -61,6 +68,18 @@ def encode_fields(value: object, decimals: int | None, root: str) -> tuple[bytes
     head += TAGGED_COUNT.pack(b"d", len(entries))
     whole = b"".join([head, *(entry for entry, _ in entries)])
     return whole, {name: b"".join(parts) for name, parts in fields.items()}
+
+
+def left_out(value: object, plain: object) -> Iterator[str]:
+    """What is lost when `value` is hashed as `plain`."""
+
+    def is_content(attribute: object) -> bool:
+        try:
+            return encode(attribute, None) == encode(plain, None)
+        except (TypeError, ValueError):
+            return False
+
+    return omissions(value, plain, is_content)
 
 
 def _field_name(key: object) -> str:
@@ -103,9 +122,12 @@ def _attribute(key: object) -> str:
 
 
 class _Encoder:
-    __slots__ = ("arrays", "decimals", "open", "refused")
+    __slots__ = ("arrays", "decimals", "omitted", "open", "refused")
 
-    def __init__(self, decimals: int | None, arrays: dict[bytes, bytes] | None) -> None:
+    def __init__(
+        self, decimals: int | None, arrays: dict[bytes, bytes] | None, omitted: set[str] | None
+    ) -> None:
+        self.omitted = omitted
         self.decimals = decimals
         self.arrays = arrays
         self.open: set[int] = set()
@@ -139,9 +161,12 @@ class _Encoder:
         if hasattr(type(value), "__goldenhash__"):
             return reduce(value)  # An error in the user's method keeps its own traceback.
         try:
-            return reduce(value)
+            plain = reduce(value)
         except (TypeError, ValueError) as error:
             raise _Refusal(error) from None
+        if self.omitted is not None:
+            self.omitted.update(left_out(value, plain))
+        return plain
 
     def real(self, value: float) -> bytes:
         if isnan(value):
@@ -171,7 +196,7 @@ class _Encoder:
             raise
         return TAGGED_COUNT.pack(b"e", len(parts)) + b"".join(parts)
 
-    def mapping(self, items: Mapping[Any, Any]) -> bytes:
+    def mapping(self, items: Mapping[Any, Any] | Entries) -> bytes:
         parts = sorted(self.entries(items.items(), _subscript))
         return TAGGED_COUNT.pack(b"d", len(parts)) + b"".join(parts)
 
@@ -234,7 +259,9 @@ _HANDLERS: dict[type, Callable[[_Encoder, Any], bytes]] = {
     tuple: _Encoder.sequence,
     set: _Encoder.members,
     frozenset: _Encoder.members,
+    Members: lambda encoder, members: encoder.members(members.items),
     dict: _Encoder.mapping,
+    Entries: _Encoder.mapping,
     Record: _Encoder.record,
     keyed.Keyed: _Encoder.names,
 }

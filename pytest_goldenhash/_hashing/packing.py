@@ -7,15 +7,17 @@ containers, so bytes from a cache or another machine cannot run code.
 import math
 import struct
 import zlib
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from .encode import encode
 from .keyed import Keyed, positions
-from .wire import COUNT, MAX_DEPTH, Record
+from .wire import COUNT, MAX_DEPTH, Entries, Members, Record
 
 MAX_BYTES = 256 << 20
+_DEEPEST = MAX_DEPTH + 8  # The levels that are encoded by columns do not count towards the limit.
 _NUMBERS = {"b1", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8"}
 
 
@@ -26,6 +28,14 @@ def pack(value: object, decimals: int | None = None) -> bytes:
     for key, data in arrays.items():
         parts += [key, COUNT.pack(len(data)), data]
     return zlib.compress(b"".join([*parts, stream]), 1)
+
+
+def try_pack(value: object, decimals: int | None) -> bytes | None:
+    """None if it fails. Content only illustrates a verdict, and must not get in its way."""
+    try:
+        return pack(value, decimals)
+    except Exception:
+        return None
 
 
 def unpack(packed: bytes) -> Any:
@@ -41,6 +51,13 @@ def unpack(packed: bytes) -> Any:
         return reader.value(0)
     except (zlib.error, struct.error, LookupError, TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"damaged content: {error}") from error
+
+
+def _mapping(pairs: list[tuple[object, object]]) -> dict[object, object] | Entries:
+    with suppress(TypeError):
+        if len(mapping := dict(pairs)) == len(pairs):
+            return mapping
+    return Entries(tuple(pairs))
 
 
 class _Reader:
@@ -60,7 +77,7 @@ class _Reader:
         return int.from_bytes(self.take(8), "little")
 
     def value(self, depth: int) -> Any:
-        if depth > MAX_DEPTH + 1:
+        if depth > _DEEPEST:
             raise ValueError("it is nested too deeply")
         tag = chr(self.take(1)[0])
         match tag:
@@ -77,9 +94,12 @@ class _Reader:
                 return bytes(self.take(self.count()))
             case "l" | "e":
                 items = [self.value(depth + 1) for _ in range(self.count())]
-                return tuple(items) if tag == "l" else frozenset(items)
+                return tuple(items) if tag == "l" else Members(tuple(items))
             case "d":
-                return {self.value(depth + 1): self.value(depth + 1) for _ in range(self.count())}
+                size = self.count()
+                return _mapping(
+                    [(self.value(depth + 1), self.value(depth + 1)) for _ in range(size)]
+                )
             case "r":
                 name, fields = self.value(depth + 1), self.value(depth + 1)
                 if not isinstance(name, str) or not isinstance(fields, dict):
@@ -99,7 +119,7 @@ class _Reader:
         self.cells += size  # Runs expand, and many arrays may share one body.
         if code not in ("k1", "k2", "k4") or self.cells > MAX_BYTES:
             raise ValueError(f"unknown kind of array {code!r}, or too large a one")
-        names = [body.value(MAX_DEPTH) for _ in range(body.count())]
+        names = [body.value(_DEEPEST) for _ in range(body.count())]
         starts = positions(np.frombuffer(body.take((size + 7) // 8), np.uint8))
         ranks = np.frombuffer(body.take(len(starts) * int(code[1])), "<u" + code[1])
         if len(starts) and starts[-1] >= size:

@@ -3,7 +3,6 @@
 import dataclasses
 import datetime
 import enum
-import functools
 from collections import deque
 from collections.abc import Mapping, Sequence, Set, ValuesView
 from decimal import Decimal
@@ -16,6 +15,7 @@ from uuid import UUID
 import numpy as np
 from numpy.typing import NDArray
 
+from .attributes import attributes, beyond
 from .chunk import Chunk, chunk_layers
 from .keyed import Keyed, from_names, holds_names
 from .wire import Record
@@ -32,23 +32,26 @@ def reduce(value: Any) -> object:
     if hasattr(kind, "__goldenhash__"):
         return value.__goldenhash__()
     if isinstance(value, Keyed):
-        return Keyed(value.ids, value.palette)
+        names, extras = Keyed(value.ids, value.palette), beyond(Keyed, value)
+        return Record(kind.__name__, (*extras.items(), ("#items", names))) if extras else names
     if isinstance(value, Chunk):
         return _record("#chunk", min_y=value.min_y, **chunk_layers(value))
     if isinstance(value, enum.Enum):
         member = "" if isinstance(value, enum.Flag) else value.name
         return _record("#enum", type=kind.__name__, name=member, value=value.value)
-    if dataclasses.is_dataclass(kind):
-        return Record(kind.__name__, tuple(_attributes(value).items()))
-    if isinstance(value, _BASES) and _extras(value):
-        return Record(kind.__name__, tuple(_attributes(value).items()))
+    if has_counted_attributes(value):
+        found = attributes(value)
+        if isinstance(value, _BASES):
+            found["#items"] = next(base(value) for base in _BASES if isinstance(value, base))
+        return Record(kind.__name__, tuple(found.items()))
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return Record(kind.__name__, tuple(zip(value._fields, value, strict=True)))
     if isinstance(value, np.generic):
         return _numpy_scalar(value)
     if (plain := _standard(value)) is not None:
         return plain
-    if kind.__module__.partition(".")[0] == "pandas" and (table := _pandas(value)) is not None:
+    from_pandas = any(base.__module__.partition(".")[0] == "pandas" for base in kind.__mro__)
+    if from_pandas and (table := _pandas(value)) is not None:
         return table
     if any(hasattr(value, hook) for hook in _ARRAY_HOOKS) and not isinstance(value, type):
         return _array_like(value)
@@ -65,35 +68,15 @@ def is_numeric(array: NDArray[Any]) -> bool:
     return array.dtype.kind in "biuf" and array.itemsize <= 8
 
 
-@functools.lru_cache(maxsize=1024)
-def field_names(kind: type) -> tuple[str, ...]:
-    return tuple(field.name for field in dataclasses.fields(kind))
+def has_counted_attributes(value: object) -> bool:
+    """Those of a dataclass count, and those set beside the items of a basic container."""
+    return dataclasses.is_dataclass(type(value)) or (
+        isinstance(value, _BASES) and bool(attributes(value))
+    )
 
 
 def _record(title: str, /, **fields: object) -> Record:
     return Record(title, tuple(fields.items()))
-
-
-def _attributes(value: Any) -> dict[str, object]:
-    """A dataclass's fields or a container's items, and whatever else was set on the object."""
-    kind: type = type(value)
-    names = field_names(kind) if dataclasses.is_dataclass(kind) else ()
-    found = _extras(value) | {name: getattr(value, name) for name in names if hasattr(value, name)}
-    if isinstance(value, _BASES):
-        found["#items"] = next(base(value) for base in _BASES if isinstance(value, base))
-    return found
-
-
-def _extras(value: object) -> dict[str, object]:
-    attributes = getattr(value, "__dict__", {})
-    if attributes is value:  # A dict that offers its items as attributes.
-        return {}
-    return {
-        name: extra
-        for name, extra in attributes.items()
-        if name != "__orig_class__"
-        and not isinstance(getattr(type(value), name, None), functools.cached_property)
-    }
 
 
 def _standard(value: object) -> object:
@@ -125,7 +108,7 @@ def _standard(value: object) -> object:
         case PurePath():
             return _record("#path", text=value.as_posix())
         case SimpleNamespace():
-            return Record("#namespace", tuple(vars(value).items()))
+            return Record("#namespace", tuple((vars(value) | attributes(value)).items()))
     return None
 
 

@@ -25,6 +25,23 @@ class Record:
     fields: tuple[tuple[str, object], ...]
 
 
+@dataclass(frozen=True)
+class Members:
+    """A set as it is read back. Its members may be equal to each other, or have no hash."""
+
+    items: tuple[object, ...]
+
+
+@dataclass(frozen=True)
+class Entries:
+    """A mapping as it is read back, when a dict would refuse or merge some of its keys."""
+
+    pairs: tuple[tuple[object, object], ...]
+
+    def items(self) -> tuple[tuple[object, object], ...]:
+        return self.pairs
+
+
 def text(value: str) -> bytes:
     data = value.encode("utf-8", "surrogatepass")
     return TAGGED_COUNT.pack(b"s", len(data)) + data

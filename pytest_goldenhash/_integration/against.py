@@ -3,13 +3,13 @@
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from .._diagnosis.model import ChildError
+from .._system.cleanup import temporary_folder
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ def checked_out(inside: Path, revision: str) -> Iterator[Checkout]:
         tree = _git(top, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
     except ChildError:
         raise ChildError("git knows no such revision (a shallow clone may lack it)") from None
-    with tempfile.TemporaryDirectory(prefix="goldenhash-", ignore_cleanup_errors=True) as name:
+    with temporary_folder() as folder:
         # An index of our own; and not `git archive`, which leaves out export-ignore files.
-        index, copy = os.path.join(name, "index"), Path(name).resolve() / top.name
+        index, copy = str(folder / "index"), folder.resolve() / top.name
         _git(top, "-c", "core.splitIndex=false", "read-tree", tree, index=index)
         _git(top, "checkout-index", "--all", f"--prefix={copy.as_posix()}/", index=index)
         yield Checkout(top, copy)

@@ -6,16 +6,18 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from .._baseline.extent import Key
+from .._baseline.naming import split_nodeid
 from .._diagnosis.model import ChildError
 from .._gate.model import Check
+from .._system import cleanup
 from .run import Run
 
 _REGENERATE_SECONDS = 900
@@ -46,7 +48,7 @@ class Children:
         timeout: float,
         before: Sequence[str] = (),
     ) -> dict[str, Any]:
-        files = [str(self.config.rootpath / test.partition("::")[0]) for test in before]
+        files = [str(self.config.rootpath / split_nodeid(test)[0]) for test in before]
         job = {
             "target": vars(target),
             "task": task,
@@ -89,8 +91,7 @@ class Children:
         cwd: Path | None = None,
     ) -> dict[str, Any]:
         typed = self.config.invocation_params
-        with tempfile.TemporaryDirectory(prefix="goldenhash-", ignore_cleanup_errors=True) as name:
-            folder = Path(name)
+        with cleanup.temporary_folder() as folder:
             words = self._arguments(list(map(str, typed.args if args is None else args)), folder)
             seed = getattr(self.config.option, "randomly_seed", None)
             if hasattr(self.config, "workerinput"):
@@ -99,7 +100,7 @@ class Children:
             (folder / "job.json").write_text(json.dumps(whole))
             # As in the parent: `python -m pytest` puts its folder on the path; `pytest` does not.
             isolation = [] if {"", str(typed.dir)} & {*sys.path} else ["-P"]
-            command = [sys.executable, *isolation, "-m", f"{__package__}.child", name]
+            command = [sys.executable, *isolation, "-m", f"{__package__}.child", str(folder)]
             inherited = {k: v for k, v in self.run.environ.items() if not k.startswith(_INHERITED)}
             environ = {k: v for k, v in {**inherited, **env}.items() if v is not None}
             finished = self._wait(command, cwd or typed.dir, environ, folder / "log", timeout)
@@ -126,27 +127,24 @@ class Children:
     def _wait(
         self, command: list[str], cwd: Path, env: dict[str, str], log: Path, timeout: float | None
     ) -> bool:
-        with log.open("wb") as output:
-            process = subprocess.Popen(
-                command,
-                cwd=cwd,
-                env=env,
-                stdin=subprocess.PIPE,  # Never written to: the child ends when it closes.
-                stdout=output,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-        self._living.add(process)
-        try:
-            process.wait(timeout)
-        except subprocess.TimeoutExpired:
-            return False
-        finally:
-            _kill(process)
-            assert process.stdin is not None
-            process.stdin.close()
-            self._living.discard(process)
-        return True
+        with ExitStack() as stack:
+            with log.open("wb") as output, cleanup.starting:
+                process = subprocess.Popen(
+                    command,
+                    cwd=cwd,
+                    env=env,
+                    stdin=subprocess.PIPE,  # Never written to: the child ends when it closes.
+                    stdout=output,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,
+                )
+                stack.enter_context(process)
+                stack.enter_context(cleanup.always(partial(_kill, process)))
+            self._living.add(process)
+            stack.callback(self._living.discard, process)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(timeout)
+            return process.returncode is not None
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:
@@ -156,7 +154,9 @@ def _kill(process: "subprocess.Popen[bytes]") -> None:
             process.kill()
         else:
             os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+    # With a limit: a signal handler that calls this may have interrupted another wait.
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(1)
 
 
 def _last_words(log: Path) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import pytest
 
+from .._baseline.naming import split_nodeid
 from .._gate.model import Places
 from .run import RUN, Run
 
@@ -29,6 +30,8 @@ def pytest_command(
 ) -> str:
     typed, carried = list(map(str, config.invocation_params.args)), []
     for index, word in enumerate(typed):
+        if word.startswith("--goldenhash-job="):
+            break  # What follows was added for a child run.
         if word in _CARRIED:
             carried += typed[index : index + 2]
         elif word.partition("=")[0] in _CARRIED:
@@ -38,6 +41,6 @@ def pytest_command(
 
 
 def _from_here(config: pytest.Config, nodeid: str) -> str:
-    file, colons, names = nodeid.partition("::")
+    file, _ = split_nodeid(nodeid)
     path = os.path.relpath(config.rootpath / file, config.stash[RUN].cwd)
-    return path.replace(os.sep, "/") + colons + names
+    return path.replace(os.sep, "/") + nodeid.removeprefix(file)

@@ -18,6 +18,7 @@ from .._result import PASSING, GoldenHashFailure, Record, Result
 from .._sources.inputs import InputLog
 from .._sources.source import Source
 from .._sources.value import Value
+from .._system.fake_files import real_files
 from .run import JOB, RUN
 
 Mode = Literal["verify", "capture", "auto"]
@@ -146,7 +147,9 @@ class GoldenHash:
         self._checks += 1
         job = self._item.config.stash.get(JOB, None)
         if job is None or not job.reruns_a_check:
-            self._conclude(self._run.worker.report(self._item, verdict, self._checks))
+            with real_files():
+                record = self._run.worker.report(self._item, verdict, self._checks)
+            self._conclude(record)
 
     def _check(
         self,
@@ -161,7 +164,8 @@ class GoldenHash:
     ) -> Result:
         __tracebackhide__ = True
         settings = self._run.settings
-        name, relative = self._place(name, source)
+        with real_files():
+            name, relative = self._place(name, source)
         check = Check(
             source,
             name,
@@ -177,11 +181,12 @@ class GoldenHash:
         self._checks += 1
         self._uses[relative] += 1
         job = self._item.config.stash.get(JOB, None)
-        if job is not None and job.reruns_a_check:
-            return job.meet(self._item, check, self._uses[relative], settings.golden / relative)
-        return self._conclude(
-            self._run.worker.check(self._item, check, self._checks, self._uses[relative])
-        )
+        use = self._uses[relative]
+        with real_files():
+            if job is not None and job.reruns_a_check:
+                return job.meet(self._item, check, use, settings.golden / relative)
+            record = self._run.worker.check(self._item, check, self._checks, use)
+        return self._conclude(record)
 
     def _conclude(self, record: Record) -> Result:
         __tracebackhide__ = True

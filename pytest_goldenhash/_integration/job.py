@@ -5,11 +5,14 @@ import json
 import os
 from collections.abc import Generator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from .._system import cleanup
+from .._system.fake_files import files_of_the_test
 from .run import JOB, plain_id
 
 if TYPE_CHECKING:
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     from .._gate.model import Check
     from .._result import Result
     from .._sources.source import Source
+    from .attempts import Attempts
 
 # Options that write a report, stop or reorder a run, or wait for a person.
 _OFF = [
@@ -30,6 +34,7 @@ _OFF = [
 def adopt(config: pytest.Config) -> None:
     job = config.stash[JOB] = Job(Path(config.option.goldenhash_job))
     config.pluginmanager.register(job, "goldenhash-job")
+    cleanup.parent_folder = job.folder
     options = vars(config.option)
     options.update(dict.fromkeys(options.keys() & _OFF), goldenhash_budget="0")
     if options.get("log_file") or (
@@ -45,8 +50,10 @@ def adopt(config: pytest.Config) -> None:
         count = job.spec.get("count", 0)
         options.update(numprocesses=count, tx=[], rsyncdir=[], dist=job.spec.get("dist", "no"))
     if job.reruns_a_check:
-        config.args = job.spec["files"]
-        options.update({"pyargs": False} | ({"reruns": 0} if "reruns" in options else {}))
+        # pytest takes these for the end of a path, so such a file is found as the parent found it.
+        if not any("[" in file or "::" in file for file in job.spec["files"]):
+            config.args, options["pyargs"] = job.spec["files"], False
+        options.update(dict.fromkeys(options.keys() & {"reruns", "retries"}, 0))
 
 
 class Job:
@@ -55,6 +62,12 @@ class Job:
         self.spec: dict[str, Any] = json.loads(path.read_bytes())
         self.reruns_a_check = "target" in self.spec
         self._tests: dict[str, dict[str, Any]] = {}
+
+    @cached_property
+    def _attempts(self) -> "Attempts":
+        from .attempts import Attempts
+
+        return Attempts()
 
     @property
     def store(self) -> "Store | None":
@@ -90,12 +103,15 @@ class Job:
         here = plain_id(item.nodeid), check.relative, use
         if here == (target["nodeid"], target["relative"], target["use"]):
             try:
-                self._answer(self._perform(source))
+                with files_of_the_test():
+                    answer = self._perform(source)
+                self._answer(answer)
             except (Aborted, WrongWorld) as error:
                 self._answer({"child_error": str(error)})
             pytest.skip("the job is done")  # Its test is the last; fixtures are still torn down.
         try:
-            return Result("match", scan(source, "", format).baseline.combined, path)
+            with files_of_the_test():
+                return Result("match", scan(source, "", format).baseline.combined, path)
         except (Aborted, WrongWorld):
             return Result("aborted", None, path)
 
@@ -114,19 +130,32 @@ class Job:
 
     def note(self, report: pytest.TestReport, attempt: tuple[str, object], outcome: str) -> None:
         """For --goldenhash-workers: what became of each test, in the order that they ran."""
+        if self.reruns_a_check:
+            return
         nodeid, worker = attempt
-        fresh = {"records": [], "text": "", "worker": worker, "duration": 0}
+        fresh = {"text": "", "worker": worker, "duration": 0, "golden": False}
         test = self._tests.setdefault(nodeid, fresh)
-        test["records"] += getattr(report, "goldenhash_records", [])
+        self._attempts.note(report, attempt, outcome)
+        # The report of a crashed worker has no keywords.
+        test["golden"] |= "goldenhash" in report.keywords or not report.keywords
         test["duration"] += report.duration
         test["outcome"] = outcome
-        if not report.passed and not test["text"]:
+        if (report.failed or report.skipped) and not test["text"]:
             skip = report.longrepr[2] if isinstance(report.longrepr, tuple) else None
             test["text"] = skip or getattr(report, "wasxfail", None) or report.longreprtext
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._tests and not self.reruns_a_check:
-            self._answer({"tests": self._tests})
+        if not self._tests:
+            return
+        tests: dict[str, dict[str, Any]] = {
+            nodeid: test | {"records": [], "varied": []} for nodeid, test in self._tests.items()
+        }
+        for last, records in self._attempts.disagreements():
+            tests[last.nodeid]["varied"].append(records[-1].ordinal)
+            last.records += [records[-1]] if records[-1].attempt != last.token else []
+        for attempt in self._attempts.latest.values():
+            tests[attempt.nodeid]["records"] = list(map(vars, attempt.records))
+        self._answer({"tests": tests})
 
     def _answer(self, answer: dict[str, Any]) -> None:
         (self.folder / "draft.json").write_text(json.dumps(answer))

@@ -2,32 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from .._baseline.files import write_atomically
+from .._baseline.reading import Corrupt, read
+from .._gate.record import fingerprint
 from .._report import machine
 from .._report.changes import Row
 from .._report.text import layout
 from .._result import PASSING, Record, expand
 from . import attachments, commands, stale
+from .attempts import Attempt, Attempts, Location, Test
 from .leftovers import Leftovers
 from .run import Run
-
-Location = tuple[str, int | None, str]
-
-
-@dataclass
-class Attempt:
-    """One run of one test."""
-
-    location: Location
-    records: list[Record] = field(default_factory=list)
-    paths: list[Path] = field(default_factory=list)
-    passed: bool = False  # Through to the end of its teardown.
-    superseded: bool = False  # By a rerun.
 
 
 class Ledger:
@@ -35,32 +25,27 @@ class Ledger:
         self.run, self.config = run, run.config
         self.places = commands.places(run)
         self.leftovers = Leftovers(run.settings.artifacts)
-        self.attempts: list[Attempt] = []
+        self.attempts = Attempts()
         self.notes: list[str] = []  # For the summary.
-        self._latest: dict[object, Attempt] = {}
+        self.failed_late = False
 
     def standing(self) -> list[tuple[Attempt, Record]]:
         """Every check's last attempt, in an order that does not depend on the workers."""
-        found = [(a, record) for a in self.attempts if not a.superseded for record in a.records]
+        found = [(a, record) for a in self.attempts.all if not a.superseded for record in a.records]
         return sorted(found, key=lambda pair: (pair[1].nodeid, pair[1].ordinal))
 
-    def note(self, report: pytest.TestReport, key: object, *, passed: bool) -> None:
-        if report.when == "setup" and key in self._latest:
-            self._latest.pop(key).superseded = True
-        for data in vars(report).pop("goldenhash_records", ()):
-            if key not in self._latest:
-                self._latest[key] = Attempt(report.location)
-                self.attempts.append(self._latest[key])
-            self._take(Record(**data), self._latest[key], report)
-        if attempt := self._latest.get(key):
-            attachments.to_junit(self.config, report, attempt.paths)
-            attempt.passed = passed and report.when == "teardown"
+    def note(self, report: pytest.TestReport, test: Test, outcome: str) -> None:
+        for attempt, record in self.attempts.note(report, test, outcome):
+            self._take(record, attempt, report)
+        if attempt_now := self.attempts.latest.get(test):
+            attachments.to_junit(self.config, report, attempt_now.paths)
 
     def settle(self, session: pytest.Session, *, whole: bool) -> None:
         """Once the tests have run: judge what only the whole run shows, then write baselines."""
         for step in (self._differing_attempts, self._rival_claims, self._write_baselines):
             for attempt, record in list(step()):
-                attempt.passed = False  # So its other captures are not written either.
+                attempt.outcome = "failed"  # So its other captures are not written either.
+                self.failed_late = True
                 fail_late(self.config, record.nodeid, attempt.location, record.text)
         self.notes += stale.review(self, session, whole=whole)
 
@@ -76,17 +61,20 @@ class Ledger:
         if settings.report is not None:
             from .._report.page import page
 
-            self._publish(settings.report, [page(records).encode(errors="backslashreplace")])
+            pages = map(page, [records])
+            self._publish(
+                settings.report, (text.encode(errors="backslashreplace") for text in pages)
+            )
 
     def _publish(self, path: Path, blocks: Iterable[bytes]) -> None:
         try:
             write_atomically(path, blocks)
             self.notes.append(f"wrote {self.places.shown(path)}")
-        except OSError as error:
-            self.notes.append(f"could not write {self.places.shown(path)}: {error.strerror}")
+        except Exception as error:  # The verdicts stand without it.
+            why = getattr(error, "strerror", None) or repr(error)
+            self.notes.append(f"could not write {self.places.shown(path)}: {why}")
 
     def _take(self, record: Record, attempt: Attempt, report: pytest.TestReport) -> None:
-        attempt.records.append(record)
         if record.relative is not None:  # A remote worker's folders are not ours.
             places, endings = self.places, record.endings
             record.entry["baseline"] = places.portable(places.golden / record.relative)
@@ -110,26 +98,23 @@ class Ledger:
 
     def _differing_attempts(self) -> Iterable[tuple[Attempt, Record]]:
         """A rerun that passes must not hide that the first attempt gave something else."""
-        tries: dict[object, list[tuple[Attempt, Record]]] = defaultdict(list)
-        for attempt in self.attempts:
-            for record in attempt.records:
-                if record.fingerprint is not None:
-                    tries[record.nodeid, record.ordinal, record.relative].append((attempt, record))
-        for seen in tries.values():
-            records, (attempt, last) = [record for _, record in seen], seen[-1]
-            hidden = last.status in PASSING and any(r.status == "unstable" for r in records)
-            if hidden or len({record.fingerprint for record in records}) > 1:
-                rows = [("attempt", f"{_short(r)} {r.status}") for r in records]
-                for record in records:
-                    self.leftovers.withdraw(record)
-                    self._overrule(record, "unstable", "attempts of one test disagree", rows)
-                if attempt.passed:
-                    yield attempt, last
+        for last, records in self.attempts.disagreements():
+            rows = [("attempt", f"{_short(r)} {r.status}") for r in records]
+            if records[-1].attempt != last.token:
+                rows.append(("attempt", "did not make this check"))
+                last.records.append(records[-1])
+            for record in records:
+                self.leftovers.withdraw(record)
+                self._overrule(record, "unstable", "attempts of one test disagree", rows)
+            if last.outcome != "failed":
+                yield last, records[-1]
 
     def _rival_claims(self) -> Iterable[tuple[Attempt, Record]]:
         claims: dict[str, list[tuple[Attempt, Record]]] = defaultdict(list)
         for attempt, record in self.standing():
-            if attempt.passed and record.status in PASSING and record.relative is not None:
+            # A failure that its test caught, or that is marked as expected, disputes nothing.
+            meant = attempt.outcome == "failed" or (attempt.passed and record.status in PASSING)
+            if meant and record.relative is not None and record.fingerprint is not None:
                 claims[record.relative].append((attempt, record))
         for rivals in claims.values():
             records = [record for _, record in rivals]
@@ -138,26 +123,40 @@ class Ledger:
                 rows.append(("fix", "make them agree, or give each a name of its own"))
                 problem = "checks that share this baseline disagree; nothing is captured"
                 for record in records:
+                    self.leftovers.withdraw(record)
                     self._overrule(record, "unstable", problem, rows)
-                yield from {record.nodeid: (attempt, record) for attempt, record in rivals}.values()
+                yield from {r.nodeid: (a, r) for a, r in rivals if a.passed}.values()
 
     def _write_baselines(self) -> Iterable[tuple[Attempt, Record]]:
         written = set()
-        for attempt, record in self.standing():
+        for attempt, record in sorted(self.standing(), key=lambda pair: not pair[1].may_replace):
             if record.capture is None or record.relative is None or not attempt.passed:
                 continue
-            path = self.places.golden / record.relative
-            try:
-                if record.relative not in written:
-                    write_atomically(path, expand(record.capture))
-                    written.add(record.relative)
-                    if record.dumps is None:
-                        self.leftovers.outdate(record.relative)
-                record.capture = None
-            except OSError as error:
-                problem = f"{self.places.shown(path)} could not be written: {error.strerror}"
+            if record.relative not in written and (problem := self._write(record, record.relative)):
                 self._overrule(record, "aborted", problem)
                 yield attempt, record
+            else:
+                written.add(record.relative)
+                record.capture = None
+
+    def _write(self, record: Record, relative: str) -> str | None:
+        """What went wrong, if anything."""
+        path, shown = (
+            self.places.golden / relative,
+            self.places.shown(self.places.golden / relative),
+        )
+        try:
+            write_atomically(path, expand(record.capture or ""), replace=record.may_replace)
+        except OSError as error:
+            if record.may_replace or not path.is_file():
+                return f"{shown} could not be written: {error.strerror}"
+            with suppress(Corrupt):
+                if (found := read(path)) and fingerprint(found) == record.fingerprint:
+                    return None
+            return f"{shown} appeared during the run, and differs; auto never replaces a file"
+        if record.dumps is None:
+            self.leftovers.outdate(relative)
+        return None
 
     def _overrule(self, record: Record, status: str, why: str, rows: Sequence[Row] = ()) -> None:
         record.capture = None
@@ -177,4 +176,4 @@ def fail_late(config: pytest.Config, nodeid: str, location: Location, text: str)
 
 
 def _short(record: Record) -> str:
-    return str(record.entry["combined"])[:12]
+    return (record.entry["combined"] or "no hash:")[:12]

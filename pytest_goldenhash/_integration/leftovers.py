@@ -17,7 +17,7 @@ class Leftovers:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._cleared: set[str] = set()
-        self._littered = files.with_leftovers(folder)  # One listing, not one for each check.
+        self._earlier = files.leftovers(folder)  # One listing, not one for each check.
 
     def write(self, record: Record) -> list[Path]:
         """The files written. Raises OSError if the folder does not take them."""
@@ -28,8 +28,7 @@ class Leftovers:
         if record.fingerprint is not None and record.relative not in self._cleared:
             self._cleared.add(record.relative)
             with suppress(OSError):
-                if base in self._littered:
-                    files.clear_leftovers(base)
+                self.clear(record.relative)
         if record.files or record.dumps:
             files.keep_out_of_git(self.folder)
         paths = [base.with_name(base.name + ending) for ending in record.files]
@@ -39,6 +38,10 @@ class Leftovers:
             _write_dumps(base.with_name(base.name + record.dumps["ending"]), record.dumps)
             record.dumps["chunks"] = {}
         return paths
+
+    def clear(self, relative: str, *, dumps: bool = False) -> None:
+        """Remove what earlier runs left beside this baseline."""
+        files.clear(self._earlier[self.folder / relative], dumps=dumps)
 
     def withdraw(self, record: Record) -> None:
         """Output that turned out to vary must not be left for anyone to accept."""
@@ -61,5 +64,8 @@ def _write_dumps(folder: Path, dumps: Mapping[str, Any]) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True, exist_ok=True)
     for name, packed in dumps["chunks"].items():
-        lines = dump_chunk(unpack(base64.b64decode(packed)), dumps["min_y"])
-        (folder / f"{name}.txt").write_bytes("\n".join([*lines, ""]).encode())
+        try:
+            lines = list(dump_chunk(unpack(base64.b64decode(packed)), dumps["min_y"]))
+        except Exception as error:  # The verdict stands without the dump.
+            lines = [f"this chunk could not be dumped: {type(error).__name__}: {error}"]
+        (folder / f"{name}.txt").write_bytes("\n".join([*lines, ""]).encode(errors="replace"))

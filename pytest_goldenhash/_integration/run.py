@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from .._system.fake_files import real_files
 from .settings import Settings
 
 if TYPE_CHECKING:
@@ -18,14 +19,26 @@ if TYPE_CHECKING:
 
 RUN: "pytest.StashKey[Run]" = pytest.StashKey()
 JOB: "pytest.StashKey[Job]" = pytest.StashKey()
-# On an item: the records of the checks that it has made since its last report.
-UNSENT: pytest.StashKey[list[dict[str, Any]]] = pytest.StashKey()
 
 
 def plain_id(nodeid: str) -> str:
     """Without the `@group` that `--dist loadgroup` appends."""
     at = nodeid.rfind("@")
     return nodeid[:at] if at > max(nodeid.rfind("]"), nodeid.find("::")) >= 0 else nodeid
+
+
+def may_use_fixture(item: pytest.Item) -> bool:
+    """Whether it names the fixture, or could ask for it as it runs."""
+    if item.get_closest_marker("goldenhash") or "goldenhash" in item.name.partition("[")[2]:
+        return True  # A lazy fixture shows only in the test's parameters.
+    info = getattr(item, "_fixtureinfo", None)
+    if info is None or "request" not in info.names_closure:
+        return False
+    fixtures = (fixture for same_name in info.name2fixturedefs.values() for fixture in same_name)
+    return "request" in info.argnames or any(
+        "request" in fixture.argnames and not fixture.func.__module__.startswith("_pytest.")
+        for fixture in fixtures
+    )
 
 
 class Run:
@@ -38,6 +51,11 @@ class Run:
         if typed := getattr(config, "workerinput", {}).get("goldenhash_cwd"):
             self.cwd = Path(os.path.normpath(config.rootpath / typed))
         self.started: list[str] = []
+        self.attempt = ""  # Another one each time that a test is set up.
+        self._setups = 0
+        # Records ride on each report of their test until one is logged: a plugin that retries may
+        # swallow reports. Plain data on a report is the one channel that survives a worker's crash.
+        self.unsent: list[dict[str, Any]] = []
         # What a claim that a baseline is stale rests on.
         self.narrowed = False
         self.outcomes: dict[str, str] = {}
@@ -85,38 +103,49 @@ class Run:
         if self.started[-1:] != [plain_id(nodeid)]:  # A rerun is not an earlier test.
             self.started.append(plain_id(nodeid))
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        self._setups += 1
+        self.attempt = f"{os.getpid()}.{self._setups}"
+        if "worker" in vars(self):
+            self.worker.forget_captures(plain_id(item.nodeid))
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        # Plain data on the report is the one channel that survives a worker's crash.
         report = yield
-        if unsent := item.stash.get(UNSENT, None):
-            report.goldenhash_records = unsent[:]
-            unsent.clear()
         if self.narrowed and not self.controller:
             report.goldenhash_narrowed = True  # The controller sees no deselection itself.
+        if report.skipped and may_use_fixture(item):
+            report.goldenhash_skipped = True
         if "worker" in vars(self):
-            self.worker.saw(report)
+            report.goldenhash_attempt = self.attempt
+            report.goldenhash_records = self.unsent[:]
+            if not report.passed:
+                self.worker.forget_captures(plain_id(item.nodeid))
         return report
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if sent := getattr(report, "goldenhash_records", None):
+            self.unsent = [record for record in self.unsent if record not in sent]
         if not self.controller or hasattr(report, "goldenhash_late"):
             return
         nodeid = plain_id(report.nodeid)
-        attempt = nodeid, getattr(report, "worker_id", None)
+        test = nodeid, getattr(report, "worker_id", None)
         self.narrowed |= hasattr(report, "goldenhash_narrowed")
+        self.skipped_golden |= hasattr(report, "goldenhash_skipped")
         if report.when == "setup":
-            self._failing.pop(attempt, None)
-        if not report.passed and self._failing.get(attempt) != "failed":
-            self._failing[attempt] = "skipped" if report.skipped else "failed"
-            self.skipped_golden |= report.skipped and "goldenhash" in report.keywords
-        outcome = self._failing.get(attempt, "passed")
+            self._failing.pop(test, None)
+        # Any other outcome, such as "rerun", says that another attempt follows.
+        if (report.failed or report.skipped) and self._failing.get(test) != "failed":
+            self._failing[test] = report.outcome
+        outcome = self._failing.get(test, "passed")
         if report.when == "teardown" or outcome != "passed":
             self.outcomes[nodeid] = outcome
         if JOB in self.config.stash:
-            self.config.stash[JOB].note(report, attempt, outcome)
-        elif self._ledger is not None or hasattr(report, "goldenhash_records"):
-            self.ledger.note(report, attempt, passed=outcome == "passed")
+            self.config.stash[JOB].note(report, test, outcome)
+        elif self._ledger is not None or sent:
+            self.ledger.note(report, test, outcome)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -127,7 +156,8 @@ class Run:
             # -x and --maxfail stop a run in good order. After Ctrl-C nothing is written.
             orderly = session.shouldfail or session.shouldstop or "xdist" in type(error).__module__
             if self._ledger is not None and orderly:
-                self._ledger.settle(session, whole=False)
+                with real_files():
+                    self._ledger.settle(session, whole=False)
             raise
         if (
             self.controller
@@ -137,10 +167,14 @@ class Run:
             self.ledger.settle(session, whole=True)
         return result
 
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
         wanted = self.settings.json or self.settings.report or self._ledger
         if self.controller and JOB not in self.config.stash and wanted:
-            self.ledger.finish()
+            with real_files():
+                self.ledger.finish()
+            # Another plugin may have made something else of the reports that we logged.
+            if self.ledger.failed_late and session.exitstatus == pytest.ExitCode.OK:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._ledger is not None:

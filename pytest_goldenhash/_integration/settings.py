@@ -2,8 +2,11 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import pytest
+
+PARSER = pytest.StashKey[pytest.Parser]()
 
 
 class Settings:
@@ -15,11 +18,13 @@ class Settings:
             )
         self.mode: str = "capture" if option.golden_capture else option.goldenhash_mode or "verify"
         self.golden = _path(config, "dir", ini=True) or config.rootpath / "golden"
+        # With no ini file, the rootdir moves with the folder in which pytest is run.
+        self.golden_is_a_guess = config.inipath is None and not option.goldenhash_dir
         self.artifacts = _path(config, "artifacts", ini=True) or self.golden
         self.store = _path(config, "store", ini=True)
         self.json = _path(config, "json")
         self.report = _path(config, "report")
-        self.budget = _seconds(option.goldenhash_budget or config.getini("goldenhash_budget") or 30)
+        self.budget = _seconds(option.goldenhash_budget or _budget_key(config) or "30")
         self.against: str | None = option.goldenhash_against
         self.deep: bool = option.goldenhash_deep
         self.stress: bool = option.goldenhash_stress
@@ -30,11 +35,27 @@ def _path(config: pytest.Config, name: str, *, ini: bool = False) -> Path | None
     """An option counts from where it was typed, and an ini key from the rootdir."""
     base, text = config.invocation_params.dir, getattr(config.option, f"goldenhash_{name}", None)
     if not text and ini:
-        base, text = config.rootpath, config.getini(f"goldenhash_{name}")
+        base, text = config.rootpath, _key(config, f"goldenhash_{name}")
     return Path(os.path.abspath(base / os.path.expanduser(text))) if text else None
 
 
-def _seconds(text: str | int) -> float:
+def _budget_key(config: pytest.Config) -> str:
+    """Text or, in pytest 9's native TOML, a number. Before 9.2 a key can have only one type."""
+    try:
+        return str(_key(config, "goldenhash_budget"))
+    except pytest.UsageError:
+        config.stash[PARSER].addini("goldenhash_budget", "seconds for diagnosis", type="float")
+        return str(_key(config, "goldenhash_budget"))
+
+
+def _key(config: pytest.Config, name: str) -> Any:
+    try:
+        return config.getini(name)
+    except TypeError as error:  # From pytest 9.2 on it is a UsageError already.
+        raise pytest.UsageError(str(error)) from None
+
+
+def _seconds(text: str) -> float:
     try:
         if 0 <= float(text) < 1e6:
             return float(text)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from .._baseline import files, naming
+from .._baseline import naming
 from .._baseline.model import Baseline, escape, unescape
 from .._baseline.reading import Corrupt, read
 from .commands import pytest_command
@@ -32,7 +32,7 @@ def review(ledger: "Ledger", session: pytest.Session, *, whole: bool) -> list[st
     run, places = ledger.run, ledger.places
     if why := _incomplete(ledger, session) if whole else "the run stopped early":
         return [f"nothing was pruned: {why}"] if run.settings.prune else []
-    records = [record for attempt in ledger.attempts for record in attempt.records]
+    records = [record for attempt in ledger.attempts.all for record in attempt.records]
     used = {str(record.relative).lower() for record in records}
     missing = {r.entry["combined"]: r.entry["baseline"] for r in records if r.status == "missing"}
     evidence = _Evidence(ledger, failed=bool(session.testsfailed))
@@ -66,7 +66,7 @@ def _prune(ledger: "Ledger", path: Path) -> str:
     places = ledger.places
     try:
         path.unlink()
-        files.clear_leftovers(places.artifacts / path.relative_to(places.golden), dumps=True)
+        ledger.leftovers.clear(path.relative_to(places.golden).as_posix(), dumps=True)
     except OSError as error:
         return f"could not prune {places.shown(path)}: {error.strerror}"
     return f"pruned {places.shown(path)}"
@@ -131,13 +131,14 @@ class _Evidence:
 
     def _in_its_place(self, path: Path, baseline: Baseline, owner: str) -> bool:
         name = unescape(baseline.identity["name"])
-        module = None if path.parent == self.golden else unescape(owner).partition("::")[0]
+        module = None if path.parent == self.golden else naming.split_nodeid(unescape(owner))[0]
         return self.golden / naming.relative_path(name, baseline.identity, module) == path
 
     def _may_exist(self, owner: str) -> str | None:
         if not self.golden.resolve().is_relative_to(self.root.resolve()):
             return "its test may belong to another project"
-        file, *names = unescape(owner).partition("[")[0].split("::")
+        file, test = naming.split_nodeid(unescape(owner))
+        names = test.partition("[")[0].split("::")
         if not (self.root / file).is_file():
             # It may have moved out of sight, or count from the rootdir of a project within ours.
             hidden = (path for path in self._sources if path not in self._ran)
@@ -169,7 +170,7 @@ class _Evidence:
 
     @cached_property
     def _ran(self) -> set[Path]:
-        return {self.root / test.partition("::")[0] for test in self.ledger.run.outcomes}
+        return {self.root / naming.split_nodeid(test)[0] for test in self.ledger.run.outcomes}
 
     @cached_property
     def _sources(self) -> dict[Path, bytes]:

@@ -4,11 +4,12 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property, partial
 
 import pytest
 
+from .._baseline import files
 from .._baseline.model import Baseline
 from .._baseline.store import Store
 from .._gate.check import run_check
@@ -18,7 +19,7 @@ from .._report.progress import Meter
 from .._result import Record, Verdict
 from . import attachments, commands
 from .children import Children, Target
-from .run import JOB, UNSENT, Run, plain_id
+from .run import JOB, Run, plain_id
 
 
 class Worker:
@@ -27,8 +28,12 @@ class Worker:
         self.places = commands.places(run)
         self.budget = Budget(run.settings.budget)
         self.children = Children(run)
+        self.namesakes = files.Namesakes()
+        guessed = run.settings.golden_is_a_guess
+        self.golden_above = files.golden_folder_above(self.places.root) if guessed else None
         # Captures are written when the run ends. Until then, checks that verify see them here.
-        self.pending: dict[str, tuple[str, Baseline]] = {}
+        self.pending: dict[str, Baseline] = {}
+        self._captured_by: dict[str, list[str]] = {}
 
     @cached_property
     def store(self) -> Store | None:
@@ -58,14 +63,17 @@ class Worker:
             progress=self._progress,
             revision=self.run.settings.against,
             regenerate=partial(self.children.regenerate, target, check),
-            pending=self.pending[check.relative][1] if check.relative in self.pending else None,
+            namesakes=self.namesakes.of,
+            golden_above=self.golden_above,
+            pending=self.pending.get(check.relative),
         )
         try:
             record, captured = run_check(check, context)
         finally:
             self.children.stop_all()
         if captured is not None:
-            self.pending[check.relative] = nodeid, captured
+            self.pending[check.relative] = captured
+            self._captured_by.setdefault(nodeid, []).append(check.relative)
         return self._send(item, record)
 
     def report(self, item: pytest.Item, verdict: Verdict, ordinal: int) -> Record:
@@ -74,14 +82,15 @@ class Worker:
         record = Record(entry, text.report(verdict), ordinal, fingerprint=verdict.combined)
         return self._send(item, record)
 
-    def saw(self, report: pytest.TestReport) -> None:
-        if self.pending and not report.passed:
-            nodeid = plain_id(report.nodeid)
-            self.pending = {k: held for k, held in self.pending.items() if held[0] != nodeid}
+    def forget_captures(self, nodeid: str) -> None:
+        """The test failed or starts again, so what it captured will not be written."""
+        for relative in self._captured_by.pop(nodeid, ()):
+            self.pending.pop(relative, None)
 
     def _send(self, item: pytest.Item, record: Record) -> Record:
-        item.stash.setdefault(UNSENT, []).append(dict(vars(record)))
-        attachments.to_allure(self.config, record)
+        self.run.unsent.append(vars(record) | {"attempt": self.run.attempt})
+        with suppress(Exception):  # The verdict stands without its attachments.
+            attachments.to_allure(self.config, record)
         return record
 
     @contextmanager

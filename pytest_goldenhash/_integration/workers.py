@@ -17,7 +17,7 @@ from .._report.worker_table import Cell, table
 from .._result import Record
 from . import commands
 from .children import Target
-from .run import RUN, Run
+from .run import RUN, Run, may_use_fixture
 
 _MAX_COUNT = 256
 
@@ -49,9 +49,9 @@ class Counts:
     def pytest_collection_modifyitems(
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> None:
-        if others := [item for item in items if not item.get_closest_marker("goldenhash")]:
+        if others := [item for item in items if not may_use_fixture(item)]:
             config.hook.pytest_deselected(items=others)
-            items[:] = [item for item in items if item.get_closest_marker("goldenhash")]
+            items[:] = [item for item in items if may_use_fixture(item)]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
@@ -66,8 +66,12 @@ class Counts:
         seed = seed if seed.isdecimal() else str(random.SystemRandom().randrange(1, 1 << 32))
         results = {count: self._child(run, session, count, seed) for count in self.counts}
         rows: list[tuple[str, list[Cell]]] = []
-        for item in session.items:
-            rows += _Comparison(run, item, results).log()
+        comparisons = [_Comparison(run, item, results) for item in session.items]
+        if others := [each.item for each in comparisons if not each.golden]:
+            session.config.hook.pytest_deselected(items=others)
+            session.testscollected -= len(others)
+        for comparison in (each for each in comparisons if each.golden):
+            rows += comparison.log()
         run.ledger.notes += table(self.counts, rows)
         return True
 
@@ -83,7 +87,8 @@ class Counts:
             "dist": self.dist if count else "no",
             "store": store and str(store.folder),
         }
-        absent = {"outcome": "failed", "records": [], "worker": "none", "duration": 0}
+        absent = {"outcome": "failed", "worker": "none", "duration": 0, "golden": True}
+        absent |= {"records": [], "varied": []}
         try:
             answer = run.worker.children.start(job, env={"PYTHONHASHSEED": seed}, timeout=None)
         except ChildError as error:
@@ -98,27 +103,28 @@ class _Comparison:
         self.run, self.item, self.results = run, item, results
         tests = {count: found.get(item.nodeid, found[""]) for count, found in results.items()}
         self.tests = tests
-        # A check's records under each count: more than one if the test was rerun.
-        self.checks: dict[tuple[int, str | None], dict[int, list[Record]]] = {}
+        marked = item.get_closest_marker("goldenhash") is not None
+        self.golden = marked or any(test["golden"] for test in tests.values())
+        self.checks: dict[tuple[int, str | None], dict[int, Record]] = {}  # Then by count.
         for count, test in tests.items():
             for record in (Record(**data) for data in test["records"]):
-                key = record.ordinal, record.relative
-                self.checks.setdefault(key, {c: [] for c in tests})[count].append(record)
+                self.checks.setdefault((record.ordinal, record.relative), {})[count] = record
 
     def log(self) -> list[tuple[str, list[Cell]]]:
         """Report the test as if it had run here. Returns its rows of the table."""
-        rows, records, moved = [], [], []
+        rows, moved = [], []
+        records: list[dict[str, Any]] = []
         for by_count in self.checks.values():
-            cells = [_cell(found) for found in by_count.values()]
-            every = [record for found in by_count.values() for record in found]
+            cells = [self._cell(count, by_count.get(count)) for count in self.tests]
+            every = list(by_count.values())
             record = next((r for r in every if r.status == "unstable"), every[0])
             if len(set(cells)) > 1 or cells[0] == "varies":
-                record = self._moved(record, dict(zip(by_count, cells, strict=True)))
+                record = self._moved(record, dict(zip(self.tests, cells, strict=True)))
                 moved.append(record.text)
             elif record.status == "missing":
                 record.text = record.text.partition("\n")[0] + "; only the counts were compared"
             rows.append((f"{record.entry['name']}  {self.item.nodeid}", cells))
-            records.append(dict(vars(record)))
+            records.append(vars(record) | {"attempt": "", "ordinal": len(records) + 1})
         outcomes = {test["outcome"] for test in self.tests.values()}
         others = [
             f"with -n {count} the test {test['outcome']}:\n{test['text']}"
@@ -132,6 +138,13 @@ class _Comparison:
         else:
             self._report("failed" if text else "passed", text or None, records)
         return rows
+
+    def _cell(self, count: int, record: Record | None) -> Cell:
+        if record is None:
+            return None
+        return (
+            "varies" if record.ordinal in self.tests[count]["varied"] else record.entry["combined"]
+        )
 
     def _moved(self, record: Record, cells: Mapping[int, Cell]) -> Record:
         rows = [(f"-n {count}", (cell or "did not run")[:12]) for count, cell in cells.items()]
@@ -195,8 +208,3 @@ class _Comparison:
                 vars(report)["goldenhash_records"] = records
             hook.pytest_runtest_logreport(report=report)
         hook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
-
-
-def _cell(records: list[Record]) -> Cell:
-    hashes = {record.entry["combined"] for record in records} - {None}
-    return "varies" if len(hashes) > 1 else next(iter(hashes), None)

@@ -20,7 +20,6 @@ _TITLES = {
     ),
     False: ("repeat runs {}: {}", "save and load {}: {}, against the unbroken run"),
 }
-_DIFF = "against the baseline"
 
 
 def ending(kind: str, key: Key) -> str:
@@ -45,18 +44,10 @@ def diagnosis_file(verdict: Verdict, key: Key, content: Any, min_y: int | None) 
     if found := list(finding_rows(verdict)):
         parts.append(layout("experiments", found))
     if verdict.diff is not None:
-        parts.append(layout(_DIFF, diff_rows(verdict.diff, kind, 4 * SAMPLE)))
+        parts.append(layout("against the baseline", diff_rows(verdict.diff, kind, 4 * SAMPLE)))
     if content is not None:
         parts += _dumps(kind, key, content, min_y)
     return "\n\n".join(parts) + "\n"
-
-
-def diff_section(file: str) -> list[str]:
-    """The summary of changed cells in a diagnosis file, and the first few of them."""
-    section = file.partition(f"\n\n{_DIFF}\n")[2].partition("\n\n")[0]
-    first, label, rest = section.partition("\n  changed ")
-    lines = [*first.splitlines()[:3], *(label + rest).splitlines()[1:9]]
-    return [line.removeprefix("  ") for line in lines]
 
 
 def _dumps(kind: str, key: Key, content: Any, min_y: int | None) -> Iterator[str]:
@@ -66,6 +57,8 @@ def _dumps(kind: str, key: Key, content: Any, min_y: int | None) -> Iterator[str
             f"{place}, blocks (x y z name, without air)", dump_cells(content["blocks"], min_y)
         )
         yield _dump(f"{place}, biomes (x y z name)", dump_cells(content["biomes"], min_y, 4))
+        others = (name for name in content if name not in ("blocks", "biomes"))
+        yield from (_dump(place, dump_value(name, content[name])) for name in others)
     elif kind == "world":
         yield from (_dump(place, dump_value(name, layer)) for name, layer in content.items())
     else:

@@ -7,37 +7,61 @@ from blake3 import blake3
 
 from .._baseline.reading import MAX_LAYERS
 from .._baseline.states import word
+from .._hashing.attributes import attributes
 from .._hashing.chunk import Chunk, chunk_layers
-from .._hashing.encode import encode
+from .._hashing.encode import encode, left_out
 from .._hashing.iris import iris_digest
 from .._hashing.keyed import Keyed, keyed_digest
+from .._hashing.reduce import has_counted_attributes, reduce
 from .source import Aborted, Layout
 
 SINGLE = "value"
 
 
-def split(output: object) -> tuple[Layout, Mapping[str, Any]]:
-    if isinstance(output, Chunk):
-        layers = chunk_layers(output)
-        return Layout(("blocks", "biomes"), layers["blocks"].ids.shape, output.min_y), layers
+def split(output: object, omitted: set[str] | None) -> tuple[Layout, Mapping[str, Any]]:
     if output is None:
         raise Aborted("the generator returned None; is a `return` missing?")
-    if (
-        isinstance(output, Mapping)
-        and not hasattr(output, "__goldenhash__")
-        and 0 < len(output) <= MAX_LAYERS
-        and all(isinstance(name, str) and 0 < len(name) <= 200 for name in output)
-    ):
-        named = {str.__str__(name): output[name] for name in sorted(output)}
-        return Layout(tuple(named)), named
+    if not hasattr(output, "__goldenhash__"):
+        if isinstance(output, Chunk) and len(layers := chunk_layers(output)) <= MAX_LAYERS:
+            return Layout(tuple(layers), layers["blocks"].ids.shape, output.min_y), layers
+        if isinstance(output, Mapping) and (layers := _named_layers(output, omitted)):
+            return Layout(tuple(layers)), layers
     return Layout((SINGLE,)), {SINGLE: output}
 
 
-def layers_row(layers: Mapping[str, Any], format: str, decimals: int | None) -> str:
+def _named_layers(output: Mapping[Any, Any], omitted: set[str] | None) -> dict[str, Any]:
+    """Its items, and as `.name` each attribute that counts. Empty if they are no fit layers."""
+    if len(output) > MAX_LAYERS or not all(
+        isinstance(n, str) and 0 < len(n) <= 200 for n in output
+    ):
+        return {}
+    items = {str.__str__(name): output[name] for name in sorted(output)}
+    extras: dict[str, Any] = {}
+    counted = type(output) is not dict and has_counted_attributes(output)
+    if counted and items:
+        found = sorted(attributes(output).items())
+        extras = {f".{name}": item for name, item in found if not _repeats(name, item, items)}
+    if len(items | extras) < len(items) + len(extras) or len(items | extras) > MAX_LAYERS:
+        return {}
+    if omitted is not None and type(output) is not dict:
+        omitted.update(left_out(output, reduce(output) if counted else items))
+    return items | extras
+
+
+def _repeats(name: str, attribute: object, items: Mapping[str, Any]) -> bool:
+    """Whether an attribute is only another way to an item, or the place where all are kept."""
+    if type(attribute) is dict and attribute.keys() == items.keys():
+        return all(attribute[key] is item for key, item in items.items())
+    return name in items and items[name] is attribute
+
+
+def layers_row(
+    layers: Mapping[str, Any], format: str, decimals: int | None, omitted: set[str] | None = None
+) -> str:
     digests = []
     for name, layer in layers.items():
         if format != "iris" and type(layer) is not Keyed:
-            digests.append(blake3(encode(layer, decimals, name)).hexdigest())
+            digests.append(blake3(encode(layer, decimals, name, omitted=omitted)).hexdigest())
             continue
         try:
             digests.append(iris_digest(layer) if format == "iris" else keyed_digest(layer))
@@ -49,6 +73,8 @@ def layers_row(layers: Mapping[str, Any], format: str, decimals: int | None) -> 
 def require_iris(layout: Layout) -> None:
     if layout.size is None:
         raise Aborted("the Iris format holds only blocks and biomes: return a Chunk")
+    if len(layout.layers) > 2:
+        raise Aborted(f"the Iris format holds only blocks and biomes, not {layout.layers[2]}")
     if (layout.size[0], layout.size[2]) != (16, 16):
         raise Aborted(f"the Iris format needs chunks of 16 by 16 blocks, not {layout.size}")
 
@@ -63,4 +89,5 @@ def layout_identity(layout: Layout) -> dict[str, str]:
 def describe_layout(layout: Layout) -> str:
     if layout.size is None:
         return f"the layers {', '.join(layout.layers)}"
-    return f"blocks of the shape {layout.size} from y={layout.min_y}"
+    others = "".join(f", and {name}" for name in layout.layers[2:])
+    return f"blocks of the shape {layout.size} from y={layout.min_y}{others}"

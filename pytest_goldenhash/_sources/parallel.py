@@ -2,7 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
+from functools import partial
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -34,8 +37,9 @@ def in_order(
     except BrokenExecutor:
         withdraw = False
         raise
-    except KeyboardInterrupt:
-        patience = 0
+    except BaseException as error:
+        if not isinstance(error, Exception | GeneratorExit):
+            patience = 0  # Ctrl-C, or a test's time limit: a job may never end.
         raise
     finally:
         if withdraw:
@@ -54,6 +58,32 @@ def _oldest(flying: deque[Future[T]]) -> T:
 def in_threads(
     function: Callable[..., T], jobs: Iterable[tuple[Any, ...]], threads: int
 ) -> Generator[T, None, None]:
-    # Leaving the block joins the threads, so none is still generating when reset() next runs.
-    with ThreadPoolExecutor(threads, thread_name_prefix="goldenhash") as pool:
+    with _DaemonPool(threads) as pool:
         yield from in_order(pool, function, jobs, 4 * threads)
+
+
+class _DaemonPool(Executor):
+    """Python waits for a ThreadPoolExecutor at exit, so one endless job would hang the run."""
+
+    def __init__(self, threads: int) -> None:
+        self._jobs: SimpleQueue[tuple[Future[Any], Callable[[], object]] | None] = SimpleQueue()
+        self._threads = threads
+        for number in range(threads):
+            Thread(target=self._work, name=f"goldenhash_{number}", daemon=True).start()
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        future: Future[T] = Future()
+        self._jobs.put((future, partial(fn, *args, **kwargs)))
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        for _ in range(self._threads):
+            self._jobs.put(None)
+
+    def _work(self) -> None:
+        for future, job in iter(self._jobs.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(job())
+                except BaseException as error:
+                    future.set_exception(error)

@@ -1,6 +1,6 @@
 """Run a source from end to end, and gather its rows and as much content as is called for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -20,6 +20,7 @@ class Scan:
     baseline: Baseline  # With no provenance yet.
     layout: Layout | None
     contents: Mapping[Key, bytes]
+    omitted: Collection[str] = ()
 
 
 def scan(
@@ -36,6 +37,7 @@ def scan(
     extent, total = source.extent, len(source.extent)
     world = isinstance(extent, Region)
     contents: dict[Key, bytes] = {}
+    omitted: set[str] = set()
     places, room = (MAX_DIFFERING if world else 1), MAX_BASELINE
 
     def wanted(key: Key) -> str | None:
@@ -46,7 +48,8 @@ def scan(
     rows: DigestRows | list[str] = [] if world else [""] * total
     first: tuple[Key, Layout | None] | None = None
     with closing(source.produce(wanted)) as outputs:
-        for done, (key, row, content, layout) in enumerate(outputs, 1):
+        for done, (key, row, content, layout, left_out) in enumerate(outputs, 1):
+            omitted.update(left_out)
             if first is None:
                 first = key, layout
                 rows = rows if layout is None else DigestRows(total, len(layout.layers))
@@ -67,7 +70,7 @@ def scan(
     identity = source.identity() | {"name": name} | (layout_identity(first[1]) if first[1] else {})
     same = expected is not None and expected.rows == rows
     recorded = expected.combined if expected is not None and same else None
-    return Scan(Baseline(format, identity, {}, extent, rows, recorded), first[1], contents)
+    return Scan(Baseline(format, identity, {}, extent, rows, recorded), first[1], contents, omitted)
 
 
 def _uneven(key: Key, layout: Layout | None, first: Key, usual: Layout | None) -> Aborted:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from .._baseline.extent import Key, Ticks
-from .._baseline.states import hash_state, state_row, systems_row
-from .._hashing.packing import pack
+from .._baseline.states import State, hash_state, state_row, systems_row
+from .._hashing.packing import try_pack
+from .awaiting import call
+from .idling import IdleWatch, refuse_generator_function
 from .inputs import InputLog
 from .source import Aborted, Output, Wanted, aborted, base_identity, build, never
 
@@ -26,6 +28,7 @@ class Simulation:
     load: Callable[[Any], object] | None = None
     reset: Callable[[], object] | None = None
     decimals: int | None = None
+    warns: bool = False
 
     @property
     def ticks(self) -> int:
@@ -61,46 +64,63 @@ class Simulation:
         self, sim: Any, wanted: Wanted, start: int = 0, stop: int | None = None
     ) -> Iterator[Output]:
         """Ticks `start` to `stop`, of a simulation that has been through those before `start`."""
-        for tick in range(start, (self.ticks if stop is None else stop) + 1):
+        stop = self.ticks if stop is None else stop
+        watch = IdleWatch(self.state_of, self.decimals)
+        for tick in range(start, stop + 1):
             try:
-                output = self._tick(sim, tick, wanted)
+                output = self._tick(sim, tick, wanted, watch)
             except (Exception, SystemExit) as error:
                 raise aborted(f"tick {tick}", error, (tick,)) from error
             if output is not None:
                 yield output
+        if (start, stop) == (0, self.ticks):
+            watch.finish(every_tick=self.extent.every == 1)
 
     def state_of(self, sim: Any) -> object:
-        state = self.state(sim) if self.state is not None else _method(sim, "state")()
+        state = call(self.state, sim) if self.state is not None else call(_method(sim, "state"))
         if state is None:
             raise Aborted("the state is None; is a `return` missing?")
         return state
 
-    def _tick(self, sim: Any, tick: int, wanted: Wanted) -> Output | None:
+    def _tick(self, sim: Any, tick: int, wanted: Wanted, watch: IdleWatch) -> Output | None:
         """State is hashed as soon as it is read, so it may be live and mutable."""
         hashed = self.extent.has(tick)
+        omitted: set[str] = set()
         stages = []
+
+        def advance(name: str, function: Callable[..., object], *args: object) -> None:
+            refuse_generator_function(function, name)
+            watch.stepped(name, sim, call(function, *args, *self._events(tick)))
+
+        def read(after: str | None) -> tuple[object, State]:
+            value = self.state_of(sim)
+            state = hash_state(value, self.decimals, "state", omitted if self.warns else None)
+            watch.saw(after, value, state)
+            return value, state
+
         if tick and self.systems is not None:
             for name, system in _named(self.systems(sim)):
                 try:
-                    system(*self._events(tick))
+                    advance(f"the system {name}", system)
                 except Exception as error:
                     raise aborted(f"system {name}", error) from error
                 if hashed:
-                    state = self.state_of(sim)
-                    stages.append((name, hash_state(state, self.decimals, "state")))
+                    value, state = read(f"the system {name}")
+                    stages.append((name, state))
         elif tick and self.step is not None:
-            self.step(sim, *self._events(tick))
+            advance("the step", self.step, sim)
         elif tick:
-            _method(sim, "step")(*self._events(tick))
+            advance("the step", _method(sim, "step"))
         if not hashed:
             return None
         if stages:
             row = systems_row(stages)
         else:
-            state = self.state_of(sim)
-            row = state_row(hash_state(state, self.decimals, "state"))
+            value, state = read("the step" if tick else None)
+            row = state_row(state)
         keep = wanted((tick,)) not in (None, row)
-        return Output((tick,), row, pack(state, self.decimals) if keep else None)
+        content = try_pack(value, self.decimals) if keep else None
+        return Output((tick,), row, content, omitted=omitted)
 
     def _events(self, tick: int) -> tuple[list[Any], ...]:
         return () if self.inputs is None else (self.inputs.events(tick),)

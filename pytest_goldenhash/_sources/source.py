@@ -1,12 +1,13 @@
 """What worlds, simulations and values have in common: they turn keys into baseline rows."""
 
 import traceback
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from .._baseline.extent import Region, Ticks
 from .._baseline.model import Key
+from .awaiting import call
 
 _PACKAGE = str(Path(__file__).parent.parent)
 
@@ -41,6 +42,7 @@ class Output(NamedTuple):
     row: str
     content: bytes | None = None  # Packed, and only if it was wanted.
     layout: Layout | None = None
+    omitted: Collection[str] = ()  # What the digest left out, if the source `warns`.
 
 
 # Says when to keep a key's content: None for never, or a row, for when the key's row is another.
@@ -101,7 +103,7 @@ def aborted(where: str, error: BaseException, key: Key | None = None) -> Aborted
 def build(make: Callable[[int], object], seed: int, reset: Callable[[], object] | None) -> object:
     run_reset(reset)
     try:
-        return make(seed)
+        return call(make, seed)
     except WrongWorld:
         raise
     except (Exception, SystemExit) as error:
@@ -111,6 +113,6 @@ def build(make: Callable[[int], object], seed: int, reset: Callable[[], object] 
 def run_reset(reset: Callable[[], object] | None) -> None:
     try:
         if reset is not None:
-            reset()
+            call(reset)
     except (Exception, SystemExit) as error:
         raise aborted("reset()", error) from error

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from .._baseline.extent import Key, Ticks
 from .._baseline.states import hash_state, state_row
-from .._hashing.packing import pack
+from .._hashing.packing import try_pack
 from .source import Output, Wanted, aborted, base_identity, never
 
 
@@ -17,6 +17,7 @@ class Value:
 
     value: object
     decimals: int | None = None
+    warns: bool = False
 
     def identity(self) -> dict[str, str]:
         return base_identity("value", self.decimals)
@@ -29,9 +30,13 @@ class Value:
 
     def outputs(self, keys: Sequence[Key], wanted: Wanted) -> list[Output]:
         try:
-            row = state_row(hash_state(self.value, self.decimals, "value"))
+            omitted: set[str] = set()
+            row = state_row(
+                hash_state(self.value, self.decimals, "value", omitted if self.warns else None)
+            )
             keep = wanted((0,)) not in (None, row)
-            return [Output((0,), row, pack(self.value, self.decimals) if keep else None)]
+            content = try_pack(self.value, self.decimals) if keep else None
+            return [Output((0,), row, content, omitted=omitted)]
         except Exception as error:
             raise aborted("the value cannot be hashed", error) from error
 

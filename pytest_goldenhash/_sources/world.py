@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 
 from .._baseline.extent import Key, Region
 from .._baseline.model import escape
-from .._hashing.packing import pack
+from .._hashing.packing import try_pack
 from . import parallel
+from .awaiting import call
 from .layers import layers_row, require_iris, split
 from .source import Aborted, Output, Wanted, aborted, base_identity, build, never
 
@@ -26,6 +27,7 @@ class World:
     reset: Callable[[], object] | None = None
     format: str = "native"
     decimals: int | None = None
+    warns: bool = False
     # The generator of the latest scan in this process, for asking it the same chunk again.
     used: list[Any] = field(default_factory=list, compare=False, repr=False)
 
@@ -78,12 +80,14 @@ class World:
     def output(self, generator: Any, key: Key, unless: str | None) -> Output:
         """Generate and hash at once: the generator may reuse its buffers for the next chunk."""
         try:
-            layout, layers = split(getattr(generator, "generate", generator)(*key))
+            omitted: set[str] | None = set() if self.warns else None
+            layout, layers = split(call(getattr(generator, "generate", generator), *key), omitted)
             if self.format == "iris":
                 require_iris(layout)
-            row = layers_row(layers, self.format, self.decimals)
+            row = layers_row(layers, self.format, self.decimals, omitted)
             keep = unless is not None and unless != row
-            return Output(key, row, pack(layers, self.decimals) if keep else None, layout)
+            content = try_pack(layers, self.decimals) if keep else None
+            return Output(key, row, content, layout, omitted or ())
         except (Exception, SystemExit) as error:
             raise aborted(f"chunk ({key[0]},{key[1]})", error, key) from error
 

@@ -7,7 +7,7 @@ from pytest_goldenhash._changes.diff import Diff
 from pytest_goldenhash._changes.dump import dump_value
 from pytest_goldenhash._hashing.packing import pack, unpack
 from pytest_goldenhash._report.changes import diff_rows
-from tests.hashing.values import values
+from tests.hashing.values import everything
 
 
 def words(old, new):
@@ -16,7 +16,7 @@ def words(old, new):
     return "\n".join(text for _, text in diff_rows(diff, "value"))
 
 
-@given(values, values)
+@given(everything, everything)
 def test_a_diff_is_empty_exactly_when_the_digests_are_equal(old, new):
     assert words(old, old) == ""
     assert (words(old, new) == "") == (digest(old) == digest(new))

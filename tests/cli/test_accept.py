@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.project import Project
+from tests.project import Project, as_baseline
 
 NAMED, UNNAMED = "w-s1337-c0x0-r1.hashes", "test_it/test_world-s1337-c0x0-r1.hashes"
 
@@ -30,7 +30,7 @@ def _copied(project, failed):
 
 @pytest.fixture
 def accepted(failed):
-    return {name: failed.files()[f"{name}.new"] for name in (NAMED, UNNAMED)}
+    return {name: as_baseline(failed.files()[f"{name}.new"]) for name in (NAMED, UNNAMED)}
 
 
 class Terminal(io.StringIO):
@@ -102,3 +102,54 @@ def test_two_downloads_that_disagree_are_both_refused(cli, project, accepted):
     project.write(f"windows/{NAMED}.new", before[NAMED].decode())
     assert cli("accept", "--yes", "linux", "windows")[0] == 1
     assert project.files() == before
+
+
+@pytest.mark.parametrize("pulled", ["another baseline", "a conflict"])
+def test_a_file_that_was_made_against_another_baseline_is_refused(cli, project, pulled):
+    project.edit([6, -60, -3])
+    project.capture("--goldenhash-dir=upstream")
+    if pulled == "a conflict":
+        project.write(f"upstream/{NAMED}", "<<<<<<< HEAD")
+    shutil.copytree(project.path / "upstream", project.golden, dirs_exist_ok=True)
+    before = project.files()
+    status, out = cli("accept", "--yes")
+    assert (status, project.files()) == (1, before)
+    assert out.count("was made against another baseline") == 2
+
+
+def test_a_file_from_the_first_release_is_accepted_without_a_diff_it_cannot_vouch_for(
+    cli, project, accepted
+):
+    for name, data in accepted.items():
+        (project.golden / f"{name}.new").write_bytes(data)
+    status, out = cli("accept", "--yes")
+    assert (status, project.files()) == (0, accepted)
+    assert ("chunks   (0,-1)" in out, "dirt" in out) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pyproject.toml": "[project]", "tox.ini": "[pytest]\ngoldenhash_dir = hashes"},
+        {"sub/pyproject.toml": "[project]", "setup.cfg": "[tool:pytest]\ngoldenhash_dir = hashes"},
+        {
+            "tox.ini": "[tox]",
+            "pyproject.toml": "[tool.pytest.ini_options]\ngoldenhash_dir='hashes'",
+        },
+        {"pytest.ini": "[pytest]\naddopts = -q --goldenhash-dir ../hashes"},
+        {"setup.py": ""},
+    ],
+)
+def test_it_finds_the_folder_that_pytest_uses(cli, project, monkeypatch, files):
+    (project.path / "pytest.ini").unlink()
+    for name, text in files.items():
+        project.write(name, text)
+    project.tests(
+        "def test_it(goldenhash): goldenhash.check_value(os.getenv('V'))", "sub/test_sub.py"
+    )
+    shutil.rmtree(project.golden)
+    project.run("--golden-capture", cwd="sub")
+    project.run("--goldenhash-budget=0", cwd="sub", V="new")
+    monkeypatch.chdir("sub")
+    assert "accepted" in cli("accept", "--yes")[1]
+    assert project.run(cwd="sub", V="new").statuses == ["match"]

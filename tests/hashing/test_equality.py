@@ -225,11 +225,6 @@ def cycle():
     return state
 
 
-@dataclasses.dataclass(frozen=True)
-class Lit(Chunk):
-    light: int = 0
-
-
 def ring():
     flock = [Entity(n, None) for n in range(20)]
     for bird in flock:
@@ -251,7 +246,6 @@ class Metres(np.ndarray):
         (cycle, ValueError, r'value\["agents"\]\[0\]\.position: .*cycle'),
         (lambda: functools.reduce(lambda v, _: {"k": v}, range(5000), 0), ValueError, "nested"),
         (lambda: np.zeros(2).view(Metres), TypeError, "drop its unit"),
-        (lambda: Lit(np.full((1, 1, 1), "a")), TypeError, "no place for light"),
         (lambda: Keyed([0, -1], ["a"]), ValueError, "id -1 is outside"),
         (lambda: Keyed([0, 1], ["a"]), ValueError, "id 1 is outside"),
         (lambda: Keyed([0], [7]), TypeError, r"palette\[0\]"),

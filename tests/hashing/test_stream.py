@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_goldenhash import Chunk, Keyed, digest
@@ -16,7 +16,7 @@ from pytest_goldenhash._hashing.iris import iris_digest
 from pytest_goldenhash._hashing.keyed import keyed_digest
 from pytest_goldenhash._hashing.packing import pack, unpack
 from tests.hashing import reference
-from tests.hashing.values import Entity, values
+from tests.hashing.values import Entity, everything, values
 
 PAGE = (Path(__file__).parents[2] / "docs" / "digest.md").read_text(encoding="utf-8")
 VECTORS = re.findall(r"^\| `(.+)` \| `([0-9a-f]{64})` \|$", PAGE, re.MULTILINE)
@@ -63,7 +63,8 @@ def test_large_arrays_hash_alike_in_blocks_whatever_their_layout(shape):
     assert array.size > 100_000 or digest(array) == reference.digest(array)
 
 
-@given(values, st.none() | st.integers(-2, 4))
+@settings(max_examples=400)
+@given(everything, st.none() | st.integers(-2, 4))
 def test_packed_content_comes_back_with_the_same_digest(value, decimals):
     assert digest(unpack(pack(value, decimals))) == digest(value, decimals=decimals)
 

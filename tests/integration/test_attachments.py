@@ -3,6 +3,8 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
+from tests.project import as_baseline
+
 FILE = "w-s1337-c0x0-r2.hashes"
 
 
@@ -69,7 +71,7 @@ def test_the_controller_writes_for_workers_that_share_no_disk(failing):
     assert f"golden/{FILE}.new" in run.check["artifacts"]
     new = failing.files()[f"{FILE}.new"]
     failing.capture("-n", "1")
-    assert failing.files() == {FILE: new}
+    assert failing.files() == {FILE: as_baseline(new)}
     assert (failing.path / "remote" / FILE).read_bytes() != new
 
 

@@ -164,3 +164,52 @@ def test_tolerating_order_does_not_excuse_randomness(project):
             goldenhash.check_world(make, radius=1, tolerate=["order"])
     """)
     assert project.run("--golden-capture").statuses == ["unstable"]
+
+
+@pytest.mark.parametrize("port", ["[0, 1]", "{'other': 1}"])
+def test_a_capture_that_a_verifying_test_disputes_is_not_written(project, port):
+    project.tests(f"""
+        def test_a(goldenhash):
+            goldenhash.check_world(lambda s: lambda x, z: eval(os.environ["A"]), name="s", radius=0)
+        def test_port(goldenhash):
+            goldenhash.check_world(lambda s: lambda x, z: {port}, name="s", radius=0, mode="verify")
+    """)
+    project.run("--golden-capture", A=port)
+    (before,) = project.files().items()
+    run = project.run("--golden-capture", A="2")
+    assert (run.ret, run.statuses) == (1, ["unstable"] * 2)
+    assert [item for item in project.files().items() if item[0].endswith(("hashes", "new"))] == [
+        before
+    ]
+
+
+def test_a_fake_file_system_serves_the_generator_and_hides_no_baseline(project):
+    project.plugins.append("pyfakefs.pytest_plugin")
+    project.tests("""
+        @pytest.mark.parametrize("n", range(2))
+        def test_it(fs, goldenhash, n):
+            fs.create_file("/sea.txt", contents=os.environ.get("SEA", "62"))
+            make = lambda seed: lambda x, z: np.full((4, 4), int(open("/sea.txt").read()))
+            goldenhash.check_world(make, radius=1, pack="/sea.txt")
+            assert os.path.exists("/sea.txt")
+    """)
+    project.capture()
+    before = project.files()
+    assert project.run().statuses == ["match"] * 2
+    run = project.run("--goldenhash-mode=auto", "--goldenhash-budget=200", "-k", "0", SEA="68")
+    assert run.statuses == ["mismatch"]
+    assert before.items() <= project.files().items()
+    assert all(
+        text in run.out for text in ("62 -> 68", "a real change", ".png", "pack     changed")
+    )
+
+
+def test_a_file_that_could_not_be_read_back_is_not_written(project):
+    project.tests("""
+        def test_it(goldenhash):
+            systems = lambda sim: [("s" * 200, lambda: None)] * 6000
+            goldenhash.check_simulation(lambda seed: [0], ticks=1, state=list, systems=systems)
+    """)
+    run = project.run("--golden-capture")
+    assert (run.statuses, project.files()) == (["aborted"], {})
+    assert "longer than the limit of 1 MiB" in run.out

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.project import as_baseline
+
 FILE = "w-s1337-c0x0-r2.hashes"
 
 
@@ -54,7 +56,7 @@ def test_the_printed_command_writes_what_the_new_file_holds(project):
     run = project.run("..", "--goldenhash-dir=../my hashes", cwd="sub")
     assert run.after("chunks  ").count("(") == 10
     assert "and 5 more" in run.out
-    new = (project.path / "my hashes" / f"{FILE}.new").read_bytes()
+    new = as_baseline((project.path / "my hashes" / f"{FILE}.new").read_bytes())
     assert project.follow(run.after("if intended:"), cwd="sub").ret == 0
     assert [path.read_bytes() for path in (project.path / "my hashes").iterdir()] == [new]
 
@@ -223,3 +225,61 @@ def test_a_suite_without_the_fixture_loads_nothing_heavy_and_the_marker_selects(
     run = project.run("-m", "not goldenhash")
     assert "1 passed, 1 deselected" in run.out
     assert "= goldenhash =" not in project.call("pytest", "-m", "not goldenhash").out
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "_changes.diff.walk",
+        "_report.changes.spell",
+        "_report.pictures.pictures",
+        "_hashing.packing.pack",
+        "_changes.dump.dump_value",
+    ],
+)
+def test_no_failure_in_an_illustration_replaces_the_verdict(project, broken):
+    project.tests("""
+        def test_changed(goldenhash):
+            goldenhash.check_world(lambda s: lambda x, z: [os.getenv("V")], radius=0, deep=True)
+        def test_noisy(goldenhash):
+            step = lambda sim: sim.append(random.random())
+            goldenhash.check_simulation(lambda s: [], ticks=1, step=step, state=str, mode="capture")
+    """)
+    project.capture("-k", "changed")
+    module, _, name = f"pytest_goldenhash.{broken}".rpartition(".")
+    project.write("conftest.py", f"import {module} as m\nm.{name} = lambda *_: 1 / 0")
+    run = project.run("--goldenhash-report=page.html", V="new")
+    assert (run.ret, run.statuses) == (1, ["mismatch", "unstable"])
+
+
+def test_a_skip_during_the_diagnosis_does_not_replace_a_mismatch(project):
+    project.tests("""
+        built = []
+        def make(seed):
+            built.append(1)
+            if len(built) > 1 and "V" in os.environ:
+                pytest.skip("no second server")
+            return lambda x, z: os.environ.get("V", "")
+        def test_it(goldenhash):
+            goldenhash.check_world(make, radius=0)
+    """)
+    project.capture()
+    run = project.run(V="new")
+    assert (run.ret, run.statuses) == (1, ["mismatch"])
+
+
+def test_a_run_from_a_subfolder_names_the_golden_folder_above_it(project):
+    (project.path / "pytest.ini").unlink()
+    project.tests("def test_it(goldenhash): goldenhash.check_value(1)", "tests/test_it.py")
+    assert "another golden folder" not in project.capture().out
+    for options in ([], ["--golden-capture"]):
+        assert "another golden folder, ../golden" in project.run(*options, cwd="tests").out
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="native TOML came with pytest 9")
+@pytest.mark.parametrize(("value", "status"), [("0", 0), ("1.5", 0), ('"2"', 0), ("true", 4)])
+def test_the_budget_can_be_a_toml_number(project, value, status):
+    (project.path / "pytest.ini").unlink()
+    project.write("pyproject.toml", f"[tool.pytest]\ngoldenhash_budget = {value}")
+    project.tests("def test_it(): pass")
+    assert project.run().ret == status

@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 
@@ -148,3 +149,21 @@ def test_a_rename_is_pointed_out_and_not_pruned(suite):
     run = suite.run(PRUNE)
     assert "same hashes as the missing golden/test_a/test_renamed-value.hashes" in run.out
     assert suite.files() == before
+
+
+@pytest.mark.parametrize("folder", ["[old]", *(["a::b"] if sys.platform != "win32" else [])])
+def test_a_skipped_module_keeps_its_baseline_whatever_its_folder_is_called(project, folder):
+    source = """
+        if "SKIP" in os.environ:
+            pytest.importorskip("not_installed_here")
+        def test_it(goldenhash):
+            goldenhash.check_value(1)
+            goldenhash.check_value(1, name="shared")
+    """
+    project.tests(source, f"{folder}/test_a.py")
+    project.write("test_b.py", "def test_b(): pass")
+    project.capture()
+    before = project.files()
+    assert (project.run("--goldenhash-prune", SKIP="1").ret, project.files()) == (0, before)
+    project.write(f"{folder}/test_a.py", "def test_other(): pass")
+    assert (project.run("--goldenhash-prune").ret, project.files()) == (0, {})

@@ -69,3 +69,24 @@ def test_counts_that_agree_with_each_other_must_still_match_the_baseline(project
     run = project.run("--goldenhash-workers=0,1")
     assert (run.ret, run.statuses) == (1, ["mismatch"])
     assert "block (5,-60,-3)" in run.out
+
+
+def test_a_test_that_asks_for_the_fixture_as_it_runs_is_compared_too(project):
+    project.tests("""
+        @pytest.fixture
+        def indirect(request):
+            return request.getfixturevalue("goldenhash")
+        def test_direct(request):
+            request.getfixturevalue("goldenhash").check_value(os.environ.get("V"))
+        def test_indirect(indirect):
+            indirect.check_value(os.environ.get("V"))
+        def test_could_have(request):
+            assert False
+        def test_cannot(tmp_path):
+            open("ran", "w").close()
+    """)
+    project.capture("-k", "direct")
+    run = project.run("--goldenhash-workers=0,1", V="new")
+    assert "2 failed, 2 deselected" in run.out
+    assert not (project.path / "ran").exists()
+    assert run.after("if intended:") == "pytest --golden-capture test_it.py::test_direct"

@@ -1,0 +1,53 @@
+"""What was set on an object, wherever Python keeps it."""
+
+import dataclasses
+from functools import cached_property, lru_cache
+from types import MemberDescriptorType
+from typing import Any
+
+
+def attributes(value: Any) -> dict[str, object]:
+    """Its `__dict__`, its slots and, for a dataclass, its fields; but nothing that is cached."""
+    kind: type = type(value)
+    stored = getattr(value, "__dict__", {})
+    found = {
+        name: item
+        # A dict can be its own `__dict__`, to offer its items as attributes.
+        for name, item in ({} if stored is value else stored).items()
+        if name != "__orig_class__"
+        and not isinstance(getattr(kind, str(name), None), cached_property)
+    }
+    for name, slot in slots(kind).items():
+        try:
+            found[name] = slot.__get__(value)
+        except AttributeError:
+            continue  # The slot is empty.
+    return found | {
+        name: getattr(value, name) for name in field_names(kind) if hasattr(value, name)
+    }
+
+
+@lru_cache(maxsize=1024)
+def slots(kind: type) -> dict[str, MemberDescriptorType]:
+    return {
+        name: member
+        for base in reversed(kind.__mro__)
+        if "__slots__" in vars(base)
+        for name, member in vars(base).items()
+        if isinstance(member, MemberDescriptorType) and name != "__orig_class__"
+    }
+
+
+@lru_cache(maxsize=1024)
+def field_names(kind: type) -> tuple[str, ...]:
+    """Empty for a class that is no dataclass."""
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    return tuple(field.name for field in fields)
+
+
+def beyond(base: type, value: object) -> dict[str, object]:
+    """The attributes of `value` other than the fields of `base`, a dataclass that it extends."""
+    own = field_names(base)
+    if type(value) is base and len(vars(value)) == len(own):
+        return {}
+    return {name: item for name, item in attributes(value).items() if name not in own}

@@ -1,0 +1,87 @@
+"""Tell a simulation that rests from one whose steps never take effect."""
+
+import inspect
+from collections.abc import Callable
+from numbers import Number
+from types import AsyncGeneratorType, GeneratorType
+
+import numpy as np
+
+from .._baseline.states import State, hash_state
+from .source import Aborted
+
+_SCALARS = (Number, str, bytes, np.generic)
+
+
+def refuse_generator_function(function: object, name: str) -> None:
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise _never_runs(name)
+
+
+def _never_runs(name: str) -> Aborted:
+    return Aborted(
+        f"{name} gives a generator, whose body never runs; "
+        "wrap it in a function that runs it, as in `lambda sim: list(sim.step())`"
+    )
+
+
+class IdleWatch:
+    """Follows one run. What the steps return is looked at only while the state has not moved."""
+
+    def __init__(self, state_of: Callable[[object], object], decimals: int | None) -> None:
+        self._state_of, self._decimals = state_of, decimals
+        self._first: State | None = None
+        self._latest: str | None = None  # The digest before the coming step, if it was hashed.
+        self._state_type: type | None = None
+        self._moved = False
+        self._suspects: dict[str, Aborted] = {}  # By the name of the step or system.
+        self._generators: set[str] = set()  # Those that hide a generator function, as a lambda can.
+        self._effective: set[str] = set()  # Those after which the state was another.
+
+    def stepped(self, name: str, sim: object, returned: object) -> None:
+        if returned is None or name in self._effective or name in self._suspects:
+            return
+        if isinstance(returned, GeneratorType | AsyncGeneratorType | map):
+            self._suspects[name] = _never_runs(name)
+            if getattr(returned, "__name__", "<genexpr>") != "<genexpr>":
+                self._generators.add(name)
+        elif not self._moved:
+            parts = returned if type(returned) is tuple and len(returned) <= 8 else ()
+            if any(self._is_new_state(sim, part) for part in (returned, *parts)):
+                self._suspects[name] = Aborted(
+                    f"{name} returns a new state, and the old one never changes; keep the state in "
+                    "a holder that the step updates, as in `make=lambda seed: [start(seed)], "
+                    "step=lambda box: box.append(advance(box.pop())), state=lambda box: box[0]`"
+                )
+
+    def saw(self, after: str | None, value: object, state: State) -> None:
+        """The state after the step or system of this name; None for before the first."""
+        if self._first is None:
+            self._first, self._state_type = state, type(value)
+        elif state.digest != self._latest:
+            self._moved = True
+            self._effective.add(after or "")
+        self._latest = state.digest
+
+    def finish(self, *, every_tick: bool) -> None:
+        """Unless `every_tick` was hashed, a change cannot be put down to any one system."""
+        for name, refusal in self._suspects.items():
+            idle_generator = every_tick and name in self._generators - self._effective
+            if idle_generator or not self._moved:
+                raise refusal
+
+    def _is_new_state(self, sim: object, candidate: object) -> bool:
+        if candidate is None or candidate is sim or self._first is None:
+            return False
+        if type(candidate) in (list, dict, tuple) and not candidate:
+            return False  # No events, say.
+        if isinstance(candidate, _SCALARS) and type(candidate) is not type(sim):
+            return False  # A count, a reward or a flag.
+        try:
+            is_state = type(candidate) is self._state_type is not type(sim)
+            value = candidate if is_state else self._state_of(candidate)
+            state = hash_state(value, self._decimals, "state")
+        except Exception:
+            return False
+        alike = state.fields.keys() == self._first.fields.keys() or type(candidate) is type(sim)
+        return alike and state.digest != self._first.digest

@@ -1,0 +1,1 @@
+"""The process and the disk, with no knowledge of checks."""
