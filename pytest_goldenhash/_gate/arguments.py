@@ -16,6 +16,7 @@ from .._hashing.numbers import check_decimals
 from .._sources.inputs import InputLog
 from .._sources.simulation import Simulation
 from .._sources.world import World
+from .._system.fake_files import path_of_the_test
 
 MODES = ("verify", "capture", "auto")
 MAX_TICKS = 10_000_000
@@ -62,9 +63,9 @@ def pack_of(value: object) -> Path | None:
         return None
     if not isinstance(value, str | os.PathLike):
         raise TypeError(f"pack must be a path, not {type(value).__name__}")
-    if not Path(value).exists():
+    if not path_of_the_test(value).exists():
         raise ValueError(f"pack must be a file or folder, and {os.fspath(value)!r} does not exist")
-    return Path(value).absolute()
+    return path_of_the_test(value).absolute()
 
 
 def meta_of(value: object) -> dict[str, str]:

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._baseline.files import write_atomically
+from .._system.fake_files import path_of_the_test
 
 MAX_FILE = 256 << 20
 
@@ -56,7 +57,7 @@ class InputLog:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Blank lines, `#` comments and spaces around a tick or an event are skipped."""
-        path, log = Path(path), cls()
+        path, log = path_of_the_test(path), cls()
         if path.stat().st_size > MAX_FILE:
             raise ValueError(f"{path} is larger than the limit of 256 MiB")
         try:

@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 _paused: list[Any] = []
@@ -34,3 +36,9 @@ def files_of_the_test() -> Iterator[None]:
     finally:
         for patcher in _paused:
             patcher.pause()
+
+
+def path_of_the_test(path: str | PathLike[str]) -> Path:
+    """A path that the user gave. pyfakefs leaves the `Path` of our own modules unpatched."""
+    found: Path = sys.modules["pathlib"].Path(path)
+    return found

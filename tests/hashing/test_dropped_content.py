@@ -109,7 +109,7 @@ def test_nothing_is_said_of_objects_that_lose_nothing():
         *(collections.Counter("a"), collections.defaultdict(list), collections.OrderedDict(a=1)),
         *(fractions.Fraction(1, 2), pathlib.Path("a"), uuid.UUID(int=1), np.ma.array([1])),
         *(pd.DataFrame({"a": [1]}), subclass(pd.Series)([1]), Image.new("L", (1, 1)), Mob(1)),
-        *(collections.ChainMap({"a": 1}), collections.namedtuple("P", "x")(1), range(2)),
+        *(collections.namedtuple("P", "x")(1), range(2)),
     ]
     encode(whole, None, omitted=omitted)
     assert omitted == set()

@@ -192,10 +192,16 @@ def test_a_fake_file_system_serves_the_generator_and_hides_no_baseline(project):
             make = lambda seed: lambda x, z: np.full((4, 4), int(open("/sea.txt").read()))
             goldenhash.check_world(make, radius=1, pack="/sea.txt")
             assert os.path.exists("/sea.txt")
+
+        def test_inputs(fs, goldenhash):
+            fs.create_file("/inputs.txt", contents="1|jump")
+            steps = {"ticks": 1, "step": list.extend, "state": list}
+            goldenhash.check_simulation(lambda seed: [], inputs="/inputs.txt", **steps)
     """)
+    assert project.run("-k", "inputs").statuses == ["missing"]
     project.capture()
     before = project.files()
-    assert project.run().statuses == ["match"] * 2
+    assert project.run().statuses == ["match"] * 3
     run = project.run("--goldenhash-mode=auto", "--goldenhash-budget=200", "-k", "0", SEA="68")
     assert run.statuses == ["mismatch"]
     assert before.items() <= project.files().items()

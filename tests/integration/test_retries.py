@@ -40,6 +40,7 @@ TESTS = """
 
 @pytest.mark.parametrize("retrier", RETRIERS)
 def test_attempts_that_disagree_in_any_way_fail_the_run(project, retrier):
+    project.plugins = ["pytest_goldenhash.plugin", "xdist"]  # The name that pytest-retry looks for.
     project.tests(TESTS)
     project.capture()
     for options in ([], ["-n", "1"]):
