@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from ._integration.run import RUN, Run
+from ._integration.child_run import adopt
+from ._integration.hooks import Hooks
 from ._integration.settings import PARSER
+from ._integration.state import STATE, RunState
 from ._system.fake_files import real_files
 
 if TYPE_CHECKING:
@@ -46,7 +48,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
         group.addoption(f"--goldenhash-{name}", metavar=metavar, help=text)
     for name, text in _SWITCHES.items():
         group.addoption(f"--goldenhash-{name}", action="store_true", help=text)
-    group.addoption("--goldenhash-job", help=SUPPRESS)  # Private: marks a child run.
+    group.addoption("--goldenhash-child", help=SUPPRESS)  # Private: marks a child run.
     for name in ("dir", "artifacts", "budget"):
         parser.addini(f"goldenhash_{name}", _OPTIONS[name][1])
     parser.addini("goldenhash_store", "the folder for old content (default: in pytest's cache)")
@@ -55,12 +57,10 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
     # Before xdist and the reporting plugins read their options.
-    if config.option.goldenhash_job:
-        from ._integration.job import adopt
-
+    if config.option.goldenhash_child:
         adopt(config)
     elif config.option.goldenhash_workers is not None:
-        from ._integration.workers import adopt_counts
+        from ._integration.worker_counts import adopt_counts
 
         adopt_counts(config)
     return (yield)
@@ -68,8 +68,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "goldenhash: the test uses the goldenhash fixture")
-    run = config.stash[RUN] = Run(config)
-    config.pluginmanager.register(run, "goldenhash-run")
+    config.stash[STATE] = RunState(config)
+    config.pluginmanager.register(Hooks(config.stash[STATE]), "goldenhash-run")
 
 
 @pytest.fixture

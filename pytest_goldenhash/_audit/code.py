@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from . import api
-from .files import Source
+from .files import SourceFile
 from .index import Index
 from .infer import Inference
 from .model import Rule, Severity
@@ -36,7 +36,7 @@ def critical_if(condition: object) -> Severity:
 
 
 class Code(Inference):
-    def __init__(self, sources: Sequence[Source]) -> None:
+    def __init__(self, sources: Sequence[SourceFile]) -> None:
         super().__init__(Index(sources))
         self.parent = self.index.parent
         self.expressions = [node for node in self.parent if isinstance(node, ast.expr)]

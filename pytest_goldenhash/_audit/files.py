@@ -24,7 +24,7 @@ _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class SourceFile:
     """A parsed file. `ignores` maps a line to the rules that its comment silences."""
 
     path: str
@@ -58,7 +58,7 @@ def unreadable(path: Path, reason: str | None) -> Finding:
     return Finding(UNREADABLE, "critical", path.as_posix(), 1, f"Not analysed: {reason}.")
 
 
-def read(path: Path) -> Source | Finding:
+def read(path: Path) -> SourceFile | Finding:
     """The parsed file, or the finding that says why there is none."""
     try:
         # Opening a named pipe would wait for ever.
@@ -71,7 +71,7 @@ def read(path: Path) -> Source | Finding:
     return parse(path, data)
 
 
-def parse(path: Path, data: bytes) -> Source | Finding:
+def parse(path: Path, data: bytes) -> SourceFile | Finding:
     def refuse(reason: str, line: int | None = None) -> Finding:
         message = f"Not analysed: {reason}."
         return Finding(PARSE_ERROR, "critical", path.as_posix(), line or 1, message)
@@ -95,7 +95,7 @@ def parse(path: Path, data: bytes) -> Source | Finding:
         return refuse(_TOO_DEEP)
     # Not splitlines(): a form feed or U+2028 does not end a line of Python.
     lines = tuple(text.split("\n"))
-    return Source(path.as_posix(), Path(os.path.abspath(path)), lines, tree, ignores)
+    return SourceFile(path.as_posix(), Path(os.path.abspath(path)), lines, tree, ignores)
 
 
 def _is_too_deep(tree: ast.AST) -> bool:

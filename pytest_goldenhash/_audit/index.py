@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from .files import Source
+from .files import SourceFile
 from .syntax import Comprehension, Def, Function, contains, dotted, end, last_name, start
 
 # Looking further back makes a long generated script quadratic, and tells nothing more.
@@ -17,33 +17,33 @@ _MAX_BINDINGS = 32
 
 
 @dataclass(eq=False)
-class Scope:
+class Namespace:
     """`bindings` and `loads` are keyed by a name, or by a chain such as `self.agents`."""
 
     node: ast.AST
-    parent: Scope | None
-    source: Source
+    parent: Namespace | None
+    source: SourceFile
     bindings: dict[str, list[ast.AST]] = field(default_factory=dict)
     loads: dict[str, list[ast.expr]] = field(default_factory=dict)
     declared_outside: set[str] = field(default_factory=set)
     stars: list[ast.ImportFrom] = field(default_factory=list)
 
-    def outwards(self) -> Iterator[Scope]:
-        scope: Scope | None = self
+    def outwards(self) -> Iterator[Namespace]:
+        scope: Namespace | None = self
         while scope:
             yield scope
             scope = scope.parent
 
 
 class Index:
-    def __init__(self, sources: Sequence[Source]) -> None:
+    def __init__(self, sources: Sequence[SourceFile]) -> None:
         self.parent: dict[ast.AST, ast.AST] = {}
-        self.scope: dict[ast.AST, Scope] = {}
-        self.inner: dict[ast.AST, Scope] = {}
+        self.scope: dict[ast.AST, Namespace] = {}
+        self.inner: dict[ast.AST, Namespace] = {}
         self.calls: dict[str, list[ast.Call]] = defaultdict(list)
-        self._modules: dict[str, list[tuple[tuple[str, ...], Source]]] = defaultdict(list)
+        self._modules: dict[str, list[tuple[tuple[str, ...], SourceFile]]] = defaultdict(list)
         self._bindings: dict[ast.expr, list[ast.AST]] = {}
-        self._readers: dict[tuple[Scope, str], dict[ast.AST, list[ast.expr]]] = {}
+        self._readers: dict[tuple[Namespace, str], dict[ast.AST, list[ast.expr]]] = {}
         for source in sources:
             parts = source.location.with_suffix("").parts
             parts = parts[:-1] if parts[-1] == "__init__" else parts
@@ -53,22 +53,22 @@ class Index:
             for found in scope.bindings.values():
                 found.sort(key=start)
 
-    def _add(self, source: Source) -> None:
-        self.scope[source.tree] = self.inner[source.tree] = Scope(source.tree, None, source)
+    def _add(self, source: SourceFile) -> None:
+        self.scope[source.tree] = self.inner[source.tree] = Namespace(source.tree, None, source)
         pending: list[ast.AST] = [source.tree]
         while pending:
             node = pending.pop()
             scope = self.scope[node]
             self._record(node, scope)
             if isinstance(node, Function | ast.ClassDef | Comprehension):
-                self.inner[node] = Scope(node, scope, source)
+                self.inner[node] = Namespace(node, scope, source)
             for child in reversed(list(ast.iter_child_nodes(node))):
                 if not isinstance(child, ast.expr_context):
                     self.parent[child] = node
                     self.scope[child] = self._scope_of(child, node, scope)
                     pending.append(child)
 
-    def _scope_of(self, child: ast.AST, node: ast.AST, scope: Scope) -> Scope:
+    def _scope_of(self, child: ast.AST, node: ast.AST, scope: Namespace) -> Namespace:
         # Decorators, defaults, annotations and a comprehension's first iterable run outside.
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
@@ -84,7 +84,7 @@ class Index:
                 return (scope.parent or scope) if scope.node.generators[0] is node else scope
         return self.inner[node] if isinstance(node, Comprehension) else scope
 
-    def _record(self, node: ast.AST, scope: Scope) -> None:
+    def _record(self, node: ast.AST, scope: Namespace) -> None:
         match node:
             case ast.Name(ctx=ast.Load()) | ast.Attribute(ctx=ast.Load()) if key := dotted(node):
                 for outer in scope.outwards():
@@ -117,7 +117,7 @@ class Index:
                 self.calls[last_name(node.func)].append(node)
 
     @staticmethod
-    def _owner(key: str, scope: Scope) -> Scope | None:
+    def _owner(key: str, scope: Namespace) -> Namespace | None:
         for outer in scope.outwards():
             if key in outer.bindings and (
                 outer is scope or not isinstance(outer.node, ast.ClassDef)
@@ -135,11 +135,11 @@ class Index:
             node = self.parent[node]
         return node
 
-    def frame(self, node: ast.AST) -> Scope:
+    def frame(self, node: ast.AST) -> Namespace:
         """The function, class or module in which a node runs."""
         return next(s for s in self.scope[node].outwards() if not isinstance(s.node, Comprehension))
 
-    def enclosing_class(self, node: ast.AST) -> Scope | None:
+    def enclosing_class(self, node: ast.AST) -> Namespace | None:
         scopes = self.scope[node].outwards()
         return next((scope for scope in scopes if isinstance(scope.node, ast.ClassDef)), None)
 
@@ -218,7 +218,7 @@ class Index:
                 found += self.inner[method].bindings.get(key, ())
         return found[:_MAX_BINDINGS]
 
-    def module(self, name: str, importer: Source, level: int = 0) -> Source | None:
+    def module(self, name: str, importer: SourceFile, level: int = 0) -> SourceFile | None:
         """The audited file that an import names, the nearest one if several would do."""
         wanted = tuple(name.split(".")) if name else ()
         if level:
@@ -231,7 +231,7 @@ class Index:
             if parts[-len(wanted) :] == wanted and (level or source is not importer)
         ]
 
-        def nearness(source: Source) -> int:
+        def nearness(source: SourceFile) -> int:
             return len(set(source.location.parents).intersection(importer.location.parents))
 
         return max(found, key=nearness, default=None)

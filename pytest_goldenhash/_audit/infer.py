@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from . import api, values
-from .files import Source
-from .index import Index, Scope
+from .files import SourceFile
+from .index import Index, Namespace
 from .syntax import Def, Function, argument, body, dotted, last_name
-from .values import FLOAT, INT, STR, UNKNOWN, Value, join, list_of, set_of
+from .values import FLOAT, INT, STR, UNKNOWN, Inferred, join, list_of, set_of
 
 # Each link of a chain costs several Python frames, and the recursion limit is 1,000.
 _MAX_CHAIN = 60
@@ -20,10 +20,10 @@ _CONSTANTS = {bool: INT, int: INT, float: FLOAT, str: STR, bytes: STR}
 class Inference:
     def __init__(self, index: Index) -> None:
         self.index = index
-        self._known: dict[ast.AST, Value] = {}
+        self._known: dict[ast.AST, Inferred] = {}
         self._chain = 0
 
-    def value(self, node: ast.AST) -> Value:
+    def value(self, node: ast.AST) -> Inferred:
         """The value of an expression or a binding. It is unknown rather than guessed."""
         if node not in self._known:
             if self._chain >= _MAX_CHAIN:
@@ -51,7 +51,7 @@ class Inference:
             value = self._attribute(value, "__init__")
         return value.node if value.kind == "function" and isinstance(value.node, Function) else None
 
-    def expression(self, node: ast.AST) -> Value:
+    def expression(self, node: ast.AST) -> Inferred:
         """Like `value`, but reads a target, such as that of `+=`, as it was before."""
         value = self.value
         match node:
@@ -84,9 +84,9 @@ class Inference:
                 entries = [value(entry) for entry in node.values]
                 # A record's fields are of many kinds; one set among them says nothing of the rest.
                 uniform = len({entry.kind for entry in entries}) == 1
-                return Value("dict", (keys, join(entries) if uniform else UNKNOWN))
+                return Inferred("dict", (keys, join(entries) if uniform else UNKNOWN))
             case ast.DictComp():
-                return Value("dict", (value(node.key), value(node.value)))
+                return Inferred("dict", (value(node.key), value(node.value)))
             case ast.Subscript():
                 owner = value(node.value)
                 if isinstance(node.slice, ast.Slice):
@@ -105,11 +105,11 @@ class Inference:
             case ast.Starred():
                 return value(node.value).member
             case ast.Lambda():
-                return Value("function", node=node)
+                return Inferred("function", node=node)
         return UNKNOWN
 
     @staticmethod
-    def _field(owner: Value, position: object) -> Value:
+    def _field(owner: Inferred, position: object) -> Inferred:
         if isinstance(position, str) and owner.entry.kind in ("int", "number"):
             # One field of a record being a number says little about another.
             return UNKNOWN
@@ -119,7 +119,7 @@ class Inference:
             return owner.parts[position]
         return owner.member if len({part.kind for part in owner.parts}) == 1 else UNKNOWN
 
-    def _either(self, nodes: list[ast.AST]) -> Value:
+    def _either(self, nodes: list[ast.AST]) -> Inferred:
         found = [self.value(node) for node in nodes]
         value = join(found)
         # `rng or random` is only sometimes the module, but an import with a stand-in is meant.
@@ -128,22 +128,22 @@ class Inference:
             return UNKNOWN
         return value
 
-    def _unbound(self, name: str, site: ast.AST) -> Value:
+    def _unbound(self, name: str, site: ast.AST) -> Inferred:
         source = self.index.scope[site].source
         for star in reversed(self.index.inner[source.tree].stars):
             if module := self.index.module(star.module or "", source, star.level):
                 if found := self.index.inner[module.tree].bindings.get(name):
                     return self._either(found)
             elif f"{star.module}.{name}" in api.KNOWN:
-                return Value("import", name=f"{star.module}.{name}")
-        return Value("import", name=f"builtins.{name}") if hasattr(builtins, name) else UNKNOWN
+                return Inferred("import", name=f"{star.module}.{name}")
+        return Inferred("import", name=f"builtins.{name}") if hasattr(builtins, name) else UNKNOWN
 
-    def _module(self, name: str, importer: Source, level: int = 0) -> Value:
+    def _module(self, name: str, importer: SourceFile, level: int = 0) -> Inferred:
         if source := self.index.module(name, importer, level):
-            return Value("module", node=source.tree)
-        return UNKNOWN if level else Value("import", name=name)
+            return Inferred("module", node=source.tree)
+        return UNKNOWN if level else Inferred("import", name=name)
 
-    def _import(self, alias: ast.alias) -> Value:
+    def _import(self, alias: ast.alias) -> Inferred:
         statement, source = self.index.parent[alias], self.index.scope[alias].source
         if not isinstance(statement, ast.ImportFrom):
             return self._module(alias.name if alias.asname else alias.name.split(".")[0], source)
@@ -154,9 +154,9 @@ class Inference:
         submodule = self._module(f"{package}.{alias.name}".lstrip("."), source, statement.level)
         return submodule if submodule.kind == "module" else found
 
-    def _attribute(self, owner: Value, name: str) -> Value:
+    def _attribute(self, owner: Inferred, name: str) -> Inferred:
         if owner.kind == "import":
-            return Value("import", name=f"{owner.name}.{name}")
+            return Inferred("import", name=f"{owner.name}.{name}")
         if owner.name in api.PATHS and name == "parent":
             return owner
         if isinstance(owner.node, ast.Module):
@@ -181,15 +181,15 @@ class Inference:
                     found.append(node)
         return found
 
-    def _call(self, call: ast.Call) -> Value:
+    def _call(self, call: ast.Call) -> Inferred:
         function = self.value(call.func)
         if function.name == "builtins.super" and (cls := self.index.enclosing_class(call)):
             assert isinstance(cls.node, ast.ClassDef)
-            return join(Value("instance", node=base) for base in self.lineage(cls.node)[1:2])
+            return join(Inferred("instance", node=base) for base in self.lineage(cls.node)[1:2])
         if function.kind == "import":
             return values.of_call(function.name, call, self.value)
         if function.kind == "class":
-            return Value("instance", node=function.node)
+            return Inferred("instance", node=function.node)
         if function.kind == "function" and isinstance(function.node, Function):
             return self._returned(function.node)
         if isinstance(call.func, ast.Attribute):
@@ -197,7 +197,7 @@ class Inference:
             return values.of_method(self.value(call.func.value), call.func.attr, call, default)
         return UNKNOWN
 
-    def _returned(self, function: Function) -> Value:
+    def _returned(self, function: Function) -> Inferred:
         if isinstance(function, ast.Lambda):
             return self.value(function.body)
         # The `arguments` node is the key because the function's own stands for the function.
@@ -208,27 +208,27 @@ class Inference:
             self._known[function.args] = join([declared, *map(self.value, returns)])
         return self._known[function.args]
 
-    def _annotation(self, annotation: ast.expr | None, site: ast.AST) -> Value:
-        top: Scope = self.index.inner[self.index.scope[site].source.tree]
+    def _annotation(self, annotation: ast.expr | None, site: ast.AST) -> Inferred:
+        top: Namespace = self.index.inner[self.index.scope[site].source.tree]
 
-        def look_up(node: ast.expr) -> Value:
+        def look_up(node: ast.expr) -> Inferred:
             if node in self.index.scope:
                 return self.value(node)
             return self._either(top.bindings.get(dotted(node), []))
 
         return values.of_annotation(annotation, look_up, site) if annotation else UNKNOWN
 
-    def _binding(self, node: ast.AST) -> Value:
+    def _binding(self, node: ast.AST) -> Inferred:
         match node:
             case ast.alias():
                 return self._import(node)
             case ast.ClassDef():
-                return Value("class", node=node)
+                return Inferred("class", node=node)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 decorators = {last_name(decorator) for decorator in node.decorator_list}
                 if decorators & {"property", "cached_property", "setter"}:
                     return self._returned(node)
-                return Value("function", node=node)
+                return Inferred("function", node=node)
             case ast.arg():
                 return self._parameter(node)
         match parent := self.index.parent[node]:
@@ -248,7 +248,7 @@ class Inference:
                 return self._filled(self._field(self.value(parent), parent.elts.index(node)), node)
         return UNKNOWN
 
-    def _filled(self, value: Value, binding: ast.AST) -> Value:
+    def _filled(self, value: Inferred, binding: ast.AST) -> Inferred:
         """A container that starts empty holds whatever is later put into it."""
         if value.kind not in ("set", "list", "dict") or value.parts[-1].kind != "unknown":
             return value
@@ -263,13 +263,13 @@ class Inference:
                         added.append(assigned)
         return replace(value, parts=(*value.parts[:-1], join(map(self.value, added))))
 
-    def _parameter(self, node: ast.arg) -> Value:
+    def _parameter(self, node: ast.arg) -> Inferred:
         function = self.index.scope[node].node
         assert isinstance(function, Function)
         if node in (function.args.vararg, function.args.kwarg):
             return UNKNOWN
         if node is self.receiver(function):
-            return Value("instance", node=self.index.parent[function])
+            return Inferred("instance", node=self.index.parent[function])
         declared = self._annotation(node.annotation, node)
         if node.annotation and declared.kind not in ("unknown", "list", "set"):
             return declared

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from . import api
 from .code import Code
 from .syntax import Loop, body, dotted, end, executed, last_name, root, start
-from .values import Value, join
+from .values import Inferred, join
 
 APPENDS = api.plain("append appendleft extend extendleft insert put put_nowait write writelines")
 DRAWS = "decides which member gets which random number"
@@ -25,7 +25,7 @@ class Use:
     is_certain: bool
     node: ast.expr | ast.stmt
     how: str
-    term: Value | None = None
+    term: Inferred | None = None
 
 
 @dataclass(frozen=True)

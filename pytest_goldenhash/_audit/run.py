@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import files
 from .code import Code, Hit
-from .files import Source
+from .files import SourceFile
 from .model import Audit, Finding
 from .rules import completion, external, floats, iteration, randomness, threads
 
@@ -16,7 +16,7 @@ _MAX_EXCERPT = 600
 
 
 def audit_paths(paths: Iterable[Path]) -> Audit:
-    read: dict[str, Source | Finding] = {}
+    read: dict[str, SourceFile | Finding] = {}
 
     def on_error(error: OSError) -> None:
         read[error.filename] = files.unreadable(Path(error.filename), error.strerror)
@@ -28,9 +28,9 @@ def audit_paths(paths: Iterable[Path]) -> Audit:
     return audit(list(read.values()))
 
 
-def audit(read: Sequence[Source | Finding]) -> Audit:
+def audit(read: Sequence[SourceFile | Finding]) -> Audit:
     """Apply every rule. Files are taken together, to follow a value from one to another."""
-    sources = [each for each in read if isinstance(each, Source)]
+    sources = [each for each in read if isinstance(each, SourceFile)]
     code = Code(sources)
     hits = [hit for module in _RULES for hit in module.check(code)]
     # One finding for each rule and line: the most severe.
@@ -46,7 +46,7 @@ def audit(read: Sequence[Source | Finding]) -> Audit:
     return Audit(paths, tuple(findings), tuple(silenced), has_steps=bool(code.steps))
 
 
-def _source(code: Code, hit: Hit) -> Source:
+def _source(code: Code, hit: Hit) -> SourceFile:
     return code.index.scope[hit.node].source
 
 

@@ -30,26 +30,26 @@ Kind = Literal[
 
 
 @dataclass(frozen=True)
-class Value:
+class Inferred:
     """`node` is the definition, or where a set was made.
 
     `parts` holds the member of a set or list, the key and value of a dict, or a tuple's fields.
     """
 
     kind: Kind
-    parts: tuple[Value, ...] = ()
+    parts: tuple[Inferred, ...] = ()
     name: str = ""
     node: ast.AST | None = None
 
     @property
-    def member(self) -> Value:
+    def member(self) -> Inferred:
         """What a loop over this value gets."""
         if self.kind == "tuple":
             return join(self.parts)
         return self.parts[0] if self.parts else STR if self.kind == "str" else UNKNOWN
 
     @property
-    def entry(self) -> Value:
+    def entry(self) -> Inferred:
         """What indexing this value gets."""
         return self.parts[1] if self.kind == "dict" else self.member
 
@@ -68,37 +68,37 @@ class Value:
         return self.kind in ("str", "instance", "class", "function")
 
 
-UNKNOWN, INT, NUMBER = Value("unknown"), Value("int"), Value("number")
-FLOAT, STR = Value("float"), Value("str")
+UNKNOWN, INT, NUMBER = Inferred("unknown"), Inferred("int"), Inferred("number")
+FLOAT, STR = Inferred("float"), Inferred("str")
 _MAX_FIELDS = 8
 _MAX_SIZE = 32
 
 
-def list_of(member: Value) -> Value:
-    return Value("list", (member,))
+def list_of(member: Inferred) -> Inferred:
+    return Inferred("list", (member,))
 
 
-def set_of(member: Value, made: ast.AST) -> Value:
-    return Value("set", (member,), node=made)
+def set_of(member: Inferred, made: ast.AST) -> Inferred:
+    return Inferred("set", (member,), node=made)
 
 
-def tuple_of(fields: Iterable[Value]) -> Value:
+def tuple_of(fields: Iterable[Inferred]) -> Inferred:
     parts = tuple(fields)
-    return Value("tuple", parts) if len(parts) <= _MAX_FIELDS else list_of(join(parts))
+    return Inferred("tuple", parts) if len(parts) <= _MAX_FIELDS else list_of(join(parts))
 
 
-def bounded(value: Value) -> Value:
+def bounded(value: Inferred) -> Inferred:
     """Forget the insides of a large value: `t = (t, t)`, repeated, would double it each time."""
     if _size(value) <= _MAX_SIZE:
         return value
     return replace(value, parts=(UNKNOWN,) * len(value.parts))
 
 
-def _size(value: Value) -> int:
+def _size(value: Inferred) -> int:
     return 1 + sum(map(_size, value.parts))
 
 
-def join(values: Iterable[Value]) -> Value:
+def join(values: Iterable[Inferred]) -> Inferred:
     """One value for several possibilities: a set if any is one, else the best known."""
     known = [value for value in values if value.kind != "unknown"]
     if not known:
@@ -108,7 +108,7 @@ def join(values: Iterable[Value]) -> Value:
     return replace(first, parts=tuple(map(join, zip(*alike, strict=True))))
 
 
-def of_operator(operator: ast.operator, left: Value, right: Value, node: ast.AST) -> Value:
+def of_operator(operator: ast.operator, left: Inferred, right: Inferred, node: ast.AST) -> Inferred:
     kinds = {left.kind, right.kind}
     if isinstance(operator, ast.BitOr | ast.BitAnd | ast.BitXor | ast.Sub) and (
         "set" in kinds or "keys" in (left.name, right.name)
@@ -131,7 +131,7 @@ def of_operator(operator: ast.operator, left: Value, right: Value, node: ast.AST
     return NUMBER if arithmetic or kinds & {"int", "number"} else UNKNOWN
 
 
-def of_call(name: str, call: ast.Call, value: Callable[[ast.expr], Value]) -> Value:
+def of_call(name: str, call: ast.Call, value: Callable[[ast.expr], Inferred]) -> Inferred:
     """The result of calling something from outside the audited files."""
     first = value(call.args[0]) if call.args else UNKNOWN
     if name in api.SETS:
@@ -145,7 +145,7 @@ def of_call(name: str, call: ast.Call, value: Callable[[ast.expr], Value]) -> Va
         return STR
     match name.removeprefix("builtins."):
         case "sorted":
-            return Value("list", (first.member,), name="sorted")
+            return Inferred("list", (first.member,), name="sorted")
         case "range":
             return list_of(INT)
         case "os.listdir" | "glob.glob":
@@ -161,20 +161,22 @@ def of_call(name: str, call: ast.Call, value: Callable[[ast.expr], Value]) -> Va
         case "abs" | "copy.copy" | "copy.deepcopy":
             return first
         case "dict":
-            return first if first.kind == "dict" else Value("dict", (UNKNOWN, UNKNOWN))
+            return first if first.kind == "dict" else Inferred("dict", (UNKNOWN, UNKNOWN))
         case "collections.defaultdict":
-            return Value("dict", (UNKNOWN, _made_by(call.args[0], value) if call.args else UNKNOWN))
+            return Inferred(
+                "dict", (UNKNOWN, _made_by(call.args[0], value) if call.args else UNKNOWN)
+            )
         case "dataclasses.field" | "attrs.field" | "pydantic.Field":
             factories = (k.value for k in call.keywords if k.arg in ("default_factory", "factory"))
             return join(_made_by(factory, value) for factory in factories)
         case "set.union" | "set.intersection":
             return set_of(UNKNOWN, call)
         case "concurrent.futures.wait" | "asyncio.wait":
-            return tuple_of([Value("set", (UNKNOWN,), name="futures", node=call)] * 2)
-    return Value("result", name=name)
+            return tuple_of([Inferred("set", (UNKNOWN,), name="futures", node=call)] * 2)
+    return Inferred("result", name=name)
 
 
-def _made_by(factory: ast.expr, value: Callable[[ast.expr], Value]) -> Value:
+def _made_by(factory: ast.expr, value: Callable[[ast.expr], Inferred]) -> Inferred:
     if isinstance(factory, ast.Lambda):
         return value(factory.body)
     name = value(factory).name
@@ -187,7 +189,7 @@ _SET_METHODS = api.plain("union intersection difference symmetric_difference")
 _STR_METHODS = api.plain("lower upper strip format join replace encode decode")
 
 
-def of_method(owner: Value, method: str, call: ast.Call, default: Value) -> Value:
+def of_method(owner: Inferred, method: str, call: ast.Call, default: Inferred) -> Inferred:
     """The result of a built-in type's method. `default` is the value of its second argument."""
     if method == "copy" or (owner.kind == "set" and method in _SET_METHODS):
         return owner
@@ -195,11 +197,11 @@ def of_method(owner: Value, method: str, call: ast.Call, default: Value) -> Valu
         return join([owner.entry, default])
     if owner.kind == "dict":
         if method == "keys":
-            return Value("list", (owner.member,), name="keys")
+            return Inferred("list", (owner.member,), name="keys")
         if method in ("values", "items"):
             return list_of(owner.entry if method == "values" else tuple_of(owner.parts))
     if method == "keys" and not call.args:
-        return Value("list", (UNKNOWN,), name="keys")
+        return Inferred("list", (UNKNOWN,), name="keys")
     if method in ("split", "splitlines") and owner.kind in ("str", "unknown"):
         return list_of(STR)
     if method in _STR_METHODS and owner.kind == "str":
@@ -216,11 +218,11 @@ _LIST_TYPES = api.plain("list List Sequence MutableSequence deque Iterable Itera
 _DICT_TYPES = api.plain("dict Dict defaultdict DefaultDict Mapping MutableMapping OrderedDict")
 
 
-def of_annotation(node: ast.expr, value: Callable[[ast.expr], Value], site: ast.AST) -> Value:
+def of_annotation(node: ast.expr, value: Callable[[ast.expr], Inferred], site: ast.AST) -> Inferred:
     """A value of the annotated type. `value` looks up a name, which may come from a string."""
 
-    def read(node: ast.expr, depth: int) -> Value:
-        arguments: list[Value] = []
+    def read(node: ast.expr, depth: int) -> Inferred:
+        arguments: list[Inferred] = []
         match node:
             case _ if depth > 6:
                 return UNKNOWN
@@ -239,7 +241,7 @@ def of_annotation(node: ast.expr, value: Callable[[ast.expr], Value], site: ast.
                 node = node.value
         named = value(node)
         if named.kind == "class":
-            return Value("instance", node=named.node)
+            return Inferred("instance", node=named.node)
         name = named.name.rpartition(".")[2] or last_name(node)
         first, second, *_ = *arguments, UNKNOWN, UNKNOWN
         if name in _SET_TYPES:
@@ -247,12 +249,12 @@ def of_annotation(node: ast.expr, value: Callable[[ast.expr], Value], site: ast.
         if name in _LIST_TYPES:
             return list_of(first)
         if name in _DICT_TYPES:
-            return Value("dict", (first, second))
+            return Inferred("dict", (first, second))
         if name in ("tuple", "Tuple") and arguments:
             return tuple_of(arguments)
         if name in ("Optional", "Union", "Final", "ClassVar", "Annotated"):
             return join(arguments)
-        other = Value("result", name=named.name) if named.kind == "import" else UNKNOWN
+        other = Inferred("result", name=named.name) if named.kind == "import" else UNKNOWN
         if named.name.startswith("typing."):
             other = UNKNOWN
         return {"int": INT, "bool": INT, "float": FLOAT, "str": STR, "bytes": STR}.get(name, other)

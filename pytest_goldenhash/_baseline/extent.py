@@ -1,99 +1,113 @@
-"""Which keys a baseline has, and in what order."""
+"""An extent is the set of keys that a baseline has rows for. Each kind of check has its own."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, overload
-
-import numpy as np
-from numpy.typing import NDArray
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 Key = tuple[int, ...]
-MAX_RADIUS = 512
+Kind = Literal["world", "simulation", "value"]
+Row = tuple[str, str]  # Of a report: a label, and the text beside it.
+
+
+class Rows(Protocol):
+    """A baseline's digests, by the slot of their key."""
+
+    def __getitem__(self, slot: int, /) -> str: ...
+    def __setitem__(self, slot: int, row: str, /) -> None: ...
 
 
 @dataclass(frozen=True)
-class Region:
-    """A square of chunks. It iterates in file order: by x, then by z as an unsigned number."""
+class Divergence:
+    """Where two rows of one state part."""
 
-    center: tuple[int, int]
-    radius: int
-
-    def __len__(self) -> int:
-        return (2 * self.radius + 1) ** 2
-
-    def __iter__(self) -> Iterator[Key]:
-        x = self.center[0]
-        return ((cx, cz) for cx in range(x - self.radius, x + self.radius + 1) for cz in self._rank)
-
-    def slot(self, key: Key) -> int:
-        column = key[0] - self.center[0] + self.radius
-        if not 0 <= column < len(self._rank):
-            raise KeyError(key)
-        return column * len(self._rank) + self._rank[key[1]]
-
-    def nearest_first(self, slots: NDArray[np.intp] | None = None) -> "Chunks":
-        """All chunks, or those in `slots`: by distance from the center, ties by dx and then dz."""
-        side = len(self._rank)
-        chosen = np.arange(len(self), dtype=np.int32) if slots is None else slots.astype(np.int32)
-        dx = chosen // side - self.radius
-        dz = np.array([z - self.center[1] for z in self._rank], np.int32)[chosen % side]
-        order = np.lexsort((dz, dx, dx * dx + dz * dz))
-        return Chunks(np.stack([dx[order], dz[order]], axis=1) + np.array(self.center, np.int32))
-
-    @cached_property
-    def _rank(self) -> dict[int, int]:
-        z = self.center[1]
-        rows = sorted(range(z - self.radius, z + self.radius + 1), key=lambda cz: cz & 0xFFFFFFFF)
-        return {cz: rank for rank, cz in enumerate(rows)}
+    system: str | None = None
+    fields: tuple[str, ...] = ()
+    systems: tuple[tuple[str, ...], tuple[str, ...]] | None = None  # Old and new, if they differ.
 
 
 @dataclass(frozen=True)
-class Ticks:
-    """Tick 0, every `every` ticks, and the last. A value is the single tick 0."""
+class Comparison:
+    keys: Sequence[Key]  # Those that differ, in the order in which they are produced.
+    layers: Mapping[str, int] = field(default_factory=dict)  # How many chunks differ in each.
+    divergence: Divergence = Divergence()  # At the first of the keys.
 
-    ticks: int = 0
-    every: int = 1
 
-    def __len__(self) -> int:
-        return -(-self.ticks // self.every) + 1
+class Extent(ABC):
+    kind: ClassVar[Kind]
+    unit: ClassVar[str]  # What one key stands for, in messages.
+    required: ClassVar[tuple[str, ...]]  # The header lines that such a baseline must have.
+    any_order: ClassVar[bool] = False  # Whether a key can be produced without those before it.
+    most_stored: ClassVar[int] = 60_000  # Keys whose content the local store keeps.
+    most_diffed: ClassVar[int] = 1  # Differing keys whose content a report compares.
 
+    @classmethod
+    @abstractmethod
+    def from_header(cls, header: Mapping[str, str]) -> Self:
+        """Raises ValueError for numbers that are out of range."""
+
+    @abstractmethod
+    def header(self) -> dict[str, str]: ...
+
+    @abstractmethod
+    def ending(self, seed: str) -> str:
+        """What follows the check's name in the name of its file."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
     def __iter__(self) -> Iterator[Key]:
-        yield from ((tick,) for tick in range(0, self.ticks, self.every))
-        yield (self.ticks,)
+        """In the order of the file."""
 
-    def has(self, tick: int) -> bool:
-        return tick == self.ticks or (0 <= tick < self.ticks and tick % self.every == 0)
-
+    @abstractmethod
     def slot(self, key: Key) -> int:
-        if not self.has(key[0]):
-            raise KeyError(key)
-        return -(-key[0] // self.every)
+        """The key's place in that order. Raises KeyError."""
+
+    def in_order(self) -> Sequence[Key]:
+        """In the order in which a check produces them."""
+        return list(self)
+
+    @abstractmethod
+    def near(self, key: Key, share: float) -> Sequence[Key]:
+        """Keys enough to reproduce a fault at `key`, when there is time for only `share` of all."""
+
+    @abstractmethod
+    def blank_rows(self, layers: Sequence[str]) -> Rows: ...
+
+    @abstractmethod
+    def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]: ...
+
+    @abstractmethod
+    def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison: ...
+
+    @abstractmethod
+    def describe(self, key: Key) -> str:
+        """Such as "chunk (0,-1)"."""
+
+    @abstractmethod
+    def tag(self, key: Key) -> str:
+        """The key in a file name, such as "c0x-1"."""
+
+    def size(self) -> str:
+        return count(len(self), self.unit)
+
+    @abstractmethod
+    def headline(self, comparison: Comparison) -> str: ...
+
+    @abstractmethod
+    def where(self, comparison: Comparison) -> Iterator[Row]:
+        """The rows of a report that locate the differences."""
+
+    def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
+        """How --goldenhash-json names these differing keys."""
+        return {}
 
 
-class Chunks(Sequence[Key]):
-    """Chunk keys kept in an array: a million of them as tuples would take over 100 MB."""
-
-    def __init__(self, pairs: NDArray[Any]) -> None:
-        self._pairs = pairs
-
-    def __len__(self) -> int:
-        return len(self._pairs)
-
-    @overload
-    def __getitem__(self, index: int) -> Key: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Key]: ...
-    def __getitem__(self, index: int | slice) -> Key | list[Key]:
-        found = self._pairs[index].tolist()
-        return list(map(tuple, found)) if isinstance(index, slice) else tuple(found)
-
-    def __iter__(self) -> Iterator[Key]:
-        for start in range(0, len(self), 4096):
-            yield from self[start : start + 4096]
+def point(at: Sequence[object]) -> str:
+    return "(" + ",".join(map(str, at)) + ")"
 
 
-def describe(kind: str, key: Key) -> str:
-    if kind == "world":
-        return f"chunk ({key[0]},{key[1]})"
-    return f"tick {key[0]}" if kind == "simulation" else "the value"
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

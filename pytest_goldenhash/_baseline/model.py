@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, Literal, get_args
 
 from blake3 import blake3
 
-from .extent import Key, Region, Ticks
+from .extent import Extent, Key, Rows
+from .states import unword
 
-__all__ = ["Baseline", "DigestRows", "Key", "Proposal", "escape", "new_hasher", "unescape"]
-
-FORMATS = ("native", "iris")
+Format = Literal["native", "iris"]
+FORMATS: tuple[Format, ...] = get_args(Format)
 # In the order of a native header. Every other header line is provenance.
 IDENTITY = (
     "kind",
@@ -40,23 +40,6 @@ class Proposal:
     unstable: str | None = None  # If the run varied: the factors.
 
 
-class DigestRows:
-    """A world's rows as raw digests, a quarter of the memory that their text would take."""
-
-    def __init__(self, count: int, layers: int) -> None:
-        self.width = 32 * layers
-        self.data = bytearray(count * self.width)
-
-    def __getitem__(self, slot: int) -> str:
-        return self.data[slot * self.width : (slot + 1) * self.width].hex(" ", 32)
-
-    def __setitem__(self, slot: int, row: str) -> None:
-        self.data[slot * self.width : (slot + 1) * self.width] = bytes.fromhex(row)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, DigestRows) and self.data == other.data
-
-
 @dataclass(frozen=True, eq=False)
 class Baseline(Mapping[Key, str]):
     """Maps each key to its row, in file order. Header values are held as `escape` wrote them."""
@@ -64,8 +47,8 @@ class Baseline(Mapping[Key, str]):
     format: str
     identity: Mapping[str, str]
     provenance: Mapping[str, str]
-    extent: Region | Ticks
-    rows: DigestRows | list[str]
+    extent: Extent
+    rows: Rows
     recorded: str | None = None  # `#combined`, if reading the file has already checked it.
     proposal: Proposal = Proposal()
 
@@ -77,10 +60,6 @@ class Baseline(Mapping[Key, str]):
 
     def __len__(self) -> int:
         return len(self.extent)
-
-    @property
-    def kind(self) -> str:
-        return self.identity["kind"]
 
     @property
     def headerless(self) -> bool:
@@ -103,6 +82,10 @@ class Baseline(Mapping[Key, str]):
         )
         while block := "".join(islice(lines, 1000)):
             yield block.encode()
+
+
+def layer_names(identity: Mapping[str, str]) -> list[str]:
+    return [unword(word) for word in identity.get("layers", "").split()]
 
 
 def new_hasher(format: str) -> Any:

@@ -6,6 +6,8 @@ from pathlib import PurePosixPath
 
 from blake3 import blake3
 
+from .kinds import extent_of
+
 SUFFIX = ".hashes"
 _PLAIN = re.compile(r"[a-z0-9_]([a-z0-9_.-]{0,58}[a-z0-9_])?")
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
@@ -27,15 +29,9 @@ def relative_path(name: str, identity: Mapping[str, str], module: str | None) ->
 
 
 def ending(identity: Mapping[str, str]) -> str:
-    if identity["kind"] == "value":
-        return f"-value{SUFFIX}"
-    seed = identity["seed"]
-    if len(seed) > 24:
-        seed = "h" + blake3(seed.encode()).hexdigest(8)
-    if identity["kind"] == "world":
-        return f"-s{seed}-c{identity['center'].replace(',', 'x')}-r{identity['radius']}{SUFFIX}"
-    every = "" if identity["every"] == "1" else f"-e{identity['every']}"
-    return f"-s{seed}-t{identity['ticks']}{every}{SUFFIX}"
+    seed = identity.get("seed", "")
+    short = seed if len(seed) <= 24 else "h" + blake3(seed.encode()).hexdigest(8)
+    return extent_of(identity).ending(short) + SUFFIX
 
 
 def stem(file_name: str) -> str | None:

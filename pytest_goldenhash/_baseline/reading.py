@@ -6,22 +6,17 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from .extent import MAX_RADIUS, Region, Ticks
-from .model import IDENTITY, Baseline, DigestRows, Proposal, new_hasher, unescape
+from .extent import Extent
+from .kinds import EXTENTS, extent_of
+from .model import IDENTITY, Baseline, Proposal, layer_names, new_hasher, unescape
+from .region import MAX_RADIUS
 from .writing import render
 
 MAX_FILE = 1 << 30
 MAX_LINE = 1 << 20
 MAX_HEADER = 1000
-MAX_LAYERS = 64
 _FIRST = re.compile(r"#\s*(iris-)?goldenhash\s+v(\d{1,9})", re.IGNORECASE)
 _HEIGHT = re.compile(r"(\S+)\s+maxY\s*=\s*(\S+)", re.IGNORECASE)
-_TICK_ROW = re.compile(r"[0-9a-f]{64}( @\S*| [^\s=@]*=([0-9a-f]{8}|-))*")
-_REQUIRED = {
-    "world": ("name", "seed", "center", "radius", "layers"),
-    "simulation": ("name", "seed", "ticks", "every"),
-    "value": ("name",),
-}
 
 Lines = Iterator[tuple[int, str]]
 
@@ -128,35 +123,28 @@ def _from_iris(header: dict[str, str]) -> dict[str, str]:
     }
 
 
-def _extent(identity: dict[str, str]) -> Region | Ticks:
-    """Also rewrites the numbers in `identity` in their one spelling."""
+def _extent(identity: dict[str, str]) -> Extent:
+    """Also rewrites the values in `identity` in their one spelling."""
     kind = identity["kind"] = identity.get("kind", "").lower()
-    if kind not in _REQUIRED:
+    if kind not in EXTENTS:
         raise Corrupt("its header lacks a known #kind")
-    for key in _REQUIRED[kind]:
+    for key in EXTENTS[kind].required:
         if key not in identity:
             raise Corrupt(f"its header lacks #{key}")
-    numbers: dict[str, list[int]] = {}
     for key in ("seed", "center", "radius", "height", "ticks", "every", "decimals"):
         if key in identity:
             pattern = r"-?\d{1,99}" + (r" *, *-?\d{1,99}" if key in ("center", "height") else "")
             if not re.fullmatch(pattern, identity[key]):
                 raise Corrupt(f"#{key} does not hold whole numbers: {identity[key][:40]}")
-            numbers[key] = [int(part) for part in identity[key].split(",")]
-            identity[key] = ",".join(map(str, numbers[key]))
-    if kind == "value":
-        return Ticks()
-    if kind == "simulation":
-        if not 0 <= numbers["ticks"][0] < 1 << 62 or numbers["every"][0] < 1:
-            raise Corrupt("#ticks or #every is out of range")
-        return Ticks(numbers["ticks"][0], numbers["every"][0])
-    identity["layers"] = " ".join(identity["layers"].split())
-    (x, z), (radius,) = numbers["center"], numbers["radius"]
-    if not 0 <= radius <= MAX_RADIUS or max(abs(x), abs(z)) + radius >= 1 << 31:
-        raise Corrupt("#center or #radius is out of range")
-    if not 0 < len(identity["layers"].split()) <= MAX_LAYERS:
-        raise Corrupt(f"#layers must name 1 to {MAX_LAYERS} layers")
-    return Region((x, z), radius)
+            identity[key] = ",".join(str(int(part)) for part in identity[key].split(","))
+    if "layers" in identity:
+        identity["layers"] = " ".join(identity["layers"].split())
+    try:
+        extent = extent_of(identity)
+        extent.row_pattern(layer_names(identity))
+    except ValueError as error:
+        raise Corrupt(str(error)) from None
+    return extent
 
 
 def _headerless(lines: Lines, size: int) -> Baseline:
@@ -183,23 +171,21 @@ def _body(
     format: str,
     identity: dict[str, str],
     provenance: dict[str, str],
-    extent: Region | Ticks,
+    extent: Extent,
     lines: Lines,
     size: int,
 ) -> Baseline:
-    world = isinstance(extent, Region)
-    layers = len(identity["layers"].split()) if world else 0
-    if len(extent) * 32 * layers > max(size, 1 << 20):
-        raise Corrupt(f"it is cut short: it is too small for its {len(extent):,} chunks")
-    digests, texts = DigestRows(len(extent), layers), []
-    shape = re.compile(" ".join(["[0-9a-f]{64}"] * layers)) if world else _TICK_ROW
-    unit = "chunk" if world else "tick"
+    layers, unit = layer_names(identity), extent.unit
+    # Before any memory is set aside for them. A digest takes 64 bytes of the file.
+    if len(extent) * 32 * max(len(layers), 1) > max(size, 1 << 20):
+        raise Corrupt(f"it is cut short: it is too small for its {len(extent):,} {unit}s")
+    rows, shape = extent.blank_rows(layers), extent.row_pattern(layers)
     hasher = new_hasher(format)
     for slot, key in enumerate(extent):
         number, line = next(lines, (0, "#"))
         if line.startswith("#"):
             raise Corrupt(f"it is cut short: it has {slot:,} of {len(extent):,} {unit} lines")
-        prefix = f"{key[0]} {key[1]} " if world else f"{key[0]} "
+        prefix = " ".join(map(str, key)) + " "
         if not (line.startswith(prefix) and shape.fullmatch(line, len(prefix))):
             line = " ".join(map(_lower_digest, line.split()))
             if not line.startswith(prefix):
@@ -207,13 +193,10 @@ def _body(
             if not shape.fullmatch(line, len(prefix)):
                 raise Corrupt(f"line {number} does not hold whole digests")
         hasher.update(f"{line}\n".encode())
-        if world:
-            digests[slot] = line[len(prefix) :]
-        else:
-            texts.append(line[len(prefix) :])
+        rows[slot] = line[len(prefix) :]
     combined = hasher.hexdigest()
     _check_ending(lines, combined)
-    return Baseline(format, identity, provenance, extent, digests if world else texts, combined)
+    return Baseline(format, identity, provenance, extent, rows, combined)
 
 
 def _lower_digest(word: str) -> str:

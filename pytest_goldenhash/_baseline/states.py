@@ -6,6 +6,7 @@
 Each system lists the fields that it changed (`-` for one it removed); the first lists all.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,9 +15,11 @@ from urllib.parse import quote, unquote
 from blake3 import blake3
 
 from .._hashing.encode import encode_fields
+from .extent import Divergence
 
 MAX_FIELDS = 64
 OTHERS = "..."
+ROW = re.compile(r"[0-9a-f]{64}( @\S*| [^\s=@]*=([0-9a-f]{8}|-))*")
 
 
 class State(NamedTuple):
@@ -70,6 +73,25 @@ def stages(row: str) -> list[Stage]:
         else:
             fields[unword(name)] = short
     return found or [Stage(None, fields)]
+
+
+def diverge(old_row: str, new_row: str, *, contiguous: bool) -> Divergence:
+    """`contiguous` says that the tick before was hashed too, and was equal."""
+    old, new = stages(old_row), stages(new_row)
+    names = tuple(s.system or "" for s in old), tuple(s.system or "" for s in new)
+    if names[0] != names[1]:
+        # Stages no longer line up, so only the ends of the tick can be compared.
+        return Divergence(None, _unequal_fields(old[-1].fields, new[-1].fields), names)
+    for index, (before, after) in enumerate(zip(old, new, strict=True)):
+        if before.fields != after.fields:
+            # After unhashed ticks, the first system may only have inherited the difference.
+            system = after.system if contiguous or index else None
+            return Divergence(system, _unequal_fields(before.fields, after.fields))
+    return Divergence()
+
+
+def _unequal_fields(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(sorted(name for name in {*old, *new} if name and old.get(name) != new.get(name)))
 
 
 @lru_cache(maxsize=4096)

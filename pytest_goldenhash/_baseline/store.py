@@ -15,7 +15,6 @@ from .extent import Key
 
 MAX_STORE = 256 << 20
 MAX_BASELINE = 32 << 20
-MAX_CHUNKS = 65 * 65
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 _HEX = "[0-9a-f]"
 
@@ -76,11 +75,11 @@ class Store:
 class Draft:
     """An entry that goes to disk as it grows. A cache that cannot be written fails no check."""
 
-    def __init__(self, store: Store, *, chunks: bool) -> None:
+    def __init__(self, store: Store, most_keys: int) -> None:
         self._store = store
         self._path = store.folder / f"{uuid.uuid4().hex}.draft"
         self._room = MAX_BASELINE
-        self._places = MAX_CHUNKS if chunks else 60_000
+        self._places = most_keys
         self._archive: zipfile.ZipFile | None = None
         with suppress(OSError):
             if not store.folder.exists():

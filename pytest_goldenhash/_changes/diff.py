@@ -1,15 +1,17 @@
 """Count and sample the differences between old and new content."""
 
+import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._baseline.extent import Key
-from .walk import Cells, Leaf, Path, spell, walk
+from .._baseline.extent import Key, point
+from .walk import Cells, Leaf, Path, jsonable, spell, spell_path, walk
 
 SAMPLE = 20  # Changes kept for each layer.
 NOISE_ULPS = 4
@@ -17,24 +19,29 @@ NOISE_ULPS = 4
 
 @dataclass(frozen=True)
 class Change:
+    """`at`, `was` and `now` are as the JSON gives them."""
+
     layer: str
-    at: Path  # World coordinates in a `Chunk`; otherwise the keys and indices that lead there.
-    was: object
-    now: object
+    at: tuple[Any, ...]  # World coordinates in a `Chunk`; otherwise the keys and indices to it.
+    was: Any
+    now: Any
+    place: str  # In words: "block (5,-60,-3)" or "agents[3].hp".
+    shown: tuple[str, str]  # Both sides, short enough for one line.
     chunk: Key | None = None  # Set when `at` is within a chunk's layer.
-    cell: bool = False  # A cell of an array of names.
+    in_world: bool = False  # `at` holds world coordinates.
 
 
 @dataclass
 class Tally:
     """All the changes in one layer."""
 
+    of_cells: bool = False  # It is a layer of chunks, or an array.
     count: int = 0
     sample: list[Change] = field(default_factory=list)
     box: tuple[list[int], list[int]] | None = None  # Lowest and highest corner.
-    transitions: Counter[tuple[str, str]] = field(default_factory=Counter)
+    transitions: dict[str, Counter[str]] = field(default_factory=dict)  # By old name, then new.
     numbers: int = 0
-    absolute: float = 0
+    absolute: int | float = 0
     relative: float = 0
     noise: bool = True  # Every change is of a float, by at most NOISE_ULPS steps.
 
@@ -55,26 +62,26 @@ class Diff:
         self.compared += 1
         for layer in sorted(new, key=lambda name: (name != "blocks", name)):
             for found in walk(old.get(layer), new[layer]):
-                tally = self.layers.setdefault(layer, Tally())
+                tally = self.layers.setdefault(layer, Tally(of_cells=True))
                 if min_y is not None and layer in ("blocks", "biomes") and isinstance(found, Cells):
                     width, _, depth = new["blocks"].ids.shape
                     origin = np.array([key[0] * width, min_y, key[1] * depth])
                     where = found.where * (4 if layer == "biomes" else 1) + origin
-                    _add(tally, layer, found._replace(where=where), None)
+                    _add(tally, found._replace(where=where), partial(_in_world, layer))
                     _grow(tally, where)
                 else:
-                    _add(tally, layer, found, key)
+                    _add(tally, found, partial(_in_chunk, key, layer))
                     if isinstance(found, Cells) and not found.path and found.where.shape[1] == 2:
                         # A 2-D layer tiles the world, indexed [x, z].
                         shape = getattr(new[layer], "ids", new[layer]).shape
                         _grow(tally, found.where + np.array(key) * shape)
 
     def add_block(self, at: tuple[int, int, int], was: str, now: str) -> None:
-        tally = self.layers.setdefault("blocks", Tally())
+        tally = self.layers.setdefault("blocks", Tally(of_cells=True))
         tally.count += 1
-        tally.transitions[was, now] += 1
+        tally.transitions.setdefault(was, Counter())[now] += 1
         if len(tally.sample) < SAMPLE:
-            tally.sample.append(Change("blocks", at, was, now, cell=True))
+            tally.sample.append(_in_world("blocks", at, was, now, (was, now)))
         low, high = tally.box or (list(at), list(at))
         tally.box = list(map(min, low, at)), list(map(max, high, at))
 
@@ -83,16 +90,33 @@ class Diff:
         self.compared += 1
         for found in sorted(walk(old, new), key=lambda f: not (f.path and str(f.path[0]) in lead)):
             tally = self.layers.setdefault(root, Tally())
-            _add(tally, root, found, None)
+            _add(tally, found, partial(_in_state, root))
             if isinstance(found, Cells) and not found.path and found.where.shape[1]:
                 _grow(tally, found.where)
 
 
-def _add(tally: Tally, layer: str, found: Leaf | Cells, chunk: Key | None) -> None:
+def _in_world(layer: str, at: Path, was: object, now: object, shown: tuple[str, str]) -> Change:
+    place = f"{layer.removesuffix('s')} {point(at)}"
+    return Change(layer, at, was, now, place, shown, in_world=True)
+
+
+def _in_chunk(key: Key, layer: str, at: Path, *sides: Any) -> Change:
+    place = f"chunk {point(key)} {spell_path(layer, at)}"
+    return replace(_in_state(layer, at, *sides), place=place, chunk=key)
+
+
+def _in_state(root: str, at: Path, was: object, now: object, shown: tuple[str, str]) -> Change:
+    named = at and isinstance(at[0], str) and at[0].isidentifier()
+    place = spell_path("" if named else root, at)
+    return Change(root, tuple(map(jsonable, at)), jsonable(was), jsonable(now), place, shown)
+
+
+def _add(tally: Tally, found: Leaf | Cells, change: Callable[..., Change]) -> None:
     room = SAMPLE - len(tally.sample)
     if isinstance(found, Leaf):
         tally.count += 1
-        tally.sample += [Change(layer, found.path, found.was, found.now, chunk)][:room]
+        if room:
+            tally.sample.append(change(*found, (spell(found.was), spell(found.now))))
         if type(found.was) is type(found.now) and type(found.was) in (int, float):
             kind = np.float64 if type(found.was) is float else object
             _measure(tally, np.array([found.was], kind), np.array([found.now], kind))
@@ -103,7 +127,8 @@ def _add(tally: Tally, layer: str, found: Leaf | Cells, chunk: Key | None) -> No
     names = found.names
     for at, was, now in zip(found.where[:room].tolist(), found.was, found.now, strict=False):
         old, new = (names[was], names[now]) if names else (_plain(was), _plain(now))
-        tally.sample.append(Change(layer, (*found.path, *at), old, new, chunk, cell=bool(names)))
+        shown = (old, new) if names else (spell(old), spell(new))
+        tally.sample.append(change((*found.path, *at), old, new, shown))
     if names is None and found.was.dtype.kind != "b":
         _measure(tally, found.was, found.now)
         return
@@ -113,7 +138,8 @@ def _add(tally: Tally, layer: str, found: Leaf | Cells, chunk: Key | None) -> No
     for code, count in zip(
         *(a.tolist() for a in np.unique(pairs, return_counts=True)), strict=True
     ):
-        tally.transitions[names[code // len(names)], names[code % len(names)]] += count
+        was, now = (names[index] for index in divmod(code, len(names)))
+        tally.transitions.setdefault(was, Counter())[now] += count
 
 
 def _plain(number: Any) -> object:
@@ -126,6 +152,7 @@ def _plain(number: Any) -> object:
 def _grow(tally: Tally, where: NDArray[np.intp]) -> None:
     corners = np.array([where.min(axis=0), where.max(axis=0), *(tally.box or ())])
     tally.box = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+    tally.of_cells = True
 
 
 def _measure(tally: Tally, was: NDArray[Any], now: NDArray[Any]) -> None:
@@ -145,5 +172,6 @@ def _measure(tally: Tally, was: NDArray[Any], now: NDArray[Any]) -> None:
             gap = np.abs(was - now)
             ratio = gap / np.maximum(np.abs(was), np.abs(now))
             tally.noise = False
-    tally.absolute = max(tally.absolute, gap[[gap.argmax()]].tolist()[0])
+    largest = gap[[gap.argmax()]].tolist()[0]
+    tally.absolute = max(tally.absolute, largest if largest < 1e308 else math.inf)
     tally.relative = max(tally.relative, float(ratio.max()))

@@ -12,13 +12,12 @@ from pathlib import Path
 
 from .._baseline import files, naming
 from .._baseline.comparison import compare, conflicts, drift
+from .._baseline.extent import Row, count
 from .._baseline.model import Baseline, Proposal, unescape
 from .._baseline.reading import Corrupt, read
 from .._baseline.writing import render
 from .._gate.model import shown_from
-from .._report.changes import Row, count
 from .._report.text import drift_rows, layout, printable
-from .._report.where import where_headline, where_rows
 from . import project
 from .errors import Misuse, complain, load
 
@@ -168,10 +167,10 @@ def _describe(promotion: Promotion) -> str:
     comparison = compare(old, new)
     if not comparison.keys:
         return layout(f"{_shown(promotion.target)}: no hash changes", rows)
-    rows += where_rows(new.kind, comparison)
+    rows += new.extent.where(comparison)
     rows += (("changed", line) for line in new.proposal.changes)
     rows += drift_rows(drift(old, new))
-    return layout(f"{_shown(promotion.target)}: {where_headline(new.kind, comparison)}", rows)
+    return layout(f"{_shown(promotion.target)}: {new.extent.headline(comparison)}", rows)
 
 
 def _confirmed() -> bool:

@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     audit = audit_paths(map(Path, args.paths))
     if not audit.files and not audit.findings:
         return _error(f"no Python files in {', '.join(map(repr, args.paths))}")
-    # Source may hold characters that the console cannot show.
+    # SourceFile may hold characters that the console cannot show.
     encoding = sys.stdout.encoding or "utf-8"
     report = _FORMATS[args.format](audit)
     sys.stdout.write(report.encode(encoding, "backslashreplace").decode(encoding))

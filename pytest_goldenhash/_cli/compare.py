@@ -7,11 +7,10 @@ from itertools import combinations
 from pathlib import Path
 
 from .._baseline.comparison import compare, conflicts, drift
+from .._baseline.extent import Row
 from .._baseline.model import Baseline
 from .._baseline.naming import SUFFIX
-from .._report.changes import Row
 from .._report.text import layout
-from .._report.where import where_headline, where_rows
 from . import dumps
 from .errors import Misuse, complain, load
 
@@ -75,10 +74,8 @@ def _files(paths: Sequence[Path], title: str | None = None) -> int:
     ]
     for number, camp in enumerate(ranked[1:], 2):
         comparison = compare(ranked[0][0][1], camp[0][1])
-        rows.append(
-            ("", f"group {number} against group 1: {where_headline(named.kind, comparison)}")
-        )
-        rows += where_rows(named.kind, comparison)
+        rows.append(("", f"group {number} against group 1: {named.extent.headline(comparison)}"))
+        rows += named.extent.where(comparison)
     headline = f"MISMATCH {title}: {len(paths)} files fall into {len(camps)} groups"
     print(layout(headline, [*rows, *warnings]))
     return 1

@@ -12,18 +12,14 @@ from typing import Any
 
 from .._baseline import naming
 from .._baseline.files import write_atomically
-from .._baseline.model import FORMATS, escape
-from .._baseline.provenance import provenance
-from .._baseline.reading import Corrupt, require_readable
+from .._baseline.model import FORMATS
 from .._baseline.writing import render
-from .._diagnosis.basics_world import before_capture
 from .._gate import arguments
-from .._report.changes import count
+from .._gate.check import decide
+from .._gate.model import Check, Context, Places
 from .._report.progress import Meter
-from .._report.text import cause_rows, layout
+from .._report.text import report
 from .._sources.saved import saved_world
-from .._sources.scan import scan
-from .._sources.source import Aborted, WrongWorld
 from .errors import Misuse
 
 
@@ -44,43 +40,32 @@ def run(args: argparse.Namespace) -> int:
         raise Misuse("-o needs --name, which goes into the baseline")
     try:
         name = arguments.name_of("probe" if args.name is None else args.name)
-        world = arguments.world(
-            _make(args), seed=args.seed, radius=args.radius, center=args.center, format=args.format
-        )
+        world = arguments.world(_make(args), seed=args.seed, radius=args.radius, center=args.center)
     except (TypeError, ValueError) as error:
         raise Misuse(str(error)) from None
     columns = shutil.get_terminal_size().columns if sys.stderr.isatty() else None
-    try:
-        with closing(Meter(name, "chunk", _to_stderr, columns)) as meter:
-            scanned = scan(world, escape(name), args.format, progress=meter)
-        basics = None if args.output is None else before_capture(world, scanned)
-    except (Aborted, WrongWorld) as error:
-        status = "ABORTED" if isinstance(error, Aborted) else "WRONG-WORLD"
-        details = [("", f"| {line}") for line in getattr(error, "details", "").splitlines()]
-        _to_stderr(layout(f"{status} {name}: {error}", details) + "\n")
-        return 2
-    baseline = replace(scanned.baseline, provenance=provenance(args.format))
-    if basics is None:
-        sys.stdout.writelines(block.decode() for block in baseline.body())
-        print(f"#combined={baseline.combined}")
-        return 0
-    if basics.varied:
-        rows = [row for cause in basics.causes for row in cause_rows(cause)]
-        print(layout(f"UNSTABLE {name}: {basics.summary}; nothing is written", rows))
-        return 1
-    path = args.output
+    path = args.output or Path()
     if path.is_dir():
-        path /= naming.relative_path(name, baseline.identity, None)
-    try:
-        require_readable(baseline)
-    except Corrupt as error:
-        raise Misuse(
-            f"nothing is written, since the file could not be read back: {error}"
-        ) from None
-    write_atomically(path, render(baseline))
-    size = count(len(baseline), "chunk")
-    print(layout(f"CAPTURED {name}: {size}, {baseline.combined[:12]}  {path}", []))
-    return 0
+        path /= naming.relative_path(name, world.identity(), None)
+    context = Context(
+        Places(Path(), Path(), path.parent, path.parent),
+        lambda title, unit: closing(Meter(title, unit, _to_stderr, columns)),
+        read=lambda _: None,  # Whatever is there is replaced, not compared.
+    )
+    mode = "verify" if args.output is None else "capture"
+    decision = decide(Check(world, name, path.name, mode, format=args.format), context)
+    verdict = replace(decision.verdict, next_step=None)
+    if decision.scanned is None or verdict.status == "aborted":
+        _to_stderr(report(verdict) + "\n")
+        return 2
+    if args.output is None:
+        sys.stdout.writelines(block.decode() for block in decision.scanned.baseline.body())
+        print(f"#combined={verdict.combined}")
+        return 0
+    if decision.capture is not None:
+        write_atomically(path, render(decision.capture))
+    print(report(verdict))
+    return 0 if verdict.passed else 1
 
 
 def _pair(text: str) -> tuple[int, int]:

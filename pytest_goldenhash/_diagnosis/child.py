@@ -1,13 +1,11 @@
 """The child's side of an experiment: install the pins, then carry out the plan."""
 
-import contextlib
 import os
 import random
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from .factor import every_factor
-from .performer import Performer
+from .factors import every_factor
 from .pins import imports
 from .pins.pin import Pin
 from .pins.site import Site
@@ -36,20 +34,24 @@ def prepare(task: Mapping[str, Any]) -> None:
 
 
 def perform(task: Mapping[str, Any], source: "Source") -> dict[str, Any]:
-    from .._sources.source import Aborted, WrongWorld  # It loads numpy, so not before the pins.
+    # These load numpy, so not before the pins.
+    from .._sources.source import Aborted, WrongWorld
+    from .._system.fake_files import files_of_the_test
+    from .plan_runner import PlanRunner
 
-    performer = Performer(source)
-    error = ""
+    plan = [
+        Step(do, tuple(map(tuple, keys)), number, second, tuple(carriers))
+        for do, keys, number, second, carriers in task["plan"]
+    ]
+    runner, error = PlanRunner(source), ""
     try:
-        for do, keys, number, second, carriers in task["plan"]:
-            step = Step(do, tuple(map(tuple, keys)), number, second, tuple(carriers))
-            with contextlib.suppress(*((Aborted, WrongWorld) if second else ())):
-                performer.take(step)
+        with files_of_the_test():
+            runner.follow(plan)
     except (Aborted, WrongWorld) as raised:
         error = str(raised)
     return {
-        "runs": performer.runs,
-        "carriers": performer.carriers,
+        "runs": runner.runs,
+        "carriers": runner.carriers,
         "error": error,
         "touched": {
             pin.name: {site.dumps(): phase for site, phase in pin.touched.copy().items()}

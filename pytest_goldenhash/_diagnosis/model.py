@@ -5,39 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from .._baseline.model import Key
+from .._baseline.extent import Key
 from .._sources.source import Source
-
-FACTORS = (
-    "order",
-    "shared-state",
-    "threads",
-    "global-rng",
-    "entropy",
-    "clock",
-    "hash-seed",
-    "address",
-    "listing-order",
-    "cpu-math",
-    "uninitialized",
-    "environment",
-    "restore",
-    "test-order",
-)
-
-
-@dataclass(frozen=True)
-class Cause:
-    """A factor that an experiment showed to move the hash."""
-
-    factor: str
-    summary: str
-    evidence: str
-    sites: tuple[str, ...] = ()
-    where: str = ""  # The sites in words, as in "made at a.py:3, iterated at b.py:9".
-    fix: str = ""
-    command: str = ""
-    key: Key | None = None  # The first chunk or tick that the factor was seen to change.
+from .factor import Cause
 
 
 @dataclass(frozen=True)
@@ -53,10 +23,10 @@ class Findings:
 
 
 class ChildError(Exception):
-    """A fresh process gave no answer: it crashed, timed out or never reached the check."""
+    """A run_child process gave no answer: it crashed, timed out or never reached the check."""
 
 
-class Fresh(Protocol):
+class RunChild(Protocol):
     def __call__(
         self,
         task: Mapping[str, Any],
@@ -78,7 +48,7 @@ class Case:
     """One check to investigate."""
 
     source: Source
-    fresh: Fresh
+    run_child: RunChild
     seen: Mapping[Key, str]  # The rows that this process got; empty if it did not run the check.
     expected: Mapping[Key, str]  # The baseline's rows; empty if there is none.
     suspects: Sequence[Key]  # Keys known to differ or vary, likeliest first; empty under stress.

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-# Not imported from `_baseline`, which loads numpy: a child must be pinned before that.
-Key = tuple[int, ...]
+from .._baseline.extent import Key
 
 
 class Step(NamedTuple):

@@ -4,21 +4,23 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from .._baseline.model import Key
+from .._baseline.extent import Key
 from .._system.cleanup import temporary_folder
-from .bench import Bench, OutOfTime, Trial
-from .factor import every_factor
+from .factor import Cause, Factor, pinned_variables
+from .factors import every_factor
 from .factors.earlier_tests import polluter
-from .lab import PINNED_SETTINGS, STRESS, Lab, Unpinned
-from .model import Case, Cause, Findings, Fresh
+from .model import Case, Findings, RunChild
 from .plan import afresh
+from .probed import ProbedFactor
 from .release import opening_trials, release
+from .search_state import STRESS, ControlVaries, Search
+from .trials import OutOfTime, Trial, TrialRunner
 
-_FACTORS = {factor.name: factor for factor in every_factor()}
-_PINNED = [factor for factor in every_factor() if factor.install or factor.settings]
+_FACTORS: dict[str, Factor] = {factor.name: factor for factor in every_factor()}
+_PINNED = [factor for factor in every_factor() if factor.install or factor.variables]
 _CHEAP = 1.0  # Seconds. A longer check is cut down to the keys that are known to differ.
 _VARIANTS = (1, 2)
-_CHANCY_VARIANTS = (3, 4)
+_FURTHER_VARIANTS = (3, 4)
 _LAST_VARIANTS = (5, 6, 7, 8)
 _UNKNOWN = (
     "runs differ even with every known factor pinned, so the cause is unknown; look for input from "
@@ -26,16 +28,16 @@ _UNKNOWN = (
 )
 
 
-def search(case: Case) -> Findings:
+def find_causes(case: Case) -> Findings:
     with temporary_folder() as cache:
-        bench = Bench(case.fresh, case.deadline, str(cache), case.seconds)
+        runner = TrialRunner(case.run_child, case.deadline, str(cache), case.seconds)
         # `reset` clears something outside the process, which two children would fight over.
-        bench.side_by_side = getattr(case.source, "reset", None) is None
-        return _Search(Lab(case, bench, _keys(case))).findings()
+        runner.side_by_side = case.source.reset is None
+        return _Procedure(Search(case, runner, _keys(case), _PINNED)).findings()
 
 
 def find_polluter(
-    fresh: Fresh,
+    run_child: RunChild,
     nodeid: str,
     earlier: Sequence[str],
     deadline: float,
@@ -46,69 +48,65 @@ def find_polluter(
     if not before:
         return None
     # Without pins, which would give each test its own stream of a generator that they share.
-    alone = Trial(afresh(()), "none", env=PINNED_SETTINGS)
+    alone = Trial(afresh(()), "none", env=pinned_variables(_PINNED))
     with temporary_folder() as cache:
-        bench = Bench(fresh, deadline, str(cache), 0.0)
+        runner = TrialRunner(run_child, deadline, str(cache), 0.0)
         try:
-            usual = bench.one(alone).rows
-            if not usual or bench.one(replace(alone, take=1)).rows != usual:
+            usual = runner.one(alone).rows
+            if not usual or runner.one(replace(alone, take=1)).rows != usual:
                 return None
-            if bench.one(replace(alone, before=before)).rows in (usual, {}):
+            if runner.one(replace(alone, before=before)).rows in (usual, {}):
                 return None
-            return polluter(bench, alone, before, command)
+            return polluter(runner, alone, before, command)
         except OutOfTime:
             return None
 
 
 def _keys(case: Case) -> Sequence[Key]:
-    keys = list(case.source.keys())
     if case.deadline is None or case.seconds <= _CHEAP or not case.suspects:
-        return keys
-    first = case.suspects[0]
-    if case.source.kind != "world":
-        # Another variant may take longer to show than this process did.
-        return [key for key in keys if key[0] <= 2 * first[0] + 20]
-    leading = keys[: max(keys.index(first) + 1, 9)]
-    if case.seconds * len(leading) <= _CHEAP * len(keys):
-        return leading
-    return [key for key in keys if abs(key[0] - first[0]) <= 1 and abs(key[1] - first[1]) <= 1]
+        return case.source.extent.in_order()
+    return case.source.extent.near(case.suspects[0], _CHEAP / case.seconds)
 
 
-class _Search:
-    def __init__(self, lab: Lab) -> None:
-        self.lab = lab
+class _Procedure:
+    def __init__(self, search: Search) -> None:
+        self.search = search
         self.tried: set[str] = set()
         self.reproducible: bool | None = None
 
     def findings(self) -> Findings:
-        lab = self.lab
+        search = self.search
         try:
             if self._prove_control():
                 self._experiment()
         except OutOfTime:
             pass
-        except Unpinned:
-            lab.causes.clear()
-            lab.entangled.clear()
-            lab.unavailable = dict.fromkeys(_FACTORS, "the control varies")
-            lab.notes.append(_UNKNOWN)
-            lab.unexplained = True
-        causes = self._known() | lab.causes
-        if lab.unexplained and causes.keys() <= lab.case.tolerate:
-            # Left in, they would pass for the explanation, and the check would pass.
+        except ControlVaries:
+            search.causes.clear()
+            search.confounded.clear()
+            search.unavailable = dict.fromkeys(_FACTORS, "the control varies")
+            search.notes.append(_UNKNOWN)
+            search.unexplained = True
+        causes = self._known() | search.causes
+        if search.unexplained and causes.keys() <= search.case.tolerate:
+            # Something else varies too. Listing only tolerated causes would let the check pass.
             for name in causes:
-                lab.cannot_try(_FACTORS[name], "found and tolerated, but not the whole story")
+                search.cannot_try(_FACTORS[name], "found and tolerated, but not the whole story")
             causes = {}
-        if lab.unexplained or causes.keys() - lab.case.tolerate or (lab.case.varied and not causes):
+        if (
+            search.unexplained
+            or causes.keys() - search.case.tolerate
+            or (search.case.varied and not causes)
+        ):
             self.reproducible = False
         others = [factor.name for factor in every_factor() if factor.name not in causes]
-        possible = [name for name in others if name not in lab.unavailable]
-        if not lab.stress:  # Only a stress report lists what could not be tried.
-            lab.notes += [
-                f"{n} was not tried: {lab.unavailable[n]}" for n in others if n in lab.spoiled
+        possible = [name for name in others if name not in search.unavailable]
+        if not search.stress:  # Only a stress report lists what could not be tried.
+            search.notes += [
+                f"{n} was not tried: {search.unavailable[n]}" for n in others if n in search.broken
             ]
         cleared = tuple(name for name in possible if name in self.tried)
-        unavailable = [f"{n} ({lab.unavailable[n]})" for n in others if n not in possible]
+        unavailable = [f"{n} ({search.unavailable[n]})" for n in others if n not in possible]
         unavailable += [f"{name} {gap}" for name in cleared for gap in _FACTORS[name].gaps()]
         return Findings(
             causes=tuple(causes[name] for name in _FACTORS if name in causes),
@@ -116,112 +114,117 @@ class _Search:
             cleared=cleared,
             unreached=tuple(name for name in possible if name not in cleared),
             unavailable=tuple(unavailable),
-            notes=tuple(lab.notes),
+            notes=tuple(search.notes),
         )
 
     def _prove_control(self) -> bool:
         """Get pinned runs that agree, with as many pins as the code can bear."""
-        lab, bench = self.lab, self.lab.bench
+        search, runner = self.search, self.search.runner
         # The first runs alone: it fills the bytecode cache, and shows which pins are reached.
-        if error := bench.one(lab.trial()).error:
+        if error := runner.one(search.trial()).error:
             self._loosen_pins(error)
-        lab.control, lab.agreeing = bench.one(lab.trial()), 2
-        if lab.control.error:
-            return self._give_up(lab.control.error)
+        search.control, search.agreeing = runner.one(search.trial()), 2
+        if search.control.error:
+            return self._give_up(search.control.error)
         repeats = 1
-        if bench.side_by_side:
-            opening = opening_trials(lab, _PINNED, _VARIANTS)
-            if bench.run(lab.again(lab.trial()), *opening)[0].rows == lab.control.rows:
+        if runner.side_by_side:
+            opening = opening_trials(search, _PINNED, _VARIANTS)
+            if runner.run(search.again(search.trial()), *opening)[0].rows == search.control.rows:
                 return True
             # Two children may have got in each other's way, over a file or a port.
-            bench.side_by_side, repeats = False, 5
-            bench.outcomes = {lab.trial(): lab.control}
+            runner.side_by_side, repeats = False, 5
+            runner.outcomes = {search.trial(): search.control}
         for _ in range(repeats):
-            placebo = bench.one(lab.again(lab.trial()))
+            placebo = runner.one(search.again(search.trial()))
             if placebo.error:
                 return self._give_up(placebo.error)
-            if placebo.rows != lab.control.rows:
-                raise Unpinned
+            if placebo.rows != search.control.rows:
+                raise ControlVaries
         return True
 
     def _give_up(self, error: str) -> bool:
         """A child that fails says nothing about whether the output varies."""
-        self.lab.notes.append(f"the test could not be run again in a fresh process: {error}")
-        self.lab.unavailable = dict.fromkeys(_FACTORS, "no fresh process")
+        self.search.notes.append(f"the test could not be run again in a fresh process: {error}")
+        self.search.unavailable = dict.fromkeys(_FACTORS, "no fresh process")
         return False
 
     def _loosen_pins(self, error: str) -> None:
-        lab = self.lab
-        if lab.bench.one(lab.trial(pinning="none")).error:
+        search = self.search
+        if search.runner.one(search.trial(pinning="none")).error:
             return
-        lab.pinning = "all but sets"
-        if lab.bench.one(lab.trial()).error:
-            lab.pinning = "none"
+        search.pinning = "all but sets"
+        if search.runner.one(search.trial()).error:
+            search.pinning = "none"
             for factor in _PINNED:
-                if not (factor.settings or factor.probe):
-                    lab.cannot_try(factor, "the check fails when it is pinned")
-        left_out = "every pin" if lab.pinning == "none" else "the pin on sets"
-        lab.notes.append(f"{left_out} was left out, because the pinned check failed: {error}")
+                if not (factor.variables or isinstance(factor, ProbedFactor)):
+                    search.cannot_try(factor, "the check fails when it is pinned")
+        left_out = "every pin" if search.pinning == "none" else "the pin on sets"
+        search.notes.append(f"{left_out} was left out, because the pinned check failed: {error}")
 
     def _experiment(self) -> None:
-        """When time runs out the later steps are still visited, since some need no child."""
-        lab = self.lab
-        chancy = [factor for factor in _PINNED if factor.chancy]
+        """Probes are called even when time has run out, since some need no child to answer."""
+        search = self.search
+        may_miss = [factor for factor in _PINNED if factor.may_miss]
         released = False
         with suppress(OutOfTime):
-            release(lab, _PINNED, _VARIANTS)
-            self.tried.update(f.name for f in _PINNED if not f.probe)
-            release(lab, [f for f in chancy if lab.control.touched.get(f.name)], _CHANCY_VARIANTS)
+            release(search, _PINNED, _VARIANTS)
+            self.tried.update(f.name for f in _PINNED if not isinstance(f, ProbedFactor))
+            release(
+                search,
+                [f for f in may_miss if search.control.touched.get(f.name)],
+                _FURTHER_VARIANTS,
+            )
             released = True
-            self.reproducible = lab.matches_this_process() or None
+            self.reproducible = search.matches_this_process() or None
         for factor in every_factor():
-            if factor.probe:
+            if isinstance(factor, ProbedFactor):
                 with suppress(OutOfTime):
-                    factor.probe(lab, factor)
+                    factor.probe(search, factor)
                     if released or factor not in _PINNED:
                         self.tried.add(factor.name)
         # Something differed, and nothing so far says why.
-        if not (lab.causes or lab.case.known or (self.reproducible and not lab.case.varied)):
-            release(lab, chancy, _LAST_VARIANTS)
-            if not lab.causes:
+        if not (
+            search.causes or search.case.known or (self.reproducible and not search.case.varied)
+        ):
+            release(search, may_miss, _LAST_VARIANTS)
+            if not search.causes:
                 self._judge_without_pins()
 
     def _judge_without_pins(self) -> None:
-        lab = self.lab
-        bare = lab.trial(pinning="none", env=())
-        first, second = lab.bench.run(lab.again(bare), lab.again(bare))
+        search = self.search
+        bare = search.trial(pinning="none", env=())
+        first, second = search.runner.run(search.again(bare), search.again(bare))
         if first.error or second.error:
             return
         if first.rows != second.rows:
-            lab.unexplained = True
-            lab.notes.append("pinned runs agree and others do not, but no release showed why")
-        elif first.runs[0].first_difference(lab.case.seen) is None:
+            search.unexplained = True
+            search.notes.append("pinned runs agree and others do not, but no release showed why")
+        elif first.runs[0].first_difference(search.case.seen) is None:
             self.reproducible = True
-        elif lab.keys == tuple(lab.case.source.keys())[: len(lab.keys)]:
-            lab.unexplained = True
-            lab.notes.append(
+        elif search.keys == tuple(search.case.source.extent.in_order())[: len(search.keys)]:
+            search.unexplained = True
+            search.notes.append(
                 "fresh processes agree with each other but not with this one; look for something "
                 "that was imported or set here before the check"
             )
         else:
-            lab.unexplained = True
-            lab.notes.append(
+            search.unexplained = True
+            search.notes.append(
                 "a part of the world gives other hashes than the whole scan did; "
                 f"{STRESS} searches all of it"
             )
 
     def _known(self) -> dict[str, Cause]:
         """The causes proved in this process, without those that another factor explains."""
-        lab = self.lab
-        # Only these can make two runs in one process differ, as order and threads seemed to.
+        search = self.search
+        # These too make runs in one process differ, which can look like `order` or `threads`.
         mimics = {"order", "shared-state", "uninitialized", "threads"}
-        mimicked = any(name in mimics or _FACTORS[name].invents for name in lab.causes)
-        kept = {}
-        for cause in lab.case.known:
+        mimicked = any(name in mimics or _FACTORS[name].invents for name in search.causes)
+        kept: dict[str, Cause] = {}
+        for cause in search.case.known:
             name = cause.factor
-            cleared = name in self.tried and name not in lab.unavailable
-            if name in ("order", "threads") and mimicked and (cleared or name in lab.entangled):
+            cleared = name in self.tried and name not in search.unavailable
+            if name in ("order", "threads") and mimicked and (cleared or name in search.confounded):
                 continue
-            command = cause.command or lab.case.command([STRESS], [])
-            kept[name] = replace(cause, fix=cause.fix or _FACTORS[name].fix, command=command)
+            kept[name] = cause
         return kept

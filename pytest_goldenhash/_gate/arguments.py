@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from .._baseline.extent import MAX_RADIUS, Region, Ticks
-from .._baseline.model import FORMATS
-from .._diagnosis.model import FACTORS
+from .._baseline.region import MAX_RADIUS, Region
+from .._baseline.ticks import Ticks
+from .._diagnosis.factor import FACTORS
 from .._hashing.encode import encode
-from .._hashing.numbers import check_decimals
 from .._sources.inputs import InputLog
 from .._sources.simulation import Simulation
+from .._sources.source import Source
 from .._sources.world import World
 from .._system.fake_files import path_of_the_test
 
-MODES = ("verify", "capture", "auto")
 MAX_TICKS = 10_000_000
 MAX_TEXT = 1000
 _FAR = (1 << 31) - 1 - MAX_RADIUS
@@ -97,11 +96,9 @@ def world(
     threads: object = 1,
     processes: object = None,
     executor: object = None,
-    reset: Any = None,
-    format: object = None,
-    decimals: object = None,
+    **functions: Any,
 ) -> World:
-    _functions(make, reset=reset)
+    _functions(make, **functions)
     if not isinstance(center, tuple | list | np.ndarray) or len(center) != 2:
         raise TypeError(f"center must be a pair (cx, cz), not {center!r}")
     if executor is not None and not isinstance(executor, Executor):
@@ -110,20 +107,24 @@ def world(
     threads = integer("threads", threads, 1, 256)
     if (threads > 1) + (processes is not None) + (executor is not None) > 1:
         raise ValueError("give only one of threads, processes and executor")
-    if format == "iris" and decimals is not None:
-        raise ValueError("decimals has no meaning in the Iris format, which holds only names")
     x, z = (integer("center", part, -_FAR, _FAR) for part in center)
+    settings = getattr(make, "goldenhash_identity", None)
     return World(
-        make,
-        seed_of(seed),
-        Region((x, z), integer("radius", radius, 0, MAX_RADIUS)),
-        threads,
-        None if processes is None else integer("processes", processes, 1, 256),
-        executor,
-        reset,
-        choice("format", format, FORMATS) or "native",
-        check_decimals(decimals),
+        make=make,
+        seed=seed_of(seed),
+        extent=Region((x, z), integer("radius", radius, 0, MAX_RADIUS)),
+        threads=threads,
+        processes=None if processes is None else integer("processes", processes, 1, 256),
+        executor=executor,
+        saved_settings=settings if isinstance(settings, Mapping) else None,
+        **functions,
     )
+
+
+def format_of(value: object, source: Source) -> str | None:
+    if value == "iris" and source.decimals is not None:
+        raise ValueError("decimals has no meaning in the Iris format, which holds only names")
+    return choice("format", value, source.formats)
 
 
 def simulation(
@@ -133,7 +134,6 @@ def simulation(
     ticks: object,
     every: object = 1,
     inputs: object = None,
-    decimals: object = None,
     **functions: Any,
 ) -> Simulation:
     _functions(make, **functions)
@@ -144,11 +144,10 @@ def simulation(
         raise ValueError("give both save and load, or neither")
     extent = Ticks(integer("ticks", ticks, 0, MAX_TICKS), integer("every", every, 1, MAX_TICKS))
     return Simulation(
-        make,
-        seed_of(seed),
-        extent,
+        make=make,
+        seed=seed_of(seed),
+        extent=extent,
         inputs=_inputs(inputs, extent.ticks),
-        decimals=check_decimals(decimals),
         **functions,
     )
 

@@ -1,47 +1,57 @@
-"""Decide the outcome of a check. Nothing here writes a baseline: the record only carries it."""
+"""Decide the outcome of a check. Nothing here writes a file."""
 
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from .._baseline import reading
 from .._baseline.comparison import FROM_OUTPUT, compare, conflicts, drift
 from .._baseline.model import Baseline, Proposal, escape
 from .._baseline.provenance import provenance
 from .._baseline.store import Draft
+from .._changes.scene import Scene
 from .._report.changes import diff_rows
-from .._result import Record, Verdict
+from .._result import Verdict
 from .._sources.scan import Scan, scan
-from .._sources.source import Aborted, WrongWorld
-from .._sources.world import World
+from .._sources.source import Aborted, Source, WrongWorld
 from .._system.fake_files import files_of_the_test
-from . import record
 from .investigation import Investigation
 from .model import Check, Context
 from .old_side import OldSide, old_side
 
 
-def run_check(check: Check, context: Context) -> tuple[Record, Baseline | None]:
-    """The record, and the baseline that it would capture."""
-    return _Run(check, context).decide()
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    scanned: Scan | None = None  # None if the output was not produced to its end.
+    capture: Baseline | None = None  # To be written if the test passes.
+    proposal: Baseline | None = None  # After a mismatch: the `.new` file.
+    scene: Scene | None = None
+    content: bytes | None = None  # Packed, of the key that the reruns looked at.
 
 
-class _Run:
+def decide(check: Check, context: Context) -> Decision:
+    return _Pipeline(check, context).decide()
+
+
+def in_format(check: Check, found: Baseline | reading.Corrupt | None) -> Source:
+    """The source, set to the format that the test names, or else that of the file it `found`."""
+    format = check.format or (found.format if found is not None else None)
+    return replace(check.source, format=format) if format in check.source.formats else check.source
+
+
+class _Pipeline:
     def __init__(self, check: Check, context: Context) -> None:
         self.check, self.context = check, context
-        self.fingerprint: str | None = None
+        self.scanned: Scan | None = None
         self.path = context.places.golden / check.relative
+        path = context.places.shown(self.path)
         self.verdict = Verdict(
-            "match",
-            check.source.kind,
-            check.name,
-            context.places.shown(self.path),
-            extent=record.extent_words(check.source),
-            tolerate=check.tolerate,
+            "match", check.source.extent, check.name, path, tolerate=check.tolerate
         )
 
-    def decide(self) -> tuple[Record, Baseline | None]:
+    def decide(self) -> Decision:
         try:
             return self._decide()
         except reading.Corrupt as error:
@@ -63,74 +73,61 @@ class _Run:
                 self.verdict, status="aborted", problem=error.message, details=error.details
             )
             verdict = replace(verdict, next_step=("to retry", self.context.command([], [])))
-        made = record.make(verdict, self.check, self.context)
-        return replace(made, fingerprint=self.fingerprint), None
+        return Decision(verdict, self.scanned and replace(self.scanned, contents={}))
 
-    def _decide(self) -> tuple[Record, Baseline | None]:
-        old, format = self._read()
+    def _decide(self) -> Decision:
+        found = self._read()
+        old = None if isinstance(found, reading.Corrupt) else found
         capturing = self.check.mode == "capture" or (self.check.mode == "auto" and old is None)
-        source = self.check.source
-        if isinstance(source, World):
-            self.check = replace(self.check, source=replace(source, format=format))
-        if capturing:
-            self.check = replace(self.check, source=replace(self.check.source, warns=True))  # type: ignore[type-var]
-        # What this run has captured may yet be disputed, which takes this check's own hashes.
+        source = replace(in_format(self.check, found), warns=capturing)
+        self.check = replace(self.check, source=source)
+        # Refuse another world's baseline before the scan. One that this run has captured is the
+        # exception: the controller needs this check's hashes to judge which of the two is right.
         if old is not None and not capturing and old is not self.context.pending:
-            _require_same(
-                old, format, source.identity() | {"name": escape(self.check.name)}, FROM_OUTPUT
-            )
+            identity = source.identity() | {"name": escape(self.check.name)}
+            _require_same(old, source.format, identity, FROM_OUTPUT)
         start = time.monotonic()
-        scanned = self._scan(format, None if capturing else old, capturing)
+        scanned = self.scanned = self._scan(None if capturing else old, capturing)
         new = scanned.baseline
-        self.fingerprint = record.fingerprint(new)
         self.verdict = replace(self.verdict, combined=new.combined)
         study = Investigation(self.check, self.context, scanned, old, time.monotonic() - start)
         if capturing:
-            return self._capture(scanned, old, study)
-        if old is None:
-            verdict = study.otherwise_passing(self._missing(), capturing=False, restore=False)
-            return record.make(verdict, self.check, self.context, scanned), None
-        _require_same(old, format, new.identity, unknown=())
-        if old.rows != new.rows:
-            return self._mismatch(scanned, old, study), None
-        verdict = study.otherwise_passing(self._warned(old), capturing=False)
-        return record.make(verdict, self.check, self.context, scanned), None
+            decision = self._capture(scanned, old, study)
+        elif old is None:
+            decision = Decision(study.otherwise_passing(self._missing(), capturing=False))
+        else:
+            _require_same(old, source.format, new.identity, unknown=())
+            if old.rows != new.rows:
+                decision = self._mismatch(scanned, old, study)
+            else:
+                decision = Decision(study.otherwise_passing(self._warned(old), capturing=False))
+        return replace(decision, scanned=scanned, content=study.reruns.content)
 
-    def _read(self) -> tuple[Baseline | None, str]:
-        """The baseline, and the format to hash in: an existing file keeps its own."""
-        known = None
+    def _read(self) -> Baseline | reading.Corrupt | None:
+        """A damaged file is returned, not raised, if this check is to replace it."""
+        if self.check.mode == "verify" and self.context.pending is not None:
+            return self.context.pending
         try:
-            verifying = self.check.mode == "verify" and self.context.pending is not None
-            old = self.context.pending if verifying else reading.read(self.path)
-            known = None if old is None else old.format
+            return self.context.read(self.path)
         except reading.Corrupt as error:
             if self.check.mode != "capture" or not error.replaceable:
                 raise
-            old, known = None, error.format
             note = ("note", f"it replaces a damaged file: {error}")
             self.verdict = replace(self.verdict, notes=[note])
-        if self.check.source.kind != "world":
-            return old, "native"
-        return old, self.check.format or known or "native"
+            return error
 
-    def _scan(self, format: str, expected: Baseline | None, capturing: bool) -> Scan:
-        source, store = self.check.source, self.context.store
+    def _scan(self, expected: Baseline | None, capturing: bool) -> Scan:
+        source, name, store = self.check.source, self.check.name, self.context.store
         if expected is not None and conflicts(expected, source.identity(), (*FROM_OUTPUT, "name")):
             expected = None
         draft, combined = None, None
         if store and (capturing or (expected is not None and not store.has(expected.combined))):
-            draft = Draft(store, chunks=source.kind == "world")
+            draft = Draft(store, source.extent.most_stored)
         try:
-            unit = "chunk" if source.kind == "world" else "tick"
-            with self.context.progress(self.check.name, unit) as progress, files_of_the_test():
+            with self.context.progress(name, source.extent.unit) as progress, files_of_the_test():
+                deep = self.check.deep
                 scanned = scan(
-                    source,
-                    escape(self.check.name),
-                    format,
-                    expected=expected,
-                    draft=draft,
-                    keep_all=self.check.deep,
-                    progress=progress,
+                    source, name, expected=expected, draft=draft, keep_all=deep, progress=progress
                 )
             combined = scanned.baseline.combined
         finally:
@@ -138,16 +135,15 @@ class _Run:
                 draft.close(combined)
         return scanned
 
-    def _capture(
-        self, scanned: Scan, old: Baseline | None, study: Investigation
-    ) -> tuple[Record, Baseline | None]:
+    def _capture(self, scanned: Scan, old: Baseline | None, study: Investigation) -> Decision:
         new = self._stamped(scanned.baseline)
         unchanged = (
             old is not None
             and (old.format, old.identity, old.rows) == (new.format, new.identity, new.rows)
             and old.proposal.unstable is None
         )
-        notes = [*self.verdict.notes, *self._elsewhere(), *_capture_warnings(scanned)]
+        warnings = [*sorted(scanned.omitted)[:10], *self.check.source.warnings(new)]
+        notes = [*self.verdict.notes, *self._elsewhere(), *(("warning", w) for w in warnings)]
         if unchanged:
             notes.append(("note", "no hash changed, so the file is untouched"))
         else:
@@ -158,8 +154,7 @@ class _Run:
                 raise Aborted(why) from None
         verdict = replace(self.verdict, status="match" if unchanged else "captured", notes=notes)
         verdict = study.otherwise_passing(verdict, capturing=True)
-        captured = new if verdict.status == "captured" else None
-        return record.make(verdict, self.check, self.context, scanned, capture=captured), captured
+        return Decision(verdict, capture=new if verdict.status == "captured" else None)
 
     def _missing(self) -> Verdict:
         others = self.context.namesakes(self.path)
@@ -190,7 +185,7 @@ class _Run:
             notes.append(("warning", f"#mc was {was} at the capture, and is {now} now"))
         return replace(self.verdict, notes=notes)
 
-    def _mismatch(self, scanned: Scan, old: Baseline, study: Investigation) -> Record:
+    def _mismatch(self, scanned: Scan, old: Baseline, study: Investigation) -> Decision:
         new = self._stamped(scanned.baseline)
         comparison = compare(old, new)
         differing = drift(old, new)
@@ -205,28 +200,32 @@ class _Run:
         verdict = study.mismatch(verdict)
         try:
             side = old_side(self.check, self.context, old, scanned, comparison)
-            changes = [text for _, text in diff_rows(side.diff, new.kind)] if side.diff else []
+            changes = [text for _, text in diff_rows(side.diff)] if side.diff else []
         except Exception as error:  # The verdict stands, whatever becomes of its illustration.
             side = OldSide(notes=[("old side", f"failed: {type(error).__name__}: {error}")])
             changes = []
-        new = replace(new, proposal=Proposal(old.combined, tuple(c[:400] for c in changes[:12])))
+        factors = ", ".join(cause.factor for cause in verdict.findings.causes) or "cause unknown"
+        lines = tuple(line[:400] for line in changes[:12])
+        new = replace(
+            new, proposal=Proposal(old.combined, lines, factors if verdict.varies else None)
+        )
         verdict = replace(verdict, diff=side.diff, notes=[*verdict.notes, *side.notes])
         if not verdict.varies:
-            accept = ["goldenhash", "accept", record.shown(self.check, self.context, ".new")]
+            accept = ["goldenhash", "accept", self.context.leftover(self.check, ".new")]
             places = self.context.places
             if places.golden != places.root / "golden":
                 accept.append(f"--dir={places.shown(places.golden)}")
             forced = ("if intended", self.context.quote(accept))
             step = forced if self.check.forced else self._capture_step("if intended")
             verdict = replace(verdict, next_step=step)
-        return record.make(verdict, self.check, self.context, scanned, new=new, scene=side.scene)
+        return Decision(verdict, proposal=new, scene=side.scene)
 
     def _stamped(self, baseline: Baseline) -> Baseline:
         check = self.check
         with files_of_the_test():
             lines = provenance(
                 baseline.format,
-                test=self.context.nodeid[:4000],
+                test=self.context.nodeid[:4000] or None,
                 pack=check.pack,
                 inputs=check.inputs,
                 meta=check.meta,
@@ -237,18 +236,6 @@ class _Run:
         if self.check.forced:
             label += ", drop mode= from the check and run"
         return label, self.context.command(["--golden-capture"], [])
-
-
-def _capture_warnings(scanned: Scan) -> list[tuple[str, str]]:
-    warnings, baseline = sorted(scanned.omitted)[:10], scanned.baseline
-    if baseline.kind == "simulation" and len(baseline) > 1:
-        first = baseline[0,][:64]
-        if all(row.startswith(first) for row in baseline.values()):
-            warnings.append(
-                "the state is the same at every hashed tick, so this proves nothing of the step; "
-                "does state return what the step changes?"
-            )
-    return [("warning", text) for text in warnings]
 
 
 class _OtherBaseline(Exception):

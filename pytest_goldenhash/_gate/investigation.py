@@ -3,58 +3,46 @@
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from .._baseline.extent import Key, describe
+from .._baseline.extent import Key
 from .._baseline.model import Baseline
-from .._diagnosis import basics_simulation, basics_world
-from .._diagnosis.basics import Basics
+from .._diagnosis.in_process import rerun_here
 from .._diagnosis.model import Case, Findings
+from .._diagnosis.repeatability import Reruns
 from .._result import Verdict
 from .._sources.scan import Scan
-from .._sources.simulation import Simulation
-from .._sources.world import World
 from .._system.fake_files import files_of_the_test
 from .model import Check, Context
 
 _SUSPECTS = 16
 
 
-@dataclass(frozen=True)
 class Investigation:
-    check: Check
-    context: Context
-    scanned: Scan
-    old: Baseline | None
-    seconds: float
+    def __init__(
+        self, check: Check, context: Context, scanned: Scan, old: Baseline | None, seconds: float
+    ) -> None:
+        self.check, self.context, self.old, self.seconds = check, context, old, seconds
+        self.reruns = Reruns(check.source, scanned, {})
 
-    def otherwise_passing(
-        self, verdict: Verdict, *, capturing: bool, restore: bool = True
-    ) -> Verdict:
+    def otherwise_passing(self, verdict: Verdict, *, capturing: bool) -> Verdict:
         """For output that no baseline contradicts. What is found here makes it `unstable`."""
-        source, new = self.check.source, self.scanned.baseline
-        basics = Basics()
-        with files_of_the_test():
-            if capturing and isinstance(source, World):
-                basics = basics_world.before_capture(source, self.scanned)
-            elif capturing and isinstance(source, Simulation):
-                basics = basics_simulation.repeats(source, new)
-            pauses = isinstance(source, Simulation) and source.save is not None
-            if pauses and (restore or self.check.stress) and not basics.varied:
-                assert isinstance(source, Simulation)
-                basics = basics_simulation.restores(source, new)
-        verdict = replace(verdict, basics=basics, findings=Findings(basics.causes))
+        if verdict.passed or self.check.stress:
+            with files_of_the_test():
+                rerun_here(self.reruns, repeat=capturing)
+        found = self.reruns.found
+        verdict = replace(verdict, reruns=found, findings=Findings(found.causes))
         if not (verdict.varies or self.check.stress):
             return verdict
         # Whether a factor is tolerated decides the outcome, so the budget must not decide it.
-        deciding = bool(self.check.tolerate) and not basics.causes
-        findings = self._search(basics, basics.suspects, deciding=deciding)
+        deciding = bool(self.check.tolerate) and not found.causes
+        findings = self._search(found.suspects, deciding=deciding)
         verdict = replace(verdict, findings=findings, stressed=self.check.stress)
         if not verdict.varies:
             return verdict
         moved = next((c.key for c in findings.causes if c.key is not None), None)
-        place = "the output" if moved is None else describe(source.kind, moved)
-        problem = basics.summary or f"{place} differs between runs"
+        place = "the output" if moved is None else verdict.extent.describe(moved)
+        problem = found.summary or f"{place} differs between runs"
         return replace(
             verdict,
             status="unstable",
@@ -75,26 +63,18 @@ class Investigation:
     def _mismatch(self, verdict: Verdict) -> Verdict:
         assert verdict.comparison is not None
         assert self.old is not None
-        source, keys = self.check.source, verdict.comparison.keys[:_SUSPECTS]
-        basics = Basics()
-        try:
-            with files_of_the_test():
-                if isinstance(source, World):
-                    rows = [self.old[key] for key in keys]
-                    basics = basics_world.after_mismatch(source, self.scanned, keys, rows)
-                elif isinstance(source, Simulation):
-                    basics = basics_simulation.repeats(source, self.scanned.baseline, first=keys[0])
-        except Exception as error:  # A diagnosis that fails must not hide the verdict.
-            basics = Basics(notes=(f"generating it again failed: {error}",))
-        suspects = list(dict.fromkeys([*basics.suspects, *keys]))
-        saved = isinstance(source, World) and source.settings is not None
-        if saved and not basics.varied:
+        keys = verdict.comparison.keys[:_SUSPECTS]
+        self.reruns.expected = {key: self.old[key] for key in keys}
+        with files_of_the_test():
+            rerun_here(self.reruns)
+        found = self.reruns.found
+        if self.check.source.reads_files and not found.varied:
             # Another process would read the same files, and prove nothing of what wrote them.
             note = "the saved files differ; whether the server repeats itself was not tested"
             findings = Findings(notes=(note,))
         else:
-            findings = self._search(basics, suspects)
-        verdict = replace(verdict, basics=basics, findings=findings, stressed=self.check.stress)
+            findings = self._search(list(dict.fromkeys([*found.suspects, *keys])))
+        verdict = replace(verdict, reruns=found, findings=findings, stressed=self.check.stress)
         return replace(verdict, next_step=self._next_step(findings))
 
     def _next_step(self, findings: Findings) -> tuple[str, str]:
@@ -102,27 +82,25 @@ class Investigation:
             return "after the fix", self.context.command(["--goldenhash-stress"], [])
         return "to search with no time limit", self.context.command(["--goldenhash-stress"], [])
 
-    def _search(self, basics: Basics, suspects: Sequence[Key], deciding: bool = False) -> Findings:
-        context, budget = self.context, self.context.budget
+    def _search(self, suspects: Sequence[Key], deciding: bool = False) -> Findings:
+        context, budget, seen = self.context, self.context.budget, self.reruns.scanned.baseline
         unlimited = self.check.stress or deciding
         rerun = context.command(["--goldenhash-stress"], [])
-        known = tuple(replace(cause, command=cause.command or rerun) for cause in basics.causes)
-        if not unlimited and budget.spent >= budget.seconds:
+        known = tuple(replace(cause, command=rerun) for cause in self.reruns.found.causes)
+        if context.run_child is None or (not unlimited and budget.spent >= budget.seconds):
             note = "no other process was tried: --goldenhash-budget is used up"
             return Findings(known, notes=(note,) if budget.seconds else ())
         try:
-            from .._diagnosis.search import search  # A passing run never pays for this import.
+            from .._diagnosis.search import find_causes  # A passing run does not load it.
 
             endless = nullcontext(None if self.check.stress else math.inf)
             with endless if unlimited else budget.spend() as deadline:
-                comparable = self.old is not None and self.old.identity.items() <= (
-                    self.scanned.baseline.identity.items()
-                )
+                comparable = self.old and self.old.identity.items() <= seen.identity.items()
                 case = Case(
                     source=self.check.source,
-                    fresh=context.fresh,
-                    seen=self.scanned.baseline,
-                    expected=self.old if self.old is not None and comparable else {},
+                    run_child=context.run_child,
+                    seen=seen,
+                    expected=self.old if self.old and comparable else {},
                     suspects=suspects,
                     known=known,
                     tolerate=self.check.tolerate,
@@ -132,9 +110,9 @@ class Investigation:
                     earlier=context.earlier,
                     root=context.places.root,
                     command=context.command,
-                    varied=basics.varied,
+                    varied=self.reruns.found.varied,
                 )
-                return search(case)
+                return find_causes(case)
         except Exception as error:  # A diagnosis that fails must not hide the verdict.
             note = f"the search for a cause failed: {type(error).__name__}: {error}"
             return Findings(known, notes=(note,))

@@ -5,13 +5,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from .._baseline.extent import Key
 from .._baseline.model import Baseline
+from .._baseline.reading import read
 from .._baseline.store import Store
-from .._diagnosis.model import Fresh
+from .._diagnosis.model import RunChild
 from .._sources.scan import Progress
 from .._sources.source import Source
+
+Mode = Literal["verify", "capture", "auto"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Check:
 class Budget:
     """Seconds for diagnosis, shared by all the checks of a process."""
 
-    seconds: float
+    seconds: float = 0
     spent: float = 0
 
     @contextmanager
@@ -63,21 +67,27 @@ class Places:
 
 @dataclass(frozen=True)
 class Context:
+    """The defaults are those of a check outside pytest: no store, and no other process."""
+
     places: Places
-    nodeid: str
-    ordinal: int
-    store: Store | None
-    budget: Budget
-    fresh: Fresh
-    earlier: Sequence[str]
-    command: Callable[[Sequence[str], Sequence[str]], str]
-    quote: Callable[[Sequence[str]], str]
-    progress: Callable[[str, str], AbstractContextManager[Progress]]
-    revision: str | None  # From --goldenhash-against.
-    regenerate: Callable[[Sequence[Key]], Mapping[Key, bytes]]  # Packed content at that revision.
-    namesakes: Callable[[Path], Sequence[str]]
-    golden_above: Path | None  # One that pytest would use if it were run from further up.
+    progress: Callable[[str, str], AbstractContextManager[Progress]]  # Given a name and a unit.
+    read: Callable[[Path], Baseline | None] = read
+    nodeid: str = ""
+    store: Store | None = None
+    budget: Budget = field(default_factory=Budget)
+    run_child: RunChild | None = None
+    earlier: Sequence[str] = ()  # The tests that ran before this one in this process.
+    # A pytest command for this test, given options and the tests to run before it.
+    command: Callable[[Sequence[str], Sequence[str]], str] = lambda options, before: ""
+    quote: Callable[[Sequence[str]], str] = " ".join
+    revision: str | None = None  # From --goldenhash-against.
+    regenerate: Callable[[Sequence[Key]], Mapping[Key, bytes]] = lambda keys: {}  # At `revision`.
+    namesakes: Callable[[Path], Sequence[str]] = lambda path: ()
+    golden_above: Path | None = None  # One that pytest would use if it were run from further up.
     pending: Baseline | None = None  # Captured earlier in this run, and not yet written.
+
+    def leftover(self, check: Check, ending: str) -> str:
+        return self.places.shown(self.places.artifacts / f"{check.relative}{ending}")
 
 
 def shown_from(path: Path, base: Path) -> str:

@@ -5,13 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._baseline.extent import describe
+from .._baseline.extent import count
 from .._hashing.encode import digest
-from .._report.changes import count
 from .._result import Verdict
-from .._sources.simulation import Simulation
-from .._sources.source import Aborted, WrongWorld, build
-from .._sources.world import World
+from .._sources.source import Aborted, Source, WrongWorld, fresh_rows
 from . import arguments
 
 # Not the negation of another seed here: `random.Random` drops the sign.
@@ -20,24 +17,24 @@ _TICKS, _RADIUS = 20, 1
 
 
 def judge_seeds(
-    name: str, make: Any, seeds: object, ticks: object, radius: object, step: Any, state: Any
+    name: str, make: Any, seeds: object, ticks: object, radius: object, **functions: Any
 ) -> Verdict:
     chosen, optional = _seeds(seeds)
-    stepped = ticks is not None or step is not None or state is not None
+    stepped = any(given is not None for given in (ticks, functions["step"], functions["state"]))
     if stepped and radius is not None:
         raise ValueError("give radius for a world, or ticks, step and state for a simulation")
-    source: World | Simulation = arguments.world(
-        make, seed=0, radius=_RADIUS if radius is None else radius
-    )
-    verdict = Verdict("match", "world", name, None)
+    length, size = _TICKS if ticks is None else ticks, _RADIUS if radius is None else radius
+    simulation = arguments.simulation(make, seed=chosen[0], ticks=length, **functions)
+    world = arguments.world(make, seed=chosen[0], radius=size, close=functions["close"])
+    verdict = Verdict("match", world.extent, name, None)
     try:
         if radius is None and not stepped:
-            sample = build(make, chosen[0], None)
-            stepped = hasattr(sample, "step") and not hasattr(sample, "generate")
-        if stepped:
-            length = _TICKS if ticks is None else ticks
-            source = arguments.simulation(make, seed=0, ticks=length, step=step, state=state)
-            verdict = replace(verdict, kind="simulation")
+            with simulation.open() as sample:
+                stepped = hasattr(sample.subject, "step") and not hasattr(
+                    sample.subject, "generate"
+                )
+        source = simulation if stepped else world
+        verdict = replace(verdict, extent=source.extent)
         return _judge(verdict, source, chosen, optional)
     except Aborted as error:
         return replace(verdict, status="aborted", problem=error.message, details=error.details)
@@ -56,14 +53,12 @@ def _seeds(seeds: object) -> tuple[list[int], set[int]]:
     return [0, _LARGE, _NEGATIVE, _HUGE, *range(1, number - 3)][:number], {_NEGATIVE, _HUGE}
 
 
-def _judge(
-    verdict: Verdict, source: World | Simulation, seeds: Sequence[int], optional: set[int]
-) -> Verdict:
-    keys, outputs, refused = source.keys(), {}, []
+def _judge(verdict: Verdict, source: Source, seeds: Sequence[int], optional: set[int]) -> Verdict:
+    keys, outputs, refused = source.extent.in_order(), {}, []
     unstable: dict[int, str] = {}
     for seed in seeds:
         try:
-            first, second = (replace(source, seed=seed).rows(keys) for _ in range(2))
+            first, second = (fresh_rows(replace(source, seed=seed)) for _ in range(2))
         except Aborted as error:
             if seed not in optional:
                 raise Aborted(f"seed {seed}: {error.message}", error.details) from error
@@ -71,9 +66,9 @@ def _judge(
             continue
         outputs[seed] = digest(first)
         if moved := next((key for key in keys if first[key] != second[key]), None):
-            unstable[seed] = describe(source.kind, moved)
+            unstable[seed] = source.extent.describe(moved)
     verdict = replace(
-        verdict, combined=digest(outputs), extent=count(len(outputs), "seed"), notes=refused
+        verdict, combined=digest(outputs), size=count(len(outputs), "seed"), notes=refused
     )
     if unstable:
         rows = [("seeds", f"seed {s}: {at} differs between two runs") for s, at in unstable.items()]

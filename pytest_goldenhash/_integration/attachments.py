@@ -6,25 +6,26 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
-from .._result import PASSING, Record, expand
+from .._record import CheckRecord, expand
+from .._report import text
 
 _MAX_EMBEDDED = 8 << 20  # Squeezed. A larger file is left on disk only.
 
 
-def to_allure(config: pytest.Config, record: Record) -> None:
+def to_allure(config: pytest.Config, record: CheckRecord) -> None:
     """Allure takes attachments only in the process that runs the test."""
-    if record.status in PASSING or not getattr(config.option, "allure_report_dir", None):
+    if record.verdict.passed or not getattr(config.option, "allure_report_dir", None):
         return
     import allure
 
     kinds = allure.attachment_type
-    allure.attach(record.text, name="goldenhash report", attachment_type=kinds.TEXT)
+    allure.attach(text.report(record.verdict), name="goldenhash report", attachment_type=kinds.TEXT)
     for name, data in _files(record):
         kind = kinds.PNG if name.endswith(".png") else kinds.TEXT
         allure.attach(data, name=name, attachment_type=kind)
 
 
-def to_html(config: pytest.Config, report: pytest.TestReport, record: Record) -> None:
+def to_html(config: pytest.Config, report: pytest.TestReport, record: CheckRecord) -> None:
     if not record.files or not getattr(config.option, "htmlpath", None):
         return
     from pytest_html import extras
@@ -51,7 +52,7 @@ def to_junit(config: pytest.Config, report: pytest.TestReport, paths: Sequence[P
         report.sections.append(("Captured stdout goldenhash", lines + "\n"))
 
 
-def _files(record: Record) -> Iterator[tuple[str, bytes]]:
+def _files(record: CheckRecord) -> Iterator[tuple[str, bytes]]:
     for ending, squeezed in record.files.items():
         if len(squeezed) <= _MAX_EMBEDDED:
             yield PurePosixPath(record.relative or "").name + ending, b"".join(expand(squeezed))

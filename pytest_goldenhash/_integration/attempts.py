@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from .._result import PASSING, Record
+from .._record import CheckRecord
 
 Location = tuple[str, int | None, str]
 Test = tuple[str, object]  # A node id, and the xdist worker that runs it.
@@ -20,7 +20,7 @@ class Attempt:
     nodeid: str
     location: Location
     token: str
-    records: list[Record] = field(default_factory=list)
+    records: list[CheckRecord] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)
     outcome: str = "running"  # Then "failed" or "skipped"; "passed" only after its teardown.
     superseded: bool = False  # By a later attempt.
@@ -38,12 +38,12 @@ class Attempts:
 
     def note(
         self, report: pytest.TestReport, test: Test, outcome: str
-    ) -> list[tuple[Attempt, Record]]:
+    ) -> list[tuple[Attempt, CheckRecord]]:
         """Returns the report's records that no earlier report brought."""
         if report.when == "setup" and test in self.latest:
             self._current(report, test, getattr(report, "goldenhash_attempt", "unknown"))
         taken = []
-        for record in (Record(**data) for data in vars(report).pop("goldenhash_records", ())):
+        for record in map(CheckRecord.from_json, vars(report).pop("goldenhash_records", ())):
             if (mark := (test, record.attempt, record.ordinal)) not in self._taken:
                 self._taken.add(mark)
                 taken.append((self._current(report, test, record.attempt), record))
@@ -65,7 +65,7 @@ class Attempts:
             self.all.append(self.latest[test])
         return self.latest[test]
 
-    def disagreements(self) -> Iterator[tuple[Attempt, list[Record]]]:
+    def disagreements(self) -> Iterator[tuple[Attempt, list[CheckRecord]]]:
         """The last attempt of a test, with the records of a check on which attempts differ.
 
         A check that failed, and that the last attempt did not make, is such a check too.
@@ -74,13 +74,13 @@ class Attempts:
         for attempt in self.all:
             by_test[attempt.nodeid].append(attempt)
         for attempts in (found for found in by_test.values() if len(found) > 1):
-            by_check: dict[object, list[Record]] = defaultdict(list)
+            by_check: dict[object, list[CheckRecord]] = defaultdict(list)
             for record in (record for attempt in attempts for record in attempt.records):
                 by_check[record.ordinal, record.relative].append(record)
             last = attempts[-1]
             for records in by_check.values():
                 hashes = {record.fingerprint for record in records}
-                outcomes = {record.status in PASSING or record.status for record in records}
+                outcomes = {record.verdict.passed or record.verdict.status for record in records}
                 dropped = records[-1].attempt != last.token and outcomes != {True}
                 if len(hashes) > 1 or len(outcomes) > 1 or dropped:
                     yield last, records

@@ -18,7 +18,7 @@ from .._baseline.naming import split_nodeid
 from .._diagnosis.model import ChildError
 from .._gate.model import Check
 from .._system import cleanup
-from .run import Run
+from .state import RunState
 
 _REGENERATE_SECONDS = 900
 _INHERITED = ("PYTEST_XDIST_WORKER", "PYTEST_XDIST_TESTRUNUID", "PYTEST_CURRENT_TEST", "COV_CORE_")
@@ -35,8 +35,8 @@ class Target:
 
 
 class Children:
-    def __init__(self, run: Run) -> None:
-        self.run, self.config = run, run.config
+    def __init__(self, state: RunState) -> None:
+        self.state, self.config = state, state.config
         self._living: set[subprocess.Popen[bytes]] = set()
 
     def rerun(
@@ -49,23 +49,23 @@ class Children:
         before: Sequence[str] = (),
     ) -> dict[str, Any]:
         files = [str(self.config.rootpath / split_nodeid(test)[0]) for test in before]
-        job = {
+        orders = {
             "target": vars(target),
             "task": task,
             "tests": [*before, target.nodeid],
             "files": list(dict.fromkeys([*files, target.file])),
         }
-        return self.start(job, env=env, timeout=timeout)
+        return self.start(orders, env=env, timeout=timeout)
 
     def regenerate(self, target: Target, check: Check, keys: Sequence[Key]) -> dict[Key, bytes]:
         """The packed content of `keys`, as the revision of --goldenhash-against makes it."""
         from .against import checked_out
 
-        assert self.run.settings.against is not None
-        with checked_out(self.config.rootpath, self.run.settings.against) as old:
+        assert self.state.settings.against is not None
+        with checked_out(self.config.rootpath, self.state.settings.against) as old:
             if not os.path.exists(file := old.move(target.file)):
                 raise ChildError("the test's file does not exist there")
-            job = {
+            orders = {
                 "target": vars(target),
                 "contents": keys,
                 "in_order": "order" in check.tolerate,
@@ -73,7 +73,7 @@ class Children:
                 "files": [file],
             }
             answer = self.start(
-                job,
+                orders,
                 env={"PYTHONPATH": old.python_path()},
                 timeout=_REGENERATE_SECONDS,
                 args=[old.move(str(arg)) for arg in self.config.invocation_params.args],
@@ -83,7 +83,7 @@ class Children:
 
     def start(
         self,
-        job: Mapping[str, Any],
+        orders: Mapping[str, Any],
         *,
         env: Mapping[str, str | None],
         timeout: float | None,
@@ -96,12 +96,14 @@ class Children:
             seed = getattr(self.config.option, "randomly_seed", None)
             if hasattr(self.config, "workerinput"):
                 seed = self.config.workerinput.get("randomly_seed", seed)
-            whole = {**job, "args": words, "randomly_seed": seed}
-            (folder / "job.json").write_text(json.dumps(whole))
+            whole = {**orders, "args": words, "randomly_seed": seed}
+            (folder / "orders.json").write_text(json.dumps(whole))
             # As in the parent: `python -m pytest` puts its folder on the path; `pytest` does not.
             isolation = [] if {"", str(typed.dir)} & {*sys.path} else ["-P"]
-            command = [sys.executable, *isolation, "-m", f"{__package__}.child", str(folder)]
-            inherited = {k: v for k, v in self.run.environ.items() if not k.startswith(_INHERITED)}
+            command = [sys.executable, *isolation, "-m", f"{__package__}.child_main", str(folder)]
+            inherited = {
+                k: v for k, v in self.state.environ.items() if not k.startswith(_INHERITED)
+            }
             environ = {k: v for k, v in {**inherited, **env}.items() if v is not None}
             finished = self._wait(command, cwd or typed.dir, environ, folder / "log", timeout)
             if not (folder / "answer.json").exists():
@@ -118,7 +120,7 @@ class Children:
 
     def _arguments(self, typed: list[str], folder: Path) -> list[str]:
         plugins = self.config.pluginmanager
-        added = [f"--goldenhash-job={folder / 'job.json'}", "--color=no"]
+        added = [f"--goldenhash-child={folder / 'orders.json'}", "--color=no"]
         added += ["-o", f"cache_dir={folder / 'cache'}"] if hasattr(self.config, "cache") else []
         added += ["--no-cov"] if plugins.has_plugin("pytest_cov") else []
         end = typed.index("--") if "--" in typed else len(typed)

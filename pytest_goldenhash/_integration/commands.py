@@ -9,16 +9,16 @@ import pytest
 
 from .._baseline.naming import split_nodeid
 from .._gate.model import Places
-from .run import RUN, Run
+from .state import STATE, RunState
 
 # Without these a printed command would use another folder, or not find its test.
 _CARRIED = ["--goldenhash-dir", "--goldenhash-artifacts", "--rootdir", "--import-mode"]
 _CARRIED += ["--config-file", "-c", "--override-ini", "-o"]
 
 
-def places(run: Run) -> Places:
-    config, settings = run.config, run.settings
-    return Places(config.rootpath, run.cwd, settings.golden, settings.artifacts)
+def places(state: RunState) -> Places:
+    config, settings = state.config, state.settings
+    return Places(config.rootpath, state.cwd, settings.golden, settings.artifacts)
 
 
 def quote(words: Sequence[str]) -> str:
@@ -30,7 +30,7 @@ def pytest_command(
 ) -> str:
     typed, carried = list(map(str, config.invocation_params.args)), []
     for index, word in enumerate(typed):
-        if word.startswith("--goldenhash-job="):
+        if word.startswith("--goldenhash-child="):
             break  # What follows was added for a child run.
         if word in _CARRIED:
             carried += typed[index : index + 2]
@@ -42,5 +42,5 @@ def pytest_command(
 
 def _from_here(config: pytest.Config, nodeid: str) -> str:
     file, _ = split_nodeid(nodeid)
-    path = os.path.relpath(config.rootpath / file, config.stash[RUN].cwd)
+    path = os.path.relpath(config.rootpath / file, config.stash[STATE].cwd)
     return path.replace(os.sep, "/") + nodeid.removeprefix(file)

@@ -2,27 +2,33 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any, Unpack, get_args, overload
 
 import pytest
 
 from .._baseline import files, naming
+from .._baseline.model import Format
 from .._gate import arguments
-from .._gate.model import Check
+from .._gate.model import Check, Mode
 from .._gate.seeds import judge_seeds
 from .._hashing.encode import digest
 from .._hashing.numbers import check_decimals
-from .._result import PASSING, GoldenHashFailure, Record, Result
+from .._record import CheckRecord
+from .._report.text import report
+from .._result import GoldenHashFailure, Result
 from .._sources.inputs import InputLog
 from .._sources.source import Source
 from .._sources.value import Value
 from .._system.fake_files import real_files
-from .run import JOB, RUN
+from .checker import checker_of
+from .child_run import CHILD_RUN
+from .options import FilePath, GeneratedOptions, Made, Options, SimulationOptions, sharing
+from .state import STATE, plain_id
 
-Mode = Literal["verify", "capture", "auto"]
-FilePath = str | os.PathLike[str]
+Inputs = InputLog | Mapping[int, Sequence[Any]] | FilePath
 
 
 class GoldenHash:
@@ -30,32 +36,28 @@ class GoldenHash:
 
     def __init__(self, item: pytest.Item) -> None:
         self._item = item
-        self._run = item.config.stash[RUN]
+        self._settings = item.config.stash[STATE].settings
+        self._child = item.config.stash.get(CHILD_RUN, None)
         # They belong to the fixture, so a rerun of the test counts from the start again.
         self._checks = 0
         self._unnamed: Counter[str] = Counter()
         self._uses: Counter[str] = Counter()
 
+    @sharing(GeneratedOptions)
     def check_world(
         self,
-        make: Callable[[int], Any],
+        make: Callable[[int], Made],
         *,
-        name: str | None = None,
         seed: int = 1337,
         radius: int = 8,
         center: tuple[int, int] = (0, 0),
         threads: int = 1,
         processes: int | None = None,
         executor: Executor | None = None,
-        reset: Callable[[], object] | None = None,
-        pack: FilePath | None = None,
-        meta: Mapping[str, object] | None = None,
-        format: Literal["native", "iris"] | None = None,
+        close: Callable[[Made], object] | None = None,
+        format: Format | None = None,
         deep: bool = False,
-        decimals: int | None = None,
-        mode: Mode | None = None,
-        stress: bool = False,
-        tolerate: Iterable[str] = (),
+        **options: Unpack[GeneratedOptions],
     ) -> Result:
         """Generate the chunks within `radius` of `center` with `make(seed)`, and check them."""
         __tracebackhide__ = True
@@ -67,135 +69,124 @@ class GoldenHash:
             threads=threads,
             processes=processes,
             executor=executor,
-            reset=reset,
-            format=format,
-            decimals=decimals,
+            reset=options["reset"],
+            close=close,
         )
-        deep = arguments.flag("deep", deep) or self._run.settings.deep
-        return self._check(
-            world, name, mode, stress, tolerate, pack, meta, format=format, deep=deep
-        )
+        deep = arguments.flag("deep", deep) or self._settings.deep
+        return self._check(world, options, format=format, deep=deep)
 
+    @overload
     def check_simulation(
         self,
-        make: Callable[[int], Any],
+        make: Callable[[int], Made],
         *,
-        name: str | None = None,
+        step: Callable[[Made], object] | None = None,
+        inputs: None = None,
+        **options: Unpack[SimulationOptions[Made]],
+    ) -> Result: ...
+    @overload
+    def check_simulation(
+        self,
+        make: Callable[[int], Made],
+        *,
+        step: Callable[[Made, list[Any]], object] | None = None,
+        inputs: Inputs | None,
+        **options: Unpack[SimulationOptions[Made]],
+    ) -> Result: ...
+    @overload
+    def check_simulation(self, make: Callable[[int], Awaitable[Any]], **options: Any) -> Result: ...
+    @sharing(GeneratedOptions)
+    def check_simulation(
+        self,
+        make: Any,
+        *,
         seed: int = 1337,
         ticks: int = 1000,
         every: int = 1,
-        step: Callable[..., object] | None = None,
-        state: Callable[[Any], object] | None = None,
-        systems: Callable[[Any], Any] | None = None,
-        inputs: InputLog | Mapping[int, Sequence[Any]] | FilePath | None = None,
-        save: Callable[[Any], object] | None = None,
-        load: Callable[[Any], object] | None = None,
-        reset: Callable[[], object] | None = None,
-        pack: FilePath | None = None,
-        meta: Mapping[str, object] | None = None,
-        decimals: int | None = None,
-        mode: Mode | None = None,
-        stress: bool = False,
-        tolerate: Iterable[str] = (),
+        step: Any = None,
+        state: Any = None,
+        systems: Any = None,
+        inputs: Inputs | None = None,
+        save: Any = None,
+        load: Any = None,
+        close: Any = None,
+        **options: Any,
     ) -> Result:
         """Step `make(seed)` for `ticks` ticks, and check its state along the way."""
         __tracebackhide__ = True
+        functions = {"step": step, "state": state, "systems": systems, "save": save, "load": load}
+        functions |= {"close": close, "reset": options["reset"]}
         simulation = arguments.simulation(
-            make,
-            seed=seed,
-            ticks=ticks,
-            every=every,
-            inputs=inputs,
-            decimals=decimals,
-            step=step,
-            state=state,
-            systems=systems,
-            save=save,
-            load=load,
-            reset=reset,
+            make, seed=seed, ticks=ticks, every=every, inputs=inputs, **functions
         )
         log = None if simulation.inputs is None else digest(simulation.inputs)
-        return self._check(simulation, name, mode, stress, tolerate, pack, meta, inputs=log)
+        return self._check(simulation, options, inputs=log)
 
-    def check_value(
-        self,
-        value: object,
-        *,
-        name: str | None = None,
-        decimals: int | None = None,
-        mode: Mode | None = None,
-        stress: bool = False,
-        tolerate: Iterable[str] = (),
-    ) -> Result:
+    @sharing(Options)
+    def check_value(self, value: object, **options: Unpack[Options]) -> Result:
         """Check anything that `digest` takes."""
         __tracebackhide__ = True
-        return self._check(Value(value, check_decimals(decimals)), name, mode, stress, tolerate)
+        return self._check(Value(subject=value), options)
 
     def check_seeds(
         self,
-        make: Callable[[int], Any],
+        make: Callable[[int], Made],
         *,
         seeds: int | Iterable[int] = 100,
         ticks: int | None = None,
         radius: int | None = None,
-        step: Callable[..., object] | None = None,
-        state: Callable[[Any], object] | None = None,
+        step: Callable[[Made], object] | None = None,
+        state: Callable[[Made], object] | None = None,
+        close: Callable[[Made], object] | None = None,
     ) -> None:
         """Check that each seed repeats and that seeds differ. It needs no baseline."""
         __tracebackhide__ = True
-        verdict = judge_seeds(self._test_name(), make, seeds, ticks, radius, step, state)
+        name, nodeid = self._test_name(), plain_id(self._item.nodeid)
+        verdict = judge_seeds(name, make, seeds, ticks, radius, step=step, state=state, close=close)
         self._checks += 1
-        job = self._item.config.stash.get(JOB, None)
-        if job is None or not job.reruns_a_check:
+        if self._child is None or not self._child.reruns_a_check:
+            record = CheckRecord(verdict, nodeid, self._checks, fingerprint=verdict.combined)
             with real_files():
-                record = self._run.worker.report(self._item, verdict, self._checks)
+                checker_of(self._item.config).send(record)
             self._conclude(record)
 
     def _check(
-        self,
-        source: Source,
-        name: str | None,
-        mode: str | None,
-        stress: bool,
-        tolerate: Iterable[str],
-        pack: object = None,
-        meta: object = None,
-        **rest: Any,
+        self, source: Source, options: Mapping[str, Any], format: object = None, **rest: Any
     ) -> Result:
         __tracebackhide__ = True
-        settings = self._run.settings
+        source = replace(source, decimals=check_decimals(options["decimals"]))
         with real_files():
-            name, relative = self._place(name, source)
+            name, relative = self._place(options["name"], source)
         check = Check(
             source,
             name,
             relative,
-            arguments.choice("mode", mode, arguments.MODES) or settings.mode,
-            forced=mode is not None,
-            pack=arguments.pack_of(pack),
-            meta=arguments.meta_of(meta),
-            stress=arguments.flag("stress", stress) or settings.stress,
-            tolerate=arguments.factors_of(tolerate),
+            arguments.choice("mode", options["mode"], get_args(Mode)) or self._settings.mode,
+            forced=options["mode"] is not None,
+            format=arguments.format_of(format, source),
+            pack=arguments.pack_of(options.get("pack")),
+            meta=arguments.meta_of(options.get("meta")),
+            stress=arguments.flag("stress", options["stress"]) or self._settings.stress,
+            tolerate=arguments.factors_of(options["tolerate"]),
             **rest,
         )
         self._checks += 1
         self._uses[relative] += 1
-        job = self._item.config.stash.get(JOB, None)
         use = self._uses[relative]
         with real_files():
-            if job is not None and job.reruns_a_check:
-                return job.meet(self._item, check, use, settings.golden / relative)
-            record = self._run.worker.check(self._item, check, self._checks, use)
+            if self._child is not None and self._child.reruns_a_check:
+                return self._child.meet(self._item, check, use, self._settings.golden / relative)
+            record = checker_of(self._item.config).check(self._item, check, self._checks, use)
         return self._conclude(record)
 
-    def _conclude(self, record: Record) -> Result:
+    def _conclude(self, record: CheckRecord) -> Result:
         __tracebackhide__ = True
-        path = None if record.relative is None else self._run.settings.golden / record.relative
-        result = Result(record.status, record.entry["combined"], path)
+        verdict = record.verdict
+        path = None if record.relative is None else self._settings.golden / record.relative
+        result = Result(verdict.status, verdict.combined, path)
         # --goldenhash-workers compares counts with each other, so it can do without a baseline.
-        excused = record.status == "missing" and JOB in self._item.config.stash
-        if record.status not in PASSING and not excused:
-            raise GoldenHashFailure(record.text, result)
+        if not (verdict.passed or (verdict.status == "missing" and self._child is not None)):
+            raise GoldenHashFailure(report(verdict), result)
         return result
 
     def _place(self, name: str | None, source: Source) -> tuple[str, str]:
@@ -204,7 +195,7 @@ class GoldenHash:
         if name is not None:
             name = arguments.name_of(name)
             relative = str(naming.relative_path(name, identity, None))
-            return name, files.locate(self._run.settings.golden, relative, name)
+            return name, files.locate(self._settings.golden, relative, name)
         ending = naming.ending(identity)
         self._unnamed[ending] += 1
         name = self._test_name() + (f"#{n}" if (n := self._unnamed[ending]) > 1 else "")

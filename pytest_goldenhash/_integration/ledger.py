@@ -3,33 +3,35 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from .._baseline.extent import Row
 from .._baseline.files import write_atomically
 from .._baseline.reading import Corrupt, read
 from .._gate.record import fingerprint
+from .._record import CheckRecord, expand
 from .._report import machine
-from .._report.changes import Row
 from .._report.text import layout
-from .._result import PASSING, Record, expand
+from .._report.text import report as text_of
+from .._result import Status
 from . import attachments, commands, stale
 from .attempts import Attempt, Attempts, Location, Test
 from .leftovers import Leftovers
-from .run import Run
+from .state import RunState
 
 
 class Ledger:
-    def __init__(self, run: Run) -> None:
-        self.run, self.config = run, run.config
-        self.places = commands.places(run)
-        self.leftovers = Leftovers(run.settings.artifacts)
+    def __init__(self, state: RunState) -> None:
+        self.state, self.config = state, state.config
+        self.places = commands.places(state)
+        self.leftovers = Leftovers(state.settings.artifacts)
         self.attempts = Attempts()
-        self.notes: list[str] = []  # For the summary.
         self.failed_late = False
 
-    def standing(self) -> list[tuple[Attempt, Record]]:
+    def standing(self) -> list[tuple[Attempt, CheckRecord]]:
         """Every check's last attempt, in an order that does not depend on the workers."""
         found = [(a, record) for a in self.attempts.all if not a.superseded for record in a.records]
         return sorted(found, key=lambda pair: (pair[1].nodeid, pair[1].ordinal))
@@ -46,8 +48,9 @@ class Ledger:
             for attempt, record in list(step()):
                 attempt.outcome = "failed"  # So its other captures are not written either.
                 self.failed_late = True
-                fail_late(self.config, record.nodeid, attempt.location, record.text)
-        self.notes += stale.review(self, session, whole=whole)
+                fail_late(self.config, record.nodeid, attempt.location, text_of(record.verdict))
+        records = [record for attempt in self.attempts.all for record in attempt.records]
+        self.state.notes += stale.review(self.state, session, records, self.leftovers, whole=whole)
 
     def finish(self) -> None:
         for _, record in self.standing():
@@ -55,7 +58,7 @@ class Ledger:
                 why = "its test did not pass, or the run was interrupted"
                 self._overrule(record, "aborted", f"nothing is captured: {why}")
         self.leftovers.tidy()
-        records, settings = [record for _, record in self.standing()], self.run.settings
+        records, settings = [record for _, record in self.standing()], self.state.settings
         if settings.json is not None:
             self._publish(settings.json, machine.json_file(records))
         if settings.report is not None:
@@ -69,37 +72,37 @@ class Ledger:
     def _publish(self, path: Path, blocks: Iterable[bytes]) -> None:
         try:
             write_atomically(path, blocks)
-            self.notes.append(f"wrote {self.places.shown(path)}")
+            self.state.notes.append(f"wrote {self.places.shown(path)}")
         except Exception as error:  # The verdicts stand without it.
             why = getattr(error, "strerror", None) or repr(error)
-            self.notes.append(f"could not write {self.places.shown(path)}: {why}")
+            self.state.notes.append(f"could not write {self.places.shown(path)}: {why}")
 
-    def _take(self, record: Record, attempt: Attempt, report: pytest.TestReport) -> None:
+    def _take(self, record: CheckRecord, attempt: Attempt, report: pytest.TestReport) -> None:
         if record.relative is not None:  # A remote worker's folders are not ours.
             places, endings = self.places, record.endings
-            record.entry["baseline"] = places.portable(places.golden / record.relative)
-            record.entry["artifacts"] = [
+            record.baseline = places.portable(places.golden / record.relative)
+            record.artifacts = [
                 places.portable(places.artifacts / f"{record.relative}{end}") for end in endings
             ]
         attachments.to_html(self.config, report, record)
         try:
             attempt.paths += self.leftovers.write(record)
         except OSError as error:
-            record.entry["artifacts"] = []
+            record.artifacts = []
             note = (
-                f"the files of {record.entry['name']} could not be written ({error.strerror}); "
+                f"the files of {record.verdict.name} could not be written ({error.strerror}); "
                 "name a writable folder with --goldenhash-artifacts"
             )
-            self.notes.append(note)
+            self.state.notes.append(note)
             if hasattr(report.longrepr, "addsection"):
                 report.longrepr.addsection("goldenhash", layout(note, []))  # type: ignore[union-attr]
         if ".new" in record.files:
             record.files[".new"] = ""  # It is on disk, and can be very large.
 
-    def _differing_attempts(self) -> Iterable[tuple[Attempt, Record]]:
+    def _differing_attempts(self) -> Iterable[tuple[Attempt, CheckRecord]]:
         """A rerun that passes must not hide that the first attempt gave something else."""
         for last, records in self.attempts.disagreements():
-            rows = [("attempt", f"{_short(r)} {r.status}") for r in records]
+            rows = [("attempt", f"{_short(r)} {r.verdict.status}") for r in records]
             if records[-1].attempt != last.token:
                 rows.append(("attempt", "did not make this check"))
                 last.records.append(records[-1])
@@ -109,11 +112,11 @@ class Ledger:
             if last.outcome != "failed":
                 yield last, records[-1]
 
-    def _rival_claims(self) -> Iterable[tuple[Attempt, Record]]:
-        claims: dict[str, list[tuple[Attempt, Record]]] = defaultdict(list)
+    def _rival_claims(self) -> Iterable[tuple[Attempt, CheckRecord]]:
+        claims: dict[str, list[tuple[Attempt, CheckRecord]]] = defaultdict(list)
         for attempt, record in self.standing():
             # A failure that its test caught, or that is marked as expected, disputes nothing.
-            meant = attempt.outcome == "failed" or (attempt.passed and record.status in PASSING)
+            meant = attempt.outcome == "failed" or (attempt.passed and record.verdict.passed)
             if meant and record.relative is not None and record.fingerprint is not None:
                 claims[record.relative].append((attempt, record))
         for rivals in claims.values():
@@ -127,7 +130,7 @@ class Ledger:
                     self._overrule(record, "unstable", problem, rows)
                 yield from {r.nodeid: (a, r) for a, r in rivals if a.passed}.values()
 
-    def _write_baselines(self) -> Iterable[tuple[Attempt, Record]]:
+    def _write_baselines(self) -> Iterable[tuple[Attempt, CheckRecord]]:
         written = set()
         for attempt, record in sorted(self.standing(), key=lambda pair: not pair[1].may_replace):
             if record.capture is None or record.relative is None or not attempt.passed:
@@ -139,12 +142,10 @@ class Ledger:
                 written.add(record.relative)
                 record.capture = None
 
-    def _write(self, record: Record, relative: str) -> str | None:
+    def _write(self, record: CheckRecord, relative: str) -> str | None:
         """What went wrong, if anything."""
-        path, shown = (
-            self.places.golden / relative,
-            self.places.shown(self.places.golden / relative),
-        )
+        path = self.places.golden / relative
+        shown = self.places.shown(path)
         try:
             write_atomically(path, expand(record.capture or ""), replace=record.may_replace)
         except OSError as error:
@@ -158,10 +159,13 @@ class Ledger:
             self.leftovers.outdate(relative)
         return None
 
-    def _overrule(self, record: Record, status: str, why: str, rows: Sequence[Row] = ()) -> None:
+    def _overrule(
+        self, record: CheckRecord, status: Status, why: str, rows: Sequence[Row] = ()
+    ) -> None:
         record.capture = None
-        record.entry["status"] = status
-        record.text = layout(f"{status.upper()} {record.entry['name']}: {why}", rows)
+        record.verdict = replace(
+            record.verdict, status=status, problem=why, evidence=rows, notes=(), next_step=None
+        )
 
 
 def fail_late(config: pytest.Config, nodeid: str, location: Location, text: str) -> None:
@@ -175,5 +179,5 @@ def fail_late(config: pytest.Config, nodeid: str, location: Location, text: str)
         config.hook.pytest_runtest_logreport(report=report)
 
 
-def _short(record: Record) -> str:
-    return (record.entry["combined"] or "no hash:")[:12]
+def _short(record: CheckRecord) -> str:
+    return (record.verdict.combined or "no hash:")[:12]

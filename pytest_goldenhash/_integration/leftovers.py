@@ -2,15 +2,14 @@
 
 import base64
 import shutil
-from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from .._baseline import files
 from .._changes.dump import dump_chunk
 from .._hashing.packing import unpack
-from .._result import Record, expand
+from .._record import CheckRecord, Dumps, expand
 
 
 class Leftovers:
@@ -19,7 +18,7 @@ class Leftovers:
         self._cleared: set[str] = set()
         self._earlier = files.leftovers(folder)  # One listing, not one for each check.
 
-    def write(self, record: Record) -> list[Path]:
+    def write(self, record: CheckRecord) -> list[Path]:
         """The files written. Raises OSError if the folder does not take them."""
         if record.relative is None:
             return []
@@ -35,18 +34,20 @@ class Leftovers:
         for path, squeezed in zip(paths, record.files.values(), strict=True):
             files.write_atomically(path, expand(squeezed))
         if record.dumps is not None:
-            _write_dumps(base.with_name(base.name + record.dumps["ending"]), record.dumps)
-            record.dumps["chunks"] = {}
+            _write_dumps(base.with_name(base.name + record.dumps.ending), record.dumps)
+            record.dumps.chunks = {}
         return paths
 
     def clear(self, relative: str, *, dumps: bool = False) -> None:
         """Remove what earlier runs left beside this baseline."""
         files.clear(self._earlier[self.folder / relative], dumps=dumps)
 
-    def withdraw(self, record: Record) -> None:
+    def withdraw(self, record: CheckRecord) -> None:
         """Output that turned out to vary must not be left for anyone to accept."""
         if record.files.pop(".new", None) is not None:
-            record.entry["artifacts"] = [p for p in record.entry["artifacts"] if p[-4:] != ".new"]
+            record.artifacts = [path for path in record.artifacts if path[-4:] != ".new"]
+            shown = [path for path in record.verdict.files if path[-4:] != ".new"]
+            record.verdict = replace(record.verdict, files=shown)
             with suppress(OSError):
                 (self.folder / f"{record.relative}.new").unlink()
 
@@ -60,12 +61,12 @@ class Leftovers:
                 files.tidy(self.folder)
 
 
-def _write_dumps(folder: Path, dumps: Mapping[str, Any]) -> None:
+def _write_dumps(folder: Path, dumps: Dumps) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True, exist_ok=True)
-    for name, packed in dumps["chunks"].items():
+    for name, packed in dumps.chunks.items():
         try:
-            lines = list(dump_chunk(unpack(base64.b64decode(packed)), dumps["min_y"]))
+            lines = list(dump_chunk(unpack(base64.b64decode(packed)), dumps.min_y))
         except Exception as error:  # The verdict stands without the dump.
             lines = [f"this chunk could not be dumped: {type(error).__name__}: {error}"]
         (folder / f"{name}.txt").write_bytes("\n".join([*lines, ""]).encode(errors="replace"))

@@ -10,32 +10,38 @@ import sys
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pytest
 
 from .._baseline import naming
 from .._baseline.model import Baseline, escape, unescape
 from .._baseline.reading import Corrupt, read
-from .commands import pytest_command
-
-if TYPE_CHECKING:
-    from .ledger import Ledger
+from .._gate.model import Places
+from .._record import CheckRecord
+from . import commands
+from .leftovers import Leftovers
+from .state import RunState
 
 _NARROWING = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
 _DRY = ("collectonly", "setuponly", "setupplan")
 _MAX_LISTED = 20
 
 
-def review(ledger: "Ledger", session: pytest.Session, *, whole: bool) -> list[str]:
+def review(
+    state: RunState,
+    session: pytest.Session,
+    records: list[CheckRecord],
+    leftovers: Leftovers,
+    *,
+    whole: bool,
+) -> list[str]:
     """Lines for the summary. With --goldenhash-prune, deletes what is proven stale."""
-    run, places = ledger.run, ledger.places
-    if why := _incomplete(ledger, session) if whole else "the run stopped early":
-        return [f"nothing was pruned: {why}"] if run.settings.prune else []
-    records = [record for attempt in ledger.attempts.all for record in attempt.records]
+    places = commands.places(state)
+    if why := _incomplete(state, session) if whole else "the run stopped early":
+        return [f"nothing was pruned: {why}"] if state.settings.prune else []
     used = {str(record.relative).lower() for record in records}
-    missing = {r.entry["combined"]: r.entry["baseline"] for r in records if r.status == "missing"}
-    evidence = _Evidence(ledger, failed=bool(session.testsfailed))
+    missing = {r.verdict.combined: r.baseline for r in records if r.verdict.status == "missing"}
+    evidence = _Evidence(state, records, failed=bool(session.testsfailed))
     lines, unused, deletable = [], [], 0
     for path in sorted(places.golden.rglob(f"*{naming.SUFFIX}")):
         if path.relative_to(places.golden).as_posix().lower() in used or not path.is_file():
@@ -48,37 +54,36 @@ def review(ledger: "Ledger", session: pytest.Session, *, whole: bool) -> list[st
         shown = places.shown(path)
         if baseline is not None and baseline.combined in missing:
             lines.append(f"unused {shown}: same hashes as the missing {missing[baseline.combined]}")
-        elif doubt is None and run.settings.prune:
-            lines.append(_prune(ledger, path))
+        elif doubt is None and state.settings.prune:
+            lines.append(_prune(places, leftovers, path))
         else:
             unused.append(f"unused {shown}" + (f" (kept: {doubt})" if doubt else " (stale)"))
             deletable += doubt is None
-    if len(unused) > _MAX_LISTED and run.config.get_verbosity() <= 0:
+    if len(unused) > _MAX_LISTED and state.config.get_verbosity() <= 0:
         unused[_MAX_LISTED:] = [f"and {len(unused) - _MAX_LISTED:,} more unused (-v lists them)"]
     if deletable:
-        command = pytest_command(run.config, None, ["--goldenhash-prune"], [])
+        command = commands.pytest_command(state.config, None, ["--goldenhash-prune"], [])
         unused.append(f"to delete the stale ones: {command}")
-    nothing = ["nothing was pruned: every baseline is in use"] if run.settings.prune else []
+    nothing = ["nothing was pruned: every baseline is in use"] if state.settings.prune else []
     return [*lines, *unused] or nothing
 
 
-def _prune(ledger: "Ledger", path: Path) -> str:
-    places = ledger.places
+def _prune(places: Places, leftovers: Leftovers, path: Path) -> str:
     try:
         path.unlink()
-        ledger.leftovers.clear(path.relative_to(places.golden).as_posix(), dumps=True)
+        leftovers.clear(path.relative_to(places.golden).as_posix(), dumps=True)
     except OSError as error:
         return f"could not prune {places.shown(path)}: {error.strerror}"
     return f"pruned {places.shown(path)}"
 
 
-def _incomplete(ledger: "Ledger", session: pytest.Session) -> str | None:
-    run, config = ledger.run, ledger.config
-    if any(getattr(config.option, name, None) for name in _DRY) or not run.outcomes:
+def _incomplete(state: RunState, session: pytest.Session) -> str | None:
+    config = state.config
+    if any(getattr(config.option, name, None) for name in _DRY) or not state.outcomes:
         return "no test ran"
-    if run.narrowed or any(getattr(config.option, name, None) for name in _NARROWING):
+    if state.narrowed or any(getattr(config.option, name, None) for name in _NARROWING):
         return "some tests were deselected"
-    if run.broken_collection or len(run.outcomes) < session.testscollected:
+    if state.broken_collection or len(state.outcomes) < session.testscollected:
         return "some tests did not run"
     root = config.rootpath
     asked = [Path(os.path.abspath(config.invocation_params.dir / arg)) for arg in config.args]
@@ -109,10 +114,11 @@ def _test_files(config: pytest.Config) -> Iterator[Path]:
 
 
 class _Evidence:
-    def __init__(self, ledger: "Ledger", *, failed: bool) -> None:
-        self.ledger, self.failed = ledger, failed
-        self.root, self.golden = ledger.places.root, ledger.places.golden
-        self.outcomes = {escape(test): outcome for test, outcome in ledger.run.outcomes.items()}
+    def __init__(self, state: RunState, records: list[CheckRecord], *, failed: bool) -> None:
+        self.state, self.failed, self.places = state, failed, commands.places(state)
+        self.root, self.golden = self.places.root, self.places.golden
+        self.outcomes = {escape(test): outcome for test, outcome in state.outcomes.items()}
+        self.names = {escape(record.verdict.name) for record in records}
 
     def doubt(self, path: Path, baseline: Baseline) -> str | None:
         """Why the file may still be needed; None if it is proven stale."""
@@ -157,24 +163,22 @@ class _Evidence:
 
     def _may_be_shared(self, name: str) -> str | None:
         """An explicit name belongs to the whole suite, so any test that did not run may use it."""
-        run = self.ledger.run
         quoted = [f"{mark}{name}{mark}".encode() for mark in "'\""]
-        if run.skipped_golden:
+        if self.state.skipped_golden:
             return "a skipped test may share its name"
         for file, text in self._sources.items():
             if file not in self._ran and (b"goldenhash" in text or any(q in text for q in quoted)):
-                return f"{self.ledger.places.shown(file)} did not run, and may share its name"
-        names = {escape(record.entry["name"]) for _, record in self.ledger.standing()}
+                return f"{self.places.shown(file)} did not run, and may share its name"
         spelled = any(q in text for text in self._sources.values() for q in quoted)
-        return "a test still spells its name" if spelled and name not in names else None
+        return "a test still spells its name" if spelled and name not in self.names else None
 
     @cached_property
     def _ran(self) -> set[Path]:
-        return {self.root / naming.split_nodeid(test)[0] for test in self.ledger.run.outcomes}
+        return {self.root / naming.split_nodeid(test)[0] for test in self.state.outcomes}
 
     @cached_property
     def _sources(self) -> dict[Path, bytes]:
-        return {f: f.read_bytes() for f in _test_files(self.ledger.config) if f.is_file()}
+        return {f: f.read_bytes() for f in _test_files(self.state.config) if f.is_file()}
 
 
 def _mentions(source: bytes, name: str) -> bool:

@@ -3,19 +3,24 @@
 import base64
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from importlib import resources
-from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
+from .._baseline.extent import count
+from .._baseline.region import Region
+from .._changes.diff import Change
 from .._changes.walk import spell_path
-from .._result import PASSING, Record, expand
-from .changes import count, point
+from .._diagnosis.factor import Cause
+from .._record import CheckRecord, expand
+from .._result import Verdict
+from . import text
+from .diagnosis_file import full_report
+from .machine import MAX_CHANGES
 from .page_parts import Child, chunk_map, code, pre, table, tag
 from .text import printable
 
 MAX_PICTURE_BYTES = 32 << 20  # For the whole page: a browser must still be able to open it.
-_MAX_DIAGNOSIS = 200_000
 _MAX_OPEN_CHANGES = 12
 _MEANINGS = {
     "mismatch": "The output is not what it was when the baseline was captured.",
@@ -31,14 +36,14 @@ _PICTURES = {
 }
 
 
-def page(records: Sequence[Record]) -> str:
+def page(records: Sequence[CheckRecord]) -> str:
     style = resources.files(__package__).joinpath("page.css").read_text("utf-8")
     allowed = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = (
         f"default-src 'none'; img-src data:; style-src 'sha256-{allowed}'; "
         "base-uri 'none'; form-action 'none'"
     )
-    failed = [record for record in records if record.status not in PASSING]
+    failed = [record for record in records if not record.verdict.passed]
     title = f"goldenhash: {_outcome(len(failed), len(records))}"
     head = tag(
         "head",
@@ -62,27 +67,29 @@ def _outcome(failed: int, total: int) -> str:
     return f"{count(total, 'check')} passed"
 
 
-def _overview(failed: Sequence[Record], records: Sequence[Record]) -> Iterator[Element]:
+def _overview(failed: Sequence[CheckRecord], records: Sequence[CheckRecord]) -> Iterator[Element]:
     if not records:
         yield tag(
             "p", "No test in this run made a check with the ", code("goldenhash"), " fixture."
         )
         return
-    statuses = Counter(record.status for record in records)
+    statuses = Counter(record.verdict.status for record in records)
     if len(statuses) > 1:
         yield tag("p", ", ".join(f"{n:,} {status}" for status, n in sorted(statuses.items())))
-    rows: list[list[Child]] = [
-        [_badge(r), tag("a", _name(r), href=f"#failure-{n}"), code(r.nodeid), _headline(r)]
-        for n, r in enumerate(failed, 1)
-    ]
-    for record in (record for record in records if record.status in PASSING):
-        remarks = record.text.partition("\n")[2]
-        result = tag("div", _headline(record), pre(remarks) if remarks else None)
-        rows.append([_badge(record), _name(record), code(record.nodeid), result])
+    rows: list[list[Child]] = []
+    passed = [record for record in records if record.verdict.passed]
+    for number, record in enumerate([*failed, *passed], 1):
+        verdict = record.verdict
+        name, remarks = printable(verdict.name, 120), text.body(verdict) if verdict.passed else []
+        link = name if verdict.passed else tag("a", name, href=f"#failure-{number}")
+        said = tag(
+            "div", printable(text.outcome(verdict)), pre("\n".join(remarks)) if remarks else None
+        )
+        rows.append([_badge(verdict), link, code(record.nodeid), said])
     yield table(["Status", "Check", "Test", "Result"], rows)
 
 
-def _failures(failed: Sequence[Record]) -> Iterator[Element]:
+def _failures(failed: Sequence[CheckRecord]) -> Iterator[Element]:
     room = MAX_PICTURE_BYTES
     for number, record in enumerate(failed, 1):
         endings = [ending for ending in record.files if ending.endswith(".png")]
@@ -95,73 +102,46 @@ def _failures(failed: Sequence[Record]) -> Iterator[Element]:
         yield tag("section", *_failure(record, pictures), id=f"failure-{number}")
 
 
-def _failure(record: Record, pictures: Sequence[Element]) -> Iterator[Child]:
-    entry = record.entry
-    yield tag("h2", _badge(record), f" {_name(record)}: {_headline(record)}")
-    yield tag("p", _MEANINGS.get(record.status), " Test: ", code(record.nodeid))
-    if entry["causes"]:
+def _failure(record: CheckRecord, pictures: Sequence[Element]) -> Iterator[Child]:
+    verdict = record.verdict
+    said = f" {printable(verdict.name, 120)}: {printable(text.outcome(verdict))}"
+    yield tag("h2", _badge(verdict), said)
+    yield tag("p", _MEANINGS.get(verdict.status), " Test: ", code(record.nodeid))
+    if causes := verdict.findings.causes:
         yield tag("h3", "What makes the output vary")
-        yield table(["Factor", "Site", "Evidence"], [_cause(cause) for cause in entry["causes"]])
+        yield table(["Factor", "Site", "Evidence"], [_cause(cause) for cause in causes])
     yield from pictures
     yield tag("h3", "Report")
     chunks = None
-    if record.region is not None and entry["chunks"]:
-        chunks = chunk_map(record.region, entry["chunks"], whole=record.status == "mismatch")
-    yield tag("div", chunks, pre(record.text), class_="report")
-    if changes := entry["changes"]:
-        rows = [_change(change, entry["kind"]) for change in changes]
-        summary = tag("summary", f"A sample of the changes ({len(changes)})")
-        shown = {"open": ""} if len(changes) <= _MAX_OPEN_CHANGES or not pictures else {}
+    if isinstance(verdict.extent, Region) and verdict.differing:
+        chunks = chunk_map(verdict.extent, verdict.differing, whole=verdict.status == "mismatch")
+    yield tag("div", chunks, pre(text.report(verdict)), class_="report")
+    if verdict.diff is not None:
+        rows = [_change(change) for change in verdict.diff.sample[:MAX_CHANGES]]
+        summary = tag("summary", f"A sample of the changes ({len(rows)})")
+        shown = {"open": ""} if len(rows) <= _MAX_OPEN_CHANGES or not pictures else {}
         yield tag("details", summary, table(["Where", "Before", "After"], rows), **shown)
-    for ending, squeezed in record.files.items():
-        if ending.startswith(".diag-"):
-            yield tag("details", tag("summary", "The full diagnosis"), pre(_diagnosis(squeezed)))
+    if any(ending.startswith(".diag-") for ending in record.files):
+        yield tag("details", tag("summary", "The full diagnosis"), pre(full_report(verdict)))
 
 
-def _badge(record: Record) -> Element:
-    passed = record.status in PASSING
-    return tag("span", record.status, class_=f"badge {'passed' if passed else 'failed'}")
+def _badge(verdict: Verdict) -> Element:
+    return tag("span", verdict.status, class_=f"badge {'passed' if verdict.passed else 'failed'}")
 
 
-def _name(record: Record) -> str:
-    return printable(record.entry["name"], 120)
-
-
-def _headline(record: Record) -> str:
-    """The report's first line, less the status and the name that stand beside it."""
-    line = record.text.partition("\n")[0]
-    return printable(line.removeprefix(f"{record.status.upper()} {_name(record)}: "))
-
-
-def _picture(record: Record, ending: str) -> Element:
+def _picture(record: CheckRecord, ending: str) -> Element:
     data = base64.b64encode(b"".join(expand(record.files[ending]))).decode()
     subject = _PICTURES.get(ending) or "Layer " + ending[:-4].removeprefix(".layer-")
     return tag("img", src=f"data:image/png;base64,{data}", alt=printable(subject))
 
 
-def _cause(cause: Mapping[str, Any]) -> list[Child]:
-    sites = tag("div", *(tag("div", code(site)) for site in cause["sites"]))
-    return [code(cause["factor"]), sites, printable(cause["evidence"])]
+def _cause(cause: Cause) -> list[Child]:
+    sites = tag("div", *(tag("div", code(site)) for site in cause.sites))
+    return [code(cause.factor), sites, printable(cause.evidence)]
 
 
-def _change(change: Mapping[str, Any], kind: str) -> list[Child]:
-    layer, at = change["layer"], change["at"]
-    if "chunk" in change:
-        place = f"chunk {point(change['chunk'])} {spell_path(layer, at)}"
-    else:
-        place = f"{layer} {point(at)}" if kind == "world" else spell_path(layer, at)
-    sides = change["was"], change["now"]
+def _change(change: Change) -> list[Child]:
     # Quotes only where they tell the sides apart, as with 1 and "1", or a trailing space.
-    alike = str(sides[0]).strip() == str(sides[1]).strip()
-    return [code(place), *(code(repr(side) if alike else side) for side in sides)]
-
-
-def _diagnosis(squeezed: str) -> str:
-    """Without the dumps at its end, which run to megabytes."""
-    data = b""
-    for block in expand(squeezed):
-        data, dumps, _ = (data + block).partition(b"\ndump of ")
-        if dumps or len(data) > _MAX_DIAGNOSIS:
-            break
-    rest = "\n(the rest is in the file)" if len(data) > _MAX_DIAGNOSIS else ""
-    return data[:_MAX_DIAGNOSIS].decode(errors="replace") + rest
+    alike = str(change.was).strip() == str(change.now).strip()
+    place = change.place if change.in_world or change.chunk else spell_path(change.layer, change.at)
+    return [code(place), *(code(repr(s) if alike else s) for s in (change.was, change.now))]

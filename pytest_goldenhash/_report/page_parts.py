@@ -5,7 +5,8 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from .changes import count, point
+from .._baseline.extent import Key, count, point
+from .._baseline.region import Region
 from .text import printable
 
 Child = Element | str | None
@@ -42,10 +43,9 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[Child]]) -> Element:
     return tag("table", head, body)
 
 
-def chunk_map(region: Sequence[int], chunks: Sequence[Sequence[int]], whole: bool) -> Element:
+def chunk_map(region: Region, chunks: Sequence[Key], whole: bool) -> Element:
     """The region, with `chunks` filled in. Unless `whole`, the others were not all compared."""
-    *center, radius = region
-    low, side = [at - radius for at in center], 2 * radius + 1
+    low, side = [at - region.radius for at in region.center], 2 * region.radius + 1
     scale = -(-side // _MAX_SQUARES)
     squares = -(-side // scale)
     filled = np.zeros((squares, squares), np.int8)

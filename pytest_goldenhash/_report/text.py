@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from .._diagnosis.basics import Trial
-from .._diagnosis.model import Cause
-from .._result import PASSING, Verdict
-from .changes import Row, diff_rows, sample_lines
-from .where import where_headline, where_rows
+from .._baseline.extent import Row
+from .._diagnosis.factor import Cause
+from .._diagnosis.repeatability import Repeat
+from .._result import Verdict
+from .changes import diff_rows, sample_lines
 
 _LINE = 400
 _TRACEBACK = 40
@@ -19,33 +19,45 @@ def printable(text: str, limit: int | None = _LINE) -> str:
 
 
 def layout(headline: str, rows: Iterable[Row], next_step: Row | None = None) -> str:
+    return "\n".join([printable(headline), *_lines(rows, next_step)])
+
+
+def _lines(rows: Iterable[Row], next_step: Row | None) -> Iterator[str]:
     """A label that repeats is shown once. An empty label makes a line of its own."""
-    lines, last = [printable(headline)], None
+    last = None
     for label, text in rows:
         shown = printable(label) if label != last else ""
         whole = printable(text, None if label in ("rerun", "files") else _LINE)
-        lines.append(f"  {shown:<8} {whole}" if label else f"  {whole}")
+        yield f"  {shown:<8} {whole}" if label else f"  {whole}"
         last = label
     if next_step is not None:
-        lines.append(f"  {next_step[0]}: {printable(next_step[1], None)}")
-    return "\n".join(lines)
+        yield f"  {next_step[0]}: {printable(next_step[1], None)}"
 
 
 def report(verdict: Verdict) -> str:
-    return layout(headline(verdict), _rows(verdict), verdict.next_step)
+    return "\n".join([headline(verdict), *body(verdict)])
+
+
+def body(verdict: Verdict) -> list[str]:
+    return list(_lines(_rows(verdict), verdict.next_step))
+
+
+def title(verdict: Verdict) -> str:
+    return f"{verdict.status.upper()} {printable(verdict.name, 120)}"
 
 
 def headline(verdict: Verdict) -> str:
-    name = printable(verdict.name, 120)
-    if verdict.status in PASSING:
-        short = (verdict.combined or "")[:12]
+    return printable(f"{title(verdict)}: {outcome(verdict)}")
+
+
+def outcome(verdict: Verdict) -> str:
+    if verdict.passed:
         path = f"  {verdict.path}" if verdict.path else ""
-        return f"{verdict.status.upper()} {name}: {verdict.extent}, {short}{path}"
-    problem = verdict.problem
-    if verdict.comparison is not None:
-        problem = where_headline(verdict.kind, verdict.comparison)
-        problem += "; the output is UNSTABLE" if verdict.varies else ""
-    return f"{verdict.status.upper()} {name}: {problem}"
+        return f"{verdict.size or verdict.extent.size()}, {(verdict.combined or '')[:12]}{path}"
+    if verdict.problem or verdict.comparison is None:
+        return verdict.problem
+    unstable = "; the output is UNSTABLE" if verdict.varies else ""
+    return verdict.extent.headline(verdict.comparison) + unstable
 
 
 def cause_rows(cause: Cause, *, tolerated: bool = False) -> Iterator[Row]:
@@ -69,35 +81,34 @@ def drift_rows(drift: Sequence[tuple[str, str, str]], same: Sequence[str] = ()) 
             yield key.removeprefix("meta."), f"{was} at the capture, {now} now"
 
 
-def word(trial: Trial) -> str:
-    return "STABLE" if trial.stable else "UNSTABLE"
+def repeat_result(repeat: Repeat) -> str:
+    return f"{repeat.name} {'STABLE' if repeat.stable else 'UNSTABLE'}"
 
 
 def _rows(verdict: Verdict) -> Iterator[Row]:
+    yield from verdict.evidence
     if verdict.comparison is not None:
-        yield from where_rows(verdict.kind, verdict.comparison)
+        yield from verdict.extent.where(verdict.comparison)
     elif verdict.status == "unstable":
-        yield from (("system", name) for name in [verdict.basics.system] if name)
-        yield from (("fields", ", ".join(f)) for f in [verdict.basics.fields] if f)
+        yield from (("system", name) for name in [verdict.reruns.system] if name)
+        yield from (("fields", ", ".join(f)) for f in [verdict.reruns.fields] if f)
     if verdict.diff is not None:
-        yield from diff_rows(verdict.diff, verdict.kind)
+        yield from diff_rows(verdict.diff)
     lines = verdict.details.rstrip().splitlines()
     if len(lines) > _TRACEBACK:
         lines[_TRACEBACK // 4 : -3 * _TRACEBACK // 4] = ["  ..."]
     yield from (("", f"| {line}") for line in lines)
-    if verdict.status not in PASSING:
-        yield from _trial_rows(verdict)
+    if not verdict.passed:
+        yield from _repeat_rows(verdict)
     yield from finding_rows(verdict)
     yield from drift_rows(verdict.drift, verdict.same)
     yield from verdict.notes
     yield from (("files", path) for path in verdict.files)
 
 
-def _trial_rows(verdict: Verdict) -> Iterator[Row]:
-    basics, world = verdict.basics, verdict.kind == "world"
-    labels = ("repeat-generation", "fresh state") if world else ("repeat runs", "save and load")
-    trials = [(n, t) for n, t in zip(labels, (basics.repeat, basics.fresh), strict=True) if t]
-    said = [f"{label} {word(trial)}" for label, trial in trials]
+def _repeat_rows(verdict: Verdict) -> Iterator[Row]:
+    repeats = verdict.reruns.repeats
+    said = list(map(repeat_result, repeats))
     conclusion = ""
     if verdict.status == "mismatch" and not verdict.varies:
         if verdict.findings.reproducible:
@@ -107,12 +118,9 @@ def _trial_rows(verdict: Verdict) -> Iterator[Row]:
             conclusion = ": no sign of nondeterminism in this process"
     if said:
         yield "", ", ".join(said) + conclusion
-    for _, trial in trials:
-        if trial.diff is not None and trial.diff.layers:
-            lines = sample_lines(trial.diff, verdict.kind, 3, "against")
-            yield from (("varies", line) for line in lines)
-            break
-    yield from (("note", note) for note in basics.notes)
+    if diff := next((r.diff for r in repeats if r.diff is not None and r.diff.layers), None):
+        yield from (("varies", line) for line in sample_lines(diff, 3, "against"))
+    yield from (("note", note) for note in verdict.reruns.notes)
 
 
 def finding_rows(verdict: Verdict) -> Iterator[Row]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from blake3 import blake3
 
-from .._baseline.reading import MAX_LAYERS
+from .._baseline.region import MAX_LAYERS
 from .._baseline.states import word
 from .._hashing.attributes import attributes
 from .._hashing.chunk import Chunk, chunk_layers
@@ -13,9 +13,7 @@ from .._hashing.encode import encode, left_out
 from .._hashing.iris import iris_digest
 from .._hashing.keyed import Keyed, keyed_digest
 from .._hashing.reduce import has_counted_attributes, reduce
-from .source import Aborted, Layout
-
-SINGLE = "value"
+from .source import SINGLE, Aborted, Layout
 
 
 def split(output: object, omitted: set[str] | None) -> tuple[Layout, Mapping[str, Any]]:
@@ -80,7 +78,7 @@ def require_iris(layout: Layout) -> None:
 
 
 def layout_identity(layout: Layout) -> dict[str, str]:
-    found = {"layers": " ".join(map(word, layout.layers))}
+    found = {"layers": " ".join(map(word, layout.layers))} if layout.layers else {}
     if layout.size is not None and layout.min_y is not None:
         found["height"] = f"{layout.min_y},{layout.min_y + layout.size[1]}"
     return found

@@ -9,7 +9,8 @@ from threading import Thread
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-_GLANCE = 1.0  # Seconds.
+PATIENCE = 30.0  # Seconds.
+_POLL = 1.0
 
 
 def in_order(
@@ -17,16 +18,15 @@ def in_order(
     function: Callable[..., T],
     jobs: Iterable[tuple[Any, ...]],
     window: int,
-    *,
-    withdraw: bool = True,
+    cancel: bool = True,
+    patience: float = PATIENCE,
 ) -> Generator[T, None, None]:
-    """With `withdraw`, a failure cancels the waiting jobs and waits for the running ones.
+    """After a failure, jobs that have not started are cancelled and the rest get `patience` to end.
 
-    Never do so for a process pool that is broken or about to be killed: it then fails each of its
-    futures, dies on meeting a cancelled one, and leaves workers that block the exit for good.
+    Never `cancel` on a process pool that is about to be killed: it then fails each of its futures,
+    dies on meeting a cancelled one, and leaves workers that block the exit for good.
     """
     flying: deque[Future[T]] = deque()
-    patience = 30
     try:
         for job in jobs:
             flying.append(executor.submit(function, *job))
@@ -35,20 +35,19 @@ def in_order(
         while flying:
             yield _oldest(flying)
     except BrokenExecutor:
-        withdraw = False
+        flying.clear()
         raise
     except BaseException as error:
         if not isinstance(error, Exception | GeneratorExit):
             patience = 0  # Ctrl-C, or a test's time limit: a job may never end.
         raise
     finally:
-        if withdraw:
-            wait([future for future in flying if not future.cancel()], timeout=patience)
+        wait([future for future in flying if not (cancel and future.cancel())], timeout=patience)
 
 
 def _oldest(flying: deque[Future[T]]) -> T:
     """A later failure ends the wait too: as workers die, Dask can leave a future unanswered."""
-    while not flying[0].done() and not wait([flying[0]], timeout=_GLANCE).done:
+    while not flying[0].done() and not wait([flying[0]], timeout=_POLL).done:
         for future in flying:
             if future.done() and (future.cancelled() or future.exception()):
                 future.result()

@@ -4,105 +4,123 @@ import os
 import threading
 import time
 import uuid
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 from .._baseline.extent import Key
-from . import parallel, shipping
-from .source import Aborted, Output, Wanted, WrongWorld, aborted, run_reset
-
-if TYPE_CHECKING:
-    from .world import World
+from . import parallel, pickling
+from .source import (
+    Aborted,
+    Instance,
+    Output,
+    Source,
+    Wanted,
+    WrongWorld,
+    aborted,
+    call_or_abort,
+    never,
+)
 
 _BATCH_SECONDS = 0.1  # Long enough to hide the cost of a message, short enough to end evenly.
 _MAX_BATCH = 256
 _EXECUTOR_WINDOW = 256  # An executor does not say how many workers it has.
+_EXECUTOR_BUILDS = 8  # How many batches it gets, when each must build and close a generator.
 
 # Each worker thread has its own generator, and keeps it for as long as batches of one scan come.
 _worker = threading.local()
 
-Batch = Sequence[tuple[Key, str | None]]
 
-
-def scan_elsewhere(world: "World", wanted: Wanted) -> Generator[Output, None, None]:
-    run_reset(world.reset)
-    parcel = shipping.wrap(replace(world, executor=None, processes=None, reset=None, used=[]))
-    if world.executor is not None:
-        yield from _scan(world.executor, _EXECUTOR_WINDOW, parcel, world.keys(), wanted, own=False)
+@contextmanager
+def open_elsewhere(
+    source: Source, processes: int | None, executor: Executor | None
+) -> Iterator[Instance]:
+    if source.reset is not None:
+        call_or_abort("reset()", source.reset)
+    pickled = pickling.dump(replace(source, reset=None))
+    if executor is not None:
+        yield _Workers(source, pickled, executor, None)
         return
     from loky import ProcessPoolExecutor
 
-    assert world.processes is not None
     # A pool of its own for each scan, so that no module state is left over from another.
-    pool = ProcessPoolExecutor(
-        world.processes, initializer=_end_with_parent, initargs=[os.getpid()]
-    )
+    pool = ProcessPoolExecutor(processes, initializer=_end_with_parent, initargs=[os.getpid()])
     try:
-        yield from _scan(pool, 4 * world.processes, parcel, world.keys(), wanted, own=True)
+        yield _Workers(source, pickled, pool, processes)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
     pool.shutdown()
 
 
-def _scan(
-    executor: Executor,
-    window: int,
-    parcel: shipping.Parcel,
-    keys: Sequence[Key],
-    wanted: Wanted,
-    *,
-    own: bool,
-) -> Generator[Output, None, None]:
-    # Also makes each task unique: Dask would answer a repeated one from memory.
-    scan = uuid.uuid4().hex
-    size, done = 1 if own else 4, 0
+class _Workers:
+    subject = None
 
-    def jobs() -> Iterator[tuple[str, shipping.Parcel, Batch]]:
-        start = 0
-        while start < len(keys):
-            batch = keys[start : start + size]
-            start += len(batch)
-            yield scan, parcel, [(key, wanted(key)) for key in batch]
+    def __init__(
+        self, source: Source, pickled: pickling.Pickled, executor: Executor, processes: int | None
+    ) -> None:
+        self.source, self.pickled = source, pickled
+        self.executor, self.processes = executor, processes
+        self.scan = uuid.uuid4().hex
 
-    try:
-        answers = parallel.in_order(executor, _work, jobs(), window, withdraw=not own)
-        with closing(answers):
-            for answer in answers:
-                if isinstance(answer, Exception):
-                    raise answer
-                outputs, seconds = answer
-                done += len(outputs)
-                fitting = int(_BATCH_SECONDS * len(outputs) / max(seconds, 1e-6))
-                size = max(1, min(fitting, _MAX_BATCH, len(keys) // window))
-                yield from outputs
-    except (Aborted, WrongWorld):
-        raise
-    except (Exception, CancelledError) as error:
-        x, z = keys[min(done, len(keys) - 1)]
-        failure = aborted(f"a worker failed at or after chunk ({x},{z})", error)
-        raise Aborted(failure.message, str(error)) from error
+    def produce(
+        self, keys: Sequence[Key] | None = None, wanted: Wanted = never
+    ) -> Generator[Output, None, None]:
+        todo = self.source.extent.in_order() if keys is None else keys
+        processes, closes = self.processes, self.source.close is not None
+        window, size = (4 * processes, 1) if processes else (_EXECUTOR_WINDOW, 4)
+        if closes:
+            # No executor can send a last message to each of its workers. So each batch builds and
+            # closes a generator of its own, and the batches are few and large.
+            window = processes or _EXECUTOR_WINDOW
+            size = min(_MAX_BATCH, -(-len(todo) // (processes or _EXECUTOR_BUILDS)))
+
+        def jobs() -> Iterator[tuple[object, ...]]:
+            start = 0
+            while batch := todo[start : start + size]:
+                start += len(batch)
+                # Dask would answer a task that it has seen before from memory; hence the last item.
+                yield self.scan, self.pickled, {key: wanted(key) for key in batch}, uuid.uuid4().hex
+
+        own, done = processes is not None, 0
+        patience = 0 if own and not closes else parallel.PATIENCE
+        answers = parallel.in_order(self.executor, _work, jobs(), window, not own, patience)
+        try:
+            with closing(answers):
+                for answer in answers:
+                    if isinstance(answer, Exception):
+                        raise answer
+                    outputs, seconds = answer
+                    done += len(outputs)
+                    fitting = int(_BATCH_SECONDS * len(outputs) / max(seconds, 1e-6))
+                    size = size if closes else max(1, min(fitting, _MAX_BATCH, len(todo) // window))
+                    yield from outputs
+        except (Aborted, WrongWorld):
+            raise
+        except (Exception, CancelledError) as error:
+            place = self.source.extent.describe(todo[min(done, len(todo) - 1)])
+            failure = aborted(f"a worker failed at or after {place}", error)
+            raise Aborted(failure.message, str(error)) from error
 
 
 def _work(
-    scan: str, parcel: shipping.Parcel, batch: Batch
+    scan: str, pickled: pickling.Pickled, batch: Mapping[Key, str | None], _task: str
 ) -> tuple[list[Output], float] | Exception:
     """Our own errors are returned: an executor may log, retry or rewrap one that is raised."""
     try:
-        if getattr(_worker, "scan", None) != scan:
-            _worker.scan = _worker.generator = None
-            _worker.world = shipping.unwrap(parcel)
-            _worker.generator = _worker.world.build()
-            _worker.scan = scan
-        world: Any = _worker.world
-        start = time.perf_counter()
-        outputs = [world.output(_worker.generator, tuple(key), unless) for key, unless in batch]
+        with ExitStack() as stack:
+            if getattr(_worker, "scan", None) != scan:
+                _worker.scan = _worker.instance = _worker.kept = None
+                source = pickling.load(pickled)
+                _worker.instance = stack.enter_context(source.open())
+                if source.close is None:
+                    _worker.scan, _worker.kept = scan, stack.pop_all()
+            start = time.perf_counter()
+            outputs = list(_worker.instance.produce(list(batch), batch.get))
+            return outputs, time.perf_counter() - start
     except (Aborted, WrongWorld) as error:
         return error
-    return outputs, time.perf_counter() - start
 
 
 def _end_with_parent(parent: int) -> None:

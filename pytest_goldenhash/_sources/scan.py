@@ -1,16 +1,14 @@
 """Run a source from end to end, and gather its rows and as much content as is called for."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from .._baseline.extent import Key, Region, describe
-from .._baseline.model import Baseline, DigestRows
+from .._baseline.extent import Extent, Key
+from .._baseline.model import Baseline, escape
 from .._baseline.store import MAX_BASELINE, Draft
 from .layers import describe_layout, layout_identity
-from .source import Aborted, Layout, Source
-
-MAX_DIFFERING = 33 * 33  # Chunks whose content is kept for the report, nearest first.
+from .source import Aborted, Instance, Layout, Output, Source, always
 
 Progress = Callable[[int, int], None]
 
@@ -18,15 +16,17 @@ Progress = Callable[[int, int], None]
 @dataclass(frozen=True)
 class Scan:
     baseline: Baseline  # With no provenance yet.
-    layout: Layout | None
+    layout: Layout
     contents: Mapping[Key, bytes]
     omitted: Collection[str] = ()
+    # The first chunk that differs from its baseline, as the scan's own generator gave it twice more
+    # before it was closed; or what that raised.
+    asked_again: Sequence[Output] | BaseException = ()
 
 
 def scan(
     source: Source,
     name: str,
-    format: str,
     *,
     expected: Baseline | None = None,
     draft: Draft | None = None,
@@ -35,51 +35,57 @@ def scan(
 ) -> Scan:
     """Keeps the content that differs from `expected`, and hands `draft` all that it will take."""
     extent, total = source.extent, len(source.extent)
-    world = isinstance(extent, Region)
     contents: dict[Key, bytes] = {}
     omitted: set[str] = set()
-    places, room = (MAX_DIFFERING if world else 1), MAX_BASELINE
+    room, differing = MAX_BASELINE, None
+
+    def has_room() -> bool:
+        return len(contents) < extent.most_diffed and room > 0
 
     def wanted(key: Key) -> str | None:
         if keep_all or (draft is not None and draft.wants_more):
             return ""
-        return expected[key] if expected is not None and places and room > 0 else None
+        return expected[key] if expected is not None and has_room() else None
 
-    rows: DigestRows | list[str] = [] if world else [""] * total
-    first: tuple[Key, Layout | None] | None = None
-    with closing(source.produce(wanted)) as outputs:
-        for done, (key, row, content, layout, left_out) in enumerate(outputs, 1):
+    with source.open() as instance, closing(instance.produce(None, wanted)) as outputs:
+        for done, output in enumerate(outputs, 1):
+            key, row, content, layout, left_out = output
             omitted.update(left_out)
-            if first is None:
-                first = key, layout
-                rows = rows if layout is None else DigestRows(total, len(layout.layers))
-            elif layout != first[1]:
-                raise _uneven(key, layout, *first)
+            if done == 1:
+                first, rows = output, extent.blank_rows(layout.layers)
+            elif layout != first.layout:
+                raise _uneven(extent, output, first)
             rows[extent.slot(key)] = row
-            if content is not None:
-                if draft is not None:
-                    draft.add(key, content)
-                if keep_all:
-                    contents[key] = content
-                elif expected is not None and places and room > 0 and expected[key] != row:
-                    contents[key] = content
-                    places, room = places - 1, room - len(content)
+            differs = expected is not None and expected[key] != row
+            differing = differing or (key if differs else None)
+            if content is not None and draft is not None:
+                draft.add(key, content)
+            if content is not None and (keep_all or (differs and has_room())):
+                contents[key] = content
+                room -= len(content)
             if progress is not None:
                 progress(done, total)
-    assert first is not None
-    identity = source.identity() | {"name": name} | (layout_identity(first[1]) if first[1] else {})
-    same = expected is not None and expected.rows == rows
-    recorded = expected.combined if expected is not None and same else None
-    return Scan(Baseline(format, identity, {}, extent, rows, recorded), first[1], contents, omitted)
+        again = _ask_again(instance, differing) if differing and extent.any_order else ()
+    identity = source.identity() | {"name": escape(name)} | layout_identity(first.layout)
+    recorded = expected.combined if expected is not None and not differing else None
+    baseline = Baseline(source.format, identity, {}, extent, rows, recorded)
+    return Scan(baseline, first.layout, contents, omitted, again)
 
 
-def _uneven(key: Key, layout: Layout | None, first: Key, usual: Layout | None) -> Aborted:
-    assert layout is not None
-    assert usual is not None
+def _ask_again(instance: Instance, key: Key) -> Sequence[Output] | BaseException:
+    try:
+        return [output for _ in range(2) for output in instance.produce([key], always)]
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # Even the test's time limit must not hide the mismatch.
+        return error
+
+
+def _uneven(extent: Extent, odd: Output, first: Output) -> Aborted:
     advice = '; if keys may vary, nest them in one layer, as {"layer": {...}}'
     return Aborted(
-        f"{describe('world', key)} has {describe_layout(layout)}, "
-        f"but {describe('world', first)} has {describe_layout(usual)}"
-        + (advice if layout.size is None and usual.size is None else ""),
-        key=key,
+        f"{extent.describe(odd.key)} has {describe_layout(odd.layout)}, "
+        f"but {extent.describe(first.key)} has {describe_layout(first.layout)}"
+        + (advice if odd.layout.size is None and first.layout.size is None else ""),
+        key=odd.key,
     )

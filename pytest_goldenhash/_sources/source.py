@@ -1,14 +1,23 @@
-"""What worlds, simulations and values have in common: they turn keys into baseline rows."""
+"""A source is the user's code, as something that turns the keys of an extent into rows."""
 
 import traceback
-from collections.abc import Callable, Collection, Generator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
-from .._baseline.extent import Region, Ticks
-from .._baseline.model import Key
+from .._baseline.extent import Extent, Key
+from .._baseline.model import Baseline
+from .._changes.diff import Diff
+from .._changes.dump import dump_value
+from .._changes.scene import OF_A_STATE, Captions
+from .._hashing.encode import digest
+from .._hashing.wire import Record
 from .awaiting import call
 
+SINGLE = "value"  # The name of the layer or field, in content that has no others.
 _PACKAGE = str(Path(__file__).parent.parent)
 
 
@@ -30,9 +39,9 @@ class WrongWorld(Exception):
 
 
 class Layout(NamedTuple):
-    """What all chunks of one world have in common."""
+    """What all chunks of one world have in common. For other content it is empty."""
 
-    layers: tuple[str, ...]
+    layers: tuple[str, ...] = ()
     size: tuple[int, ...] | None = None  # Of the blocks, if the generator returns `Chunk`s.
     min_y: int | None = None  # Likewise.
 
@@ -41,11 +50,11 @@ class Output(NamedTuple):
     key: Key
     row: str
     content: bytes | None = None  # Packed, and only if it was wanted.
-    layout: Layout | None = None
+    layout: Layout = Layout()
     omitted: Collection[str] = ()  # What the digest left out, if the source `warns`.
 
 
-# Says when to keep a key's content: None for never, or a row, for when the key's row is another.
+# Whether to keep a key's content. None means no; a row means yes, unless the key gives that row.
 Wanted = Callable[[Key], str | None]
 
 
@@ -57,36 +66,123 @@ def never(key: Key) -> None:
     return None
 
 
-class Source(Protocol):
-    @property
-    def kind(self) -> str:
-        """`world`, `simulation` or `value`."""
+class Instance(Protocol):
+    """One generator or simulation, built and not yet closed."""
 
     @property
-    def extent(self) -> Region | Ticks: ...
+    def subject(self) -> Any:
+        """What `make` returned."""
 
-    @property
-    def decimals(self) -> int | None: ...
+    def produce(
+        self, keys: Sequence[Key] | None = None, wanted: Wanted = never
+    ) -> Generator[Output, None, None]:
+        """The output of each key in turn; by default of all, in the extent's own order."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(ABC):
+    """The methods that handle content take it for one state; a world overrides them."""
+
+    root: ClassVar[str] = "value"  # How paths into the content begin.
+    captions: ClassVar[Captions] = OF_A_STATE
+    formats: ClassVar[tuple[str, ...]] = ("native",)
+
+    extent: Extent
+    make: Callable[[Any], Any] | None = None  # None if the test computed the output itself.
+    seed: int | None = None
+    reset: Callable[[], object] | None = None
+    close: Callable[[Any], object] | None = None
+    threads: int = 1
+    format: str = "native"
+    decimals: int | None = None
+    warns: bool = False  # Whether outputs list what their digest leaves out.
+
+    @abstractmethod
+    def open(self) -> AbstractContextManager[Instance]:
+        """Build from the seed, and close again at the end of the block, whatever happens in it."""
 
     def identity(self) -> dict[str, str]:
         """As much of the baseline's identity as is known before anything is generated."""
+        extent = self.extent
+        parts = {
+            "kind": extent.kind,
+            "seed": self.seed,
+            **extent.header(),
+            "decimals": self.decimals,
+        }
+        return {key: str(value) for key, value in parts.items() if value is not None}
 
-    def keys(self) -> Sequence[Key]:
-        """Every key, in the order of production: `(cx, cz)`, `(tick,)`, or `(0,)` for a value."""
+    def serial(self) -> Self:
+        """The same source, on this thread of this process."""
+        return replace(self, threads=1)
 
-    def produce(self, wanted: Wanted) -> Generator[Output, None, None]:
-        """Every key's output, in that order, made the way that the check asks for."""
+    @property
+    def restorable(self) -> bool:
+        """Whether a run can be saved and loaded."""
+        return False
 
-    def outputs(self, keys: Sequence[Key], wanted: Wanted) -> list[Output]:
-        """The output of each key, produced serially in this order on fresh state."""
+    @property
+    def reads_files(self) -> bool:
+        """Whether the output was generated earlier, by a program that we cannot run."""
+        return False
 
-    def rows(self, keys: Sequence[Key]) -> dict[Key, str]:
-        """The same, as baseline rows."""
+    def warnings(self, baseline: Baseline) -> list[str]:
+        """Reasons why this output may prove less than it seems to."""
+        return []
+
+    def gives_row(self, content: Any, baseline: Baseline, key: Key) -> bool:
+        """Whether unpacked content is what the baseline recorded. Floats come rounded."""
+        return digest(content) == baseline[key].partition(" ")[0]
+
+    def add_changes(
+        self, diff: Diff, key: Key, sides: Sequence[Any], layout: Layout, lead: Sequence[str]
+    ) -> None:
+        """`sides` is the old and the new content. Changes in the `lead` fields come first."""
+        diff.add_state(self.root, sides[0], sides[1], lead)
+
+    def dumps(self, content: Any, layout: Layout) -> Iterator[tuple[str, Iterator[str]]]:
+        """The content as lines of text, in parts; each with the end of its title."""
+        yield "", dump_value(self.root, content)
+
+    def window(self, first: Key) -> dict[Key, Key]:
+        """The keys that pictures of a difference at `first` show, each with its place in them."""
+        return {first: (0, 0)}
+
+    def layers(self, content: Any) -> Mapping[str, Any]:
+        """The parts of the content that each get a picture."""
+        fields = dict(content.fields) if isinstance(content, Record) else content
+        named = isinstance(fields, dict) and all(isinstance(name, str) for name in fields)
+        return fields if named else {SINGLE: content}
+
+    @contextmanager
+    def _built(self) -> Iterator[Any]:
+        assert self.make is not None
+        if self.reset is not None:
+            call_or_abort("reset()", self.reset)
+        with closed(
+            call_or_abort(f"make({self.seed!r})", self.make, self.seed), self.close
+        ) as made:
+            yield made
 
 
-def base_identity(kind: str, decimals: int | None, **parts: object) -> dict[str, str]:
-    found = {"kind": kind, **parts, "decimals": decimals}
-    return {key: str(value) for key, value in found.items() if value is not None}
+def fresh_rows(source: Source, keys: Sequence[Key] | None = None) -> dict[Key, str]:
+    """The rows that a new instance gives when it is asked for these keys in this order."""
+    with source.open() as instance:
+        return {output.key: output.row for output in instance.produce(keys)}
+
+
+@contextmanager
+def closed(subject: Any, close: Callable[[Any], object] | None) -> Iterator[Any]:
+    """If both the block and `close` raise, the block's error is the one to report."""
+    try:
+        yield subject
+    except BaseException:
+        if close is not None:
+            with suppress(Aborted):
+                call_or_abort("close", close, subject)
+        raise
+    if close is not None:
+        call_or_abort("close", close, subject)
 
 
 def aborted(where: str, error: BaseException, key: Key | None = None) -> Aborted:
@@ -100,19 +196,10 @@ def aborted(where: str, error: BaseException, key: Key | None = None) -> Aborted
     return Aborted(f"{where}: {type(error).__name__}{first and ': '}{first}", details, key)
 
 
-def build(make: Callable[[int], object], seed: int, reset: Callable[[], object] | None) -> object:
-    run_reset(reset)
+def call_or_abort(where: str, function: Callable[..., Any], *args: object) -> Any:
     try:
-        return call(make, seed)
+        return call(function, *args)
     except WrongWorld:
         raise
     except (Exception, SystemExit) as error:
-        raise aborted(f"make({seed})", error) from error
-
-
-def run_reset(reset: Callable[[], object] | None) -> None:
-    try:
-        if reset is not None:
-            call(reset)
-    except (Exception, SystemExit) as error:
-        raise aborted("reset()", error) from error
+        raise aborted(where, error) from error

@@ -1,44 +1,34 @@
 """A value that the test has already computed."""
 
 from collections.abc import Generator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any
 
-from .._baseline.extent import Key, Ticks
+from .._baseline.extent import Key
 from .._baseline.states import hash_state, state_row
+from .._baseline.ticks import OneValue
 from .._hashing.packing import try_pack
-from .source import Output, Wanted, aborted, base_identity, never
+from .source import Instance, Output, Source, Wanted, aborted, never
 
 
-@dataclass(frozen=True)
-class Value:
-    kind: ClassVar[str] = "value"
-    extent: ClassVar[Ticks] = Ticks()
+@dataclass(frozen=True, kw_only=True)
+class Value(Source):
+    """There is nothing to build or close, so it is its own instance."""
 
-    value: object
-    decimals: int | None = None
-    warns: bool = False
+    extent: OneValue = OneValue()  # noqa: RUF009 (it is frozen)
+    subject: Any
 
-    def identity(self) -> dict[str, str]:
-        return base_identity("value", self.decimals)
+    def open(self) -> nullcontext[Instance]:
+        return nullcontext(self)
 
-    def keys(self) -> Sequence[Key]:
-        return [(0,)]
-
-    def produce(self, wanted: Wanted) -> Generator[Output, None, None]:
-        yield from self.outputs(self.keys(), wanted)
-
-    def outputs(self, keys: Sequence[Key], wanted: Wanted) -> list[Output]:
+    def produce(
+        self, keys: Sequence[Key] | None = None, wanted: Wanted = never
+    ) -> Generator[Output, None, None]:
         try:
-            omitted: set[str] = set()
-            row = state_row(
-                hash_state(self.value, self.decimals, "value", omitted if self.warns else None)
-            )
-            keep = wanted((0,)) not in (None, row)
-            content = try_pack(self.value, self.decimals) if keep else None
-            return [Output((0,), row, content, omitted=omitted)]
+            omitted: set[str] | None = set() if self.warns else None
+            row = state_row(hash_state(self.subject, self.decimals, self.root, omitted))
         except Exception as error:
             raise aborted("the value cannot be hashed", error) from error
-
-    def rows(self, keys: Sequence[Key]) -> dict[Key, str]:
-        return {output.key: output.row for output in self.outputs(keys, never)}
+        content = None if wanted((0,)) in (None, row) else try_pack(self.subject, self.decimals)
+        yield Output((0,), row, content, omitted=omitted or ())

@@ -1,100 +1,116 @@
 """A generator, scanned over a square of chunks."""
 
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from .._baseline.extent import Key, Region
-from .._baseline.model import escape
+from .._baseline.extent import Key
+from .._baseline.model import FORMATS, Baseline, escape, layer_names
+from .._baseline.region import Region
+from .._changes.diff import Diff
+from .._changes.dump import dump_cells, dump_value
+from .._changes.scene import OF_CHUNKS
 from .._hashing.packing import try_pack
 from . import parallel
 from .awaiting import call
 from .layers import layers_row, require_iris, split
-from .source import Aborted, Output, Wanted, aborted, base_identity, build, never
+from .source import Aborted, Instance, Layout, Output, Source, Wanted, aborted, never
+
+_WINDOW = 8  # The radius of the pictures, in chunks.
 
 
-@dataclass(frozen=True)
-class World:
-    kind: ClassVar[str] = "world"
+@dataclass(frozen=True, kw_only=True)
+class World(Source):
+    captions = OF_CHUNKS
+    formats = FORMATS
 
-    make: Callable[[int], Any]
-    seed: int
     extent: Region
-    threads: int = 1
     processes: int | None = None
     executor: Executor | None = None
-    reset: Callable[[], object] | None = None
-    format: str = "native"
-    decimals: int | None = None
-    warns: bool = False
-    # The generator of the latest scan in this process, for asking it the same chunk again.
-    used: list[Any] = field(default_factory=list, compare=False, repr=False)
+    saved_settings: Mapping[str, str] | None = None  # What a saved world ignores and folds.
+
+    def open(self) -> AbstractContextManager[Instance]:
+        if self.processes is None and self.executor is None:
+            return self._open_here()
+        from .remote import open_elsewhere
+
+        return open_elsewhere(self.serial(), self.processes, self.executor)
+
+    @contextmanager
+    def _open_here(self) -> Iterator[Instance]:
+        with self._built() as generator:
+            if not callable(getattr(generator, "generate", generator)):
+                raise Aborted(
+                    f"make returned a {type(generator).__name__}, "
+                    "which has no generate(cx, cz) and is not callable"
+                )
+            yield _Generator(self, generator)
 
     def identity(self) -> dict[str, str]:
-        (x, z), radius = self.extent.center, self.extent.radius
-        found = base_identity(
-            "world", self.decimals, seed=self.seed, center=f"{x},{z}", radius=radius
-        )
-        return found | {key: escape(text) for key, text in (self.settings or {}).items()}
+        settings = self.saved_settings or {}
+        return super().identity() | {key: escape(text) for key, text in settings.items()}
+
+    def serial(self) -> Self:
+        return replace(self, threads=1, processes=None, executor=None)
 
     @property
-    def settings(self) -> Mapping[str, str] | None:
-        """What a saved world ignores and folds; None for any other `make`."""
-        settings = getattr(self.make, "goldenhash_identity", None)
-        return settings if isinstance(settings, Mapping) else None
+    def reads_files(self) -> bool:
+        return self.saved_settings is not None
 
-    def keys(self) -> Sequence[Key]:
-        return self.extent.nearest_first()
+    def gives_row(self, content: Any, baseline: Baseline, key: Key) -> bool:
+        layers = {name: content[name] for name in layer_names(baseline.identity)}
+        row = layers_row(layers, baseline.format, None)
+        return len(layers) == len(content) and row == baseline[key]
 
-    def produce(self, wanted: Wanted) -> Generator[Output, None, None]:
-        if self.processes is not None or self.executor is not None:
-            from .remote import scan_elsewhere
+    def add_changes(
+        self, diff: Diff, key: Key, sides: Sequence[Any], layout: Layout, lead: Sequence[str]
+    ) -> None:
+        diff.add_chunk(key, sides[0], sides[1], layout.min_y)
 
-            yield from scan_elsewhere(self, wanted)
-        else:
-            self.used[:] = [self.build()]
-            yield from self._on(self.used[0], self.keys(), wanted, self.threads)
+    def dumps(self, content: Any, layout: Layout) -> Iterator[tuple[str, Iterator[str]]]:
+        rest = dict(content)
+        if (min_y := layout.min_y) is not None:
+            yield ", blocks (x y z name, without air)", dump_cells(rest.pop("blocks"), min_y)
+            yield ", biomes (x y z name)", dump_cells(rest.pop("biomes"), min_y, 4)
+        yield from (("", dump_value(name, layer)) for name, layer in rest.items())
 
-    def outputs(self, keys: Sequence[Key], wanted: Wanted) -> list[Output]:
-        return list(self._on(self.build(), keys, wanted, 1))
+    def window(self, first: Key) -> dict[Key, Key]:
+        radius = min(self.extent.radius, _WINDOW)
+        slack = self.extent.radius - radius
+        pairs = zip(self.extent.center, first, strict=True)
+        x, z = (max(middle - slack, min(middle + slack, at)) for middle, at in pairs)
+        return {key: key for key in sorted(Region((x, z), radius))}
 
-    def rows(self, keys: Sequence[Key], *, threads: int = 1) -> dict[Key, str]:
-        return self.rows_on(self.build(), keys, threads)
+    def layers(self, content: Any) -> Mapping[str, Any]:
+        return dict(content)
 
-    def rows_on(self, generator: Any, keys: Sequence[Key], threads: int = 1) -> dict[Key, str]:
-        return {output.key: output.row for output in self._on(generator, keys, never, threads)}
 
-    def row(self, generator: Any, key: Key) -> str:
-        return self.output(generator, key, None).row
+@dataclass
+class _Generator:
+    world: World
+    subject: Any
 
-    def build(self, seed: int | None = None) -> Any:
-        generator = build(self.make, self.seed if seed is None else seed, self.reset)
-        if not callable(getattr(generator, "generate", generator)):
-            raise Aborted(
-                f"make returned a {type(generator).__name__}, "
-                "which has no generate(cx, cz) and is not callable"
-            )
-        return generator
+    def produce(
+        self, keys: Sequence[Key] | None = None, wanted: Wanted = never
+    ) -> Generator[Output, None, None]:
+        keys = self.world.extent.in_order() if keys is None else keys
+        if self.world.threads == 1:
+            return (self._output(key, wanted(key)) for key in keys)
+        jobs = ((key, wanted(key)) for key in keys)
+        return parallel.in_threads(self._output, jobs, self.world.threads)
 
-    def output(self, generator: Any, key: Key, unless: str | None) -> Output:
+    def _output(self, key: Key, unless: str | None) -> Output:
         """Generate and hash at once: the generator may reuse its buffers for the next chunk."""
+        world, generator = self.world, self.subject
         try:
-            omitted: set[str] | None = set() if self.warns else None
+            omitted: set[str] | None = set() if world.warns else None
             layout, layers = split(call(getattr(generator, "generate", generator), *key), omitted)
-            if self.format == "iris":
+            if world.format == "iris":
                 require_iris(layout)
-            row = layers_row(layers, self.format, self.decimals, omitted)
-            keep = unless is not None and unless != row
-            content = try_pack(layers, self.decimals) if keep else None
+            row = layers_row(layers, world.format, world.decimals, omitted)
+            content = None if unless in (None, row) else try_pack(layers, world.decimals)
             return Output(key, row, content, layout, omitted or ())
         except (Exception, SystemExit) as error:
-            raise aborted(f"chunk ({key[0]},{key[1]})", error, key) from error
-
-    def _on(
-        self, generator: Any, keys: Iterable[Key], wanted: Wanted, threads: int
-    ) -> Iterable[Output]:
-        if threads == 1:
-            return (self.output(generator, key, wanted(key)) for key in keys)
-        jobs = ((generator, key, wanted(key)) for key in keys)
-        return parallel.in_threads(self.output, jobs, threads)
+            raise aborted(world.extent.describe(key), error, key) from error

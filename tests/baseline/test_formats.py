@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 import pytest
@@ -6,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_goldenhash._baseline import files, naming, reading
-from pytest_goldenhash._baseline.extent import Region
-from pytest_goldenhash._baseline.model import escape, unescape
+from pytest_goldenhash._baseline.model import unescape
 from pytest_goldenhash._baseline.provenance import pack_digest
 from pytest_goldenhash._baseline.reading import Corrupt, parse, read
+from pytest_goldenhash._baseline.region import Region
 from pytest_goldenhash._baseline.writing import render
 from pytest_goldenhash._gate import arguments
 from pytest_goldenhash._sources.scan import scan
@@ -18,8 +19,8 @@ from tests.iris_world import IrisWorld
 
 def world(name="w", format="native", center=(0, 0), radius=1):
     make = IrisWorld.between(0, 4) if format == "iris" else lambda seed: lambda x, z: [x, z]
-    source = arguments.world(make, seed=-3, center=center, radius=radius, format=format)
-    return scan(source, escape(name), format).baseline
+    source = arguments.world(make, seed=-3, center=center, radius=radius)
+    return scan(replace(source, format=format), name).baseline
 
 
 def simulation(field="hp", ticks=5, every=2):
@@ -32,7 +33,7 @@ def simulation(field="hp", ticks=5, every=2):
     source = arguments.simulation(
         lambda seed: {"N": 0}, seed=1, ticks=ticks, every=every, state=dict, systems=systems
     )
-    return scan(source, "sim", "native").baseline
+    return scan(source, "sim").baseline
 
 
 def text(baseline):
@@ -62,9 +63,9 @@ def test_a_simulation_reads_back_whatever_its_fields_are_called(field, ticks, ev
     assert dict(parsed(text(baseline))) == dict(baseline)
 
 
-def test_lines_sort_by_x_then_unsigned_z_and_chunks_go_nearest_first():
+def test_lines_sort_by_x_then_unsigned_z_and_chunks_go_in_order():
     assert [z for x, z in Region((0, 0), 2) if x == -2] == [0, 1, 2, -2, -1]
-    offsets = [(x - 5, z + 1) for x, z in Region((5, -1), 3).nearest_first()]
+    offsets = [(x - 5, z + 1) for x, z in Region((5, -1), 3).in_order()]
     square = [(dx, dz) for dx in range(-3, 4) for dz in range(-3, 4)]
     assert offsets == sorted(square, key=lambda d: (d[0] ** 2 + d[1] ** 2, *d))
 

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from pytest_goldenhash._diagnosis.model import FACTORS
+from pytest_goldenhash._diagnosis.factor import FACTORS
 from tests.diagnosis.grading import CORPUS, MODULE, expectations, grade, run_pytest
 
 QUICK = {

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_goldenhash._diagnosis.factor import every_factor
-from pytest_goldenhash._diagnosis.model import FACTORS
+from pytest_goldenhash._diagnosis.factor import FACTORS
+from pytest_goldenhash._diagnosis.factors import every_factor
 
 PREPARE = """
 import json, sys

@@ -2,30 +2,33 @@
 
 import random
 import time
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from pytest_goldenhash._diagnosis.model import FACTORS, Case, Cause, ChildError
+from pytest_goldenhash._baseline.region import Region
+from pytest_goldenhash._diagnosis.factor import FACTORS
+from pytest_goldenhash._diagnosis.factors import order
+from pytest_goldenhash._diagnosis.model import Case, ChildError
 from pytest_goldenhash._diagnosis.pins.site import Site
-from pytest_goldenhash._diagnosis.search import find_polluter, search
+from pytest_goldenhash._diagnosis.search import find_causes, find_polluter
+from pytest_goldenhash._sources import world
 
 ROOT = Path("/project").absolute()
 KEYS = [(0, 0), (1, 0), (0, 1)]
 USUAL = dict.fromkeys(KEYS, "usual")
 OTHER = dict.fromkeys(KEYS, "other")
-ORDER = Cause("order", "order matters", "seen in this process")
+ORDER = replace(order.FACTOR.cause(None, "seen in this process"), command="pytest")
 
 
-@dataclass
-class World:
-    kind = "world"
-    threads: int = 1
-    reset: object = None
-
-    def keys(self):
+class ThreeChunks(Region):
+    def in_order(self):
         return KEYS
+
+
+World = partial(world.World, make=print, seed=1, extent=ThreeChunks((0, 0), 1))
 
 
 def site(line):
@@ -37,7 +40,7 @@ def releases(task, factor, line):
 
 
 def children(row, touched=()):
-    """A `Fresh` in which every chunk's row is `row(task, env, before)`."""
+    """A `RunChild` in which every chunk's row is `row(task, env, before)`."""
 
     def fresh(task, *, env, timeout, before=()):
         text = row(task, env, before)
@@ -71,7 +74,7 @@ def investigate(fresh, **changes):
         "root": ROOT,
         "command": command,
     }
-    return search(Case(fresh=fresh, **mismatch | changes))
+    return find_causes(Case(run_child=fresh, **mismatch | changes))
 
 
 def steady(*_):
@@ -123,7 +126,7 @@ def test_a_tolerated_factor_does_not_hide_an_unknown_one():
     assert (found.reproducible, found.causes) == (False, ())
 
 
-def test_a_known_cause_is_kept_and_completed():
+def test_a_known_cause_is_kept():
     (cause,) = investigate(children(steady), known=(ORDER,)).causes
     assert (cause.evidence, bool(cause.fix), bool(cause.command)) == (ORDER.evidence, True, True)
 

@@ -22,7 +22,7 @@ def test_no_child_outlives_a_run_that_is_interrupted_or_killed(project, tmp_path
     project.tests("""
         import fcntl, threading
         def test_it(goldenhash, request):
-            if request.config.option.goldenhash_job:
+            if request.config.option.goldenhash_child:
                 lock = open("lock", "w")
                 fcntl.flock(lock, fcntl.LOCK_SH)
                 open("started", "w").close()

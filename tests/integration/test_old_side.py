@@ -4,6 +4,7 @@ import zipfile
 import pytest
 
 from pytest_goldenhash._baseline import store
+from pytest_goldenhash._baseline.region import Region
 from pytest_goldenhash._baseline.store import Draft, Store
 from pytest_goldenhash._gate import arguments
 from pytest_goldenhash._sources.scan import scan
@@ -118,7 +119,7 @@ def test_the_store_is_bounded_and_evicts_only_its_own_files(tmp_path, monkeypatc
     monkeypatch.setattr(store, "MAX_STORE", 5000)
     (tmp_path / "holiday.zip").write_bytes(bytes(9000))
     for digit in "123":
-        draft = Draft(Store(tmp_path), chunks=True)
+        draft = Draft(Store(tmp_path), Region.most_stored)
         for n in range(9):
             draft.add((n, 0), bytes(1000))
         draft.close(digit * 64)
@@ -130,7 +131,7 @@ def test_the_store_is_bounded_and_evicts_only_its_own_files(tmp_path, monkeypatc
 def test_289_real_chunks_take_under_3_mb(tmp_path, data):
     real = real_terrain(data)(0)
     world = arguments.world(lambda seed: lambda x, z: real(x % 8 - 4, z % 8 - 4), seed=0, radius=8)
-    draft = Draft(Store(tmp_path), chunks=True)
-    draft.close(combined := scan(world, "w", "native", draft=draft).baseline.combined)
-    assert len(Store(tmp_path).get(combined, world.keys())) == 289
+    draft = Draft(Store(tmp_path), Region.most_stored)
+    draft.close(combined := scan(world, "w", draft=draft).baseline.combined)
+    assert len(Store(tmp_path).get(combined, world.extent)) == 289
     assert (tmp_path / f"{combined}.zip").stat().st_size < 3_000_000

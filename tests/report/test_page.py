@@ -15,10 +15,16 @@ from urllib.parse import unquote
 import pytest
 from PIL import Image
 
-from pytest_goldenhash._report import machine, text
+from pytest_goldenhash._baseline.extent import Comparison
+from pytest_goldenhash._baseline.region import Region
+from pytest_goldenhash._changes.diff import Diff
+from pytest_goldenhash._diagnosis.factor import Cause
+from pytest_goldenhash._diagnosis.model import Findings
+from pytest_goldenhash._diagnosis.repeatability import Repeat, Repeatability
+from pytest_goldenhash._record import CheckRecord, squeeze
 from pytest_goldenhash._report import page as page_module
 from pytest_goldenhash._report.page import page
-from pytest_goldenhash._result import Record, Verdict, squeeze
+from pytest_goldenhash._result import Verdict
 
 FAILING = ["mismatch", "missing", "wrong-world", "corrupt", "aborted", "unstable"]
 MARKUP = (
@@ -43,11 +49,24 @@ class Parsed(HTMLParser):
         return [attributes for tag, attributes in self.tags if tag == name]
 
 
-def record(status="mismatch", kind="world", name="w", files=None, region=None, **entry):
-    verdict = Verdict(status, kind, name, "w.hashes", "ab" * 32, "9 chunks", f"it is {status}")
-    entry = machine.entry(verdict, "test_it.py::test_w") | {"baseline": "w.hashes"} | entry
+def record(status="mismatch", name="w", files=None, region=(0, 0, 1), chunks=(), **details):
+    """As the controller gets it: by way of JSON."""
+    nodeid, extent = (
+        details.pop("nodeid", "test_it.py::test_w"),
+        Region(tuple(region[:2]), region[2]),
+    )
+    details["comparison"] = Comparison(list(map(tuple, chunks))) if chunks else None
+    verdict = Verdict(
+        status, extent, name, "w.hashes", "ab" * 32, problem=f"it is {status}", **details
+    )
     squeezed = {ending: squeeze([data]) for ending, data in (files or {}).items()}
-    return Record(entry, text.report(verdict), 0, region=region, files=squeezed)
+    return CheckRecord.from_json(CheckRecord(verdict, nodeid, 0, files=squeezed).to_json())
+
+
+def diffed(method, *args):
+    diff = Diff()
+    getattr(diff, method)(*args)
+    return diff
 
 
 def picture():
@@ -81,8 +100,7 @@ def test_failures_lead_the_table_and_link_to_their_sections():
 
 
 def test_a_passing_check_keeps_its_warning():
-    passing = record("match")
-    passing.text += "\n  warning  #mc was 1.20"
+    passing = record("match", notes=[("warning", "#mc was 1.20")])
     parsed = Parsed(page([passing]))
     assert "1 check passed" in parsed.text
     assert "#mc was 1.20" in parsed.text
@@ -106,36 +124,37 @@ def test_the_chunk_map_stays_small_and_loses_no_chunk():
 
 
 def test_an_unstable_check_does_not_blame_the_baseline_and_names_its_cause():
-    cause = {"factor": "order", "sites": ["trees.py:41"], "evidence": "reversed, it moved"}
-    found = Parsed(page([record("unstable", region=[0, 0, 1], chunks=[[0, 0]], causes=[cause])]))
+    findings = Findings((Cause("order", "", "reversed, it moved", ("trees.py:41",)),))
+    found = Parsed(page([record("unstable", chunks=[[0, 0]], findings=findings)]))
     assert "order|trees.py:41|reversed, it moved" in found.text
     assert "differs from the baseline" not in found.text
 
 
 @pytest.mark.parametrize(
-    ("kind", "change", "row"),
+    ("diff", "row"),
     [
-        ("world", {"layer": "blocks", "at": [5, -60, -3]}, "blocks (5,-60,-3)|a|b"),
-        ("world", {"layer": "h", "at": [1, 2], "chunk": [0, -1]}, "chunk (0,-1) h[1][2]|a|b"),
-        ("simulation", {"layer": "state", "at": ["units", 3, "hp"]}, "state.units[3].hp|a|b"),
-        ("value", {"layer": "value", "at": [], "was": 1, "now": "1"}, "value|1|'1'"),
-        ("value", {"layer": "value", "at": [], "was": None, "now": 0}, "value|None|0"),
+        (diffed("add_block", (5, -60, -3), "a", "b"), "block (5,-60,-3)|a|b"),
+        (
+            diffed("add_chunk", (0, -1), {"h": {1: "a"}}, {"h": {1: "b"}}, None),
+            "chunk (0,-1) h[1]|a|b",
+        ),
+        (diffed("add_state", "state", {"units": ("a",)}, {"units": ("b",)}), "state.units[0]|a|b"),
+        (diffed("add_state", "value", 1, "1"), "value|1|'1'"),
+        (diffed("add_state", "value", None, 0), "value|None|0"),
     ],
 )
-def test_a_change_shows_its_place_and_both_sides(kind, change, row):
-    assert (
-        row in Parsed(page([record(kind=kind, changes=[{"was": "a", "now": "b"} | change])])).text
-    )
+def test_a_change_shows_its_place_and_both_sides(diff, row):
+    assert row in Parsed(page([record(diff=diff)])).text
 
 
 def test_the_diagnosis_is_shown_without_its_dumps_and_is_bounded():
-    file = b"fresh state STABLE\n  a dump of sorts\n\ndump of chunk (0,0)\n0 0 0 stone\n"
-    markup = page([record(files={".new": b"hashes", ".diag-c0x0.txt": file})])
-    assert "fresh state STABLE\n  a dump of sorts</pre>" in markup
+    reruns = Repeatability((0, 0), fresh=Repeat("fresh state", True))
+    files = {".new": b"hashes", ".diag-c0x0.txt": b"dump of chunk (0,0)\n0 0 0 stone\n" * 100_000}
+    markup = page([record(files=files, reruns=reruns)])
+    assert "fresh state STABLE: chunk (0,0) after reset, against the scan</pre>" in markup
     assert "0 0 0 stone" not in markup
-    markup = page([record(files={".diag-t1.txt": b"line\n" * 1_000_000})])
     assert len(markup) < 250_000
-    assert "the rest is in the file" in markup
+    assert "The full diagnosis" not in page([record(reruns=reruns)])
 
 
 def test_pictures_are_embedded_until_the_page_is_full(monkeypatch):
@@ -149,16 +168,13 @@ def test_pictures_are_embedded_until_the_page_is_full(monkeypatch):
 
 def hostile_page():
     name = MARKUP + "\0\ud800\u202e" + "W" * 5000
-    change = {"layer": name, "at": [name], "was": name, "now": "x"}
-    cause = {"factor": name, "sites": [name], "evidence": name}
     files = {f".layer-{name}.png": picture(), ".diag-c0x0.txt": MARKUP.encode() + b"\xff"}
-    details = {"nodeid": name, "changes": [change], "causes": [cause], "chunks": [[0, 0]]}
-    return page(
-        [
-            record(s, name=name, files=files, region=[0, 0, 1], **details)
-            for s in ("mismatch", "match")
-        ]
-    )
+    details = {
+        "diff": diffed("add_state", name, {name: name}, {name: "x"}),
+        "findings": Findings((Cause("order", name, name, (name,)),)),
+    }
+    statuses = ("mismatch", "match")
+    return page([record(s, name, files, chunks=[[0, 0]], nodeid=name, **details) for s in statuses])
 
 
 def test_users_text_stays_text():
@@ -255,5 +271,5 @@ def test_in_a_browser_the_page_shows_everything_and_runs_and_fetches_nothing(bro
         assert (seen[name]["scripts"], seen[name]["overflow"], seen[name]["styled"]) == (0, 0, True)
         assert MARKUP in seen[name]["text"]
     assert [width > 1000 for width in seen["real"]["images"]] == [True, True]
-    assert "blocks (5,-60,-3)minecraft:stone" in seen["real"]["text"]
+    assert "block (5,-60,-3)minecraft:stone" in seen["real"]["text"]
     assert "against the baseline" in seen["real"]["text"]

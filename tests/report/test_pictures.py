@@ -11,6 +11,7 @@ from PIL import Image
 from pytest_goldenhash import Chunk, Keyed
 from pytest_goldenhash._baseline.naming import safe
 from pytest_goldenhash._changes.diff import Diff
+from pytest_goldenhash._changes.scene import OF_A_STATE, OF_CHUNKS, Scene
 from pytest_goldenhash._hashing.chunk import chunk_layers
 from pytest_goldenhash._hashing.packing import pack, unpack
 from pytest_goldenhash._report.pictures import pictures
@@ -28,7 +29,6 @@ from pytest_goldenhash._report.pictures.paint import (
 )
 from pytest_goldenhash._report.pictures.section import section_figure
 from pytest_goldenhash._report.pictures.terrain import map_figure
-from pytest_goldenhash._result import Scene
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -46,7 +46,15 @@ def scene(old, new, min_y=None, kind="world", lost=()):
     diff = Diff()
     for key in (key for key in differing if key in was):
         diff.add_chunk(key, was[key], now[key], min_y)
-    return Scene(kind, sorted(new), frozenset(differing), was, now, min_y, [*diff.sample, None][0])
+    return Scene(
+        OF_CHUNKS if kind == "world" else OF_A_STATE,
+        sorted(new),
+        frozenset(differing),
+        was,
+        now,
+        min_y,
+        [*diff.sample, None][0],
+    )
 
 
 def world(edits=(), palette=PALETTE, desert=()):
@@ -184,7 +192,7 @@ def test_unknown_content_is_striped_and_never_passes_for_unchanged_or_air():
 
 def test_a_first_change_outside_the_window_gives_way_to_one_inside():
     near, far = edited((5, -60, -3, 2)), edited((-9, -50, 20, 2)).first
-    found = Scene("world", [(0, -1)], near.differing, near.old, near.new, -64, far)
+    found = Scene(OF_CHUNKS, [(0, -1)], near.differing, near.old, near.new, -64, far)
     assert "(5,-60,-3)" in section_figure(found).notes[0]
 
 
@@ -206,7 +214,7 @@ def test_fewer_chunks_are_drawn_when_they_are_huge():
     flat, keys = np.zeros((600, 600), np.uint8), list(itertools.product(range(17), repeat=2))
     old = {key: {"h": flat} for key in keys}
     found = Scene(
-        "world", keys, frozenset([(16, 9)]), old, old | {(16, 9): {"h": flat + 1}}, None, None
+        OF_CHUNKS, keys, frozenset([(16, 9)]), old, old | {(16, 9): {"h": flat + 1}}, None, None
     )
     ((_, figure),) = layer_figures(found)
     assert "1 of the 4 chunks shown" in figure.notes[0]
@@ -315,7 +323,7 @@ def test_there_is_no_picture_of_what_is_not_a_grid(new):
 
 
 def test_there_is_no_picture_without_content():
-    assert pictures(Scene("world", KEYS, frozenset(KEYS), {}, {}, -64, None)) == {}
+    assert pictures(Scene(OF_CHUNKS, KEYS, frozenset(KEYS), {}, {}, -64, None)) == {}
 
 
 @given(st.integers(1, 3000), st.integers(1, 40), st.booleans(), st.data())

@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_goldenhash import InputLog, digest
-from pytest_goldenhash._baseline.comparison import diverge
-from pytest_goldenhash._baseline.states import hash_state, state_row, systems_row
+from pytest_goldenhash._baseline.states import diverge, hash_state, state_row, systems_row
 
 events = st.text(st.characters(codec="utf-8") | st.sampled_from("|# "), max_size=8)
 

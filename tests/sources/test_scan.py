@@ -15,7 +15,7 @@ from pytest_goldenhash._sources.source import Aborted
 
 def combined(make, **options):
     world = arguments.world(make, seed=1, **{"radius": 3, **options})
-    return scan(world, "w", "native").baseline.combined
+    return scan(world, "w").baseline.combined
 
 
 def test_threads_share_one_generator_and_hash_a_reused_buffer_in_time():

@@ -17,7 +17,6 @@ FACTOR = Factor(
     summary="an object's address in memory reaches the output",
     summaries={"iterated": "a set of objects is iterated in memory order"},
     fix="give each object a stable id, and iterate or sort by that",
-    rank=50,
     install=_install,
     lever="changing the memory order",
     invents=True,

@@ -101,9 +101,8 @@ FACTOR = Factor(
     "clock",
     summary="the time reaches the output",
     fix="count ticks or iterations instead of seconds, and never seed from the time",
-    rank=30,
     install=_install,
     lever="shifting and slowing the clock",
     invents=True,
-    chancy=True,
+    may_miss=True,
 )

@@ -4,7 +4,7 @@ import os
 import platform
 from importlib import import_module
 
-from ..factor import Factor, Settings
+from ..factor import Factor, Variables
 
 _VARIABLES = (
     "NPY_DISABLE_CPU_FEATURES",
@@ -33,7 +33,7 @@ def _gaps() -> list[str]:
     return gaps if _can_tune_libc() else [*gaps, "in the C library (needs glibc on x86-64)"]
 
 
-def _settings(variant: int) -> Settings:
+def _settings(variant: int) -> Variables:
     if not variant:
         return {}
     if variant % 2 == 0:  # The processor at its best, in case this run is held back.
@@ -56,8 +56,7 @@ FACTOR = Factor(
     summary="floating-point results depend on which routines the processor selects",
     fix="keep to integers, or to + - * / and sqrt; or round with decimals=; or tolerate it and "
     "verify on one kind of machine",
-    rank=90,
-    settings=_settings,
+    variables=_settings,
     gaps=_gaps,
     ubiquitous=True,
 )

@@ -48,9 +48,8 @@ FACTOR = Factor(
     summary="randomness comes from the operating system, as it does for a generator with no seed",
     summaries={"process id read": "the process id reaches the output"},
     fix="make the generator or identifier from the seed; beware of `if seed:`, which skips 0",
-    rank=20,
     install=_install,
     lever="giving it other values",
     invents=True,
-    chancy=True,
+    may_miss=True,
 )

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from functools import cache
 
-from ..factor import Factor, Settings
+from ..factor import Factor, Variables
 
 # In POSIX notation, which needs no zone database. One of the two is always on another date.
 _ZONES = ("FAR-13:45", "FAR+11:30")
@@ -24,7 +24,7 @@ def _other_locale() -> str:
     return next((name for start in _CONTRARY for name in usable if name.startswith(start)), "")
 
 
-def _settings(variant: int) -> Settings:
+def _settings(variant: int) -> Variables:
     if not variant:
         return {}
     if variant % 2:
@@ -40,7 +40,6 @@ FACTOR = Factor(
     "environment",
     summary="the time zone or the locale reaches the output",
     fix="work in UTC, name the encoding of each file, and do not sort or format by the locale",
-    rank=80,
-    settings=_settings,
+    variables=_settings,
     gaps=_gaps,
 )

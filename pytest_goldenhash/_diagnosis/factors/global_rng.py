@@ -82,9 +82,8 @@ FACTOR = Factor(
     summary="numbers come from the random generator that the whole process shares",
     fix="draw from a generator of your own, made from the seed: random.Random(seed) or "
     "numpy.random.default_rng(seed); pass it to libraries that take one",
-    rank=10,
     install=_install,
     lever="giving it other numbers",
     invents=True,
-    chancy=True,
+    may_miss=True,
 )

@@ -16,9 +16,8 @@ FACTOR = Factor(
     summaries={"iterated": "a set of strings is iterated in an order that each process picks anew"},
     fix="iterate over sorted(the_set) or keep a dict; for a number, use zlib.crc32(text.encode()) "
     "instead of hash(text)",
-    rank=40,
     install=_install,
-    settings=lambda variant: {"PYTHONHASHSEED": str(1 + variant)},
+    variables=lambda variant: {"PYTHONHASHSEED": str(1 + variant)},
     lever="changing the hashes and their order",
-    chancy=True,
+    may_miss=True,
 )

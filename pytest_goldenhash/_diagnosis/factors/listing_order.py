@@ -62,7 +62,6 @@ FACTOR = Factor(
     "listing-order",
     summary="files are used in the order that the file system lists them",
     fix="wrap the listing in sorted()",
-    rank=60,
     install=_install,
     lever="reordering the listing",
 )

@@ -1,24 +1,78 @@
-"""State that `save` and `load` lose. The check itself pauses the run, so this only reports."""
+"""State that `save` and `load` lose, or share with the simulation that was saved."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..factor import Factor
+from ..probed import ProbedFactor
 
 if TYPE_CHECKING:
-    from ..lab import Lab
+    from ..repeatability import Reruns
+    from ..search_state import Search
 
 
-def _probe(lab: "Lab", factor: Factor) -> None:
-    if getattr(lab.case.source, "save", None) is None:
-        lab.cannot_try(factor, "needs a simulation with save and load")
-    elif lab.case.suspects:
-        lab.cannot_try(factor, "is tried once the unbroken run is right")
+_SHARES = "what save returns shares live objects with the simulation"
+_COPY = "have save copy all that a step changes, as copy.deepcopy does"
 
 
-FACTOR = Factor(
+def _probe_here(reruns: "Reruns") -> None:
+    """Runs that pause, save and load must equal the unbroken run to its end."""
+    # These load numpy, so not before the pins.
+    from ..._sources.simulation import Simulation
+    from ..._sources.source import Output, always
+    from ..repeat_ticks import first_stray, note_difference, run_again
+
+    source, traced = reruns.source, reruns.scanned.baseline
+    if not (isinstance(source, Simulation) and source.restorable):
+        return
+    if reruns.expected or reruns.found.varied:
+        return
+    ticks = source.extent.ticks
+    # Uneven fractions, so that a pause does not fall in step with something periodic.
+    pauses = {1, ticks * 23 // 100 + 1, ticks * 61 // 100 + 1, ticks - 1}
+    for pause in sorted(pause for pause in pauses if 0 <= pause < ticks):
+        if stray := first_stray(reruns, source.resumed(pause, run_on=True)):
+            break
+    else:
+        return
+    key = stray.key
+    for _ in range(2):
+        with source.open() as instance:
+            (control,) = instance.produce([key], always)
+        if control.row != traced[key]:  # It varies with no pause, too.
+            run_again(reruns, source)
+            if not reruns.found.varied:
+                note_difference(reruns, source, Output(key, traced[key]), control)
+            return
+    note_difference(reruns, source, control, stray)
+    evidence = f"unbroken runs agree; paused at tick {pause}, tick {key[0]} differs"
+    evidence += f" in {', '.join(reruns.found.fields)}" if reruns.found.fields else ""
+    cause = FACTOR.cause(key, evidence)
+    if first_stray(reruns, source.resumed(pause, run_on=False)) is None:
+        evidence += ", but only if the saved simulation runs on before the load"
+        cause = replace(cause, summary=_SHARES, evidence=evidence, fix=_COPY)
+    reruns.content = stray.content
+    reruns.found = replace(
+        reruns.found,
+        summary=f"a run saved and loaded at tick {pause} differs from tick {key[0]} on",
+        repeat=reruns.compared("repeat runs", control, control),
+        fresh=reruns.compared("save and load", control, stray),
+        causes=(cause,),
+    )
+
+
+def _probe(search: "Search", factor: Factor) -> None:
+    """Children add nothing to `_probe_here`; this only says when the factor was left untried."""
+    if not search.case.source.restorable:
+        search.cannot_try(factor, "needs a simulation with save and load")
+    elif search.case.suspects:
+        search.cannot_try(factor, "is tried once the unbroken run is right")
+
+
+FACTOR = ProbedFactor(
     "restore",
-    summary="a run that is saved and loaded differs from one that never paused",
-    fix="save everything that later ticks read, including the random generator's state",
-    rank=0,
+    summary="save and load lose some of the state",
+    fix="save everything that a step reads, random generators and counters included",
     probe=_probe,
+    probe_here=_probe_here,
 )

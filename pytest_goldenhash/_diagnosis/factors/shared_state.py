@@ -4,62 +4,66 @@ from typing import TYPE_CHECKING
 
 from ..factor import Factor
 from ..plan import Plan, Step, afresh
+from ..probed import ProbedFactor
 
 if TYPE_CHECKING:
-    from ..lab import Lab
+    from ..search_state import Search
 
 _BRIEFLY = 25  # Chunks or ticks.
 
 
-def _scenes(lab: "Lab") -> dict[str, tuple[Plan, Plan, Plan]]:
+def _scenes(search: "Search") -> dict[str, tuple[Plan, Plan, Plan]]:
     """What comes before a second instance, the second instance, and what comes after it."""
 
     def second(shift: int, count: int | None = None) -> Plan:
-        return Step("build", number=shift, second=True), Step("run", lab.keys[:count], second=True)
+        return Step("build", number=shift, second=True), Step(
+            "run", search.keys[:count], second=True
+        )
 
-    build, run = afresh(lab.keys)
+    build, run = afresh(search.keys)
     scenes: dict[str, tuple[Plan, Plan, Plan]] = {
         "after a run with another seed": ((), second(1), (build, run)),
         "after an earlier run with the same seed": ((), second(0), (build, run)),
     }
     # Two live instances cannot explain a mismatch in a check that builds one. And `reset` says
     # that instances share something, which the second build would clear under the first.
-    if (lab.stress or lab.case.varied) and getattr(lab.case.source, "reset", None) is None:
+    if (search.stress or search.case.varied) and search.case.source.reset is None:
         between = "when one with another seed is built and run in between"
         scenes[between] = ((build,), second(1, _BRIEFLY), (run,))
     return scenes
 
 
-def _probe(lab: "Lab", factor: Factor) -> None:
-    if lab.case.source.kind == "value":
-        lab.cannot_try(factor, "needs a world or a simulation")
+def _probe(search: "Search", factor: Factor) -> None:
+    if search.case.source.make is None:
+        search.cannot_try(factor, "needs a world or a simulation")
         return
-    scenes = _scenes(lab)
+    scenes = _scenes(search)
     plans = [sum(stages, ()) for stages in scenes.values()]
     # In one process, the first scene's run is the earlier run that the second scene needs.
-    survey = lab.bench.one(lab.trial(plans[0] + (sum(plans[2:], ()) or afresh(lab.keys))))
-    if not survey.error and all(lab.moved(run) is None for run in survey.runs):
+    survey = search.runner.one(search.trial(plans[0] + (sum(plans[2:], ()) or afresh(search.keys))))
+    if not survey.error and all(search.moved(run) is None for run in survey.runs):
         return
     for (when, stages), plan in zip(scenes.items(), plans, strict=True):
-        outcome = lab.bench.one(lab.trial(plan))
+        outcome = search.runner.one(search.trial(plan))
         if outcome.error:
-            lab.failed(factor, outcome)
-        if (key := lab.moves(outcome)) is None:
+            search.failed(factor, outcome)
+        if (key := search.moves(outcome)) is None:
             continue
-        if lab.entangles(factor, outcome.runs[-1]):
+        if search.is_confounded(factor, outcome.runs[-1]):
             return
-        if lab.confirms(lab.trial(plan), lab.trial()):
-            lab.accuse(factor, key, f"{lab.name(key)} differs {when}, and not in a fresh process")
-            lab.blame_carrier(factor, stages, lab.control.rows)
+        if search.confirms(search.trial(plan), search.trial()):
+            search.accuse(
+                factor, key, f"{search.name(key)} differs {when}, and not in a fresh process"
+            )
+            search.blame_carrier(factor, stages, search.control.rows)
             return
     if not survey.error:
-        lab.did_not_repeat(factor)
+        search.did_not_repeat(factor)
 
 
-FACTOR = Factor(
+FACTOR = ProbedFactor(
     "shared-state",
     summary="state outside the instance carries over from another instance or an earlier run",
     fix="keep that state in the instance, put the seed in a cache's key, or clear it in reset=",
-    rank=100,
     probe=_probe,
 )

@@ -9,20 +9,24 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
+from ..._baseline.extent import Key
 from ..factor import Factor
 from ..pins.pin import Pin, Touch, disorder
 from ..pins.racing import Jostle
 from ..pins.site import Site
 from ..pins.standin import replace
-from ..plan import Key, Plan, Step, afresh
+from ..plan import Plan, Step, afresh
+from ..probed import ProbedFactor
 
 if TYPE_CHECKING:
-    from ..lab import Lab
+    from ..repeatability import Reruns
+    from ..search_state import Search
 
 _PATIENCE = 1.0  # Seconds. A thread that takes longer is taken to be waiting for its starter.
 _DELAYED_TASKS = 400
 _MOST_CHUNKS = 48
 _ROUNDS = 3
+_RACES_HERE = 8
 _sleep = time.sleep
 
 
@@ -97,66 +101,94 @@ def _install(pin: Pin) -> None:
     replace("concurrent.futures", "as_completed", as_completed)
 
 
-def _probe(lab: "Lab", factor: Factor) -> None:
-    source = lab.case.source
-    if source.kind != "world" or len(lab.keys) < 2 or factor.name in lab.causes:
+def _probe_here(reruns: "Reruns") -> None:
+    from ..._sources.source import fresh_rows  # It loads numpy, so not before the pins.
+
+    source, key, expected = reruns.source, reruns.found.key, reruns.expected
+    if key is None or source.threads == 1:
         return
-    threaded = getattr(source, "threads", 1) > 1
-    if not threaded and not lab.stress:
-        lab.cannot_try(factor, "the check uses one thread")
-    elif "order" not in lab.causes.keys() | lab.entangled.keys():
-        _race(lab, factor, lab.keys[:_MOST_CHUNKS], [lab.control.rows])
-    elif threaded and "order" in lab.causes:
-        # Threads reorder chunks. Two chunks have two orders, and any third result is a race.
-        pair = lab.keys[:2]
-        serial = lab.bench.run(lab.trial(afresh(pair)), lab.trial(afresh(pair[::-1])))
-        _race(lab, factor, pair, [outcome.rows for outcome in serial])
-        if factor.name not in lab.causes:
-            lab.set_aside(factor, "order")
+    name, threads = source.extent.describe(key), f"threads={source.threads}"
+    order = reruns.scan_up_to([key, *expected][-1])
+    if expected and all(reruns.steady_row(at, order) == row for at, row in expected.items()):
+        evidence = f"with {threads} {name} differs from the baseline; a serial scan matches it"
+        reruns.accuse(FACTOR.cause(key, evidence))
+        return
+    serial = reruns.steady_row(key) if reruns.found.varied else None
+    if serial in (None, reruns.scanned.baseline[key]):
+        return
+    if serial != reruns.steady_row(key, reruns.other_order):
+        return  # Order alone changes it, so a race would prove nothing.
+    keys = source.extent.in_order()[: max(64, 4 * source.threads)]
+    control = fresh_rows(source.serial(), keys)
+    raced = any(fresh_rows(source, keys) != control for _ in range(_RACES_HERE))
+    if raced and fresh_rows(source.serial(), keys) == control:
+        reruns.accuse(FACTOR.cause(key, f"serial scans agree, and scans with {threads} do not"))
     else:
-        lab.set_aside(factor, "order" if "order" in lab.causes else lab.entangled["order"])
+        reruns.note(f"serial scans agree on {name}, but the threaded scan got something else")
 
 
-def _race(lab: "Lab", factor: Factor, keys: tuple[Key, ...], serial: list[Any]) -> None:
-    threads = min(len(keys), max(4, min(getattr(lab.case.source, "threads", 1), 16)))
-    rounds = 1 if "shared-state" in lab.causes.keys() | lab.entangled.keys() else _ROUNDS
+def _probe(search: "Search", factor: Factor) -> None:
+    source = search.case.source
+    if not source.extent.any_order or len(search.keys) < 2 or factor.name in search.causes:
+        return
+    threaded = source.threads > 1
+    if not threaded and not search.stress:
+        search.cannot_try(factor, "the check uses one thread")
+    elif "order" not in search.causes.keys() | search.confounded.keys():
+        _race(search, factor, search.keys[:_MOST_CHUNKS], [search.control.rows])
+    elif threaded and "order" in search.causes:
+        # Threads reorder chunks. Two chunks have two orders, and any third result is a race.
+        pair = search.keys[:2]
+        serial = search.runner.run(search.trial(afresh(pair)), search.trial(afresh(pair[::-1])))
+        _race(search, factor, pair, [outcome.rows for outcome in serial])
+        if factor.name not in search.causes:
+            search.set_aside(factor, "order")
+    else:
+        search.set_aside(
+            factor, "order" if "order" in search.causes else search.confounded["order"]
+        )
+
+
+def _race(search: "Search", factor: Factor, keys: tuple[Key, ...], serial: list[Any]) -> None:
+    threads = min(len(keys), max(4, min(search.case.source.threads, 16)))
+    rounds = 1 if "shared-state" in search.causes.keys() | search.confounded.keys() else _ROUNDS
     plan: Plan = (Step("build"), Step("race", keys, threads)) * rounds
-    known = any(cause.factor == factor.name for cause in lab.case.known)
+    known = any(cause.factor == factor.name for cause in search.case.known)
     witnessed = 0
     for attempt in range(4):
-        outcome = lab.bench.one(lab.again(lab.trial(plan)))
+        outcome = search.runner.one(search.again(search.trial(plan)))
         odd = [run for run in outcome.runs if all(run.first_difference(rows) for rows in serial)]
         if not odd:
             if outcome.error:
-                lab.failed(factor, outcome)
+                search.failed(factor, outcome)
             if not (witnessed or (known and attempt == 0)):
                 return
             continue
-        if lab.entangles(factor, odd[0]):
+        if search.is_confounded(factor, odd[0]):
             return
         # The same chunks, one by one as they finished, must give a serial result.
-        replay = lab.bench.one(lab.again(lab.trial(afresh(odd[0].rows))))
+        replay = search.runner.one(search.again(search.trial(afresh(odd[0].rows))))
         if replay.error or all(replay.runs[0].first_difference(rows) for rows in serial):
-            lab.unexplained = True
-            lab.set_aside(factor, "order")
+            search.unexplained = True
+            search.set_aside(factor, "order")
             return
         witnessed += 1
         if witnessed + known > 1 and (key := odd[0].first_difference(serial[0])):
-            proof = f"{lab.name(key)} differs when {threads} threads share the generator"
-            lab.accuse(factor, key, f"{proof}, and not when the same chunks come one by one")
+            proof = f"{search.name(key)} differs when {threads} threads share the generator"
+            search.accuse(factor, key, f"{proof}, and not when the same chunks come one by one")
             return
     if witnessed:
-        lab.did_not_repeat(factor)
+        search.did_not_repeat(factor)
 
 
-FACTOR = Factor(
+FACTOR = ProbedFactor(
     "threads",
     summary="the output depends on how threads are scheduled",
     fix="share nothing that changes between threads (a buffer, a random generator, a half-built "
     "table) or lock it, and combine results in the order of submission",
-    rank=120,
     install=_install,
     probe=_probe,
+    probe_here=_probe_here,
     lever="letting threads overtake each other",
     repeats=False,
 )

@@ -43,7 +43,6 @@ FACTOR = Factor(
     "uninitialized",
     summary="part of an array is read before anything is written to it",
     fix="allocate with numpy.zeros or numpy.full, or write every element",
-    rank=70,
     install=_install,
     lever="filling the new array with other values",
 )

@@ -1,7 +1,7 @@
 """What a mismatch looks like: before, after, and the changes between them."""
 
 from ..._baseline.naming import safe
-from ..._result import Scene
+from ..._changes.scene import Scene
 from .figure import png
 from .layers import layer_figures
 from .section import section_figure

@@ -25,7 +25,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Row:
+class PanelRow:
     """Before, after and changes; or the one panel there is, with its legends beside it."""
 
     frame: Frame
@@ -38,7 +38,7 @@ class Row:
 class Figure:
     title: str
     notes: Sequence[str]
-    rows: Sequence[Row]
+    rows: Sequence[PanelRow]
 
 
 def legible(text: str, limit: int = 40) -> str:
@@ -94,7 +94,7 @@ class _Sheet:
             y += size + 10
         return y
 
-    def row(self, row: Row, left: int, y: int) -> int:
+    def row(self, row: PanelRow, left: int, y: int) -> int:
         top = y + _HEADING + 12
         for column, (title, image) in enumerate(row.panels):
             x = left + column * (SIDE + _GAP)

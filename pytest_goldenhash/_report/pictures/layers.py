@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ..._changes.scene import Scene
 from ..._changes.walk import unequal, walk
 from ..._hashing.keyed import Keyed, from_names
-from ..._result import Scene
 from .figure import Figure, legible
 from .frame import Frame
 from .heat import Drawn, heatmaps
@@ -64,16 +64,13 @@ def _figure(scene: Scene, name: str) -> Figure | None:
         return None
     if not layer.compared:
         layer = replace(layer, old={})  # It is not shown, so it must not reach the legend.
-    world = scene.kind == "world"
-    frame = layer.frame() if world else layer.frame("i", "j")
+    frame = layer.frame(*scene.captions.axes)
     named = isinstance(next(iter(layer.new.values())), Keyed)
     content, changed, remarks = (_maps if named else heatmaps)(layer, frame)
-    notes = [*layer.notes(scene.kind), *remarks]
-    if not world:
-        notes.insert(0, "Element [i, j] is drawn i across and j down.")
+    notes = [*layer.notes(scene.captions), *remarks]
     if not layer.compared and not layer.misfits and any(len(c) > 1 for c in scene.new.values()):
-        notes.append(f"The difference may be in another {'layer' if world else 'field'}.")
-    title = f"{'Layer' if world else 'Array'} {legible(name)}"
+        notes.append(f"The difference may be in another {scene.captions.part}.")
+    title = f"{scene.captions.title} {legible(name)}"
     return Figure(title, notes, [row(layer, frame, content, changed)])
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..._baseline.extent import Key
-from .figure import Entry, Row
+from .figure import Entry, PanelRow
 from .frame import Frame
 from .paint import SAME, UNCOMPARED, Panel, outline, ring, unknown_entries
 from .tiles import Tiles
@@ -29,7 +29,7 @@ def row(
     changed: tuple[Image.Image, Sequence[Entry]],
     first: tuple[int, int, str] | None = None,
     subject: str = "",
-) -> Row:
+) -> PanelRow:
     """`content` is the pixels of both sides; `first` is a cell to ring, and its label."""
     before, after = (
         Panel(pixels, frame.sample(tiles.join(dict.fromkeys(side, False), True, np.bool_)))
@@ -40,11 +40,13 @@ def row(
     if not tiles.compared:
         image = after.image()
         marks = [outline(image, tiles.outlines())] if several else []
-        return Row(frame, [(titles[1], image)], [*content[1], *unknown_entries([after])], marks)
+        return PanelRow(
+            frame, [(titles[1], image)], [*content[1], *unknown_entries([after])], marks
+        )
     images, marks = [before.image(), after.image(), changed[0]], list(changed[1])
     if several and len(tiles.differing) <= _MAX_OUTLINES:
         marks.append(outline(images[2], tiles.outlines()))
     if first is not None:
         marks.append(ring(images, frame.box(*first[:2]), first[2]))
     legend = [*content[1], *unknown_entries([before, after])]
-    return Row(frame, list(zip(titles, images, strict=True)), legend, marks)
+    return PanelRow(frame, list(zip(titles, images, strict=True)), legend, marks)

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._baseline.extent import Key
+from ..._baseline.extent import Key, count, point
+from ..._changes.scene import Scene
 from ..._changes.walk import unequal
-from ..._result import Scene
-from ..changes import count, point
 from .colours import is_air
-from .figure import Figure, Row, legible
+from .figure import Figure, PanelRow, legible
 from .frame import Axis, Frame
 from .paint import (
     BIOME,
@@ -76,7 +75,7 @@ def section_figure(scene: Scene) -> Figure | None:
     notes = [f"The first change is {change} at {legible(point(at), 60)}{buried}."]
     if np.count_nonzero(moved) > 1:
         notes.append(f"In this cut: {names.commonest(old[moved], new[moved])}.")
-    row = Row(
+    row = PanelRow(
         frame, list(zip(TITLES, images, strict=True)), [*legend, *unknown_entries(panels)], entries
     )
     return Figure(f"The {layer} from the side, cut at z = {at[2]}", notes, [row])

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..._baseline.extent import Key
+from ..._baseline.extent import Key, count, point
+from ..._changes.scene import Scene
 from ..._changes.walk import unequal
 from ..._hashing.keyed import Keyed
-from ..._result import Scene
-from ..changes import count, point
 from .colours import is_air
-from .figure import Figure, Row, legible
+from .figure import Figure, PanelRow, legible
 from .frame import Frame
 from .paint import BIOME, HIDDEN, LESS, MORE, REPLACED, SAME, UNKNOWN, Names, changes
 from .rows import joined_marks, row
@@ -56,7 +55,7 @@ def map_figure(scene: Scene) -> Figure | None:
     backdrop = np.where(frame.sample(after.top == UNKNOWN)[..., None], 130, lit[1])
     changed = changes(frame, marks, _LABELS, backdrop)
     rows = [row(blocks, frame, (lit, legend), changed, _first(scene, blocks))]
-    notes = list(blocks.notes(scene.kind))
+    notes = list(blocks.notes(scene.captions))
     if moves := _moves(after.height - before.height):
         notes.append(f"The surface {moves}.")
     if common := names.commonest(before.top[visible], after.top[visible]):
@@ -151,7 +150,7 @@ def _per_block(plane: ArrayLike, blocks: Tiles) -> NDArray[Any]:
 
 def _biome_row(
     scene: Scene, blocks: Tiles, columns: Mapping[Key, Any], surfaces: Mapping[Key, _Surface]
-) -> tuple[Row, str]:
+) -> tuple[PanelRow, str]:
     """Each column's biome at the surface; or where it changed, if that is at another height."""
     names, frame = Names(), blocks.frame()
     levels = {

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..._baseline.extent import Key
+from ..._baseline.extent import Key, count
+from ..._changes.scene import Captions, Scene
 from ..._hashing.keyed import Keyed
-from ..._result import Scene
-from ..changes import count
 from .frame import Axis, Box, Frame
 
 # Past either of these, fewer chunks are drawn. The first allows 17 by 17 of Minecraft's.
@@ -55,11 +54,10 @@ class Tiles:
         frame, width, depth = self.frame(), self.shape[0], self.shape[-1]
         return [frame.box(x * width, z * depth, width, depth) for x, z in sorted(self.differing)]
 
-    def notes(self, kind: str) -> Iterator[str]:
+    def notes(self, captions: Captions) -> Iterator[str]:
         lacking = len(self.differing) - len(self.compared)
-        if kind == "world":
-            shown = count(len(self.xs) * len(self.zs), "chunk")
-            yield f"The hash differs in {len(self.differing):,} of the {shown} shown. North is up."
+        shown = count(len(self.xs) * len(self.zs), "chunk")
+        yield captions.lead.format(differing=len(self.differing), shown=shown)
         if self.misfits:
             yield "What has another shape or kind than the new side cannot be drawn or compared."
         elif not self.compared:

@@ -1,10 +1,9 @@
-"""Inside a child run: keep off the parent's files, run only the job's tests, and answer."""
+"""Inside a child run: keep off the parent's files, run only the tests ordered, and answer."""
 
 import base64
 import json
 import os
 from collections.abc import Generator
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,15 +12,15 @@ import pytest
 
 from .._system import cleanup
 from .._system.fake_files import files_of_the_test
-from .run import JOB, plain_id
+from .state import plain_id
 
 if TYPE_CHECKING:
-    from .._baseline.store import Store
     from .._gate.model import Check
     from .._result import Result
     from .._sources.source import Source
     from .attempts import Attempts
 
+CHILD_RUN: "pytest.StashKey[ChildRun]" = pytest.StashKey()
 # Options that write a report, stop or reorder a run, or wait for a person.
 _OFF = [
     *("xmlpath", "htmlpath", "allure_report_dir", "clean_alluredir", "report_log", "json_report"),
@@ -32,35 +31,35 @@ _OFF = [
 
 
 def adopt(config: pytest.Config) -> None:
-    job = config.stash[JOB] = Job(Path(config.option.goldenhash_job))
-    config.pluginmanager.register(job, "goldenhash-job")
-    cleanup.parent_folder = job.folder
+    child = config.stash[CHILD_RUN] = ChildRun(Path(config.option.goldenhash_child))
+    config.pluginmanager.register(child, "goldenhash-child")
+    cleanup.parent_folder = child.folder
     options = vars(config.option)
     options.update(dict.fromkeys(options.keys() & _OFF), goldenhash_budget="0")
     if options.get("log_file") or (
         hasattr(config.option, "log_file") and config.getini("log_file")
     ):
         options["log_file"] = os.devnull
-    if job.spec["randomly_seed"] is not None:
-        options["randomly_seed"] = job.spec["randomly_seed"]
+    if child.orders["randomly_seed"] is not None:
+        options["randomly_seed"] = child.orders["randomly_seed"]
     if hasattr(config, "workerinput"):
         return
-    options["basetemp"] = str(job.folder / "tmp")
+    options["basetemp"] = str(child.folder / "tmp")
     if "numprocesses" in options:
-        count = job.spec.get("count", 0)
-        options.update(numprocesses=count, tx=[], rsyncdir=[], dist=job.spec.get("dist", "no"))
-    if job.reruns_a_check:
+        count = child.orders.get("count", 0)
+        options.update(numprocesses=count, tx=[], rsyncdir=[], dist=child.orders.get("dist", "no"))
+    if child.reruns_a_check:
         # pytest takes these for the end of a path, so such a file is found as the parent found it.
-        if not any("[" in file or "::" in file for file in job.spec["files"]):
-            config.args, options["pyargs"] = job.spec["files"], False
+        if not any("[" in file or "::" in file for file in child.orders["files"]):
+            config.args, options["pyargs"] = child.orders["files"], False
         options.update(dict.fromkeys(options.keys() & {"reruns", "retries"}, 0))
 
 
-class Job:
+class ChildRun:
     def __init__(self, path: Path) -> None:
         self.folder = path.parent
-        self.spec: dict[str, Any] = json.loads(path.read_bytes())
-        self.reruns_a_check = "target" in self.spec
+        self.orders: dict[str, Any] = json.loads(path.read_bytes())
+        self.reruns_a_check = "target" in self.orders
         self._tests: dict[str, dict[str, Any]] = {}
 
     @cached_property
@@ -69,61 +68,52 @@ class Job:
 
         return Attempts()
 
-    @property
-    def store(self) -> "Store | None":
-        from .._baseline.store import Store
-
-        return Store(Path(self.spec["store"])) if self.spec.get("store") else None
-
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
         self, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
         collected = {item.nodeid: item for item in items}
         yield
-        items[:] = [collected[test] for test in self.spec["tests"] if test in collected]
+        items[:] = [collected[test] for test in self.orders["tests"] if test in collected]
 
     def meet(self, item: pytest.Item, check: "Check", use: int, path: Path) -> "Result":
-        """The job's own check ends the run. Any other only generates, as it did in the parent."""
+        """The check that the parent asked about ends the run. Any other only generates."""
         from .._baseline.reading import Corrupt, read
+        from .._gate.check import in_format
         from .._result import Result
         from .._sources.scan import scan
         from .._sources.source import Aborted, WrongWorld
-        from .._sources.world import World
 
-        source, target = check.source, self.spec["target"]
-        format = "native"
-        if isinstance(source, World):
-            try:
-                known = getattr(read(path), "format", None)
-            except Corrupt as error:
-                known = error.format
-            format = check.format or known or format
-            source = replace(source, format=format)
+        try:
+            source = in_format(check, read(path) if len(check.source.formats) > 1 else None)
+        except Corrupt as error:
+            source = in_format(check, error)
+        target = self.orders["target"]
         here = plain_id(item.nodeid), check.relative, use
         if here == (target["nodeid"], target["relative"], target["use"]):
             try:
-                with files_of_the_test():
-                    answer = self._perform(source)
-                self._answer(answer)
+                self._answer(self._perform(source))
             except (Aborted, WrongWorld) as error:
                 self._answer({"child_error": str(error)})
-            pytest.skip("the job is done")  # Its test is the last; fixtures are still torn down.
+            pytest.skip(
+                "the parent has its answer"
+            )  # Its test is the last; fixtures are still torn down.
         try:
             with files_of_the_test():
-                return Result("match", scan(source, "", format).baseline.combined, path)
+                return Result("match", scan(source, "").baseline.combined, path)
         except (Aborted, WrongWorld):
             return Result("aborted", None, path)
 
     def _perform(self, source: "Source") -> dict[str, Any]:
-        if "task" in self.spec:
+        if "task" in self.orders:
             from .._diagnosis.child import perform
 
-            return perform(self.spec["task"], source)
-        keys = [tuple(key) for key in self.spec["contents"]]
+            return perform(self.orders["task"], source)
+        keys = [tuple(key) for key in self.orders["contents"]]
         chosen = set(keys)
-        order = source.keys() if self.spec["in_order"] else keys
-        made = source.outputs(order, lambda key: "" if key in chosen else None)
+        order = source.extent.in_order() if self.orders["in_order"] else keys
+        with files_of_the_test(), source.serial().open() as instance:
+            made = list(instance.produce(order, lambda key: "" if key in chosen else None))
         return {
             "contents": [(o.key, base64.b64encode(o.content).decode()) for o in made if o.content]
         }
@@ -154,7 +144,7 @@ class Job:
             tests[last.nodeid]["varied"].append(records[-1].ordinal)
             last.records += [records[-1]] if records[-1].attempt != last.token else []
         for attempt in self._attempts.latest.values():
-            tests[attempt.nodeid]["records"] = list(map(vars, attempt.records))
+            tests[attempt.nodeid]["records"] = [record.to_json() for record in attempt.records]
         self._answer({"tests": tests})
 
     def _answer(self, answer: dict[str, Any]) -> None:

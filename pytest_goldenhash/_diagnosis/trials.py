@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .._baseline.model import Key
-from .model import ChildError, Fresh
+from .._baseline.extent import Key
+from .model import ChildError, RunChild
 from .pins.site import Site
 from .plan import Plan
 
@@ -30,13 +30,16 @@ class Trial:
     sites: tuple[Site, ...] | None = None  # Where they are released; None for everywhere.
     env: tuple[tuple[str, str | None], ...] = ()
     before: tuple[str, ...] = ()
-    take: int = 0  # Also a placebo: each take has another heap and another idle variable.
+    # Takes differ in what should not matter: the heap's layout, and a variable that nothing reads.
+    take: int = 0
 
 
 @dataclass(frozen=True)
 class Run:
+    """What one `run` step of a plan gave."""
+
     rows: Mapping[Key, str]
-    trails: Mapping[str, Mapping[str, int]]  # By scope, then by factor.
+    trails: Mapping[str, Mapping[str, int]]  # Each `Scope.trail`, by the scope's name.
 
     def first_difference(self, rows: Mapping[Key, str]) -> Key | None:
         """In the order of `rows`, among the keys that both have."""
@@ -56,9 +59,11 @@ class Outcome:
         return {} if self.error else self.runs[-1].rows
 
 
-class Bench:
-    def __init__(self, fresh: Fresh, deadline: float | None, cache: str, seconds: float) -> None:
-        self.fresh = fresh
+class TrialRunner:
+    def __init__(
+        self, run_child: RunChild, deadline: float | None, cache: str, seconds: float
+    ) -> None:
+        self.run_child = run_child
         self.deadline = deadline
         self.cache = cache
         self.seconds = seconds
@@ -109,7 +114,7 @@ class Bench:
         }
         env = dict(trial.env) | {"GOLDENHASH_PLACEBO": "x" * 37 * trial.take or None}
         try:
-            answer = self.fresh(task, env=env, timeout=limit, before=trial.before)
+            answer = self.run_child(task, env=env, timeout=limit, before=trial.before)
         except ChildError as error:
             if self.deadline is not None and time.monotonic() >= self.deadline:
                 raise OutOfTime from None

@@ -25,32 +25,32 @@ _TEST_FILE = re.compile(r"[/\\](conftest|test_\w*|\w*_test)\.py$")
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Pickled:
     data: bytes
     files: Mapping[str, str]
 
 
-def wrap(value: object) -> Parcel:
+def dump(value: object) -> Pickled:
     modules = [module for module in list(sys.modules.values()) if _is_test_code(module)]
     files = {module.__name__: str(module.__file__) for module in modules}
     try:
         with _by_value(modules):
-            return Parcel(cloudpickle.dumps(value), files)
+            return Pickled(cloudpickle.dumps(value), files)
     except Exception:
         try:
-            return Parcel(cloudpickle.dumps(value), files)
+            return Pickled(cloudpickle.dumps(value), files)
         except Exception as error:
             failure = aborted("make cannot be sent to another process", error)
             raise Aborted(f"{failure.message}; create such objects inside make") from error
 
 
-def unwrap(parcel: Parcel) -> Any:
-    """Only ever given what `wrap` made in the process that runs the test."""
+def load(pickled: Pickled) -> Any:
+    """Only ever given what `dump` made in the process that runs the test."""
     if _FINDER not in sys.meta_path:
         sys.meta_path.append(_FINDER)
-    _FINDER.files.update(parcel.files)
+    _FINDER.files.update(pickled.files)
     try:
-        return pickle.loads(parcel.data)
+        return pickle.loads(pickled.data)
     except Exception as error:
         raise aborted("a worker could not load make", error) from error
 

@@ -4,20 +4,23 @@ import random
 import re
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import Any
 
 import pytest
 
-from .._diagnosis.model import Cause, ChildError
-from .._report.machine import cause_entry
-from .._report.text import cause_rows, layout
-from .._report.worker_table import Cell, table
-from .._result import Record
+from .._diagnosis.factor import Cause
+from .._diagnosis.model import ChildError, Findings
+from .._record import CheckRecord
+from .._report.text import report as text_of
+from .._report.worker_table import VARIES, Cell, table
+from .._result import Verdict
 from . import commands
+from .checker import checker_of
 from .children import Target
-from .run import RUN, Run, may_use_fixture
+from .state import STATE, RunState, may_use_fixture
 
 _MAX_COUNT = 256
 
@@ -59,29 +62,32 @@ class Counts:
         broken = session.testsfailed and not option.continue_on_collection_errors
         if broken or option.collectonly or not session.items:
             return None
-        run = session.config.stash[RUN]
-        run.narrowed = True
+        state = session.config.stash[STATE]
+        state.narrowed = True
         # xdist gives each worker its own hash seed, which is another factor altogether.
-        seed = run.environ.get("PYTHONHASHSEED", "")
+        seed = state.environ.get("PYTHONHASHSEED", "")
         seed = seed if seed.isdecimal() else str(random.SystemRandom().randrange(1, 1 << 32))
-        results = {count: self._child(run, session, count, seed) for count in self.counts}
+        results = {count: self._child(state, session, count, seed) for count in self.counts}
         rows: list[tuple[str, list[Cell]]] = []
-        comparisons = [_Comparison(run, item, results) for item in session.items]
+        comparisons = [_Comparison(state, item, results) for item in session.items]
         if others := [each.item for each in comparisons if not each.golden]:
             session.config.hook.pytest_deselected(items=others)
             session.testscollected -= len(others)
         for comparison in (each for each in comparisons if each.golden):
             rows += comparison.log()
-        run.ledger.notes += table(self.counts, rows)
+        state.notes += table(self.counts, rows)
         return True
 
-    def _child(self, run: Run, session: pytest.Session, count: int, seed: str) -> dict[str, Any]:
+    def _child(
+        self, state: RunState, session: pytest.Session, count: int, seed: str
+    ) -> dict[str, Any]:
         """By node id; "" stands for any test that did not run."""
-        if terminal := run.config.pluginmanager.get_plugin("terminalreporter"):
+        if terminal := state.config.pluginmanager.get_plugin("terminalreporter"):
             terminal.write_line(f"goldenhash: running {len(session.items)} test(s) with -n {count}")
             terminal.flush()
-        store = run.worker.store
-        job = {
+        checker = checker_of(state.config)
+        store = checker.store
+        orders = {
             "tests": [item.nodeid for item in session.items],
             "count": count,
             "dist": self.dist if count else "no",
@@ -90,7 +96,7 @@ class Counts:
         absent = {"outcome": "failed", "worker": "none", "duration": 0, "golden": True}
         absent |= {"records": [], "varied": []}
         try:
-            answer = run.worker.children.start(job, env={"PYTHONHASHSEED": seed}, timeout=None)
+            answer = checker.children.start(orders, env={"PYTHONHASHSEED": seed}, timeout=None)
         except ChildError as error:
             return {"": absent | {"text": str(error)}}
         return {**answer["tests"], "": absent | {"text": "the test did not run"}}
@@ -99,32 +105,33 @@ class Counts:
 class _Comparison:
     """One test, under every count."""
 
-    def __init__(self, run: Run, item: pytest.Item, results: Mapping[int, Any]) -> None:
-        self.run, self.item, self.results = run, item, results
+    def __init__(self, state: RunState, item: pytest.Item, results: Mapping[int, Any]) -> None:
+        self.state, self.item, self.results = state, item, results
         tests = {count: found.get(item.nodeid, found[""]) for count, found in results.items()}
         self.tests = tests
         marked = item.get_closest_marker("goldenhash") is not None
         self.golden = marked or any(test["golden"] for test in tests.values())
-        self.checks: dict[tuple[int, str | None], dict[int, Record]] = {}  # Then by count.
+        self.checks: dict[tuple[int, str | None], dict[int, CheckRecord]] = {}  # Then by count.
         for count, test in tests.items():
-            for record in (Record(**data) for data in test["records"]):
+            for record in map(CheckRecord.from_json, test["records"]):
                 self.checks.setdefault((record.ordinal, record.relative), {})[count] = record
 
     def log(self) -> list[tuple[str, list[Cell]]]:
         """Report the test as if it had run here. Returns its rows of the table."""
         rows, moved = [], []
-        records: list[dict[str, Any]] = []
+        records: list[str] = []
         for by_count in self.checks.values():
             cells = [self._cell(count, by_count.get(count)) for count in self.tests]
             every = list(by_count.values())
-            record = next((r for r in every if r.status == "unstable"), every[0])
-            if len(set(cells)) > 1 or cells[0] == "varies":
+            record = next((r for r in every if r.verdict.status == "unstable"), every[0])
+            if len(set(cells)) > 1 or cells[0] == VARIES:
                 record = self._moved(record, dict(zip(self.tests, cells, strict=True)))
-                moved.append(record.text)
-            elif record.status == "missing":
-                record.text = record.text.partition("\n")[0] + "; only the counts were compared"
-            rows.append((f"{record.entry['name']}  {self.item.nodeid}", cells))
-            records.append(vars(record) | {"attempt": "", "ordinal": len(records) + 1})
+                moved.append(text_of(record.verdict))
+            elif record.verdict.status == "missing":
+                problem = f"{record.verdict.problem}; only the counts were compared"
+                record.verdict = replace(record.verdict, problem=problem)
+            rows.append((f"{record.verdict.name}  {self.item.nodeid}", cells))
+            records.append(replace(record, attempt="", ordinal=len(records) + 1).to_json())
         outcomes = {test["outcome"] for test in self.tests.values()}
         others = [
             f"with -n {count} the test {test['outcome']}:\n{test['text']}"
@@ -139,48 +146,55 @@ class _Comparison:
             self._report("failed" if text else "passed", text or None, records)
         return rows
 
-    def _cell(self, count: int, record: Record | None) -> Cell:
+    def _cell(self, count: int, record: CheckRecord | None) -> Cell:
         if record is None:
             return None
-        return (
-            "varies" if record.ordinal in self.tests[count]["varied"] else record.entry["combined"]
-        )
+        return VARIES if record.ordinal in self.tests[count]["varied"] else record.verdict.combined
 
-    def _moved(self, record: Record, cells: Mapping[int, Cell]) -> Record:
+    def _moved(self, record: CheckRecord, cells: Mapping[int, Cell]) -> CheckRecord:
         rows = [(f"-n {count}", (cell or "did not run")[:12]) for count, cell in cells.items()]
-        problem = "its hash moves with the number of workers"
-        if len(set(cells.values()) - {None}) == 1 and "varies" not in cells.values():
-            problem = "it gave no hash under some number of workers"
-        cause = self._polluter(record) if "moves" in problem else None
-        rows += [] if cause is None else cause_rows(cause)
-        options = ["--goldenhash-stress"]
-        step = "to look for other causes", self._command(options, [])
-        entry = record.entry | {"status": "unstable", "artifacts": [], "changes": []}
-        entry["causes"] = [] if cause is None else [cause_entry(cause)]
-        text = layout(f"UNSTABLE {entry['name']}: {problem}", rows, None if cause else step)
-        return Record(entry, text, record.ordinal, record.relative, record.fingerprint)
+        if len(set(cells.values()) - {None}) == 1 and VARIES not in cells.values():
+            problem, cause = "it gave no hash under some number of workers", None
+        else:
+            problem, cause = "its hash moves with the number of workers", self._polluter(record)
+        was, step = record.verdict, self._command(["--goldenhash-stress"], [])
+        verdict = Verdict(
+            "unstable",
+            was.extent,
+            was.name,
+            was.path,
+            was.combined,
+            problem=problem,
+            evidence=rows,
+            comparison=was.comparison,
+            findings=Findings((cause,) if cause else ()),
+            next_step=None if cause else ("to look for other causes", step),
+        )
+        return replace(record, verdict=verdict, files={}, dumps=None, capture=None)
 
-    def _polluter(self, record: Record) -> Cause | None:
-        worker = self.run.worker
+    def _polluter(self, record: CheckRecord) -> Cause | None:
+        checker = checker_of(self.state.config)
         if record.relative is None:
             return None
         same = [key for key in self.checks if key[1] == record.relative]
         use = sum(ordinal <= record.ordinal for ordinal, _ in same)
         target = Target(self.item.nodeid, str(self.item.path), record.relative, use)
-        fresh = partial(worker.children.rerun, target)
-        with worker.budget.spend() as deadline:
+        run_child = partial(checker.children.rerun, target)
+        with checker.budget.spend() as deadline:
             for earlier in self._histories():
                 if time.monotonic() >= deadline:
                     break
                 try:
                     from .._diagnosis.search import find_polluter
 
-                    cause = find_polluter(fresh, self.item.nodeid, earlier, deadline, self._command)
+                    cause = find_polluter(
+                        run_child, self.item.nodeid, earlier, deadline, self._command
+                    )
                 except Exception as error:  # A diagnosis that fails must not hide the verdict.
-                    self.run.ledger.notes.append(f"the search for a cause failed: {error}")
+                    self.state.notes.append(f"the search for a cause failed: {error}")
                     break
                 finally:
-                    worker.children.stop_all()
+                    checker.children.stop_all()
                 if cause is not None:
                     return cause
         return None
@@ -195,9 +209,9 @@ class _Comparison:
         return filter(None, sorted(seen, key=len, reverse=True))
 
     def _command(self, options: Any, before: Any) -> str:
-        return commands.pytest_command(self.run.config, self.item.nodeid, options, before)
+        return commands.pytest_command(self.state.config, self.item.nodeid, options, before)
 
-    def _report(self, outcome: Any, text: Any, records: list[dict[str, Any]]) -> None:
+    def _report(self, outcome: Any, text: Any, records: list[str]) -> None:
         item, hook = self.item, self.item.ihook
         hook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         for when in ("setup", "call", "teardown"):

@@ -6,29 +6,28 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from .._baseline.extent import describe
-from .._baseline.model import Key
-from .bench import Bench, Outcome, Pinning, Run, Trial
-from .factor import Factor, every_factor
-from .model import Case, Cause
+from .._baseline.extent import Key
+from .factor import Cause, Factor, pinned_variables
+from .model import Case
 from .plan import Plan, Step, afresh
 from .shrink import smallest
-from .words import listed
+from .site_names import listed
+from .trials import Outcome, Pinning, Run, Trial, TrialRunner
 
 STRESS = "--goldenhash-stress"
-PINNED_SETTINGS = tuple(
-    item for factor in every_factor() if factor.settings for item in factor.settings(0).items()
-)
 
 
-class Unpinned(Exception):
+class ControlVaries(Exception):
     """Runs that should agree do not, so no experiment means anything."""
 
 
-class Lab:
-    def __init__(self, case: Case, bench: Bench, keys: Sequence[Key]) -> None:
-        self.case = case
-        self.bench = bench
+class Search:
+    """The *control* is a run with every factor pinned. Each trial changes one thing in it."""
+
+    def __init__(
+        self, case: Case, runner: TrialRunner, keys: Sequence[Key], pinned: Sequence[Factor]
+    ) -> None:
+        self.case, self.runner, self.pinned = case, runner, pinned
         self.keys = tuple(keys)
         self.stress = case.deadline is None
         self.pinning: Pinning = "all"
@@ -36,15 +35,16 @@ class Lab:
         self.agreeing = 0  # Pinned runs that gave the control's rows.
         self.causes: dict[str, Cause] = {}
         self.unavailable: dict[str, str] = {}
-        self.spoiled: set[str] = set()  # Factors whose experiment failed.
-        self.entangled: dict[str, str] = {}  # What each may have acted through.
+        self.broken: set[str] = set()  # Factors whose experiment failed.
+        # Factors that could not be judged, each with the other factor that may explain its result.
+        self.confounded: dict[str, str] = {}
         self.unexplained = False  # The hash moved, and no one factor could be held to it.
         self.notes: list[str] = []
         self._takes = count(1)
 
     def trial(self, plan: Plan | None = None, **changes: Any) -> Trial:
         """The control, with another plan or with changes."""
-        control = Trial(plan or afresh(self.keys), self.pinning, env=PINNED_SETTINGS)
+        control = Trial(plan or afresh(self.keys), self.pinning, env=pinned_variables(self.pinned))
         return replace(control, **changes)
 
     def again(self, trial: Trial) -> Trial:
@@ -52,11 +52,11 @@ class Lab:
 
     @contextmanager
     def up_to(self, last: Key) -> Iterator[None]:
-        """For a while, end every run at this key."""
+        """Within the block, end every run at this key."""
         whole = self.keys, self.control
         self.keys = self.keys[: self.keys.index(last) + 1]
         run = replace(self.control.runs[0], rows={key: whole[1].rows[key] for key in self.keys})
-        self.control = self.bench.outcomes[self.trial()] = replace(self.control, runs=(run,))
+        self.control = self.runner.outcomes[self.trial()] = replace(self.control, runs=(run,))
         try:
             yield
         finally:
@@ -76,13 +76,13 @@ class Lab:
         self, trial: Trial, reference: Trial, *, times: int = 2, exactly: bool = True
     ) -> bool:
         """Whether a trial and the one it differed from each give their output again."""
-        first, standard = self.bench.run(trial, reference)
+        first, standard = self.runner.run(trial, reference)
         for _ in range(times):
-            repeat, check = self.bench.run(self.again(trial), self.again(reference))
+            repeat, check = self.runner.run(self.again(trial), self.again(reference))
             if check.error or repeat.error:
                 return False
             if check.rows != standard.rows:
-                raise Unpinned
+                raise ControlVaries
             self.agreeing += reference == self.trial()
             if repeat.rows == standard.rows or (exactly and repeat.rows != first.rows):
                 return False
@@ -92,15 +92,15 @@ class Lab:
         self.unexplained = True
         self.cannot_try(factor, "the output changed once, but not again in the same way")
 
-    def entangles(self, factor: Factor, run: Run) -> bool:
-        """Whether a factor that is not cleared got other pinned values here than in the control.
+    def is_confounded(self, factor: Factor, run: Run) -> bool:
+        """Whether the run may differ because of a pin, and so proves nothing about `factor`.
 
-        A lazily filled cache does that when chunks come in another order. The difference may then
-        be the pin's doing, so it proves nothing about `factor`.
+        Some pins make values up. If code that depends on them asks for them in another order than
+        in the control, as a lazily filled cache does, it gets other values.
         """
         usual = self.control.runs[0].trails
-        for other in every_factor():
-            if other.invents and other.name in self.causes.keys() | self.spoiled:
+        for other in self.pinned:
+            if other.invents and other.name in self.causes.keys() | self.broken:
                 pairs = ((trail, usual.get(scope, {})) for scope, trail in run.trails.items())
                 if any(now.get(other.name) != then.get(other.name) for now, then in pairs):
                     self.set_aside(factor, other.name)
@@ -108,32 +108,34 @@ class Lab:
         return False
 
     def set_aside(self, factor: Factor, other: str) -> None:
-        self.entangled[factor.name] = other
+        self.confounded[factor.name] = other
         self.cannot_try(factor, f"cannot be told from {other} until that is fixed")
 
     def cannot_try(self, factor: Factor, reason: str) -> None:
         self.unavailable.setdefault(factor.name, reason)
 
     def failed(self, factor: Factor, outcome: Outcome) -> None:
-        self.spoiled.add(factor.name)
+        self.broken.add(factor.name)
         self.cannot_try(factor, f"the experiment failed: {outcome.error.strip().splitlines()[0]}")
 
     def accuse(self, factor: Factor, key: Key, evidence: str, **details: Any) -> None:
         """Record a cause, or replace it with a sharper one."""
         command = self.case.command([STRESS], [])
-        cause = Cause(factor.name, factor.summary, evidence, fix=factor.fix, command=command)
-        self.causes[factor.name] = replace(cause, key=key, **details)
+        self.causes[factor.name] = replace(factor.cause(key, evidence), command=command, **details)
 
     def name(self, key: Key) -> str:
-        return describe(self.case.source.kind, key)
+        return self.case.source.extent.describe(key)
 
     def blame_carrier(self, factor: Factor, stages: tuple[Plan, Plan, Plan], rows: Any) -> None:
-        """Add to a cause the state that the middle stage changed, if undoing it gives `rows`."""
+        """Name the variables that carry a fault from the second stage of a plan to the third.
+
+        They are those that, put back as they were before the second stage, give `rows` again.
+        """
         before, culprit, after = stages
 
         def undoing(carriers: Sequence[str]) -> Outcome:
             undo = Step("undo", carriers=tuple(carriers))
-            return self.bench.one(self.trial((*before, Step("mark"), *culprit, undo, *after)))
+            return self.runner.one(self.trial((*before, Step("mark"), *culprit, undo, *after)))
 
         everything = undoing(())
         if everything.carriers and everything.rows == rows:

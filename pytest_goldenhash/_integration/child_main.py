@@ -9,16 +9,16 @@ from pathlib import Path
 
 
 def main(folder: Path) -> int:
-    job = json.loads((folder / "job.json").read_bytes())
+    orders = json.loads((folder / "orders.json").read_bytes())
     _end_with_parent()
-    args = job["args"]
-    if "target" in job:
+    args = orders["args"]
+    if "target" in orders:
         # Rewritten modules come from pytest's own cache, past any pin; and that cache is not ours.
         args = ["--assert=plain", *args]
-    if "task" in job:
+    if "task" in orders:
         from .._diagnosis.child import prepare
 
-        prepare(job["task"])
+        prepare(orders["task"])
     import pytest
 
     return int(pytest.main(args))

@@ -7,25 +7,32 @@ import threading
 import numpy as np
 
 from pytest_goldenhash._baseline.comparison import compare
-from pytest_goldenhash._diagnosis import basics_world
+from pytest_goldenhash._diagnosis.in_process import rerun_here
+from pytest_goldenhash._diagnosis.repeatability import Reruns
 from pytest_goldenhash._gate import arguments
 from pytest_goldenhash._sources.scan import scan
 
 
 def mismatch(old_make, new_make, **options):
-    old = scan(arguments.world(old_make, seed=1, radius=2), "w", "native").baseline
+    old = scan(arguments.world(old_make, seed=1, radius=2), "w").baseline
     world = arguments.world(new_make, seed=1, radius=2, **options)
-    scanned = scan(world, "w", "native", expected=old)
+    scanned = scan(world, "w", expected=old)
     keys = compare(old, scanned.baseline).keys[:4]
-    return basics_world.after_mismatch(world, scanned, keys, [old[key] for key in keys])
+    return rerun(world, scanned, {key: old[key] for key in keys})
+
+
+def rerun(world, scanned, expected):
+    reruns = Reruns(world, scanned, expected)
+    rerun_here(reruns)
+    return reruns.found
 
 
 def flat(seed):
     return lambda cx, cz: {"a": np.zeros((2, 2)), "b": np.zeros((2, 2))}
 
 
-def factors(basics):
-    return [cause.factor for cause in basics.causes]
+def factors(found):
+    return [cause.factor for cause in found.causes]
 
 
 def test_a_real_change_is_stable_and_accuses_nothing():
@@ -66,7 +73,7 @@ def test_a_threaded_scan_that_differs_while_a_serial_one_matches_is_said_so():
     assert factors(found) == ["threads"]
     assert "a serial scan matches" in found.causes[0].evidence
     world = arguments.world(lambda seed: generate, seed=1, radius=2, threads=3)
-    assert factors(basics_world.before_capture(world, scan(world, "w", "native"))) == ["threads"]
+    assert factors(rerun(world, scan(world, "w"), {})) == ["threads"]
 
 
 def test_threads_are_not_blamed_for_randomness():

@@ -1,17 +1,12 @@
-"""Keys and sites, as a report shows them."""
+"""Sites, as a report shows them."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 
 from .pins.frames import installed_as
 from .pins.site import Line, Site
-from .plan import Key
 
 _MOST_LISTED = 4
-
-
-def coordinates(key: Key) -> str:
-    return f"({key[0]},{key[1]})"
 
 
 def listed(items: Sequence[str]) -> str:

@@ -1,0 +1,171 @@
+"""The extent of a world: a square of chunks, with one digest for each layer of each."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .extent import Comparison, Extent, Key, Row, Rows, point
+
+MAX_RADIUS = 512
+MAX_LAYERS = 64
+_MAX_LISTED = 10
+_MAP_SIDE = 17
+
+
+@dataclass(frozen=True)
+class Region(Extent):
+    kind = "world"
+    unit = "chunk"
+    required = ("name", "seed", "center", "radius", "layers")
+    any_order = True
+    most_stored = 65 * 65
+    most_diffed = 33 * 33
+
+    center: tuple[int, int]
+    radius: int
+
+    @classmethod
+    def from_header(cls, header: Mapping[str, str]) -> Self:
+        x, z, radius = map(int, [*header["center"].split(","), header["radius"]])
+        if not 0 <= radius <= MAX_RADIUS or max(abs(x), abs(z)) + radius >= 1 << 31:
+            raise ValueError("#center or #radius is out of range")
+        return cls((x, z), radius)
+
+    def header(self) -> dict[str, str]:
+        return {"center": f"{self.center[0]},{self.center[1]}", "radius": str(self.radius)}
+
+    def ending(self, seed: str) -> str:
+        return f"-s{seed}-{self.tag(self.center)}-r{self.radius}"
+
+    def __len__(self) -> int:
+        return (2 * self.radius + 1) ** 2
+
+    def __iter__(self) -> Iterator[Key]:
+        """By x, then by z as an unsigned number."""
+        x = self.center[0]
+        return ((cx, cz) for cx in range(x - self.radius, x + self.radius + 1) for cz in self._rank)
+
+    def slot(self, key: Key) -> int:
+        column = key[0] - self.center[0] + self.radius
+        if not 0 <= column < len(self._rank):
+            raise KeyError(key)
+        return column * len(self._rank) + self._rank[key[1]]
+
+    def in_order(self, slots: NDArray[np.intp] | None = None) -> Sequence[Key]:
+        """All chunks, or those in `slots`: by distance from the center, ties by dx and then dz."""
+        side = len(self._rank)
+        chosen = np.arange(len(self), dtype=np.int32) if slots is None else slots.astype(np.int32)
+        dx = chosen // side - self.radius
+        dz = np.array([z - self.center[1] for z in self._rank], np.int32)[chosen % side]
+        order = np.lexsort((dz, dx, dx * dx + dz * dz))
+        return _Keys(np.stack([dx[order], dz[order]], axis=1) + np.array(self.center, np.int32))
+
+    def near(self, key: Key, share: float) -> Sequence[Key]:
+        """The scan as far as the chunk or, if that is too long, the chunk with its neighbours."""
+        keys = list(self.in_order())
+        leading = keys[: max(keys.index(key) + 1, 9)]
+        if len(leading) <= share * len(keys):
+            return leading
+        return [at for at in keys if all(abs(a - b) <= 1 for a, b in zip(at, key, strict=True))]
+
+    def blank_rows(self, layers: Sequence[str]) -> Rows:
+        return _DigestRows(32 * len(layers), bytearray(32 * len(layers) * len(self)))
+
+    def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]:
+        if not 0 < len(layers) <= MAX_LAYERS:
+            raise ValueError(f"#layers must name 1 to {MAX_LAYERS} layers")
+        return re.compile(" ".join(["[0-9a-f]{64}"] * len(layers)))
+
+    def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison:
+        assert isinstance(old, _DigestRows)
+        assert isinstance(new, _DigestRows)
+        words = np.frombuffer(old.data, np.uint64) != np.frombuffer(new.data, np.uint64)
+        unequal = words.reshape(-1, len(layers), 4).any(axis=2)
+        counts = dict(zip(layers, unequal.sum(axis=0).tolist(), strict=True))
+        return Comparison(self.in_order(np.flatnonzero(unequal.any(axis=1))), counts)
+
+    def describe(self, key: Key) -> str:
+        return f"chunk {point(key)}"
+
+    def tag(self, key: Key) -> str:
+        return "c" + "x".join(map(str, key))
+
+    def headline(self, comparison: Comparison) -> str:
+        layers = ", ".join(f"{name} {number:,}" for name, number in comparison.layers.items())
+        return f"{len(comparison.keys):,} of {len(self):,} chunks differ ({layers})"
+
+    def where(self, comparison: Comparison) -> Iterator[Row]:
+        yield "chunks", chunk_list(comparison.keys)
+        yield from (("map", line) for line in self._map(comparison.keys))
+
+    def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
+        return {"chunks": [list(key) for key in keys]}
+
+    def _map(self, keys: Sequence[Key]) -> Iterator[str]:
+        """North is up. It shows these chunks with a margin, scaled down if they are many."""
+        low, high = ([c + sign * self.radius for c in self.center] for sign in (-1, 1))
+        if len(keys) == len(self) and self.radius > 2:
+            yield f"every chunk from {point(low)} to {point(high)}"
+            return
+        for axis in (0, 1):
+            low[axis] = max(low[axis], min(key[axis] for key in keys) - 2)
+            high[axis] = min(high[axis], max(key[axis] for key in keys) + 2)
+        scale = max(high[0] - low[0], high[1] - low[1]) // _MAP_SIDE + 1
+        marked = {((x - low[0]) // scale, (z - low[1]) // scale) for x, z in keys}
+        each = f", {scale} by {scale} chunks to a mark" if scale > 1 else ""
+        yield f"x {low[0]} to {high[0]} across, z {low[1]} to {high[1]} down; # differs{each}"
+        for row in range((high[1] - low[1]) // scale + 1):
+            columns = range((high[0] - low[0]) // scale + 1)
+            yield " ".join("#" if (column, row) in marked else "." for column in columns)
+
+    @cached_property
+    def _rank(self) -> dict[int, int]:
+        z = self.center[1]
+        rows = sorted(range(z - self.radius, z + self.radius + 1), key=lambda cz: cz & 0xFFFFFFFF)
+        return {cz: rank for rank, cz in enumerate(rows)}
+
+
+def chunk_list(keys: Sequence[Key]) -> str:
+    rest = f" and {len(keys) - _MAX_LISTED:,} more" if len(keys) > _MAX_LISTED else ""
+    return " ".join(map(point, keys[:_MAX_LISTED])) + rest
+
+
+@dataclass
+class _DigestRows:
+    """Rows as raw digests, a quarter of the memory that their text would take."""
+
+    width: int
+    data: bytearray
+
+    def __getitem__(self, slot: int) -> str:
+        return self.data[slot * self.width : (slot + 1) * self.width].hex(" ", 32)
+
+    def __setitem__(self, slot: int, row: str) -> None:
+        self.data[slot * self.width : (slot + 1) * self.width] = bytes.fromhex(row)
+
+
+@dataclass(eq=False)
+class _Keys(Sequence[Key]):
+    """Chunk keys kept in an array: a million of them as tuples would take over 100 MB."""
+
+    pairs: NDArray[Any]
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    @overload
+    def __getitem__(self, index: int) -> Key: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Key]: ...
+    def __getitem__(self, index: int | slice) -> Key | list[Key]:
+        found = self.pairs[index].tolist()
+        return list(map(tuple, found)) if isinstance(index, slice) else tuple(found)
+
+    def __iter__(self) -> Iterator[Key]:
+        for start in range(0, len(self), 4096):
+            yield from self[start : start + 4096]

@@ -1,0 +1,143 @@
+"""The extents of a simulation and of a value. Their rows are those of `states`."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from .extent import Comparison, Divergence, Extent, Key, Row, Rows, count
+from .states import ROW, diverge
+
+
+class States(Extent):
+    """One state for each key."""
+
+    def blank_rows(self, layers: Sequence[str]) -> Rows:
+        return [""] * len(self)
+
+    def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]:
+        return ROW
+
+    def near(self, key: Key, share: float) -> Sequence[Key]:
+        # Twice as far as `key`: in another process the fault may take longer to show.
+        return [other for other in self if other[0] <= 2 * key[0] + 20]
+
+    def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison:
+        keys = [key for slot, key in enumerate(self) if old[slot] != new[slot]]
+        if not keys:
+            return Comparison(keys)
+        slot = self.slot(keys[0])
+        return Comparison(keys, divergence=self.diverge(keys[0], old[slot], new[slot]))
+
+    def diverge(self, key: Key, old: str, new: str) -> Divergence:
+        return diverge(old, new, contiguous=False)
+
+    def where(self, comparison: Comparison) -> Iterator[Row]:
+        if fields := comparison.divergence.fields:
+            yield "fields", ", ".join(fields)
+
+
+@dataclass(frozen=True)
+class Ticks(States):
+    """Tick 0, every `every` ticks, and the last."""
+
+    kind = "simulation"
+    unit = "tick"
+    required = ("name", "seed", "ticks", "every")
+
+    ticks: int
+    every: int = 1
+
+    @classmethod
+    def from_header(cls, header: Mapping[str, str]) -> Self:
+        ticks, every = int(header["ticks"]), int(header["every"])
+        if not 0 <= ticks < 1 << 62 or every < 1:
+            raise ValueError("#ticks or #every is out of range")
+        return cls(ticks, every)
+
+    def header(self) -> dict[str, str]:
+        return {"ticks": str(self.ticks), "every": str(self.every)}
+
+    def ending(self, seed: str) -> str:
+        return f"-s{seed}-t{self.ticks}" + ("" if self.every == 1 else f"-e{self.every}")
+
+    def __len__(self) -> int:
+        return -(-self.ticks // self.every) + 1
+
+    def __iter__(self) -> Iterator[Key]:
+        yield from ((tick,) for tick in range(0, self.ticks, self.every))
+        yield (self.ticks,)
+
+    def has(self, tick: int) -> bool:
+        return tick == self.ticks or (0 <= tick < self.ticks and tick % self.every == 0)
+
+    def slot(self, key: Key) -> int:
+        if not self.has(key[0]):
+            raise KeyError(key)
+        return -(-key[0] // self.every)
+
+    def diverge(self, key: Key, old: str, new: str) -> Divergence:
+        return diverge(old, new, contiguous=self.has(key[0] - 1))
+
+    def describe(self, key: Key) -> str:
+        return f"tick {key[0]}"
+
+    def tag(self, key: Key) -> str:
+        return f"t{key[0]}"
+
+    def size(self) -> str:
+        return count(self.ticks, "tick")
+
+    def headline(self, comparison: Comparison) -> str:
+        (tick,), system = comparison.keys[0], comparison.divergence.system
+        if tick == 0:
+            return "first differs at tick 0, before any step"
+        equal = (tick - 1) // self.every * self.every
+        if equal < tick - 1 and system is None:
+            return f"first differs in ticks {equal + 1} to {tick} (equal at tick {equal})"
+        return f"first differs at tick {tick}" + (f", in system {system}" if system else "")
+
+    def where(self, comparison: Comparison) -> Iterator[Row]:
+        yield from super().where(comparison)
+        if systems := comparison.divergence.systems:
+            was, now = (", ".join(names) or "none" for names in systems)
+            yield "systems", f"were {was}; are now {now}"
+        yield "ticks", f"{len(comparison.keys):,} of the {len(self):,} hashed ticks differ"
+
+    def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
+        return {"tick": keys[0][0]} if keys else {}
+
+
+@dataclass(frozen=True)
+class OneValue(States):
+    kind = "value"
+    unit = "value"
+    required = ("name",)
+
+    @classmethod
+    def from_header(cls, header: Mapping[str, str]) -> Self:
+        return cls()
+
+    def header(self) -> dict[str, str]:
+        return {}
+
+    def ending(self, seed: str) -> str:
+        return "-value"
+
+    def __len__(self) -> int:
+        return 1
+
+    def __iter__(self) -> Iterator[Key]:
+        yield (0,)
+
+    def slot(self, key: Key) -> int:
+        return {0: 0}[key[0]]
+
+    def describe(self, key: Key) -> str:
+        return "the value"
+
+    def tag(self, key: Key) -> str:
+        return "value"
+
+    def headline(self, comparison: Comparison) -> str:
+        return "the value differs from its baseline"

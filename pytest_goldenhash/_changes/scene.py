@@ -1,0 +1,40 @@
+"""Old and new content, laid out for the pictures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .._baseline.extent import Key
+from .diff import Change
+
+
+class Captions(NamedTuple):
+    title: str  # Stands before the name of what is drawn.
+    part: str  # What the other parts of the content are called.
+    axes: tuple[str, str]  # Across and down.
+    lead: str  # The first note; it may use {differing} and {shown}.
+
+
+OF_CHUNKS = Captions(
+    "Layer",
+    "layer",
+    ("x", "z"),
+    "The hash differs in {differing:,} of the {shown} shown. North is up.",
+)
+OF_A_STATE = Captions("Array", "field", ("i", "j"), "Element [i, j] is drawn i across and j down.")
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What the pictures show. Content is unpacked: each layer is a `Keyed`, an array or other data.
+
+    A simulation's state or a value is the one chunk (0, 0), with its top-level fields as layers.
+    """
+
+    captions: Captions
+    window: Sequence[Key]  # A rectangle of chunks, at most 17 by 17, that holds the first change.
+    differing: frozenset[Key]  # Within the window.
+    old: Mapping[Key, Mapping[str, Any]]  # Either side may lack any chunk of the window.
+    new: Mapping[Key, Mapping[str, Any]]
+    min_y: int | None  # None unless the layers are the `blocks` and `biomes` of a `Chunk`.
+    first: Change | None  # None without an old side.

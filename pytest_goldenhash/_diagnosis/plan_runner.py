@@ -1,0 +1,108 @@
+"""In a child: carry out the steps of a plan on a source."""
+
+import threading
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from typing import Any
+
+from .._baseline.extent import Key
+from .._sources.source import Aborted, Instance, Source, WrongWorld
+from .carriers import Snapshot
+from .pins.pin import Scope, Scopes, scopes
+from .pins.racing import Jostle
+from .plan import Step
+
+_TURNS = 4000
+
+
+class PlanRunner:
+    def __init__(self, source: Source) -> None:
+        self.source = source.serial()
+        self.places = {key: place for place, key in enumerate(source.extent.in_order())}
+        self.start = scopes.current()
+        # These two are by `Step.second`.
+        self.built: dict[bool, tuple[Instance, Scope]] = {}
+        self.closers = {False: ExitStack(), True: ExitStack()}
+        self.snapshot: Snapshot | None = None
+        self.runs: list[dict[str, Any]] = []
+        self.carriers: list[str] = []
+
+    def follow(self, plan: Sequence[Step]) -> None:
+        with self.closers[False]:
+            for step in plan:
+                with suppress(*((Aborted, WrongWorld) if step.second else ())):
+                    self._take(step)
+
+    def _take(self, step: Step) -> None:
+        if step.do == "build":
+            self._build(step)
+        elif step.do == "mark":
+            self.snapshot = Snapshot(self.built[False][0].subject if False in self.built else None)
+        elif step.do == "undo":
+            assert self.snapshot is not None
+            self.carriers = self.snapshot.undo(step.carriers)
+        elif step.second in self.built:
+            with self.closers[True]:  # A second instance is run only once.
+                self._run(step)
+
+    def _build(self, step: Step) -> None:
+        self.closers[step.second].close()
+        self.built.pop(step.second, None)
+        source, scope = self.source, self.start
+        if source.seed is not None:
+            Scopes.builds += 1
+            Scopes.phase = 1
+            source, scope = (
+                replace(source, seed=source.seed + step.number),
+                Scope("make", start=1.0),
+            )
+            scopes.enter(scope)
+        self.built[step.second] = self.closers[step.second].enter_context(source.open()), scope
+
+    def _run(self, step: Step) -> None:
+        instance, scope = self.built[step.second]
+        keys = step.keys or list(self.places)
+        used = [self.start, scope]
+        Scopes.phase = 2
+        if step.do == "race":
+            rows = self._race(instance, keys, step.number, used)
+        elif self.source.extent.any_order:
+            rows = {key: self._in_own_scope(instance, key, used) for key in keys}
+        else:
+            scopes.enter(scope)
+            rows = {output.key: output.row for output in instance.produce(keys)}
+        if not step.second:
+            trails = {scope.name: dict(scope.trail) for scope in used}
+            self.runs.append({"rows": list(rows.items()), "trails": trails})
+
+    def _in_own_scope(self, instance: Instance, key: Key, used: list[Scope]) -> str:
+        scope = Scope(str(key), start=1.1 + 0.01 * self.places[key])
+        used.append(scope)
+        scopes.enter(scope)
+        (output,) = instance.produce([key])
+        return output.row
+
+    def _race(
+        self, instance: Instance, keys: Sequence[Key], threads: int, used: list[Scope]
+    ) -> dict[Key, str]:
+        waiting = deque(keys)
+        rows: dict[Key, str] = {}
+        together = threading.Barrier(threads)
+        jostle = Jostle(len(self.runs), _TURNS)
+
+        def work(_: int) -> None:
+            together.wait()  # What is set up lazily can race only on its first use.
+            jostle.start()
+            while True:
+                try:
+                    key = waiting.popleft()
+                except IndexError:
+                    return
+                rows[key] = self._in_own_scope(instance, key, used)
+
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(work, range(threads)))
+        return rows  # In the order that they were finished.
