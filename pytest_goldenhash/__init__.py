@@ -24,17 +24,7 @@ _HOMES = {
     "digest": "_hashing.encode",
     "saved_world": "_sources.saved",
 }
-
-__all__ = [
-    "Chunk",
-    "GoldenHash",
-    "GoldenHashFailure",
-    "InputLog",
-    "Keyed",
-    "Result",
-    "digest",
-    "saved_world",
-]
+__all__ = list(_HOMES)
 
 
 def __dir__() -> list[str]:

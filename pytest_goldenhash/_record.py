@@ -13,8 +13,8 @@ from ._baseline.kinds import extent_of
 from ._result import Verdict
 
 _JSON = make_converter(detailed_validation=False)
-_JSON.register_unstructure_hook(Extent, lambda extent: {"kind": extent.kind, **extent.header()})
-_JSON.register_structure_hook(Extent, lambda header, _: extent_of(header))
+_JSON.register_unstructure_hook_func(lambda t: t is Extent, lambda e: e.header() | {"kind": e.kind})
+_JSON.register_structure_hook_func(lambda t: t is Extent, lambda header, _: extent_of(header))
 
 
 @dataclass

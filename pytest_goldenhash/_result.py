@@ -1,9 +1,9 @@
 """What a check comes to: a result for its test, and a verdict for the reports."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from ._baseline.extent import Comparison, Extent, Key, Row
 from ._changes.diff import Diff
@@ -61,6 +61,11 @@ class Verdict:
     notes: Sequence[Row] = ()
     files: Sequence[str] = ()
     next_step: Row | None = None  # Label and command.
+
+    def overruled(self, status: Status, problem: str, evidence: Sequence[Row] = ()) -> Self:
+        """By what only the whole run shows."""
+        rest = replace(self, notes=(), next_step=None, stressed=False)
+        return replace(rest, status=status, problem=problem, evidence=evidence)
 
     @property
     def passed(self) -> bool:

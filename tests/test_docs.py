@@ -85,8 +85,8 @@ def test_the_manual_has_every_option_and_no_other(project):
 def test_the_manual_has_each_signature(name):
     manual = " ".join((text("docs/worlds.md") + text("docs/simulations.md")).split())
     first, *rest = list(inspect.signature(getattr(GoldenHash, name)).parameters.values())[1:]
-    keywords = ", ".join(f"{parameter.name}={parameter.default}" for parameter in rest)
-    assert f"goldenhash.{name}({first.name}, *, {keywords})" in manual
+    listed = re.search(rf"goldenhash\.{name}\({first.name}, \*, (.*?)\) ->", manual)[1]
+    assert set(re.split(r", (?=\w+=)", listed)) == {f"{p.name}={p.default}" for p in rest}
 
 
 def test_every_public_name_loads():

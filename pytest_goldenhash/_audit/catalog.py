@@ -123,20 +123,4 @@ UNREADABLE = Rule(
     clean="Every file was read",
 )
 
-HAZARDS = (
-    GLOBAL_RNG,
-    UNSEEDED_RNG,
-    TIME_SEED,
-    SET_ORDER,
-    HASH_KEY,
-    LISTING_ORDER,
-    FLOAT_ACCUMULATION,
-    FLOAT_EQUALITY,
-    PLATFORM_MATH,
-    CLOCK,
-    ENVIRONMENT,
-    FILE_READ,
-    NETWORK,
-    COMPLETION_ORDER,
-    THREAD_STATE,
-)
+HAZARDS = tuple(r for r in [*globals().values()] if isinstance(r, Rule) and r.category != "source")

@@ -47,11 +47,8 @@ def python_files(root: Path, on_error: Callable[[OSError], None]) -> Iterator[Pa
 
 
 def _is_foreign(folder: Path) -> bool:
-    return (
-        folder.name.startswith(".")
-        or folder.name in _INSTALLED
-        or any(os.path.exists(folder / marker) for marker in ("pyvenv.cfg", "conda-meta"))
-    )
+    markers = (os.path.exists(folder / marker) for marker in ("pyvenv.cfg", "conda-meta"))
+    return folder.name.startswith(".") or folder.name in _INSTALLED or any(markers)
 
 
 def unreadable(path: Path, reason: str | None) -> Finding:

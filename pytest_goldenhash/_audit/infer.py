@@ -28,7 +28,7 @@ class Inference:
         if node not in self._known:
             if self._chain >= _MAX_CHAIN:
                 return UNKNOWN
-            # Stands in for the answer while a cycle, such as a recursive function, is followed.
+            # Set first, so that a cycle, such as a recursive function, ends here as unknown.
             self._known[node] = UNKNOWN
             self._chain += 1
             is_read = isinstance(node, ast.expr) and not isinstance(
@@ -122,7 +122,7 @@ class Inference:
     def _either(self, nodes: list[ast.AST]) -> Inferred:
         found = [self.value(node) for node in nodes]
         value = join(found)
-        # `rng or random` is only sometimes the module, but an import with a stand-in is meant.
+        # `rng or random` may not be the module. An import with an `except` fallback counts as it.
         is_import = any(isinstance(node, ast.alias) for node in nodes)
         if value.kind == "import" and not is_import and any(other != value for other in found):
             return UNKNOWN
@@ -166,7 +166,7 @@ class Inference:
         if isinstance(owner.node, ast.ClassDef):
             for cls in self.lineage(owner.node):
                 if found := self.index.members(cls, name):
-                    # Without knowing which method ran last, one that sorts it settles the matter.
+                    # We cannot tell which assignment ran last, so trust one that sorts it.
                     known = map(self.value, found)
                     return next((v for v in known if v.name == "sorted"), self._either(found))
         return UNKNOWN
@@ -200,7 +200,7 @@ class Inference:
     def _returned(self, function: Function) -> Inferred:
         if isinstance(function, ast.Lambda):
             return self.value(function.body)
-        # The `arguments` node is the key because the function's own stands for the function.
+        # The result is kept under `function.args`; the function's own node holds the function.
         if function.args not in self._known:
             self._known[function.args] = UNKNOWN
             returns = (n.value for n in body(function) if isinstance(n, ast.Return) and n.value)

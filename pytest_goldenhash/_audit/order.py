@@ -5,16 +5,7 @@ import ast
 from . import api
 from .code import Code
 from .loops import APPENDS, DRAWS, NUMBERS, LoopBody, Use
-from .syntax import (
-    Comprehension,
-    Loop,
-    argument,
-    dotted,
-    end,
-    executed,
-    last_name,
-    start,
-)
+from .syntax import Comprehension, Loop, argument, dotted, end, executed, last_name, start
 
 _PICKS = api.plain("choice choices sample shuffle permutation")
 _CONVERSIONS = api.plain("copy encode lower upper strip tolist tobytes astype")

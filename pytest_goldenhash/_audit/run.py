@@ -64,15 +64,9 @@ def _is_silenced(code: Code, hit: Hit) -> bool:
 def _finding(code: Code, hit: Hit) -> Finding:
     head, text, tail = code.around(hit.node)
     after = head + hit.rewrite + tail + (f"  # {hit.note}" if hit.note else "")
-    return Finding(
-        hit.rule,
-        hit.severity,
-        _source(code, hit).path,
-        hit.node.lineno,
-        hit.message.rstrip(",") + ".",
-        before=_excerpt(head + text + tail),
-        after=_excerpt(after) if hit.rewrite else "",
-    )
+    path, message = _source(code, hit).path, hit.message.rstrip(",") + "."
+    before, after = _excerpt(head + text + tail), _excerpt(after) if hit.rewrite else ""
+    return Finding(hit.rule, hit.severity, path, hit.node.lineno, message, before, after)
 
 
 def _excerpt(text: str) -> str:

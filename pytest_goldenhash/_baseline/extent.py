@@ -1,7 +1,6 @@
 """An extent is the set of keys that a baseline has rows for. Each kind of check has its own."""
 
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol, Self
@@ -34,7 +33,7 @@ class Comparison:
     divergence: Divergence = Divergence()  # At the first of the keys.
 
 
-class Extent(ABC):
+class Extent(Protocol):
     kind: ClassVar[Kind]
     unit: ClassVar[str]  # What one key stands for, in messages.
     required: ClassVar[tuple[str, ...]]  # The header lines that such a baseline must have.
@@ -42,67 +41,39 @@ class Extent(ABC):
     most_stored: ClassVar[int] = 60_000  # Keys whose content the local store keeps.
     most_diffed: ClassVar[int] = 1  # Differing keys whose content a report compares.
 
+    # The file. Keys iterate in its order, and a key's slot is its place in that order.
     @classmethod
-    @abstractmethod
-    def from_header(cls, header: Mapping[str, str]) -> Self:
-        """Raises ValueError for numbers that are out of range."""
-
-    @abstractmethod
+    def from_header(cls, header: Mapping[str, str]) -> Self: ...  # Raises ValueError.
     def header(self) -> dict[str, str]: ...
-
-    @abstractmethod
-    def ending(self, seed: str) -> str:
-        """What follows the check's name in the name of its file."""
-
-    @abstractmethod
+    def ending(self, seed: str) -> str: ...  # What follows the check's name in the file's name.
     def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[Key]: ...
+    def slot(self, key: Key) -> int: ...  # Raises KeyError.
+    def blank_rows(self, layers: Sequence[str]) -> Rows: ...
+    def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]: ...
+    def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison: ...
 
-    @abstractmethod
-    def __iter__(self) -> Iterator[Key]:
-        """In the order of the file."""
+    # Reports.
+    def describe(self, key: Key) -> str: ...  # "chunk (0,-1)"
+    def tag(self, key: Key) -> str: ...  # "c0x-1", for a file's name.
+    def headline(self, comparison: Comparison) -> str: ...
+    def where(self, comparison: Comparison) -> Iterator[Row]: ...
 
-    @abstractmethod
-    def slot(self, key: Key) -> int:
-        """The key's place in that order. Raises KeyError."""
+    def size(self) -> str:
+        return count(len(self), self.unit)
+
+    def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
+        """How --goldenhash-json names these differing keys."""
+        return {}
 
     def in_order(self) -> Sequence[Key]:
         """In the order in which a check produces them."""
         return list(self)
 
-    @abstractmethod
     def near(self, key: Key, share: float) -> Sequence[Key]:
         """Keys enough to reproduce a fault at `key`, when there is time for only `share` of all."""
-
-    @abstractmethod
-    def blank_rows(self, layers: Sequence[str]) -> Rows: ...
-
-    @abstractmethod
-    def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]: ...
-
-    @abstractmethod
-    def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison: ...
-
-    @abstractmethod
-    def describe(self, key: Key) -> str:
-        """Such as "chunk (0,-1)"."""
-
-    @abstractmethod
-    def tag(self, key: Key) -> str:
-        """The key in a file name, such as "c0x-1"."""
-
-    def size(self) -> str:
-        return count(len(self), self.unit)
-
-    @abstractmethod
-    def headline(self, comparison: Comparison) -> str: ...
-
-    @abstractmethod
-    def where(self, comparison: Comparison) -> Iterator[Row]:
-        """The rows of a report that locate the differences."""
-
-    def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
-        """How --goldenhash-json names these differing keys."""
-        return {}
+        # Twice as far as `key`: in another process the fault may take longer to show.
+        return [other for other in self if other[0] <= 2 * key[0] + 20]
 
 
 def point(at: Sequence[object]) -> str:

@@ -15,20 +15,8 @@ from .states import unword
 Format = Literal["native", "iris"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 # In the order of a native header. Every other header line is provenance.
-IDENTITY = (
-    "kind",
-    "name",
-    "seed",
-    "center",
-    "radius",
-    "height",
-    "layers",
-    "ticks",
-    "every",
-    "decimals",
-    "ignore",
-    "fold",
-)
+_EXTENT = ("center", "radius", "height", "layers", "ticks", "every")
+IDENTITY = ("kind", "name", "seed", *_EXTENT, "decimals", "ignore", "fold")
 
 
 @dataclass(frozen=True)

@@ -15,26 +15,16 @@ from .model import escape
 from .naming import SUFFIX
 
 
-def this_platform() -> str:
-    return f"{sys.platform}-{platform.machine().lower()}"
-
-
 def provenance(
-    format: str,
-    *,
-    test: str | None = None,
-    pack: Path | None = None,
-    inputs: str | None = None,
-    meta: Mapping[str, str] | None = None,
+    format: str, test: str | None, pack: Path | None, inputs: str | None, meta: Mapping[str, str]
 ) -> dict[str, str]:
-    meta = meta or {}
     if format == "iris":  # Its header is fixed, byte for byte.
         return {key: escape(meta[key]) for key in ("world", "mc") if key in meta}
     lines = {
         "test": test,
         "python": platform.python_version(),
         "numpy": np.__version__,
-        "platform": this_platform(),
+        "platform": f"{sys.platform}-{platform.machine().lower()}",
         "pack": None if pack is None else pack_digest(pack),
         "inputs": inputs,
         **{"meta." + escape(key).replace("=", "\\x3d"): meta[key] for key in sorted(meta)},

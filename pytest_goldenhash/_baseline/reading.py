@@ -16,6 +16,7 @@ MAX_FILE = 1 << 30
 MAX_LINE = 1 << 20
 MAX_HEADER = 1000
 _FIRST = re.compile(r"#\s*(iris-)?goldenhash\s+v(\d{1,9})", re.IGNORECASE)
+_IRIS = {"kind": "world", "layers": "blocks biomes"}
 _HEIGHT = re.compile(r"(\S+)\s+maxY\s*=\s*(\S+)", re.IGNORECASE)
 
 Lines = Iterator[tuple[int, str]]
@@ -61,11 +62,8 @@ def parse(file: Iterable[str], size: int) -> Baseline:
     if not (match := _FIRST.fullmatch(first)):
         raise Corrupt(f"line {number} is not the first line of a baseline")
     if int(match[2]) != 1:
-        raise Corrupt(
-            f"it has format version {match[2]}, and this release reads version 1; "
-            "upgrade pytest-goldenhash",
-            replaceable=False,
-        )
+        why = f"it has format version {match[2]}, and this release reads version 1"
+        raise Corrupt(f"{why}; upgrade pytest-goldenhash", replaceable=False)
     format = "iris" if match[1] else "native"
     try:
         header, lines = _header(lines)
@@ -115,12 +113,7 @@ def _from_iris(header: dict[str, str]) -> dict[str, str]:
     height = _HEIGHT.fullmatch(header.pop("miny", ""))
     if not height or "dim" not in header:
         raise Corrupt("its header lacks #dim or #minY")
-    return header | {
-        "kind": "world",
-        "name": header.pop("dim"),
-        "height": f"{height[1]},{height[2]}",
-        "layers": "blocks biomes",
-    }
+    return header | _IRIS | {"name": header.pop("dim"), "height": f"{height[1]},{height[2]}"}
 
 
 def _extent(identity: dict[str, str]) -> Extent:
@@ -157,12 +150,8 @@ def _headerless(lines: Lines, size: int) -> Baseline:
             zs.add(int(match[2]))
         elif not line.startswith("#") or len(kept) > (2 * MAX_RADIUS + 1) ** 2 + 1:
             raise Corrupt(f"it has no header, and line {number} is not an Iris chunk line")
-    identity = {
-        "kind": "world",
-        "center": f"{(min(xs) + max(xs)) // 2},{(min(zs) + max(zs)) // 2}",
-        "radius": str((max(zs) - min(zs)) // 2),
-        "layers": "blocks biomes",
-    }
+    center = f"{(min(xs) + max(xs)) // 2},{(min(zs) + max(zs)) // 2}"
+    identity = _IRIS | {"center": center, "radius": str((max(zs) - min(zs)) // 2)}
     extent = _extent(identity | {"name": "", "seed": "0"})
     return _body("iris", identity, {}, extent, iter(kept), size)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, overload
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -158,11 +158,7 @@ class _Keys(Sequence[Key]):
     def __len__(self) -> int:
         return len(self.pairs)
 
-    @overload
-    def __getitem__(self, index: int) -> Key: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Key]: ...
-    def __getitem__(self, index: int | slice) -> Key | list[Key]:
+    def __getitem__(self, index: int | slice) -> Any:
         found = self.pairs[index].tolist()
         return list(map(tuple, found)) if isinstance(index, slice) else tuple(found)
 

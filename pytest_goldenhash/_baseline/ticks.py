@@ -18,10 +18,6 @@ class States(Extent):
     def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]:
         return ROW
 
-    def near(self, key: Key, share: float) -> Sequence[Key]:
-        # Twice as far as `key`: in another process the fault may take longer to show.
-        return [other for other in self if other[0] <= 2 * key[0] + 20]
-
     def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison:
         keys = [key for slot, key in enumerate(self) if old[slot] != new[slot]]
         if not keys:

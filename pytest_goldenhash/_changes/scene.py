@@ -1,6 +1,6 @@
 """Old and new content, laid out for the pictures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,12 +15,8 @@ class Captions(NamedTuple):
     lead: str  # The first note; it may use {differing} and {shown}.
 
 
-OF_CHUNKS = Captions(
-    "Layer",
-    "layer",
-    ("x", "z"),
-    "The hash differs in {differing:,} of the {shown} shown. North is up.",
-)
+_CHUNK_LEAD = "The hash differs in {differing:,} of the {shown} shown. North is up."
+OF_CHUNKS = Captions("Layer", "layer", ("x", "z"), _CHUNK_LEAD)
 OF_A_STATE = Captions("Array", "field", ("i", "j"), "Element [i, j] is drawn i across and j down.")
 
 
@@ -32,9 +28,8 @@ class Scene:
     """
 
     captions: Captions
-    window: Sequence[Key]  # A rectangle of chunks, at most 17 by 17, that holds the first change.
-    differing: frozenset[Key]  # Within the window.
-    old: Mapping[Key, Mapping[str, Any]]  # Either side may lack any chunk of the window.
+    differing: frozenset[Key]  # Of the chunks shown: at most 17 by 17, around the first change.
+    old: Mapping[Key, Mapping[str, Any]]  # Either side may lack any chunk.
     new: Mapping[Key, Mapping[str, Any]]
     min_y: int | None  # None unless the layers are the `blocks` and `biomes` of a `Chunk`.
     first: Change | None  # None without an old side.

@@ -28,10 +28,7 @@ def run(args: argparse.Namespace) -> int:
     audit = audit_paths(map(Path, args.paths))
     if not audit.files and not audit.findings:
         return _error(f"no Python files in {', '.join(map(repr, args.paths))}")
-    # SourceFile may hold characters that the console cannot show.
-    encoding = sys.stdout.encoding or "utf-8"
-    report = _FORMATS[args.format](audit)
-    sys.stdout.write(report.encode(encoding, "backslashreplace").decode(encoding))
+    print(_FORMATS[args.format](audit), end="")
     if unread := [finding.path for finding in audit.findings if finding.rule is UNREADABLE]:
         return _error(f"cannot read {', '.join(map(repr, unread))}")
     return int(any(finding.severity == "critical" for finding in audit.findings))

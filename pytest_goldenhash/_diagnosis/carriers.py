@@ -71,7 +71,7 @@ class Snapshot:
 
     def _generator(self, label: str, get: Callable[[], Any], put: Callable[[Any], object]) -> None:
         state = get()
-        self.parts[label] = _Part(lambda: _print(get()) != _print(state), partial(put, state))
+        self.parts[label] = _Part(lambda: _pickled(get()) != _pickled(state), partial(put, state))
 
     def _attributes(self, label: str, owner: Any, depth: int) -> None:
         attributes = _attributes(owner)
@@ -88,14 +88,14 @@ class Snapshot:
             self.parts.setdefault(label, _Part(lambda: get() is not value, partial(put, value)))
             return
         try:
-            before, saved = _print(value), copy.deepcopy(value)
+            before, saved = _pickled(value), copy.deepcopy(value)
         except Exception:
             return  # Locks, files and the like.
 
         def undo() -> None:
             put(value if _refill(value, saved) else saved)
 
-        self.parts[label] = _Part(lambda: _print(get()) != before, undo)
+        self.parts[label] = _Part(lambda: _pickled(get()) != before, undo)
         if isinstance(value, dict | list | set | deque):
             self.visited[id(value)] = value  # Another name for it is not another carrier.
 
@@ -165,7 +165,7 @@ def _held_by(function: FunctionType) -> Iterator[tuple[str, Any, Any, Any]]:
         yield f"the default of {name}", default, partial(lambda x: x, default), lambda _: None
 
 
-def _print(value: object) -> bytes | None:
+def _pickled(value: object) -> bytes | None:
     """Bytes that change when the value does. They are only compared, never loaded."""
     try:
         if isinstance(value, dict):  # A defaultdict's factory is often a lambda.

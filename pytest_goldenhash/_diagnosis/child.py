@@ -49,15 +49,8 @@ def perform(task: Mapping[str, Any], source: "Source") -> dict[str, Any]:
             runner.follow(plan)
     except (Aborted, WrongWorld) as raised:
         error = str(raised)
-    return {
-        "runs": runner.runs,
-        "carriers": runner.carriers,
-        "error": error,
-        "touched": {
-            pin.name: {site.dumps(): phase for site, phase in pin.touched.copy().items()}
-            for pin in _pins
-        },
-    }
+    touched = {pin.name: {s.dumps(): n for s, n in pin.touched.copy().items()} for pin in _pins}
+    return {"runs": runner.runs, "carriers": runner.carriers, "error": error, "touched": touched}
 
 
 def _scatter(placebo: int) -> None:

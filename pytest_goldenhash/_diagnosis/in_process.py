@@ -4,8 +4,7 @@ from .._sources.simulation import Simulation
 from .._sources.source import Aborted
 from .._system.fake_files import real_files
 from . import repeat_chunks, repeat_ticks
-from .factors import every_factor
-from .probed import ProbedFactor
+from .factors import ProbedFactor, every_factor
 from .repeatability import Reruns
 
 

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from .._baseline.extent import Key
 from .._sources.source import Source
-from .factor import Cause
+from .factor import Cause, Variables
+
+# A pytest command to print for this test, given options and the tests to run before it.
+Command = Callable[[Sequence[str], Sequence[str]], str]
 
 
 @dataclass(frozen=True)
@@ -26,21 +29,10 @@ class ChildError(Exception):
     """A run_child process gave no answer: it crashed, timed out or never reached the check."""
 
 
-class RunChild(Protocol):
-    def __call__(
-        self,
-        task: Mapping[str, Any],
-        *,
-        env: Mapping[str, str | None],
-        timeout: float,
-        before: Sequence[str] = (),
-    ) -> dict[str, Any]:
-        """Run the tests `before`, then this check's test, in a fresh process.
-
-        The process calls `child.prepare(task)` before it imports pytest or the user's code, and
-        answers with `child.perform(task, source)` on reaching the check. Both are JSON. `None` in
-        `env` removes a variable. Safe to call from several threads.
-        """
+# Given a task, changes to the environment (None unsets), a time limit and the tests to run first:
+# run this check's test in a new process, which calls `child.prepare(task)` before it imports any
+# other code and answers with `child.perform(task, source)`. Safe to call from several threads.
+RunChild = Callable[[Mapping[str, Any], Variables, float, Sequence[str]], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -59,6 +51,5 @@ class Case:
     nodeid: str
     earlier: Sequence[str]  # Node ids that ran before this test in this process, in order.
     root: Path  # Sites inside it are shown relative to it.
-    # A pytest command to print, from options and node ids; it adds this test's own node id last.
-    command: Callable[[Sequence[str], Sequence[str]], str]
+    command: Command
     varied: bool = False  # This process saw two of its own runs disagree.

@@ -1,17 +1,16 @@
 """The search for causes: pin every factor, prove the control, then release them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from .._baseline.extent import Key
 from .._system.cleanup import temporary_folder
 from .factor import Cause, Factor, pinned_variables
-from .factors import every_factor
+from .factors import ProbedFactor, every_factor
 from .factors.earlier_tests import polluter
-from .model import Case, Findings, RunChild
+from .model import Case, Command, Findings, RunChild
 from .plan import afresh
-from .probed import ProbedFactor
 from .release import opening_trials, release
 from .search_state import STRESS, ControlVaries, Search
 from .trials import OutOfTime, Trial, TrialRunner
@@ -33,15 +32,11 @@ def find_causes(case: Case) -> Findings:
         runner = TrialRunner(case.run_child, case.deadline, str(cache), case.seconds)
         # `reset` clears something outside the process, which two children would fight over.
         runner.side_by_side = case.source.reset is None
-        return _Procedure(Search(case, runner, _keys(case), _PINNED)).findings()
+        return _FullSearch(case, runner, _keys(case), _PINNED).findings()
 
 
 def find_polluter(
-    run_child: RunChild,
-    nodeid: str,
-    earlier: Sequence[str],
-    deadline: float,
-    command: Callable[[Sequence[str], Sequence[str]], str],
+    run_child: RunChild, nodeid: str, earlier: Sequence[str], deadline: float, command: Command
 ) -> Cause | None:
     """The earlier test that changes this check's output, if experiments show one."""
     before = tuple(dict.fromkeys(test for test in earlier if test != nodeid))
@@ -68,45 +63,36 @@ def _keys(case: Case) -> Sequence[Key]:
     return case.source.extent.near(case.suspects[0], _CHEAP / case.seconds)
 
 
-class _Procedure:
-    def __init__(self, search: Search) -> None:
-        self.search = search
-        self.tried: set[str] = set()
-        self.reproducible: bool | None = None
-
+class _FullSearch(Search):
     def findings(self) -> Findings:
-        search = self.search
         try:
             if self._prove_control():
                 self._experiment()
         except OutOfTime:
             pass
         except ControlVaries:
-            search.causes.clear()
-            search.confounded.clear()
-            search.unavailable = dict.fromkeys(_FACTORS, "the control varies")
-            search.notes.append(_UNKNOWN)
-            search.unexplained = True
-        causes = self._known() | search.causes
-        if search.unexplained and causes.keys() <= search.case.tolerate:
+            self.causes.clear()
+            self.confounded.clear()
+            self.unavailable = dict.fromkeys(_FACTORS, "the control varies")
+            self.notes.append(_UNKNOWN)
+            self.unexplained = True
+        causes = self._known() | self.causes
+        if self.unexplained and causes.keys() <= self.case.tolerate:
             # Something else varies too. Listing only tolerated causes would let the check pass.
             for name in causes:
-                search.cannot_try(_FACTORS[name], "found and tolerated, but not the whole story")
+                self.cannot_try(_FACTORS[name], "found and tolerated, but not the whole story")
             causes = {}
-        if (
-            search.unexplained
-            or causes.keys() - search.case.tolerate
-            or (search.case.varied and not causes)
-        ):
+        intolerable = causes.keys() - self.case.tolerate
+        if self.unexplained or intolerable or (self.case.varied and not causes):
             self.reproducible = False
         others = [factor.name for factor in every_factor() if factor.name not in causes]
-        possible = [name for name in others if name not in search.unavailable]
-        if not search.stress:  # Only a stress report lists what could not be tried.
-            search.notes += [
-                f"{n} was not tried: {search.unavailable[n]}" for n in others if n in search.broken
+        possible = [name for name in others if name not in self.unavailable]
+        if not self.stress:  # Only a stress report lists what could not be tried.
+            self.notes += [
+                f"{n} was not tried: {self.unavailable[n]}" for n in others if n in self.broken
             ]
         cleared = tuple(name for name in possible if name in self.tried)
-        unavailable = [f"{n} ({search.unavailable[n]})" for n in others if n not in possible]
+        unavailable = [f"{n} ({self.unavailable[n]})" for n in others if n not in possible]
         unavailable += [f"{name} {gap}" for name in cleared for gap in _FACTORS[name].gaps()]
         return Findings(
             causes=tuple(causes[name] for name in _FACTORS if name in causes),
@@ -114,117 +100,108 @@ class _Procedure:
             cleared=cleared,
             unreached=tuple(name for name in possible if name not in cleared),
             unavailable=tuple(unavailable),
-            notes=tuple(search.notes),
+            notes=tuple(self.notes),
         )
 
     def _prove_control(self) -> bool:
         """Get pinned runs that agree, with as many pins as the code can bear."""
-        search, runner = self.search, self.search.runner
+        runner = self.runner
         # The first runs alone: it fills the bytecode cache, and shows which pins are reached.
-        if error := runner.one(search.trial()).error:
+        if error := runner.one(self.trial()).error:
             self._loosen_pins(error)
-        search.control, search.agreeing = runner.one(search.trial()), 2
-        if search.control.error:
-            return self._give_up(search.control.error)
+        self.control, self.agreeing = runner.one(self.trial()), 2
+        if self.control.error:
+            return self._give_up(self.control.error)
         repeats = 1
         if runner.side_by_side:
-            opening = opening_trials(search, _PINNED, _VARIANTS)
-            if runner.run(search.again(search.trial()), *opening)[0].rows == search.control.rows:
+            opening = opening_trials(self, _PINNED, _VARIANTS)
+            if runner.run(self.again(self.trial()), *opening)[0].rows == self.control.rows:
                 return True
             # Two children may have got in each other's way, over a file or a port.
             runner.side_by_side, repeats = False, 5
-            runner.outcomes = {search.trial(): search.control}
+            runner.outcomes = {self.trial(): self.control}
         for _ in range(repeats):
-            placebo = runner.one(search.again(search.trial()))
+            placebo = runner.one(self.again(self.trial()))
             if placebo.error:
                 return self._give_up(placebo.error)
-            if placebo.rows != search.control.rows:
+            if placebo.rows != self.control.rows:
                 raise ControlVaries
         return True
 
     def _give_up(self, error: str) -> bool:
         """A child that fails says nothing about whether the output varies."""
-        self.search.notes.append(f"the test could not be run again in a fresh process: {error}")
-        self.search.unavailable = dict.fromkeys(_FACTORS, "no fresh process")
+        self.notes.append(f"the test could not be run again in a fresh process: {error}")
+        self.unavailable = dict.fromkeys(_FACTORS, "no fresh process")
         return False
 
     def _loosen_pins(self, error: str) -> None:
-        search = self.search
-        if search.runner.one(search.trial(pinning="none")).error:
+        if self.runner.one(self.trial(pinning="none")).error:
             return
-        search.pinning = "all but sets"
-        if search.runner.one(search.trial()).error:
-            search.pinning = "none"
+        self.pinning = "all but sets"
+        if self.runner.one(self.trial()).error:
+            self.pinning = "none"
             for factor in _PINNED:
                 if not (factor.variables or isinstance(factor, ProbedFactor)):
-                    search.cannot_try(factor, "the check fails when it is pinned")
-        left_out = "every pin" if search.pinning == "none" else "the pin on sets"
-        search.notes.append(f"{left_out} was left out, because the pinned check failed: {error}")
+                    self.cannot_try(factor, "the check fails when it is pinned")
+        left_out = "every pin" if self.pinning == "none" else "the pin on sets"
+        self.notes.append(f"{left_out} was left out, because the pinned check failed: {error}")
 
     def _experiment(self) -> None:
         """Probes are called even when time has run out, since some need no child to answer."""
-        search = self.search
         may_miss = [factor for factor in _PINNED if factor.may_miss]
         released = False
         with suppress(OutOfTime):
-            release(search, _PINNED, _VARIANTS)
+            release(self, _PINNED, _VARIANTS)
             self.tried.update(f.name for f in _PINNED if not isinstance(f, ProbedFactor))
-            release(
-                search,
-                [f for f in may_miss if search.control.touched.get(f.name)],
-                _FURTHER_VARIANTS,
-            )
+            reached = [factor for factor in may_miss if self.control.touched.get(factor.name)]
+            release(self, reached, _FURTHER_VARIANTS)
             released = True
-            self.reproducible = search.matches_this_process() or None
+            self.reproducible = self.matches_this_process() or None
         for factor in every_factor():
             if isinstance(factor, ProbedFactor):
                 with suppress(OutOfTime):
-                    factor.probe(search, factor)
+                    factor.probe(self, factor)
                     if released or factor not in _PINNED:
                         self.tried.add(factor.name)
         # Something differed, and nothing so far says why.
-        if not (
-            search.causes or search.case.known or (self.reproducible and not search.case.varied)
-        ):
-            release(search, may_miss, _LAST_VARIANTS)
-            if not search.causes:
+        if not (self.causes or self.case.known or (self.reproducible and not self.case.varied)):
+            release(self, may_miss, _LAST_VARIANTS)
+            if not self.causes:
                 self._judge_without_pins()
 
     def _judge_without_pins(self) -> None:
-        search = self.search
-        bare = search.trial(pinning="none", env=())
-        first, second = search.runner.run(search.again(bare), search.again(bare))
+        bare = self.trial(pinning="none", env=())
+        first, second = self.runner.run(self.again(bare), self.again(bare))
         if first.error or second.error:
             return
         if first.rows != second.rows:
-            search.unexplained = True
-            search.notes.append("pinned runs agree and others do not, but no release showed why")
-        elif first.runs[0].first_difference(search.case.seen) is None:
+            self.unexplained = True
+            self.notes.append("pinned runs agree and others do not, but no release showed why")
+        elif first.runs[0].first_difference(self.case.seen) is None:
             self.reproducible = True
-        elif search.keys == tuple(search.case.source.extent.in_order())[: len(search.keys)]:
-            search.unexplained = True
-            search.notes.append(
+        elif self.keys == tuple(self.case.source.extent.in_order())[: len(self.keys)]:
+            self.unexplained = True
+            self.notes.append(
                 "fresh processes agree with each other but not with this one; look for something "
                 "that was imported or set here before the check"
             )
         else:
-            search.unexplained = True
-            search.notes.append(
+            self.unexplained = True
+            self.notes.append(
                 "a part of the world gives other hashes than the whole scan did; "
                 f"{STRESS} searches all of it"
             )
 
     def _known(self) -> dict[str, Cause]:
         """The causes proved in this process, without those that another factor explains."""
-        search = self.search
         # These too make runs in one process differ, which can look like `order` or `threads`.
         mimics = {"order", "shared-state", "uninitialized", "threads"}
-        mimicked = any(name in mimics or _FACTORS[name].invents for name in search.causes)
+        mimicked = any(name in mimics or _FACTORS[name].invents for name in self.causes)
         kept: dict[str, Cause] = {}
-        for cause in search.case.known:
+        for cause in self.case.known:
             name = cause.factor
-            cleared = name in self.tried and name not in search.unavailable
-            if name in ("order", "threads") and mimicked and (cleared or name in search.confounded):
+            cleared = name in self.tried and name not in self.unavailable
+            if name in ("order", "threads") and mimicked and (cleared or name in self.confounded):
                 continue
             kept[name] = cause
         return kept

@@ -40,6 +40,8 @@ class Search:
         self.confounded: dict[str, str] = {}
         self.unexplained = False  # The hash moved, and no one factor could be held to it.
         self.notes: list[str] = []
+        self.tried: set[str] = set()
+        self.reproducible: bool | None = None
         self._takes = count(1)
 
     def trial(self, plan: Plan | None = None, **changes: Any) -> Trial:
@@ -141,8 +143,6 @@ class Search:
         if everything.carriers and everything.rows == rows:
             names = listed(smallest(everything.carriers, lambda few: undoing(few).rows == rows))
             cause = self.causes[factor.name]
-            self.causes[factor.name] = replace(
-                cause,
-                where=f"carried by {names}",
-                evidence=f"{cause.evidence}; putting back {names} undoes that",
-            )
+            where = f"carried by {names}"
+            evidence = f"{cause.evidence}; putting back {names} undoes that"
+            self.causes[factor.name] = replace(cause, where=where, evidence=evidence)

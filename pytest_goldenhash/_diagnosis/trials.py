@@ -59,18 +59,16 @@ class Outcome:
         return {} if self.error else self.runs[-1].rows
 
 
+@dataclass
 class TrialRunner:
-    def __init__(
-        self, run_child: RunChild, deadline: float | None, cache: str, seconds: float
-    ) -> None:
-        self.run_child = run_child
-        self.deadline = deadline
-        self.cache = cache
-        self.seconds = seconds
-        self.side_by_side = True
-        self.epoch = float(int(time.time()))
-        self.durations: list[float] = []
-        self.outcomes: dict[Trial, Outcome] = {}
+    run_child: RunChild
+    deadline: float | None
+    cache: str  # A folder for the children's bytecode.
+    seconds: float  # What the check took in this process.
+    side_by_side: bool = True
+    epoch: float = field(default_factory=lambda: float(int(time.time())))
+    durations: list[float] = field(default_factory=list)
+    outcomes: dict[Trial, Outcome] = field(default_factory=dict)
 
     def run(self, *trials: Trial) -> list[Outcome]:
         new = [trial for trial in dict.fromkeys(trials) if trial not in self.outcomes]
@@ -114,7 +112,7 @@ class TrialRunner:
         }
         env = dict(trial.env) | {"GOLDENHASH_PLACEBO": "x" * 37 * trial.take or None}
         try:
-            answer = self.run_child(task, env=env, timeout=limit, before=trial.before)
+            answer = self.run_child(task, env, limit, trial.before)
         except ChildError as error:
             if self.deadline is not None and time.monotonic() >= self.deadline:
                 raise OutOfTime from None
@@ -124,15 +122,6 @@ class TrialRunner:
 
 
 def _outcome(answer: Mapping[str, Any]) -> Outcome:
-    return Outcome(
-        runs=tuple(
-            Run({tuple(key): row for key, row in run["rows"]}, run["trails"])
-            for run in answer["runs"]
-        ),
-        error=answer["error"],
-        touched={
-            name: {Site.loads(text): phase for text, phase in sites.items()}
-            for name, sites in answer["touched"].items()
-        },
-        carriers=tuple(answer["carriers"]),
-    )
+    runs = (Run({tuple(k): row for k, row in run["rows"]}, run["trails"]) for run in answer["runs"])
+    touched = {f: {Site.loads(s): n for s, n in at.items()} for f, at in answer["touched"].items()}
+    return Outcome(tuple(runs), answer["error"], touched, tuple(answer["carriers"]))

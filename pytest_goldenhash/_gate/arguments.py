@@ -1,6 +1,7 @@
 """Check the arguments of a check, and build its source. Every error names its argument."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from pathlib import Path
@@ -18,6 +19,9 @@ from .._sources.source import Source
 from .._sources.world import World
 from .._system.fake_files import path_of_the_test
 
+# Of the arguments of checks. All others default to None.
+DEFAULTS = {"seed": 1337, "radius": 8, "center": (0, 0), "threads": 1, "ticks": 1000, "every": 1}
+DEFAULTS |= {"deep": False, "stress": False, "tolerate": ()}
 MAX_TICKS = 10_000_000
 MAX_TEXT = 1000
 _FAR = (1 << 31) - 1 - MAX_RADIUS
@@ -87,37 +91,26 @@ def factors_of(value: object) -> frozenset[str]:
     return frozenset(str(choice("tolerate", factor or "", FACTORS)) for factor in listed)
 
 
-def world(
-    make: Any,
-    *,
-    seed: object,
-    radius: object,
-    center: object = (0, 0),
-    threads: object = 1,
-    processes: object = None,
-    executor: object = None,
-    **functions: Any,
-) -> World:
-    _functions(make, **functions)
+def world(make: Any, **options: Any) -> World:
+    given: Any = defaultdict(lambda: None, DEFAULTS | options)
+    center, processes, executor = given["center"], given["processes"], given["executor"]
     if not isinstance(center, tuple | list | np.ndarray) or len(center) != 2:
         raise TypeError(f"center must be a pair (cx, cz), not {center!r}")
     if executor is not None and not isinstance(executor, Executor):
         kind = type(executor).__name__
         raise TypeError(f"executor must be a concurrent.futures.Executor, not {kind}")
-    threads = integer("threads", threads, 1, 256)
+    threads = integer("threads", given["threads"], 1, 256)
     if (threads > 1) + (processes is not None) + (executor is not None) > 1:
         raise ValueError("give only one of threads, processes and executor")
     x, z = (integer("center", part, -_FAR, _FAR) for part in center)
     settings = getattr(make, "goldenhash_identity", None)
     return World(
-        make=make,
-        seed=seed_of(seed),
-        extent=Region((x, z), integer("radius", radius, 0, MAX_RADIUS)),
+        extent=Region((x, z), integer("radius", given["radius"], 0, MAX_RADIUS)),
         threads=threads,
         processes=None if processes is None else integer("processes", processes, 1, 256),
         executor=executor,
         saved_settings=settings if isinstance(settings, Mapping) else None,
-        **functions,
+        **_shared(make, given),
     )
 
 
@@ -127,38 +120,28 @@ def format_of(value: object, source: Source) -> str | None:
     return choice("format", value, source.formats)
 
 
-def simulation(
-    make: Any,
-    *,
-    seed: object,
-    ticks: object,
-    every: object = 1,
-    inputs: object = None,
-    **functions: Any,
-) -> Simulation:
-    _functions(make, **functions)
-    given = {name for name, function in functions.items() if function is not None}
-    if {"step", "systems"} <= given:
+def simulation(make: Any, **options: Any) -> Simulation:
+    given: Any = defaultdict(lambda: None, DEFAULTS | options)
+    shared = _shared(make, given, "step", "state", "systems", "save", "load")
+    if shared["step"] is not None and shared["systems"] is not None:
         raise ValueError("give step or systems, not both: the systems replace the step")
-    if ("save" in given) != ("load" in given):
+    if (shared["save"] is None) != (shared["load"] is None):
         raise ValueError("give both save and load, or neither")
-    extent = Ticks(integer("ticks", ticks, 0, MAX_TICKS), integer("every", every, 1, MAX_TICKS))
-    return Simulation(
-        make=make,
-        seed=seed_of(seed),
-        extent=extent,
-        inputs=_inputs(inputs, extent.ticks),
-        **functions,
-    )
+    ticks = integer("ticks", given["ticks"], 0, MAX_TICKS)
+    extent = Ticks(ticks, integer("every", given["every"], 1, MAX_TICKS))
+    return Simulation(extent=extent, inputs=_inputs(given["inputs"], ticks), **shared)
 
 
-def _functions(make: object, **optional: object) -> None:
+def _shared(make: object, given: Mapping[str, Any], *functions: str) -> dict[str, Any]:
+    """The arguments of every source that has a `make`, and these other functions."""
     if not callable(make):
         kind = type(make).__name__
         raise TypeError(f"make must be a class or a function of the seed, not a {kind} instance")
-    for name, function in optional.items():
+    found = {name: given[name] for name in ("reset", "close", *functions)}
+    for name, function in found.items():
         if function is not None and not callable(function):
             raise TypeError(f"{name} must be a function, not {type(function).__name__}")
+    return found | {"make": make, "seed": seed_of(given["seed"])}
 
 
 def _inputs(value: object, ticks: int) -> InputLog | None:

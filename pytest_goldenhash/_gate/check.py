@@ -12,7 +12,7 @@ from .._baseline.provenance import provenance
 from .._baseline.store import Draft
 from .._changes.scene import Scene
 from .._report.changes import diff_rows
-from .._result import Verdict
+from .._result import Status, Verdict
 from .._sources.scan import Scan, scan
 from .._sources.source import Aborted, Source, WrongWorld
 from .._system.fake_files import files_of_the_test
@@ -57,23 +57,21 @@ class _Pipeline:
         except reading.Corrupt as error:
             step = self._capture_step("to replace it") if error.replaceable else None
             problem = f"{self.verdict.path} cannot be trusted: {error}"
-            verdict = replace(self.verdict, status="corrupt", problem=problem, next_step=step)
+            verdict = self._failed("corrupt", problem, step)
         except WrongWorld as error:
-            verdict = replace(self.verdict, status="wrong-world", problem=str(error))
+            verdict = self._failed("wrong-world", str(error), None)
         except _OtherBaseline as error:
-            verdict = replace(
-                self.verdict,
-                status="wrong-world",
-                problem=f"{self.verdict.path} is not this check's baseline; nothing was compared",
-                notes=[(k, f"{was} in the baseline, {now} here") for k, was, now in error.parts],
-                next_step=self._capture_step("if intended"),
-            )
+            problem = f"{self.verdict.path} is not this check's baseline; nothing was compared"
+            verdict = self._failed("wrong-world", problem, self._capture_step("if intended"))
+            rows = [(key, f"{was} in the baseline, {now} here") for key, was, now in error.parts]
+            verdict = replace(verdict, notes=rows)
         except Aborted as error:
-            verdict = replace(
-                self.verdict, status="aborted", problem=error.message, details=error.details
-            )
-            verdict = replace(verdict, next_step=("to retry", self.context.command([], [])))
+            step = "to retry", self.context.command([], [])
+            verdict = replace(self._failed("aborted", error.message, step), details=error.details)
         return Decision(verdict, self.scanned and replace(self.scanned, contents={}))
+
+    def _failed(self, status: Status, problem: str, step: tuple[str, str] | None) -> Verdict:
+        return replace(self.verdict, status=status, problem=problem, next_step=step)
 
     def _decide(self) -> Decision:
         found = self._read()
@@ -158,13 +156,9 @@ class _Pipeline:
 
     def _missing(self) -> Verdict:
         others = self.context.namesakes(self.path)
-        return replace(
-            self.verdict,
-            status="missing",
-            problem=f"there is no baseline {self.verdict.path}",
-            notes=[*(("similar", name) for name in others[:5]), *self._elsewhere()],
-            next_step=self._capture_step("to capture it"),
-        )
+        problem = f"there is no baseline {self.verdict.path}"
+        verdict = self._failed("missing", problem, self._capture_step("to capture it"))
+        return replace(verdict, notes=[*(("similar", n) for n in others[:5]), *self._elsewhere()])
 
     def _elsewhere(self) -> list[tuple[str, str]]:
         if (above := self.context.golden_above) is None:
@@ -190,13 +184,9 @@ class _Pipeline:
         comparison = compare(old, new)
         differing = drift(old, new)
         recorded = {*old.provenance} - {key for key, _, _ in differing}
-        verdict = replace(
-            self.verdict,
-            status="mismatch",
-            comparison=comparison,
-            drift=differing,
-            same=[key for key in ("pack", "inputs") if key in recorded],
-        )
+        same = [key for key in ("pack", "inputs") if key in recorded]
+        verdict = replace(self.verdict, status="mismatch", comparison=comparison)
+        verdict = replace(verdict, drift=differing, same=same)
         verdict = study.mismatch(verdict)
         try:
             side = old_side(self.check, self.context, old, scanned, comparison)
@@ -223,13 +213,8 @@ class _Pipeline:
     def _stamped(self, baseline: Baseline) -> Baseline:
         check = self.check
         with files_of_the_test():
-            lines = provenance(
-                baseline.format,
-                test=self.context.nodeid[:4000] or None,
-                pack=check.pack,
-                inputs=check.inputs,
-                meta=check.meta,
-            )
+            test = self.context.nodeid[:4000] or None
+            lines = provenance(baseline.format, test, check.pack, check.inputs, check.meta)
         return replace(baseline, provenance=lines, recorded=baseline.combined)
 
     def _capture_step(self, label: str) -> tuple[str, str]:

@@ -43,13 +43,9 @@ class Investigation:
         moved = next((c.key for c in findings.causes if c.key is not None), None)
         place = "the output" if moved is None else verdict.extent.describe(moved)
         problem = found.summary or f"{place} differs between runs"
-        return replace(
-            verdict,
-            status="unstable",
-            problem=problem + ("; nothing is captured" if capturing else ""),
-            notes=(),
-            next_step=self._next_step(findings),
-        )
+        problem += "; nothing is captured" if capturing else ""
+        step = self._next_step(findings)
+        return replace(verdict, status="unstable", problem=problem, notes=(), next_step=step)
 
     def mismatch(self, verdict: Verdict) -> Verdict:
         try:
@@ -78,9 +74,9 @@ class Investigation:
         return replace(verdict, next_step=self._next_step(findings))
 
     def _next_step(self, findings: Findings) -> tuple[str, str]:
-        if findings.causes or self.check.stress:
-            return "after the fix", self.context.command(["--goldenhash-stress"], [])
-        return "to search with no time limit", self.context.command(["--goldenhash-stress"], [])
+        found = findings.causes or self.check.stress
+        label = "after the fix" if found else "to search with no time limit"
+        return label, self.context.command(["--goldenhash-stress"], [])
 
     def _search(self, suspects: Sequence[Key], deciding: bool = False) -> Findings:
         context, budget, seen = self.context, self.context.budget, self.reruns.scanned.baseline

@@ -11,7 +11,7 @@ from .._baseline.extent import Key
 from .._baseline.model import Baseline
 from .._baseline.reading import read
 from .._baseline.store import Store
-from .._diagnosis.model import RunChild
+from .._diagnosis.model import Command, RunChild
 from .._sources.scan import Progress
 from .._sources.source import Source
 
@@ -77,8 +77,7 @@ class Context:
     budget: Budget = field(default_factory=Budget)
     run_child: RunChild | None = None
     earlier: Sequence[str] = ()  # The tests that ran before this one in this process.
-    # A pytest command for this test, given options and the tests to run before it.
-    command: Callable[[Sequence[str], Sequence[str]], str] = lambda options, before: ""
+    command: Command = lambda options, before: ""
     quote: Callable[[Sequence[str]], str] = " ".join
     revision: str | None = None  # From --goldenhash-against.
     regenerate: Callable[[Sequence[Key]], Mapping[Key, bytes]] = lambda keys: {}  # At `revision`.

@@ -64,15 +64,9 @@ def old_side(
         {window[key]: source.layers(unpack(side[key])) for key in chosen if key in side}
         for side, chosen in ((shared, same), (packed, differing), (scanned.contents, differing))
     )
-    scene = Scene(
-        source.captions,
-        list(window.values()),
-        frozenset(window[key] for key in differing),
-        around | before,
-        around | after,
-        scanned.layout.min_y,
-        next(iter(diff.sample), None),
-    )
+    marked, first = frozenset(window[key] for key in differing), next(iter(diff.sample), None)
+    min_y = scanned.layout.min_y
+    scene = Scene(source.captions, marked, around | before, around | after, min_y, first)
     return OldSide(diff if diff.layers else None, scene, notes)
 
 

@@ -8,7 +8,6 @@ from .._baseline.writing import render
 from .._hashing.encode import digest
 from .._hashing.packing import unpack
 from .._record import CheckRecord, Dumps, squeeze
-from .._report import text
 from .._report.diagnosis_file import diagnosis_file
 from .._sources.scan import Scan
 from .check import Decision
@@ -36,13 +35,7 @@ def record_of(decision: Decision, check: Check, context: Context, ordinal: int) 
             )
     if scanned is not None and differs:
         try:
-            text.report(verdict)
-        except Exception as error:  # The verdict stands without its diffs.
-            note = ("note", f"the diff could not be shown: {type(error).__name__}: {error}")
-            reruns = replace(verdict.reruns, repeat=None, fresh=None)
-            verdict = replace(verdict, diff=None, reruns=reruns, notes=[*verdict.notes, note])
-        try:
-            record.files |= _diagnosis(replace(decision, verdict=verdict), check, scanned)
+            record.files |= _diagnosis(decision, check, scanned)
             if decision.scene is not None:
                 from .._report.pictures import pictures
 
@@ -61,7 +54,6 @@ def fingerprint(baseline: Baseline) -> str:
 def _diagnosis(decision: Decision, check: Check, scanned: Scan) -> dict[str, str]:
     verdict, extent = decision.verdict, check.source.extent
     key = verdict.reruns.key or (verdict.differing or extent.in_order())[0]
-    key = key if verdict.comparison is None else verdict.comparison.keys[0]
     packed = scanned.contents.get(key, decision.content if verdict.reruns.key == key else None)
     dumps = () if packed is None else check.source.dumps(unpack(packed), scanned.layout)
     file = diagnosis_file(verdict, extent.describe(key), dumps)

@@ -81,10 +81,7 @@ def _judge(verdict: Verdict, source: Source, seeds: Sequence[int], optional: set
         return verdict
     commonest = times.most_common(1)[0][0]
     alike = ", ".join([str(seed) for seed in outputs if outputs[seed] == commonest][:6])
-    return replace(
-        verdict,
-        status="mismatch",
-        problem=f"the seed is mostly ignored: {len(outputs)} seeds give "
-        + count(len(times), "different output"),
-        notes=[("seeds", f"{alike} give the same output"), *refused],
-    )
+    different = count(len(times), "different output")
+    problem = f"the seed is mostly ignored: {len(outputs)} seeds give {different}"
+    notes = [("seeds", f"{alike} give the same output"), *refused]
+    return replace(verdict, status="mismatch", problem=problem, notes=notes)

@@ -36,9 +36,7 @@ def adopt(config: pytest.Config) -> None:
     cleanup.parent_folder = child.folder
     options = vars(config.option)
     options.update(dict.fromkeys(options.keys() & _OFF), goldenhash_budget="0")
-    if options.get("log_file") or (
-        hasattr(config.option, "log_file") and config.getini("log_file")
-    ):
+    if "log_file" in options and (options["log_file"] or config.getini("log_file")):
         options["log_file"] = os.devnull
     if child.orders["randomly_seed"] is not None:
         options["randomly_seed"] = child.orders["randomly_seed"]
@@ -95,9 +93,7 @@ class ChildRun:
                 self._answer(self._perform(source))
             except (Aborted, WrongWorld) as error:
                 self._answer({"child_error": str(error)})
-            pytest.skip(
-                "the parent has its answer"
-            )  # Its test is the last; fixtures are still torn down.
+            pytest.skip("the parent has its answer")  # This still tears the fixtures down.
         try:
             with files_of_the_test():
                 return Result("match", scan(source, "").baseline.combined, path)

@@ -15,6 +15,7 @@ from typing import Any
 
 from .._baseline.extent import Key
 from .._baseline.naming import split_nodeid
+from .._diagnosis.factor import Variables
 from .._diagnosis.model import ChildError
 from .._gate.model import Check
 from .._system import cleanup
@@ -40,21 +41,11 @@ class Children:
         self._living: set[subprocess.Popen[bytes]] = set()
 
     def rerun(
-        self,
-        target: Target,
-        task: Mapping[str, Any],
-        *,
-        env: Mapping[str, str | None],
-        timeout: float,
-        before: Sequence[str] = (),
+        self, target: Target, task: object, env: Variables, timeout: float, before: Sequence[str]
     ) -> dict[str, Any]:
         files = [str(self.config.rootpath / split_nodeid(test)[0]) for test in before]
-        orders = {
-            "target": vars(target),
-            "task": task,
-            "tests": [*before, target.nodeid],
-            "files": list(dict.fromkeys([*files, target.file])),
-        }
+        tests, files = [*before, target.nodeid], list(dict.fromkeys([*files, target.file]))
+        orders = {"target": vars(target), "tests": tests, "files": files, "task": task}
         return self.start(orders, env=env, timeout=timeout)
 
     def regenerate(self, target: Target, check: Check, keys: Sequence[Key]) -> dict[Key, bytes]:
@@ -65,27 +56,19 @@ class Children:
         with checked_out(self.config.rootpath, self.state.settings.against) as old:
             if not os.path.exists(file := old.move(target.file)):
                 raise ChildError("the test's file does not exist there")
-            orders = {
-                "target": vars(target),
-                "contents": keys,
-                "in_order": "order" in check.tolerate,
-                "tests": [target.nodeid],
-                "files": [file],
-            }
+            orders = {"target": vars(target), "tests": [target.nodeid], "files": [file]}
+            wanted = {"contents": keys, "in_order": "order" in check.tolerate}
+            typed, env = self.config.invocation_params, {"PYTHONPATH": old.python_path()}
+            args = [old.move(str(arg)) for arg in typed.args]
             answer = self.start(
-                orders,
-                env={"PYTHONPATH": old.python_path()},
-                timeout=_REGENERATE_SECONDS,
-                args=[old.move(str(arg)) for arg in self.config.invocation_params.args],
-                cwd=old.folder(self.config.invocation_params.dir),
+                orders | wanted, env, _REGENERATE_SECONDS, args, old.folder(typed.dir)
             )
         return {tuple(key): base64.b64decode(content) for key, content in answer["contents"]}
 
     def start(
         self,
         orders: Mapping[str, Any],
-        *,
-        env: Mapping[str, str | None],
+        env: Variables,
         timeout: float | None,
         args: Sequence[str] | None = None,
         cwd: Path | None = None,

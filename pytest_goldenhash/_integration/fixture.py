@@ -2,15 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Executor
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Unpack, get_args, overload
 
 import pytest
 
 from .._baseline import files, naming
-from .._baseline.model import Format
 from .._gate import arguments
 from .._gate.model import Check, Mode
 from .._gate.seeds import judge_seeds
@@ -19,16 +17,13 @@ from .._hashing.numbers import check_decimals
 from .._record import CheckRecord
 from .._report.text import report
 from .._result import GoldenHashFailure, Result
-from .._sources.inputs import InputLog
 from .._sources.source import Source
 from .._sources.value import Value
 from .._system.fake_files import real_files
 from .checker import checker_of
 from .child_run import CHILD_RUN
-from .options import FilePath, GeneratedOptions, Made, Options, SimulationOptions, sharing
+from .options import Made, Options, WithInputs, WithoutInputs, WorldOptions, takes
 from .state import STATE, plain_id
-
-Inputs = InputLog | Mapping[int, Sequence[Any]] | FilePath
 
 
 class GoldenHash:
@@ -43,86 +38,34 @@ class GoldenHash:
         self._unnamed: Counter[str] = Counter()
         self._uses: Counter[str] = Counter()
 
-    @sharing(GeneratedOptions)
+    @takes(WorldOptions)
     def check_world(
-        self,
-        make: Callable[[int], Made],
-        *,
-        seed: int = 1337,
-        radius: int = 8,
-        center: tuple[int, int] = (0, 0),
-        threads: int = 1,
-        processes: int | None = None,
-        executor: Executor | None = None,
-        close: Callable[[Made], object] | None = None,
-        format: Format | None = None,
-        deep: bool = False,
-        **options: Unpack[GeneratedOptions],
+        self, make: Callable[[int], Made], **options: Unpack[WorldOptions[Made]]
     ) -> Result:
         """Generate the chunks within `radius` of `center` with `make(seed)`, and check them."""
         __tracebackhide__ = True
-        world = arguments.world(
-            make,
-            seed=seed,
-            radius=radius,
-            center=center,
-            threads=threads,
-            processes=processes,
-            executor=executor,
-            reset=options["reset"],
-            close=close,
-        )
-        deep = arguments.flag("deep", deep) or self._settings.deep
-        return self._check(world, options, format=format, deep=deep)
+        deep = arguments.flag("deep", options["deep"]) or self._settings.deep
+        return self._check(arguments.world(make, **options), options, deep=deep)
 
     @overload
     def check_simulation(
-        self,
-        make: Callable[[int], Made],
-        *,
-        step: Callable[[Made], object] | None = None,
-        inputs: None = None,
-        **options: Unpack[SimulationOptions[Made]],
+        self, make: Callable[[int], Made], **options: Unpack[WithoutInputs[Made]]
     ) -> Result: ...
     @overload
     def check_simulation(
-        self,
-        make: Callable[[int], Made],
-        *,
-        step: Callable[[Made, list[Any]], object] | None = None,
-        inputs: Inputs | None,
-        **options: Unpack[SimulationOptions[Made]],
+        self, make: Callable[[int], Made], **options: Unpack[WithInputs[Made]]
     ) -> Result: ...
     @overload
     def check_simulation(self, make: Callable[[int], Awaitable[Any]], **options: Any) -> Result: ...
-    @sharing(GeneratedOptions)
-    def check_simulation(
-        self,
-        make: Any,
-        *,
-        seed: int = 1337,
-        ticks: int = 1000,
-        every: int = 1,
-        step: Any = None,
-        state: Any = None,
-        systems: Any = None,
-        inputs: Inputs | None = None,
-        save: Any = None,
-        load: Any = None,
-        close: Any = None,
-        **options: Any,
-    ) -> Result:
+    @takes(WithInputs)
+    def check_simulation(self, make: Any, **options: Any) -> Result:
         """Step `make(seed)` for `ticks` ticks, and check its state along the way."""
         __tracebackhide__ = True
-        functions = {"step": step, "state": state, "systems": systems, "save": save, "load": load}
-        functions |= {"close": close, "reset": options["reset"]}
-        simulation = arguments.simulation(
-            make, seed=seed, ticks=ticks, every=every, inputs=inputs, **functions
-        )
+        simulation = arguments.simulation(make, **options)
         log = None if simulation.inputs is None else digest(simulation.inputs)
         return self._check(simulation, options, inputs=log)
 
-    @sharing(Options)
+    @takes(Options)
     def check_value(self, value: object, **options: Unpack[Options]) -> Result:
         """Check anything that `digest` takes."""
         __tracebackhide__ = True
@@ -150,9 +93,7 @@ class GoldenHash:
                 checker_of(self._item.config).send(record)
             self._conclude(record)
 
-    def _check(
-        self, source: Source, options: Mapping[str, Any], format: object = None, **rest: Any
-    ) -> Result:
+    def _check(self, source: Source, options: Mapping[str, Any], **rest: Any) -> Result:
         __tracebackhide__ = True
         source = replace(source, decimals=check_decimals(options["decimals"]))
         with real_files():
@@ -163,7 +104,7 @@ class GoldenHash:
             relative,
             arguments.choice("mode", options["mode"], get_args(Mode)) or self._settings.mode,
             forced=options["mode"] is not None,
-            format=arguments.format_of(format, source),
+            format=arguments.format_of(options.get("format"), source),
             pack=arguments.pack_of(options.get("pack")),
             meta=arguments.meta_of(options.get("meta")),
             stress=arguments.flag("stress", options["stress"]) or self._settings.stress,

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -162,10 +161,7 @@ class Ledger:
     def _overrule(
         self, record: CheckRecord, status: Status, why: str, rows: Sequence[Row] = ()
     ) -> None:
-        record.capture = None
-        record.verdict = replace(
-            record.verdict, status=status, problem=why, evidence=rows, notes=(), next_step=None
-        )
+        record.capture, record.verdict = None, record.verdict.overruled(status, why, rows)
 
 
 def fail_late(config: pytest.Config, nodeid: str, location: Location, text: str) -> None:

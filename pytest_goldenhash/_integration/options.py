@@ -1,13 +1,17 @@
-"""The keyword arguments that checks share, with their types and defaults."""
+"""The keyword arguments of the checks, with their types."""
 
 import inspect
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from functools import wraps
-from typing import Any, Generic, TypedDict, TypeVar, cast
+from typing import Any, Generic, Required, TypedDict, TypeVar, cast
 
+from .._baseline.model import Format
 from .._diagnosis.factor import FactorName
+from .._gate.arguments import DEFAULTS
 from .._gate.model import Mode
+from .._sources.inputs import InputLog
 
 FilePath = str | os.PathLike[str]
 Made = TypeVar("Made")  # What `make` returns.
@@ -24,37 +28,52 @@ class Options(TypedDict, total=False):
     tolerate: Iterable[FactorName] | FactorName
 
 
-class GeneratedOptions(Options, total=False):
-    """Of every check that runs the user's code itself."""
+class MakeOptions(Options, Generic[Made], total=False):
+    """Of every check that builds something with `make`."""
 
+    seed: int
     reset: Callable[[], object] | None
+    close: Callable[[Made], object] | None
     pack: FilePath | None
     meta: Mapping[str, object] | None
 
 
-class SimulationOptions(GeneratedOptions, Generic[Made], total=False):
-    """Those whose types do not depend on whether there are `inputs`."""
+class WorldOptions(MakeOptions[Made], total=False):
+    radius: int
+    center: tuple[int, int]
+    threads: int
+    processes: int | None
+    executor: Executor | None
+    format: Format | None
+    deep: bool
 
-    seed: int
+
+class SimulationOptions(MakeOptions[Made], total=False):
     ticks: int
     every: int
     state: Callable[[Made], object] | None
     systems: Callable[[Made], Any] | None
     save: Callable[[Made], object] | None
     load: Callable[[Any], object] | None
-    close: Callable[[Made], object] | None
 
 
-_DEFAULTS: Options = {"stress": False, "tolerate": ()}  # All others default to None.
+class WithoutInputs(SimulationOptions[Made], total=False):
+    step: Callable[[Made], object] | None
+    inputs: None
 
 
-def sharing(options: type) -> Callable[[Method], Method]:
+class WithInputs(SimulationOptions[Made], total=False):
+    step: Callable[[Made, list[Any]], object] | None
+    inputs: Required[InputLog | Mapping[int, Sequence[Any]] | FilePath | None]
+
+
+def takes(options: type) -> Callable[[Method], Method]:
     """Make a method's `**options` act as keyword parameters: listed, checked and with defaults."""
 
     def decorate(method: Method) -> Method:
         signature = inspect.signature(method)
         *own, rest = signature.parameters.values()
-        defaults = {name: _DEFAULTS.get(name) for name in options.__annotations__}
+        defaults = {name: DEFAULTS.get(name) for name in options.__annotations__}
         shared = [inspect.Parameter(n, rest.KEYWORD_ONLY, default=v) for n, v in defaults.items()]
         signature = signature.replace(parameters=[*own, *shared])
 

@@ -23,6 +23,7 @@ from .leftovers import Leftovers
 from .state import RunState
 
 _NARROWING = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
+_SKIPPED = ("node_modules", "site-packages", "__pycache__")
 _DRY = ("collectonly", "setuponly", "setupplan")
 _MAX_LISTED = 20
 
@@ -102,12 +103,7 @@ def _test_files(config: pytest.Config) -> Iterator[Path]:
     """Whether or not pytest would collect them."""
     patterns = [pattern.rpartition("/")[2] for pattern in config.getini("python_files")]
     for folder, folders, names in os.walk(config.rootpath):
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith(".")
-            and name not in ("node_modules", "site-packages", "__pycache__")
-        ]
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in _SKIPPED]
         for name in names:
             if name.endswith(".py") and any(fnmatch.fnmatch(name, p) for p in patterns):
                 yield Path(folder, name)

@@ -16,7 +16,6 @@ from .._diagnosis.model import ChildError, Findings
 from .._record import CheckRecord
 from .._report.text import report as text_of
 from .._report.worker_table import VARIES, Cell, table
-from .._result import Verdict
 from . import commands
 from .checker import checker_of
 from .children import Target
@@ -86,12 +85,13 @@ class Counts:
             terminal.write_line(f"goldenhash: running {len(session.items)} test(s) with -n {count}")
             terminal.flush()
         checker = checker_of(state.config)
-        store = checker.store
+        store = checker.store and str(checker.store.folder)
+        tests, dist = [item.nodeid for item in session.items], self.dist if count else "no"
         orders = {
-            "tests": [item.nodeid for item in session.items],
+            "tests": tests,
             "count": count,
-            "dist": self.dist if count else "no",
-            "store": store and str(store.folder),
+            "dist": dist,
+            "store": store,
         }
         absent = {"outcome": "failed", "worker": "none", "duration": 0, "golden": True}
         absent |= {"records": [], "varied": []}
@@ -157,19 +157,12 @@ class _Comparison:
             problem, cause = "it gave no hash under some number of workers", None
         else:
             problem, cause = "its hash moves with the number of workers", self._polluter(record)
-        was, step = record.verdict, self._command(["--goldenhash-stress"], [])
-        verdict = Verdict(
-            "unstable",
-            was.extent,
-            was.name,
-            was.path,
-            was.combined,
-            problem=problem,
-            evidence=rows,
-            comparison=was.comparison,
-            findings=Findings((cause,) if cause else ()),
-            next_step=None if cause else ("to look for other causes", step),
+        step = "to look for other causes", self._command(["--goldenhash-stress"], [])
+        verdict = record.verdict.overruled("unstable", problem, rows)
+        verdict = replace(
+            verdict, findings=Findings((cause,) if cause else ()), diff=None, files=()
         )
+        verdict = replace(verdict, next_step=None if cause else step)
         return replace(record, verdict=verdict, files={}, dumps=None, capture=None)
 
     def _polluter(self, record: CheckRecord) -> Cause | None:

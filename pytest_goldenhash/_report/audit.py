@@ -11,15 +11,9 @@ from .._audit.model import Audit, Finding, Rule
 
 def as_json(audit: Audit) -> str:
     findings = [
-        {
-            "rule": finding.rule.name,
-            "category": finding.rule.category,
-            "severity": finding.severity,
-            "path": finding.path,
-            "line": finding.line,
-            "message": finding.message,
-        }
-        for finding in audit.findings
+        {"rule": f.rule.name, "category": f.rule.category, "severity": f.severity}
+        | {"path": f.path, "line": f.line, "message": f.message}
+        for f in audit.findings
     ]
     return json.dumps({"findings": findings}, indent=2) + "\n"
 
@@ -132,8 +126,5 @@ def _fenced(text: str) -> str:
 
 def _prose(message: str) -> str:
     """Keep a message's quoted source as code, and escape any markup in the rest."""
-    return re.sub(
-        r"(?<!`)(`[^`]+`)(?!`)|([\\`*_\[\]<>&~])",
-        lambda match: match[1] or "\\" + match[2],
-        _printable(message),
-    )
+    quoted_or_markup = r"(?<!`)(`[^`]+`)(?!`)|([\\`*_\[\]<>&~])"
+    return re.sub(quoted_or_markup, lambda match: match[1] or "\\" + match[2], _printable(message))

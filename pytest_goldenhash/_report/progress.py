@@ -43,15 +43,9 @@ class Meter:
         from tqdm import tqdm
 
         self._due = now + 0.2
+        style = "{desc}: |{bar}| {n_fmt}/{total_fmt}, {rate_fmt}, {remaining} left"
         bar = tqdm.format_meter(
-            done,
-            total,
-            elapsed,
-            ncols=self._columns - 1,
-            prefix=self._name,
-            ascii=" #",
-            unit=self._unit,
-            bar_format="{desc}: |{bar}| {n_fmt}/{total_fmt}, {rate_fmt}, {remaining} left",
+            done, total, elapsed, self._columns - 1, self._name, " #", self._unit, bar_format=style
         )
         self._write(f"{lead}\r{bar}")
 

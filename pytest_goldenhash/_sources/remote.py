@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from .._baseline.extent import Key
 from . import parallel, pickling
@@ -54,15 +54,14 @@ def open_elsewhere(
     pool.shutdown()
 
 
+@dataclass
 class _Workers:
+    source: Source
+    pickled: pickling.Pickled
+    executor: Executor
+    processes: int | None  # None for the user's executor.
+    scan: str = field(default_factory=lambda: uuid.uuid4().hex)
     subject = None
-
-    def __init__(
-        self, source: Source, pickled: pickling.Pickled, executor: Executor, processes: int | None
-    ) -> None:
-        self.source, self.pickled = source, pickled
-        self.executor, self.processes = executor, processes
-        self.scan = uuid.uuid4().hex
 
     def produce(
         self, keys: Sequence[Key] | None = None, wanted: Wanted = never

@@ -103,13 +103,8 @@ class Source(ABC):
 
     def identity(self) -> dict[str, str]:
         """As much of the baseline's identity as is known before anything is generated."""
-        extent = self.extent
-        parts = {
-            "kind": extent.kind,
-            "seed": self.seed,
-            **extent.header(),
-            "decimals": self.decimals,
-        }
+        parts = {"kind": self.extent.kind, "seed": self.seed, **self.extent.header()}
+        parts["decimals"] = self.decimals
         return {key: str(value) for key, value in parts.items() if value is not None}
 
     def serial(self) -> Self:
@@ -154,15 +149,11 @@ class Source(ABC):
         named = isinstance(fields, dict) and all(isinstance(name, str) for name in fields)
         return fields if named else {SINGLE: content}
 
-    @contextmanager
-    def _built(self) -> Iterator[Any]:
+    def _built(self) -> AbstractContextManager[Any]:
         assert self.make is not None
         if self.reset is not None:
             call_or_abort("reset()", self.reset)
-        with closed(
-            call_or_abort(f"make({self.seed!r})", self.make, self.seed), self.close
-        ) as made:
-            yield made
+        return closed(call_or_abort(f"make({self.seed!r})", self.make, self.seed), self.close)
 
 
 def fresh_rows(source: Source, keys: Sequence[Key] | None = None) -> dict[Key, str]:

@@ -42,7 +42,7 @@ def releases(task, factor, line):
 def children(row, touched=()):
     """A `RunChild` in which every chunk's row is `row(task, env, before)`."""
 
-    def fresh(task, *, env, timeout, before=()):
+    def fresh(task, env, timeout, before=()):
         text = row(task, env, before)
         steps = [step for step in task["plan"] if step.do in ("run", "race") and not step.second]
         return {

@@ -231,7 +231,7 @@ def test_a_suite_without_the_fixture_loads_nothing_heavy_and_the_marker_selects(
     "broken",
     [
         "_changes.diff.walk",
-        "_report.changes.spell",
+        "_changes.diff.spell",
         "_report.pictures.pictures",
         "_hashing.packing.pack",
         "_changes.dump.dump_value",

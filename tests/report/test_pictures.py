@@ -48,7 +48,6 @@ def scene(old, new, min_y=None, kind="world", lost=()):
         diff.add_chunk(key, was[key], now[key], min_y)
     return Scene(
         OF_CHUNKS if kind == "world" else OF_A_STATE,
-        sorted(new),
         frozenset(differing),
         was,
         now,
@@ -192,7 +191,7 @@ def test_unknown_content_is_striped_and_never_passes_for_unchanged_or_air():
 
 def test_a_first_change_outside_the_window_gives_way_to_one_inside():
     near, far = edited((5, -60, -3, 2)), edited((-9, -50, 20, 2)).first
-    found = Scene(OF_CHUNKS, [(0, -1)], near.differing, near.old, near.new, -64, far)
+    found = Scene(OF_CHUNKS, near.differing, near.old, near.new, -64, far)
     assert "(5,-60,-3)" in section_figure(found).notes[0]
 
 
@@ -214,7 +213,7 @@ def test_fewer_chunks_are_drawn_when_they_are_huge():
     flat, keys = np.zeros((600, 600), np.uint8), list(itertools.product(range(17), repeat=2))
     old = {key: {"h": flat} for key in keys}
     found = Scene(
-        OF_CHUNKS, keys, frozenset([(16, 9)]), old, old | {(16, 9): {"h": flat + 1}}, None, None
+        OF_CHUNKS, frozenset([(16, 9)]), old, old | {(16, 9): {"h": flat + 1}}, None, None
     )
     ((_, figure),) = layer_figures(found)
     assert "1 of the 4 chunks shown" in figure.notes[0]
@@ -323,7 +322,7 @@ def test_there_is_no_picture_of_what_is_not_a_grid(new):
 
 
 def test_there_is_no_picture_without_content():
-    assert pictures(Scene(OF_CHUNKS, KEYS, frozenset(KEYS), {}, {}, -64, None)) == {}
+    assert pictures(Scene(OF_CHUNKS, frozenset(KEYS), {}, {}, -64, None)) == {}
 
 
 @given(st.integers(1, 3000), st.integers(1, 40), st.booleans(), st.data())

@@ -8,13 +8,7 @@ from ..catalog import COMPLETION_ORDER
 from ..code import Code, Hit, critical_if
 from ..loops import APPENDS
 from ..order import Order
-from ..syntax import (
-    argument,
-    body,
-    dotted,
-    last_name,
-    root,
-)
+from ..syntax import argument, body, dotted, last_name, root
 from .iteration import set_uses
 from .threads import is_sorted_later, loop_around
 from .unordered import report
@@ -25,14 +19,9 @@ def check(code: Code) -> Iterator[Hit]:
         is_read = not isinstance(getattr(node, "ctx", None), ast.Store)
         if is_read and code.value(node).name == "futures":
             subject = f"the set of futures {code.quote(node)}"
+            uses, note = set_uses(code, node), "the list, as submitted"
             yield from report(
-                code,
-                COMPLETION_ORDER,
-                node,
-                set_uses(code, node),
-                subject=subject,
-                rewrite="futures",
-                note="the list, as submitted",
+                code, COMPLETION_ORDER, node, uses, subject=subject, rewrite="futures", note=note
             )
     for call in code.calls:
         yield from _completions(code, call)

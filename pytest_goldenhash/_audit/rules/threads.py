@@ -4,24 +4,12 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .. import api
+from .. import api, syntax
 from ..catalog import THREAD_STATE
 from ..code import Code, Hit, critical_if
 from ..loops import APPENDS
 from ..order import Order
-from ..syntax import (
-    Comprehension,
-    Def,
-    Function,
-    Loop,
-    argument,
-    body,
-    dotted,
-    executed,
-    last_name,
-    root,
-    words,
-)
+from ..syntax import Def, Function, argument, body, dotted, executed, last_name, root, words
 from .unordered import where
 
 _POOL_METHODS = api.plain("submit map imap imap_unordered starmap map_async apply_async")
@@ -59,7 +47,7 @@ def loop_around(code: Code, node: ast.AST) -> ast.AST | None:
     for parent in code.index.ancestors(node):
         if isinstance(parent, Function):
             break
-        if isinstance(parent, Loop | Comprehension):
+        if isinstance(parent, syntax.Loop | syntax.Comprehension):
             return parent
     return None
 
@@ -203,12 +191,9 @@ def _is_locked(code: Code, node: ast.AST) -> bool:
 
 def is_sorted_later(code: Code, state: ast.expr, start: ast.AST) -> bool:
     """Whether the function that starts the threads reads the list, and never in its order."""
-    reads = [
-        read
-        for read in code.index.frame(start).loads.get(dotted(state), ())
-        if code.index.frame(read) is code.index.frame(start)
-        and read.lineno > getattr(start, "end_lineno", 0)
-    ]
+    frame, started = code.index.frame(start), getattr(start, "end_lineno", 0)
+    loads = frame.loads.get(dotted(state), ())
+    reads = [read for read in loads if code.index.frame(read) is frame and read.lineno > started]
     if any(last_name(code.parent[read]) in ("get", "get_nowait") for read in reads):
         return False
     return bool(reads) and not Order(code).of_reads(reads)

@@ -1,10 +1,25 @@
 """One module for each factor."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import TYPE_CHECKING
 
 from ..factor import FACTORS, Factor
+
+if TYPE_CHECKING:  # These load numpy, and a child imports every factor before it pins numpy.
+    from ..repeatability import Reruns
+    from ..search_state import Search
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbedFactor(Factor):
+    """One that pins cannot hold, or not wholly, and that has experiments of its own."""
+
+    probe: "Callable[[Search, Factor], None]"  # Runs trials in children, within the budget.
+    probe_here: "Callable[[Reruns], None] | None" = None  # In this process, whatever the budget.
 
 
 @cache

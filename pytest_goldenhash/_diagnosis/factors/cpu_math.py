@@ -6,12 +6,8 @@ from importlib import import_module
 
 from ..factor import Factor, Variables
 
-_VARIABLES = (
-    "NPY_DISABLE_CPU_FEATURES",
-    "NPY_ENABLE_CPU_FEATURES",
-    "GLIBC_TUNABLES",
-    "OPENBLAS_NUM_THREADS",
-)
+_NUMPY_VARIABLES = ("NPY_DISABLE_CPU_FEATURES", "NPY_ENABLE_CPU_FEATURES")
+_VARIABLES = (*_NUMPY_VARIABLES, "GLIBC_TUNABLES", "OPENBLAS_NUM_THREADS")
 
 
 def _dispatched() -> list[str]:

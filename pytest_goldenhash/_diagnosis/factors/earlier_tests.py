@@ -1,24 +1,22 @@
 """Whatever a test that ran earlier in the process left behind."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..factor import Cause, Factor
-from ..probed import ProbedFactor
 from ..shrink import smallest
 from ..site_names import listed
+from . import ProbedFactor
 
 if TYPE_CHECKING:
+    from ..model import Command
     from ..search_state import Search
     from ..trials import Trial, TrialRunner
 
 
 def polluter(
-    runner: "TrialRunner",
-    alone: "Trial",
-    earlier: Sequence[str],
-    command: Callable[[Sequence[str], Sequence[str]], str],
+    runner: "TrialRunner", alone: "Trial", earlier: Sequence[str], command: "Command"
 ) -> Cause | None:
     """The fewest earlier tests that change the output, given that all of them together do."""
     usual = runner.one(alone).rows
@@ -49,7 +47,7 @@ def _probe(search: "Search", factor: Factor) -> None:
     if not earlier:
         search.cannot_try(factor, "no test ran before this one")
         return
-    # This process has run the experiment already.
+    # This process ran the earlier tests. If it still agrees with the control, they are cleared.
     if all(case.seen.get(key) == row for key, row in search.control.rows.items()):
         return
     outcome = search.runner.one(search.trial(before=earlier))

@@ -19,7 +19,7 @@ class _Shared:
     def __init__(self, pin: Pin, make: Callable[[int], Any]) -> None:
         self.pin = pin
         self.make = make
-        # A seed counts until the next `make(seed)`, whose output must not lean on an earlier one.
+        # The build in which the user's code seeded it. A seed does not count for later builds.
         self.seeded_in: int | None = None
         self.unseeded_states: set[int] = set()
 
@@ -72,7 +72,7 @@ def _install_numpy(pin: Pin) -> None:
     real = numpy_random.mtrand._rand
     real.seed(0)
     methods = {n: staticmethod(m) for n, m in shared.take_over("numpy.random", real).items()}
-    # The same here is `mtrand._rand`, on which no attribute can be set.
+    # Libraries reach numpy's as `mtrand._rand`. It takes no attributes, so a subclass replaces it.
     twin = type("RandomState", (numpy_random.RandomState,), methods)
     numpy_random.mtrand._rand = twin(real._bit_generator)
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from ..._baseline.extent import Key, point
 from ..factor import Factor
 from ..plan import Step, afresh
-from ..probed import ProbedFactor
 from ..shrink import smallest
 from ..site_names import listed
+from . import ProbedFactor
 
 if TYPE_CHECKING:
     from ..repeatability import Reruns
@@ -38,7 +38,7 @@ def _probe(search: "Search", factor: Factor) -> None:
     shuffled = random.Random(0).sample(search.keys, len(search.keys))
     alone = [key for key in search.case.suspects[:2] if key in search.keys] or search.keys[-2:]
     orders = [search.keys[::-1], shuffled, *([key] for key in alone), [alone[0]] * 2]
-    # Runs can share a process unless each leaves something behind for the next.
+    # All orders run in one process, unless shared state would carry from one to the next.
     apart = "shared-state" in search.causes.keys() | search.confounded.keys()
     for batch in [[order] for order in orders] if apart else [orders]:
         outcome = search.runner.one(search.trial(sum(map(afresh, batch), ())))

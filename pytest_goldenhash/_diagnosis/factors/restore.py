@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..factor import Factor
-from ..probed import ProbedFactor
+from . import ProbedFactor
 
 if TYPE_CHECKING:
     from ..repeatability import Reruns
@@ -21,6 +21,7 @@ def _probe_here(reruns: "Reruns") -> None:
     from ..._sources.simulation import Simulation
     from ..._sources.source import Output, always
     from ..repeat_ticks import first_stray, note_difference, run_again
+    from ..repeatability import Repeat
 
     source, traced = reruns.source, reruns.scanned.baseline
     if not (isinstance(source, Simulation) and source.restorable):
@@ -52,13 +53,10 @@ def _probe_here(reruns: "Reruns") -> None:
         evidence += ", but only if the saved simulation runs on before the load"
         cause = replace(cause, summary=_SHARES, evidence=evidence, fix=_COPY)
     reruns.content = stray.content
-    reruns.found = replace(
-        reruns.found,
-        summary=f"a run saved and loaded at tick {pause} differs from tick {key[0]} on",
-        repeat=reruns.compared("repeat runs", control, control),
-        fresh=reruns.compared("save and load", control, stray),
-        causes=(cause,),
-    )
+    summary = f"a run saved and loaded at tick {pause} differs from tick {key[0]} on"
+    repeat, fresh = Repeat("repeat runs", True), reruns.compared("save and load", control, stray)
+    reruns.found = replace(reruns.found, summary=summary, repeat=repeat, fresh=fresh)
+    reruns.accuse(cause)
 
 
 def _probe(search: "Search", factor: Factor) -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from ..factor import Factor
 from ..plan import Plan, Step, afresh
-from ..probed import ProbedFactor
+from . import ProbedFactor
 
 if TYPE_CHECKING:
     from ..search_state import Search
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _BRIEFLY = 25  # Chunks or ticks.
 
 
-def _scenes(search: "Search") -> dict[str, tuple[Plan, Plan, Plan]]:
+def _scenarios(search: "Search") -> dict[str, tuple[Plan, Plan, Plan]]:
     """What comes before a second instance, the second instance, and what comes after it."""
 
     def second(shift: int, count: int | None = None) -> Plan:
@@ -21,7 +21,7 @@ def _scenes(search: "Search") -> dict[str, tuple[Plan, Plan, Plan]]:
         )
 
     build, run = afresh(search.keys)
-    scenes: dict[str, tuple[Plan, Plan, Plan]] = {
+    scenarios: dict[str, tuple[Plan, Plan, Plan]] = {
         "after a run with another seed": ((), second(1), (build, run)),
         "after an earlier run with the same seed": ((), second(0), (build, run)),
     }
@@ -29,21 +29,21 @@ def _scenes(search: "Search") -> dict[str, tuple[Plan, Plan, Plan]]:
     # that instances share something, which the second build would clear under the first.
     if (search.stress or search.case.varied) and search.case.source.reset is None:
         between = "when one with another seed is built and run in between"
-        scenes[between] = ((build,), second(1, _BRIEFLY), (run,))
-    return scenes
+        scenarios[between] = ((build,), second(1, _BRIEFLY), (run,))
+    return scenarios
 
 
 def _probe(search: "Search", factor: Factor) -> None:
     if search.case.source.make is None:
         search.cannot_try(factor, "needs a world or a simulation")
         return
-    scenes = _scenes(search)
-    plans = [sum(stages, ()) for stages in scenes.values()]
-    # In one process, the first scene's run is the earlier run that the second scene needs.
+    scenarios = _scenarios(search)
+    plans = [sum(stages, ()) for stages in scenarios.values()]
+    # Try all in one process first: the first scenario's run serves as the second's earlier run.
     survey = search.runner.one(search.trial(plans[0] + (sum(plans[2:], ()) or afresh(search.keys))))
     if not survey.error and all(search.moved(run) is None for run in survey.runs):
         return
-    for (when, stages), plan in zip(scenes.items(), plans, strict=True):
+    for (when, stages), plan in zip(scenarios.items(), plans, strict=True):
         outcome = search.runner.one(search.trial(plan))
         if outcome.error:
             search.failed(factor, outcome)

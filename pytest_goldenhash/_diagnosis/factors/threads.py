@@ -16,7 +16,7 @@ from ..pins.racing import Jostle
 from ..pins.site import Site
 from ..pins.standin import replace
 from ..plan import Plan, Step, afresh
-from ..probed import ProbedFactor
+from . import ProbedFactor
 
 if TYPE_CHECKING:
     from ..repeatability import Reruns

@@ -21,8 +21,8 @@ def install() -> None:
     replace("builtins", "id", _id)
 
 
-def _asks_for_itself(frame: FrameType) -> bool:
-    # What `__hash__` returns must not depend on its caller, or lookups would fail.
+def _is_direct_use(frame: FrameType) -> bool:
+    # Not within a `__hash__` method: its result must be the same everywhere, or lookups would fail.
     return frames.watched(frame) and frame.f_code.co_name != "__hash__"
 
 
@@ -44,7 +44,7 @@ def _id(value: object, /) -> int:
         return real_id(value)
     frame = sys._getframe(1)
     if (
-        _asks_for_itself(frame)
+        _is_direct_use(frame)
         and frame.f_code.co_name != "__deepcopy__"
         and not frames.mentions(frame, _NEEDS_REAL_ADDRESS)
         and (touch := sets.pins[Origin.ADDRESS].touch("id() taken"))
@@ -58,16 +58,16 @@ def _hash(value: object, /) -> int:
         outer.add(value)
         return real_hash(value)
     real = real_hash(value)
-    if not _asks_for_itself(sys._getframe(1)):
+    if not _is_direct_use(sys._getframe(1)):
         return real
     found = recipe(value)
     pin = sets.pins.get(found.origin)
     if pin is None or (touch := pin.touch("hashed")) is None:
         return real
     if found.origin is Origin.SALTED and not any(p[0] is Origin.NONE for p in found.parts):
-        # PYTHONHASHSEED pins and releases this honestly. Only telling sites apart needs a lie.
-        lie = touch.variant and pin.only is not None
-        return real_hash((real, touch.variant)) if lie else real
+        # PYTHONHASHSEED moves this hash at every site. To move it at some only, it is altered here.
+        altered = touch.variant and pin.only is not None
+        return real_hash((real, touch.variant)) if altered else real
     parts = [
         _pinned_address(part[2], touch.variant) if part[0] is Origin.ADDRESS else part[1]
         for part in found.parts

@@ -29,9 +29,9 @@ class Origin(IntEnum):
 class Identity:
     """Stands in for an object's address."""
 
-    serial: int  # Objects are numbered as the pins first meet them.
-    birth: tuple[str, int]  # The scope of that meeting, and the count within it.
-    holder: object  # Keeps the address from being reused while the entry stands.
+    serial: int  # Counts objects in the order in which a pin first sees them.
+    birth: tuple[str, int]  # The scope in which that was, and the count within that scope.
+    holder: object  # The object, or a weak reference that drops this entry when the object dies.
     number: int | None = None  # Counts only the objects whose id() or hash() was asked for.
 
 
@@ -71,7 +71,7 @@ class Recipe:
         self._part(Origin.ADDRESS, known.serial, known)
 
     def add(self, value: Any) -> None:
-        if isinstance(value, PurePath):  # It caches its hash, so watching would show nothing.
+        if isinstance(value, PurePath):  # It caches its hash, so `_watch` would see no call.
             self._part(Origin.SALTED, str(value))
         elif isinstance(type(value).__hash__, FunctionType):
             self._watch(value)

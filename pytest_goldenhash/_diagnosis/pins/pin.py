@@ -48,7 +48,7 @@ scopes = Scopes()
 
 
 class Touch(NamedTuple):
-    """One arrival at a pin."""
+    """One call of a pinned function from the user's code."""
 
     site: Site
     variant: int  # 0 while this site is pinned.
@@ -60,7 +60,7 @@ class Pin:
     variant: int = 0
     only: Collection[Site] | None = None  # The sites released; None for all of them.
     epoch: float = 0.0  # When the search began, the same for all its children.
-    touched: dict[Site, int] = field(default_factory=dict)  # With the latest phase.
+    touched: dict[Site, int] = field(default_factory=dict)  # Each with its latest `Scopes.phase`.
 
     def touch(self, verb: str, made: Line | None = None) -> Touch | None:
         """Record the caller's site. None means that the harness called and gets the real thing."""

@@ -30,15 +30,10 @@ def with_pinned_sets(code: CodeType, source: bytes, path: str) -> CodeType:
 
 
 def _makes_sets(code: CodeType) -> bool:
-    return (
-        any(name in code.co_names for name in _NAMES)
-        or dis.opmap["BUILD_SET"] in code.co_code[::2]
-        or any(
-            isinstance(constant, frozenset)
-            or (isinstance(constant, CodeType) and _makes_sets(constant))
-            for constant in code.co_consts
-        )
-    )
+    if any(name in code.co_names for name in _NAMES) or dis.opmap["BUILD_SET"] in code.co_code[::2]:
+        return True
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return frozenset in map(type, code.co_consts) or any(map(_makes_sets, inner))
 
 
 def _through(helper: str, node: ast.expr, place: ast.expr | None = None) -> ast.expr:
@@ -90,8 +85,8 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        only_asked = isinstance(node.ops[0], ast.In | ast.NotIn) and len(node.ops) == 1
-        if only_asked and isinstance(node.comparators[0], ast.Set):
+        only_tested = isinstance(node.ops[0], ast.In | ast.NotIn) and len(node.ops) == 1
+        if only_tested and isinstance(node.comparators[0], ast.Set):
             return node
         return self.generic_visit(node)
 

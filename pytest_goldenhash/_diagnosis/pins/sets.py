@@ -1,8 +1,8 @@
 """Sets that iterate in a pinned order, and the helpers that rewritten modules call to make them.
 
-The pinned order follows from the members alone, as the real one nearly does. Insertion order would
-pass a reversal on from one set to the next, and an innocent line would take the blame. Sets of
-numbers keep their real order, which is the same in every run.
+The pinned order is a sort of the members. With insertion order, a set filled from a reversed set
+would be reversed too, and the line that iterates it would be blamed. Sets of numbers keep their
+real order, which is the same in every run.
 """
 
 import builtins
@@ -27,8 +27,8 @@ def install() -> None:
     vars(sys.modules["_weakrefset"])["set"] = PinnedSet
 
 
-def _meet(members: Iterable[Any]) -> bool:
-    """Number new objects in the order given, and say whether any member's hash can vary."""
+def _register(members: Iterable[Any]) -> bool:
+    """Give new objects their serial numbers, in this order. True if any member's hash can vary."""
     varies = False
     for member in members:
         if type(member) not in _NUMBERS:
@@ -65,7 +65,7 @@ def _pinned_order(members: Any) -> list[Any] | None:
 
 
 def _reusable(members: Iterable[Any]) -> Iterable[Any]:
-    # Python sizes the table differently for these, so they are passed on as they are.
+    # A set built from one of these has another order than one built from a list of its members.
     return members if isinstance(members, set | frozenset | dict) else list(members)
 
 
@@ -81,7 +81,7 @@ def _deriving(real: Callable[..., Any]) -> Callable[..., Any]:
         if not real.__name__.startswith("__"):
             others = tuple(map(_reusable, others))
             for other in others:
-                _meet(_real_order(other))
+                _register(_real_order(other))
         return _adopt(real(self, *others), _caller())
 
     return method
@@ -95,7 +95,7 @@ def _growing(real: Callable[..., Any]) -> Callable[..., Any]:
         others = tuple(map(_reusable, others))
         result = real(self, *others)
         for other in others:
-            if _meet(_real_order(other)) and not self._gh_varies:
+            if _register(_real_order(other)) and not self._gh_varies:
                 self._gh_varies = True
         return result
 
@@ -112,7 +112,7 @@ class SetBase(set):  # type: ignore[type-arg]
 
     def add(self, member: Any, /) -> None:
         set.add(self, member)
-        if _meet((member,)) and not self._gh_varies:
+        if _register((member,)) and not self._gh_varies:
             self._gh_varies = True
 
     def pop(self) -> Any:
@@ -140,7 +140,7 @@ for _name in ("__init__", "update", "symmetric_difference_update", "__ior__", "_
 
 
 class _Disguised:
-    """Passes for the built-in class when printed, pickled or asked."""
+    """Looks like the built-in class to repr, pickle, copy and isinstance."""
 
     __slots__ = ()
     _gh_real: type
@@ -177,7 +177,7 @@ class PinnedSet(_Disguised, SetBase):
         SetBase.__init__(self, members)
 
     def pop(self) -> Any:
-        # Sorting for each pop would make a work list quadratic, so newcomers wait their turn.
+        # Sorting for each pop would be quadratic, so sort again only when the queue is used up.
         while self._gh_queue:
             if (member := self._gh_queue.pop()) in self:
                 self.remove(member)
@@ -193,7 +193,7 @@ class PinnedFrozenSet(_Disguised, FrozenBase):
     def __new__(cls, members: Iterable[Any] = (), /) -> "PinnedFrozenSet":
         members = _reusable(members)
         self = super().__new__(cls, members)
-        self._gh_varies = _meet(_real_order(members))
+        self._gh_varies = _register(_real_order(members))
         return self
 
 
@@ -226,7 +226,7 @@ def _caller() -> Line:
 def _adopt(value: Any, made: Line) -> Any:
     kind = type(value)
     # A copy may order its numbers differently, so such a set stays as it is.
-    if (kind is set or kind is frozenset) and (not value or _meet(value)):
+    if (kind is set or kind is frozenset) and (not value or _register(value)):
         return Maker(kind, made)(value)
     return value
 
@@ -253,9 +253,9 @@ def base(value: Any) -> Any:
 
 def operand(value: Any) -> Any:
     if isinstance(value, KeysView):
-        _meet(value)
+        _register(value)
     elif isinstance(value, ItemsView):
-        _meet(key for key, _ in value)
+        _register(key for key, _ in value)
     return value
 
 

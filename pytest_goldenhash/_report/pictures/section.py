@@ -10,24 +10,11 @@ from numpy.typing import NDArray
 from ..._baseline.extent import Key, count, point
 from ..._changes.scene import Scene
 from ..._changes.walk import unequal
+from . import paint
 from .colours import is_air
 from .figure import Figure, PanelRow, legible
 from .frame import Axis, Frame
-from .paint import (
-    BIOME,
-    LESS,
-    MORE,
-    REPLACED,
-    SAME,
-    UNCOMPARED,
-    UNKNOWN,
-    Names,
-    Panel,
-    changes,
-    ring,
-    transition,
-    unknown_entries,
-)
+from .paint import UNKNOWN, Names, Panel, changes, ring, transition, unknown_entries
 from .rows import TITLES
 from .terrain import BIOME_STEP, heights, solid
 from .tiles import Tiles, first_chunk, tiles
@@ -35,10 +22,10 @@ from .tiles import Tiles, first_chunk, tiles
 # Cells across and up: at the least, and at the most, which leaves 8 pixels for each.
 _LEAST, _MOST, _MARGIN = (34, 22), (68, 68), 6
 _LABELS = {
-    MORE: "blocks added",
-    LESS: "blocks removed",
-    REPLACED: "blocks replaced",
-    BIOME: "blocks in another biome",
+    paint.MORE: "blocks added",
+    paint.LESS: "blocks removed",
+    paint.REPLACED: "blocks replaced",
+    paint.BIOME: "blocks in another biome",
 }
 
 
@@ -57,13 +44,13 @@ def section_figure(scene: Scene) -> Figure | None:
     at = key[0] * width + x, scene.min_y + y, key[1] * depth + z
     spelled = names.spelled()
     change = transition(spelled[old[column, y]], spelled[new[column, y]])
-    across, up = _crop(marks > UNCOMPARED, (column, y))
+    across, up = _crop(marks > paint.UNCOMPARED, (column, y))
     frame = Frame(
         Axis("x", blocks.xs[0] * width + across.start, across.stop - across.start),
         Axis("y", scene.min_y + up.start, up.stop - up.start, upward=True),
     )
     old, new, marks = old[across, up], new[across, up], marks[across, up]
-    moved = marks > UNCOMPARED
+    moved = marks > paint.UNCOMPARED
     pixels, legend = names.paint(frame, [old, new], moved)
     panels = [Panel(p, frame.sample(s == UNKNOWN)) for p, s in zip(pixels, (old, new), strict=True)]
     backdrop = np.where(panels[1].unknown[..., None], 130, pixels[1])
@@ -114,13 +101,13 @@ def _marks(
     differs = np.repeat([(x, z) in blocks.differing for x in blocks.xs], blocks.shape[0])
     unknown = (old == UNKNOWN) | (new == UNKNOWN)
     rules = {
-        UNCOMPARED: unknown & differs[:, None],
-        SAME: unknown | (old == new),
-        BIOME: np.full(old.shape, layer == "biomes"),
-        MORE: air[old] & ~air[new],
-        LESS: air[new] & ~air[old],
+        paint.UNCOMPARED: unknown & differs[:, None],
+        paint.SAME: unknown | (old == new),
+        paint.BIOME: np.full(old.shape, layer == "biomes"),
+        paint.MORE: air[old] & ~air[new],
+        paint.LESS: air[new] & ~air[old],
     }
-    return np.select(list(rules.values()), list(rules), REPLACED).astype(np.uint8)
+    return np.select(list(rules.values()), list(rules), paint.REPLACED).astype(np.uint8)
 
 
 def _crop(moved: NDArray[np.bool_], first: tuple[int, int]) -> list[slice]:

@@ -119,17 +119,9 @@ def _marks(
 ) -> NDArray[Any]:
     cells = unequal(blocks.old[key], blocks.new[key])
     assert cells is not None
-    return np.select(
-        [
-            new.height > old.height,
-            new.height < old.height,
-            new.top != old.top,
-            cells.any(axis=1),
-            biome,
-        ],
-        [MORE, LESS, REPLACED, HIDDEN, BIOME],
-        SAME,
-    )
+    higher, lower, other_top = new.height > old.height, new.height < old.height, new.top != old.top
+    rules = {MORE: higher, LESS: lower, REPLACED: other_top, HIDDEN: cells.any(1), BIOME: biome}
+    return np.select(list(rules.values()), list(rules), SAME)
 
 
 def _biome_cells(scene: Scene, key: Key) -> NDArray[np.bool_]:

@@ -86,14 +86,11 @@ def tiles(scene: Scene, read: Callable[[Mapping[str, Any]], Any]) -> Tiles | Non
         for axis in (0, 1)
     )
     inside = {key for key in wanted if key[0] in xs and key[1] in zs}
-    was, now = (
-        {
-            key: layer
-            for key, layer in side.items()
-            if key in inside and type(layer) is type(model) and shape_of(layer) == shape
-        }
-        for side in (old, new)
-    )
+
+    def fits(key: Key, layer: Any) -> bool:
+        return key in inside and type(layer) is type(model) and shape_of(layer) == shape
+
+    was, now = ({k: layer for k, layer in side.items() if fits(k, layer)} for side in (old, new))
     misfits = len(was) + len(now) < len(inside & old.keys()) + len(inside & new.keys())
     return Tiles(xs, zs, shape, was, now, scene.differing & inside, misfits)
 

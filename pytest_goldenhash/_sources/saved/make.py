@@ -57,8 +57,5 @@ def saved_world(
         raise TypeError(f"path must be a world folder or a region folder, not {path!r}")
     if path == "":  # An unset variable would otherwise mean the current folder.
         raise ValueError("path is empty; give a world folder or a region folder")
-    return SavedWorld(
-        Path(path).expanduser().absolute(),
-        dimension_id(dimension),
-        Spelling.of(ignore_properties, fold),
-    )
+    folder, name = Path(path).expanduser().absolute(), dimension_id(dimension)
+    return SavedWorld(folder, name, Spelling.of(ignore_properties, fold))

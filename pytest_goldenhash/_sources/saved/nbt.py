@@ -73,11 +73,8 @@ class _End:
         raise Damaged("its NBT has a list of items with no type")
 
 
-_Container.tags = {n: nbtlib.Base.get_tag(n) for n in range(13)} | {
-    0: _End,
-    9: _List,
-    10: _Compound,
-}
+_Container.tags = {n: nbtlib.Base.get_tag(n) for n in range(13)}
+_Container.tags |= {0: _End, 9: _List, 10: _Compound}
 
 
 def parse(data: bytes) -> dict[str, Any]:
