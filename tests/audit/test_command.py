@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pytest_goldenhash import _cli
 from pytest_goldenhash._audit import files
 from pytest_goldenhash._audit.catalog import HAZARDS, PARSE_ERROR, UNREADABLE
 from pytest_goldenhash._audit.run import audit
@@ -104,7 +105,7 @@ def test_source_stays_text_in_the_report():
 def test_a_console_that_lacks_a_character_still_gets_the_report(monkeypatch):
     write("sim.py", "import random\n雪 = random.random()\n")
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
-    assert main("sim.py") == 1
+    assert _cli.main(["audit", "sim.py"]) == 1
     assert rb"\u96ea = rng.random()" in sys.stdout.buffer.getvalue()
 
 
