@@ -7,7 +7,17 @@ import sys
 
 import numpy as np
 
-PARTS = ("streams", "checks", "values", "parallel", "startup", "scale", "rivals", "anvil")
+PARTS = (
+    "streams",
+    "checks",
+    "values",
+    "objects",
+    "parallel",
+    "startup",
+    "scale",
+    "rivals",
+    "anvil",
+)
 
 
 def main() -> int:

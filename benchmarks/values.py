@@ -30,7 +30,7 @@ def raw(*arrays):
 
 
 def tick(state):
-    return state_row(hash_state(state, None, "state"))
+    return state_row(hash_state(state))
 
 
 def measure():

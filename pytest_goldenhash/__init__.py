@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from ._hashing.chunk import Chunk as Chunk
     from ._hashing.encode import digest as digest
     from ._hashing.keyed import Keyed as Keyed
+    from ._hashing.registry import register as register
     from ._integration.fixture import GoldenHash as GoldenHash
     from ._result import GoldenHashFailure as GoldenHashFailure
     from ._result import Result as Result
@@ -22,6 +23,7 @@ _HOMES = {
     "Keyed": "_hashing.keyed",
     "Result": "_result",
     "digest": "_hashing.encode",
+    "register": "_hashing.registry",
     "saved_world": "_sources.saved",
 }
 __all__ = list(_HOMES)

@@ -40,12 +40,25 @@ def test_the_readmes_code_captures_and_verifies_on_a_cluster_too(project):
     assert project.run().statuses == ["match", "match"]
 
 
-@pytest.mark.parametrize(("index", "needs"), [(0, "mesa"), (1, "gymnasium"), (2, "numpy")])
-def test_the_simulation_examples_pass(project, index, needs):
-    pytest.importorskip(needs)
-    project.write("test_page.py", blocks("docs/simulations.md")[index])
+def test_the_examples_of_other_peoples_code_match_and_then_fail_with_the_right_path(project):
+    pages = ("docs/simulations.md", "docs/objects.md", "docs/functions.md")
+    examples = [block for page in pages for block in blocks(page)]
+    for number, block in enumerate(examples):
+        project.write(f"test_page_{number}.py", block)
     project.capture()
-    assert "1 passed" in project.run().out
+    assert f"{len(examples)} passed" in project.run(PYTHONHASHSEED="7").out
+    edits = {
+        "Health(9)": ("Health(9 - (n == 2))", "hp: 9 -> 8"),
+        '"reward": reward': ('"reward": reward / 2', "reward: 1.0 -> 0.5"),
+        "rng.randint(3, 9)": ("rng.randint(3, 9) + 1", "rooms[0].width: "),
+    }
+    for number, block in enumerate(examples):
+        for old, (new, _) in edits.items():
+            block = block.replace(old, new)
+        project.write(f"test_page_{number}.py", block)
+    run = project.run()
+    assert run.statuses.count("mismatch") == len(edits)
+    assert all(path in run.out for _, path in edits.values())
 
 
 def test_ci_runs_the_readmes_test_command():
@@ -81,9 +94,9 @@ def test_the_manual_has_every_option_and_no_other(project):
     assert {name for page in PAGES for name in re.findall(pattern, text(page))} == real
 
 
-@pytest.mark.parametrize("name", ["check_world", "check_simulation", "check_value", "check_seeds"])
+@pytest.mark.parametrize("name", [name for name in vars(GoldenHash) if name.startswith("check_")])
 def test_the_manual_has_each_signature(name):
-    manual = " ".join((text("docs/worlds.md") + text("docs/simulations.md")).split())
+    manual = " ".join("".join(map(text, PAGES)).split())
     first, *rest = list(inspect.signature(getattr(GoldenHash, name)).parameters.values())[1:]
     listed = re.search(rf"goldenhash\.{name}\({first.name}, \*, (.*?)\) ->", manual)[1]
     assert set(re.split(r", (?=\w+=)", listed)) == {f"{p.name}={p.default}" for p in rest}

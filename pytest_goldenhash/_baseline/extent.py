@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol, Self
 
 Key = tuple[int, ...]
-Kind = Literal["world", "simulation", "value"]
+Kind = Literal["world", "simulation", "value", "function"]
 Row = tuple[str, str]  # Of a report: a label, and the text beside it.
 
 
@@ -15,6 +15,7 @@ class Rows(Protocol):
 
     def __getitem__(self, slot: int, /) -> str: ...
     def __setitem__(self, slot: int, row: str, /) -> None: ...
+    def __len__(self) -> int: ...  # Less than the extent's, if a run ended early.
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Comparison:
     keys: Sequence[Key]  # Those that differ, in the order in which they are produced.
     layers: Mapping[str, int] = field(default_factory=dict)  # How many chunks differ in each.
     divergence: Divergence = Divergence()  # At the first of the keys.
+    compared: int = 0  # How many states both sides have.
+    ends: tuple[int, int] | None = None  # The last tick of the old and the new run, if they differ.
 
 
 class Extent(Protocol):
@@ -59,8 +62,16 @@ class Extent(Protocol):
     def headline(self, comparison: Comparison) -> str: ...
     def where(self, comparison: Comparison) -> Iterator[Row]: ...
 
-    def size(self) -> str:
+    def size(self, rows: Rows | None = None) -> str:
         return count(len(self), self.unit)
+
+    def label(self, key: Key) -> str:
+        """What a key's line starts with."""
+        return " ".join(map(str, key))
+
+    def fits_in(self, size: int, layers: Sequence[str]) -> bool:
+        """Whether a file of this size could hold what `blank_rows` would set memory aside for."""
+        return True
 
     def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
         """How --goldenhash-json names these differing keys."""

@@ -2,13 +2,22 @@
 
 from collections.abc import Mapping
 
+from .chunk_set import ChunkSet
 from .extent import Extent
 from .region import Region
+from .seeds import Seeds
 from .ticks import OneValue, Ticks
 
-_ALL: list[type[Extent]] = [Region, Ticks, OneValue]
-EXTENTS: dict[str, type[Extent]] = {extent.kind: extent for extent in _ALL}
+_ALL: list[type[Extent]] = [Region, ChunkSet, Ticks, OneValue, Seeds]
+
+
+def extent_class(header: Mapping[str, str]) -> type[Extent] | None:
+    """Of the header's kind, the one that lacks the fewest lines."""
+    fitting = [extent for extent in _ALL if extent.kind == header["kind"]]
+    return min(fitting, key=lambda extent: len({*extent.required} - {*header}), default=None)
 
 
 def extent_of(header: Mapping[str, str]) -> Extent:
-    return EXTENTS[header["kind"]].from_header(header)
+    extent = extent_class(header)
+    assert extent is not None
+    return extent.from_header(header)

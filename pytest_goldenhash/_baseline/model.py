@@ -10,13 +10,13 @@ from typing import Any, Literal, get_args
 from blake3 import blake3
 
 from .extent import Extent, Key, Rows
-from .states import unword
+from .states import END, end_of, unword
 
 Format = Literal["native", "iris"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 # In the order of a native header. Every other header line is provenance.
-_EXTENT = ("center", "radius", "height", "layers", "ticks", "every")
-IDENTITY = ("kind", "name", "seed", *_EXTENT, "decimals", "ignore", "fold")
+_EXTENT = ("center", "radius", "chunks", "height", "layers", "ticks", "every")
+IDENTITY = ("kind", "name", "seed", "seeds", *_EXTENT, "decimals", "exclude", "ignore", "fold")
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,21 @@ class Baseline(Mapping[Key, str]):
         return self.rows[self.extent.slot(key)]
 
     def __iter__(self) -> Iterator[Key]:
-        return iter(self.extent)
+        return islice(self.extent, len(self))
 
     def __len__(self) -> int:
-        return len(self.extent)
+        return len(self.rows)
+
+    def has_content(self, key: Key) -> bool:
+        """The row that ends a run may hold nothing else."""
+        return not self.get(key, END).startswith(END)
+
+    @property
+    def version(self) -> int:
+        """The lowest format version whose reader would not misread it."""
+        newer = self.identity.keys() & {"seeds", "chunks", "exclude"}
+        text_seed = self.identity.get("seed", "").startswith('"')
+        return 2 if newer or text_seed or end_of(self.rows[len(self) - 1]) is not None else 1
 
     @property
     def headerless(self) -> bool:
@@ -65,9 +76,8 @@ class Baseline(Mapping[Key, str]):
 
     def body(self) -> Iterator[bytes]:
         """The lines between the header and `#combined`, a thousand at a time."""
-        lines = (
-            f"{' '.join(map(str, key))} {self.rows[slot]}\n" for slot, key in enumerate(self.extent)
-        )
+        label = self.extent.label
+        lines = (f"{label(key)} {self.rows[slot]}\n" for slot, key in enumerate(self))
         while block := "".join(islice(lines, 1000)):
             yield block.encode()
 

@@ -7,11 +7,14 @@ from pathlib import PurePosixPath
 from blake3 import blake3
 
 from .kinds import extent_of
+from .seeds import seed_tag
 
 SUFFIX = ".hashes"
 _PLAIN = re.compile(r"[a-z0-9_]([a-z0-9_.-]{0,58}[a-z0-9_])?")
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
-_ENDING = re.compile(r"(.+)-(?:s-?\w+-(?:c-?\d+x-?\d+-r\d+|t\d+(?:-e\d+)?)|value)\.hashes")
+_ENDING = re.compile(
+    r"(.+)-(?:s-?\w+-(?:c-?\d+x-?\d+-r\d+|k\d+x\w+|t\d+(?:-e\d+)?|function)|value)\.hashes"
+)
 
 
 def safe(name: str) -> str:
@@ -29,9 +32,7 @@ def relative_path(name: str, identity: Mapping[str, str], module: str | None) ->
 
 
 def ending(identity: Mapping[str, str]) -> str:
-    seed = identity.get("seed", "")
-    short = seed if len(seed) <= 24 else "h" + blake3(seed.encode()).hexdigest(8)
-    return extent_of(identity).ending(short) + SUFFIX
+    return extent_of(identity).ending(seed_tag(identity.get("seed", ""))) + SUFFIX
 
 
 def stem(file_name: str) -> str | None:

@@ -7,15 +7,18 @@ from itertools import chain
 from pathlib import Path
 
 from .extent import Extent
-from .kinds import EXTENTS, extent_of
+from .kinds import extent_class
 from .model import IDENTITY, Baseline, Proposal, layer_names, new_hasher, unescape
 from .region import MAX_RADIUS
+from .seeds import parse_seed, spell_seed
+from .states import end_of
 from .writing import render
 
 MAX_FILE = 1 << 30
 MAX_LINE = 1 << 20
 MAX_HEADER = 1000
 _FIRST = re.compile(r"#\s*(iris-)?goldenhash\s+v(\d{1,9})", re.IGNORECASE)
+_NEWEST = {"native": 2, "iris": 1}
 _IRIS = {"kind": "world", "layers": "blocks biomes"}
 _HEIGHT = re.compile(r"(\S+)\s+maxY\s*=\s*(\S+)", re.IGNORECASE)
 
@@ -61,10 +64,10 @@ def parse(file: Iterable[str], size: int) -> Baseline:
         return _headerless(chain([(number, first)], lines), size)
     if not (match := _FIRST.fullmatch(first)):
         raise Corrupt(f"line {number} is not the first line of a baseline")
-    if int(match[2]) != 1:
-        why = f"it has format version {match[2]}, and this release reads version 1"
-        raise Corrupt(f"{why}; upgrade pytest-goldenhash", replaceable=False)
     format = "iris" if match[1] else "native"
+    if not 0 < int(match[2]) <= _NEWEST[format]:
+        why = f"it has format version {match[2]}, and this release reads up to {_NEWEST[format]}"
+        raise Corrupt(f"{why}; upgrade pytest-goldenhash", replaceable=False)
     try:
         header, lines = _header(lines)
         if format == "iris":
@@ -118,13 +121,13 @@ def _from_iris(header: dict[str, str]) -> dict[str, str]:
 
 def _extent(identity: dict[str, str]) -> Extent:
     """Also rewrites the values in `identity` in their one spelling."""
-    kind = identity["kind"] = identity.get("kind", "").lower()
-    if kind not in EXTENTS:
+    identity["kind"] = identity.get("kind", "").lower()
+    if (kind := extent_class(identity)) is None:
         raise Corrupt("its header lacks a known #kind")
-    for key in EXTENTS[kind].required:
+    for key in kind.required:
         if key not in identity:
             raise Corrupt(f"its header lacks #{key}")
-    for key in ("seed", "center", "radius", "height", "ticks", "every", "decimals"):
+    for key in ("center", "radius", "height", "ticks", "every", "decimals"):
         if key in identity:
             pattern = r"-?\d{1,99}" + (r" *, *-?\d{1,99}" if key in ("center", "height") else "")
             if not re.fullmatch(pattern, identity[key]):
@@ -133,7 +136,10 @@ def _extent(identity: dict[str, str]) -> Extent:
     if "layers" in identity:
         identity["layers"] = " ".join(identity["layers"].split())
     try:
-        extent = extent_of(identity)
+        if "seed" in identity:
+            identity["seed"] = spell_seed(parse_seed(identity["seed"]))
+        extent = kind.from_header(identity)
+        identity |= extent.header()
         extent.row_pattern(layer_names(identity))
     except ValueError as error:
         raise Corrupt(str(error)) from None
@@ -165,8 +171,7 @@ def _body(
     size: int,
 ) -> Baseline:
     layers, unit = layer_names(identity), extent.unit
-    # Before any memory is set aside for them. A digest takes 64 bytes of the file.
-    if len(extent) * 32 * max(len(layers), 1) > max(size, 1 << 20):
+    if not extent.fits_in(size, layers):
         raise Corrupt(f"it is cut short: it is too small for its {len(extent):,} {unit}s")
     rows, shape = extent.blank_rows(layers), extent.row_pattern(layers)
     hasher = new_hasher(format)
@@ -174,7 +179,7 @@ def _body(
         number, line = next(lines, (0, "#"))
         if line.startswith("#"):
             raise Corrupt(f"it is cut short: it has {slot:,} of {len(extent):,} {unit} lines")
-        prefix = " ".join(map(str, key)) + " "
+        prefix = extent.label(key) + " "
         if not (line.startswith(prefix) and shape.fullmatch(line, len(prefix))):
             line = " ".join(map(_lower_digest, line.split()))
             if not line.startswith(prefix):
@@ -183,6 +188,8 @@ def _body(
                 raise Corrupt(f"line {number} does not hold whole digests")
         hasher.update(f"{line}\n".encode())
         rows[slot] = line[len(prefix) :]
+        if end_of(line) is not None:
+            break
     combined = hasher.hexdigest()
     _check_ending(lines, combined)
     return Baseline(format, identity, provenance, extent, rows, combined)
@@ -190,7 +197,7 @@ def _body(
 
 def _lower_digest(word: str) -> str:
     name, equals, digest = word.rpartition("=")
-    return word if word.startswith("@") else name + equals + digest.lower()
+    return word if word.startswith(("@", '"')) else name + equals + digest.lower()
 
 
 def _check_ending(lines: Lines, combined: str) -> None:

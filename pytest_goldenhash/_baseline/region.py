@@ -1,6 +1,5 @@
-"""The extent of a world: a square of chunks, with one digest for each layer of each."""
+"""The usual extent of a world: a square of chunks."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,22 +8,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .extent import Comparison, Extent, Key, Row, Rows, point
+from .chunks import WINDOW, Chunks
+from .extent import Comparison, Key, Row, point
 
 MAX_RADIUS = 512
-MAX_LAYERS = 64
-_MAX_LISTED = 10
 _MAP_SIDE = 17
 
 
 @dataclass(frozen=True)
-class Region(Extent):
-    kind = "world"
-    unit = "chunk"
+class Region(Chunks):
     required = ("name", "seed", "center", "radius", "layers")
-    any_order = True
-    most_stored = 65 * 65
-    most_diffed = 33 * 33
 
     center: tuple[int, int]
     radius: int
@@ -65,46 +58,16 @@ class Region(Extent):
         order = np.lexsort((dz, dx, dx * dx + dz * dz))
         return _Keys(np.stack([dx[order], dz[order]], axis=1) + np.array(self.center, np.int32))
 
-    def near(self, key: Key, share: float) -> Sequence[Key]:
-        """The scan as far as the chunk or, if that is too long, the chunk with its neighbours."""
-        keys = list(self.in_order())
-        leading = keys[: max(keys.index(key) + 1, 9)]
-        if len(leading) <= share * len(keys):
-            return leading
-        return [at for at in keys if all(abs(a - b) <= 1 for a, b in zip(at, key, strict=True))]
-
-    def blank_rows(self, layers: Sequence[str]) -> Rows:
-        return _DigestRows(32 * len(layers), bytearray(32 * len(layers) * len(self)))
-
-    def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]:
-        if not 0 < len(layers) <= MAX_LAYERS:
-            raise ValueError(f"#layers must name 1 to {MAX_LAYERS} layers")
-        return re.compile(" ".join(["[0-9a-f]{64}"] * len(layers)))
-
-    def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison:
-        assert isinstance(old, _DigestRows)
-        assert isinstance(new, _DigestRows)
-        words = np.frombuffer(old.data, np.uint64) != np.frombuffer(new.data, np.uint64)
-        unequal = words.reshape(-1, len(layers), 4).any(axis=2)
-        counts = dict(zip(layers, unequal.sum(axis=0).tolist(), strict=True))
-        return Comparison(self.in_order(np.flatnonzero(unequal.any(axis=1))), counts)
-
-    def describe(self, key: Key) -> str:
-        return f"chunk {point(key)}"
-
-    def tag(self, key: Key) -> str:
-        return "c" + "x".join(map(str, key))
-
-    def headline(self, comparison: Comparison) -> str:
-        layers = ", ".join(f"{name} {number:,}" for name, number in comparison.layers.items())
-        return f"{len(comparison.keys):,} of {len(self):,} chunks differ ({layers})"
+    def around(self, key: Key) -> list[Key]:
+        radius = min(self.radius, WINDOW)
+        slack = self.radius - radius
+        pairs = zip(self.center, key, strict=True)
+        x, z = (max(middle - slack, min(middle + slack, at)) for middle, at in pairs)
+        return sorted(Region((x, z), radius))
 
     def where(self, comparison: Comparison) -> Iterator[Row]:
-        yield "chunks", chunk_list(comparison.keys)
+        yield from super().where(comparison)
         yield from (("map", line) for line in self._map(comparison.keys))
-
-    def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
-        return {"chunks": [list(key) for key in keys]}
 
     def _map(self, keys: Sequence[Key]) -> Iterator[str]:
         """North is up. It shows these chunks with a margin, scaled down if they are many."""
@@ -128,25 +91,6 @@ class Region(Extent):
         z = self.center[1]
         rows = sorted(range(z - self.radius, z + self.radius + 1), key=lambda cz: cz & 0xFFFFFFFF)
         return {cz: rank for rank, cz in enumerate(rows)}
-
-
-def chunk_list(keys: Sequence[Key]) -> str:
-    rest = f" and {len(keys) - _MAX_LISTED:,} more" if len(keys) > _MAX_LISTED else ""
-    return " ".join(map(point, keys[:_MAX_LISTED])) + rest
-
-
-@dataclass
-class _DigestRows:
-    """Rows as raw digests, a quarter of the memory that their text would take."""
-
-    width: int
-    data: bytearray
-
-    def __getitem__(self, slot: int) -> str:
-        return self.data[slot * self.width : (slot + 1) * self.width].hex(" ", 32)
-
-    def __setitem__(self, slot: int, row: str) -> None:
-        self.data[slot * self.width : (slot + 1) * self.width] = bytes.fromhex(row)
 
 
 @dataclass(eq=False)

@@ -4,9 +4,11 @@
     <digest> @move agents=1a2b3c4d rng=5e6f7a8b @fight agents=9c0d1e2f @heal
 
 Each system lists the fields that it changed (`-` for one it removed); the first lists all.
+
+A run that ends early has one more row, at the next hashed tick. It is `!end:<last tick>`, after
+the last state if no other row holds that.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,12 +16,14 @@ from urllib.parse import quote, unquote
 
 from blake3 import blake3
 
-from .._hashing.encode import encode_fields
+from .._hashing.encode import encode
+from .._hashing.rules import EXACT, Rules, Seen
 from .extent import Divergence
 
 MAX_FIELDS = 64
 OTHERS = "..."
-ROW = re.compile(r"[0-9a-f]{64}( @\S*| [^\s=@]*=([0-9a-f]{8}|-))*")
+END = "!end:"
+STATE = r"[0-9a-f]{64}( @\S*| [^\s=@]*=([0-9a-f]{8}|-))*"
 
 
 class State(NamedTuple):
@@ -33,9 +37,13 @@ class Stage(NamedTuple):
 
 
 def hash_state(
-    value: object, decimals: int | None, root: str, omitted: set[str] | None = None
+    value: object, rules: Rules = EXACT, root: str = "state", seen: Seen | None = None
 ) -> State:
-    whole, parts = encode_fields(value, decimals, root, omitted)
+    whole, found = encode(value, rules, root, seen=seen)
+    by_name: dict[str, list[bytes]] = {}
+    for name, data in found:
+        by_name.setdefault(name, []).append(data)
+    parts = {name: b"".join(pieces) for name, pieces in by_name.items()}
     if len(parts) > MAX_FIELDS:
         # A state keyed by thousands of entities must not make every line thousands of words long.
         pooled = [name for name in sorted(parts) if name != OTHERS][MAX_FIELDS - 1 :]
@@ -59,11 +67,17 @@ def systems_row(stages: Sequence[tuple[str, State]]) -> str:
     return " ".join(words)
 
 
+def end_of(row: str) -> int | None:
+    """The last tick of the run, if this row ends it early."""
+    _, found, tick = row.rpartition(END)
+    return int(tick) if found and tick.isdecimal() else None
+
+
 def stages(row: str) -> list[Stage]:
     """Every field's short digest after each system."""
     found: list[Stage] = []
     fields: dict[str, str] = {}
-    for part in row.split()[1:]:
+    for part in row.partition(END)[0].split()[1:]:
         name, _, short = part.partition("=")
         if part.startswith("@"):
             fields = dict(fields)
@@ -77,6 +91,8 @@ def stages(row: str) -> list[Stage]:
 
 def diverge(old_row: str, new_row: str, *, contiguous: bool) -> Divergence:
     """`contiguous` says that the tick before was hashed too, and was equal."""
+    if old_row.startswith(END) or new_row.startswith(END):
+        return Divergence()
     old, new = stages(old_row), stages(new_row)
     names = tuple(s.system or "" for s in old), tuple(s.system or "" for s in new)
     if names[0] != names[1]:

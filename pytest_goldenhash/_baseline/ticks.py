@@ -2,28 +2,30 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from .extent import Comparison, Divergence, Extent, Key, Row, Rows, count
-from .states import ROW, diverge
+from .states import END, STATE, diverge, end_of
 
 
 class States(Extent):
     """One state for each key."""
 
     def blank_rows(self, layers: Sequence[str]) -> Rows:
-        return [""] * len(self)
+        return {}
 
     def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]:
-        return ROW
+        return re.compile(STATE)
 
     def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison:
-        keys = [key for slot, key in enumerate(self) if old[slot] != new[slot]]
+        both = zip(range(min(len(old), len(new))), self, strict=False)
+        keys = [key for slot, key in both if old[slot] != new[slot]]
         if not keys:
             return Comparison(keys)
         slot = self.slot(keys[0])
-        return Comparison(keys, divergence=self.diverge(keys[0], old[slot], new[slot]))
+        divergence = self.diverge(keys[0], old[slot], new[slot])
+        return Comparison(keys, divergence=divergence, compared=min(len(old), len(new)))
 
     def diverge(self, key: Key, old: str, new: str) -> Divergence:
         return diverge(old, new, contiguous=False)
@@ -72,6 +74,21 @@ class Ticks(States):
             raise KeyError(key)
         return -(-key[0] // self.every)
 
+    def after(self, tick: int) -> int:
+        """The first hashed tick after this one."""
+        return min((tick // self.every + 1) * self.every, self.ticks)
+
+    def last_tick(self, rows: Rows) -> int:
+        end = end_of(rows[len(rows) - 1])
+        return self.ticks if end is None else end
+
+    def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]:
+        return re.compile(rf"{STATE}( {END}\d{{1,19}})?|{END}\d{{1,19}}")
+
+    def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison:
+        was, now = self.last_tick(old), self.last_tick(new)
+        return replace(super().compare(old, new, layers), ends=None if was == now else (was, now))
+
     def diverge(self, key: Key, old: str, new: str) -> Divergence:
         return diverge(old, new, contiguous=self.has(key[0] - 1))
 
@@ -81,13 +98,19 @@ class Ticks(States):
     def tag(self, key: Key) -> str:
         return f"t{key[0]}"
 
-    def size(self) -> str:
-        return count(self.ticks, "tick")
+    def size(self, rows: Rows | None = None) -> str:
+        return count(self.ticks if rows is None else self.last_tick(rows), "tick")
 
     def headline(self, comparison: Comparison) -> str:
         (tick,), system = comparison.keys[0], comparison.divergence.system
         if tick == 0:
             return "first differs at tick 0, before any step"
+        if (
+            comparison.ends
+            and tick == min(comparison.ends) + 1
+            and not comparison.divergence.fields
+        ):
+            return f"the run ends at tick {comparison.ends[1]}, not at tick {comparison.ends[0]}"
         equal = (tick - 1) // self.every * self.every
         if equal < tick - 1 and system is None:
             return f"first differs in ticks {equal + 1} to {tick} (equal at tick {equal})"
@@ -98,7 +121,12 @@ class Ticks(States):
         if systems := comparison.divergence.systems:
             was, now = (", ".join(names) or "none" for names in systems)
             yield "systems", f"were {was}; are now {now}"
-        yield "ticks", f"{len(comparison.keys):,} of the {len(self):,} hashed ticks differ"
+        if comparison.ends:
+            was_end, now_end = comparison.ends
+            yield "end", f"the last tick was {was_end}, and is now {now_end}"
+        else:
+            hashed = f"{comparison.compared:,} hashed ticks"
+            yield "ticks", f"{len(comparison.keys):,} of the {hashed} differ"
 
     def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
         return {"tick": keys[0][0]} if keys else {}

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 from .model import IDENTITY, Baseline, Proposal, escape
 
-FIRST_LINES = {"native": "#goldenhash v1", "iris": "#iris-goldenhash v1"}
+_TITLES = {"native": "#goldenhash", "iris": "#iris-goldenhash"}
 
 
 def render(baseline: Baseline) -> Iterator[bytes]:
     if not baseline.headerless:
         pairs = _iris_header(baseline) if baseline.format == "iris" else _native_header(baseline)
         pairs += _proposal_header(baseline.proposal)
-        lines = [FIRST_LINES[baseline.format], *(f"#{key}={value}" for key, value in pairs)]
+        lines = [
+            f"{_TITLES[baseline.format]} v{baseline.version}",
+            *(f"#{key}={value}" for key, value in pairs),
+        ]
         yield "".join(f"{line}\n" for line in lines).encode()
     yield from baseline.body()
     yield f"#combined={baseline.combined}\n".encode()

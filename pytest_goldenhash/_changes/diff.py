@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._baseline.extent import Key, point
-from .walk import Cells, Leaf, Path, jsonable, spell, spell_path, walk
+from .axes import axes_of, in_world
+from .spelling import Path, jsonable, spell, spell_path
+from .walk import Cells, Leaf, walk
 
 SAMPLE = 20  # Changes kept for each layer.
 NOISE_ULPS = 4
@@ -39,6 +41,7 @@ class Tally:
     count: int = 0
     sample: list[Change] = field(default_factory=list)
     box: tuple[list[int], list[int]] | None = None  # Lowest and highest corner.
+    assumed: str = ""  # The axes that the box rests on, if the check named none.
     transitions: dict[str, Counter[str]] = field(default_factory=dict)  # By old name, then new.
     numbers: int = 0
     absolute: int | float = 0
@@ -56,7 +59,12 @@ class Diff:
         return [change for tally in self.layers.values() for change in tally.sample]
 
     def add_chunk(
-        self, key: Key, old: Mapping[str, Any], new: Mapping[str, Any], min_y: int | None
+        self,
+        key: Key,
+        old: Mapping[str, Any],
+        new: Mapping[str, Any],
+        min_y: int | None,
+        axes: str | None = None,
     ) -> None:
         """`min_y` is None unless the layers are those of a `Chunk`."""
         self.compared += 1
@@ -65,16 +73,17 @@ class Diff:
                 tally = self.layers.setdefault(layer, Tally(of_cells=True))
                 if min_y is not None and layer in ("blocks", "biomes") and isinstance(found, Cells):
                     width, _, depth = new["blocks"].ids.shape
-                    origin = np.array([key[0] * width, min_y, key[1] * depth])
+                    origin = np.array([key[0] * width, min_y, key[-1] * depth])
                     where = found.where * (4 if layer == "biomes" else 1) + origin
                     _add(tally, found._replace(where=where), partial(_in_world, layer))
                     _grow(tally, where)
                 else:
                     _add(tally, found, partial(_in_chunk, key, layer))
-                    if isinstance(found, Cells) and not found.path and found.where.shape[1] == 2:
-                        # A 2-D layer tiles the world, indexed [x, z].
+                    if isinstance(found, Cells) and not found.path and not found.labels:
                         shape = getattr(new[layer], "ids", new[layer]).shape
-                        _grow(tally, found.where + np.array(key) * shape)
+                        if order := axes_of(len(shape), axes):
+                            _grow(tally, in_world(found.where, shape, order, key))
+                            tally.assumed = "" if axes else order
 
     def add_block(self, at: tuple[int, int, int], was: str, now: str) -> None:
         tally = self.layers.setdefault("blocks", Tally(of_cells=True))
@@ -106,8 +115,8 @@ def _in_chunk(key: Key, layer: str, at: Path, *sides: Any) -> Change:
 
 
 def _in_state(root: str, at: Path, was: object, now: object, shown: tuple[str, str]) -> Change:
-    named = at and isinstance(at[0], str) and at[0].isidentifier()
-    place = spell_path("" if named else root, at)
+    first = next((step for step in at if not (isinstance(step, str) and step == "#items")), None)
+    place = spell_path("" if isinstance(first, str) and first.isidentifier() else root, at)
     return Change(root, tuple(map(jsonable, at)), jsonable(was), jsonable(now), place, shown)
 
 
@@ -128,6 +137,7 @@ def _add(tally: Tally, found: Leaf | Cells, change: Callable[..., Change]) -> No
     for at, was, now in zip(found.where[:room].tolist(), found.was, found.now, strict=False):
         old, new = (names[was], names[now]) if names else (_plain(was), _plain(now))
         shown = (old, new) if names else (spell(old), spell(new))
+        at = at if found.labels is None else [found.labels[at[0]]]
         tally.sample.append(change((*found.path, *at), old, new, shown))
     if names is None and found.was.dtype.kind != "b":
         _measure(tally, found.was, found.now)

@@ -8,7 +8,8 @@ import numpy as np
 from .._baseline.model import escape
 from .._hashing.keyed import Keyed
 from .._hashing.wire import Entries, Members, Record
-from .walk import Path, spell, spell_path
+from .spelling import Path, spell, spell_path
+from .walk import opens
 
 AIR = ("minecraft:air", "minecraft:cave_air", "minecraft:void_air")
 
@@ -32,7 +33,7 @@ def dump_cells(layer: Keyed, min_y: int, step: int = 1) -> Iterator[str]:
 
 def dump_value(root: str, value: object, path: Path = ()) -> Iterator[str]:
     """`path value`, one line for each number or name."""
-    if isinstance(value, Record) and value.name != "#enum":
+    if isinstance(value, Record) and opens(value):
         value = dict(value.fields)
     if isinstance(value, tuple) and value:
         value = dict(enumerate(value))

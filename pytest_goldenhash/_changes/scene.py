@@ -13,10 +13,12 @@ class Captions(NamedTuple):
     part: str  # What the other parts of the content are called.
     axes: tuple[str, str]  # Across and down.
     lead: str  # The first note; it may use {differing} and {shown}.
+    assumed: str = ""  # What to say of plain arrays, if the check names no axes.
 
 
 _CHUNK_LEAD = "The hash differs in {differing:,} of the {shown} shown. North is up."
-OF_CHUNKS = Captions("Layer", "layer", ("x", "z"), _CHUNK_LEAD)
+_ASSUMED = 'The array is taken to be [x, z]; if it is [row, column], pass axes="zx".'
+OF_CHUNKS = Captions("Layer", "layer", ("x", "z"), _CHUNK_LEAD, _ASSUMED)
 OF_A_STATE = Captions("Array", "field", ("i", "j"), "Element [i, j] is drawn i across and j down.")
 
 
@@ -33,3 +35,4 @@ class Scene:
     new: Mapping[Key, Mapping[str, Any]]
     min_y: int | None  # None unless the layers are the `blocks` and `biomes` of a `Chunk`.
     first: Change | None  # None without an old side.
+    axes: str | None = None  # How plain arrays are indexed, if the check says.

@@ -1,8 +1,8 @@
 """Walk two pieces of unpacked content side by side, and yield the places where they differ."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from .._hashing.encode import encode
 from .._hashing.keyed import Keyed
-from .._hashing.wire import Entries, Members, Record
+from .._hashing.wire import SCALARS, Entries, Members, Record, record
+from .spelling import Path
+from .tables import Column, by_labels
 
-Path = tuple[Any, ...]
+_LONG = 64
 ABSENT = Record("#absent", ())
 
 
@@ -30,29 +32,73 @@ class Cells(NamedTuple):
     was: NDArray[Any]
     now: NDArray[Any]
     names: list[str] | None = None
+    labels: Sequence[Any] | None = None  # For the column of a table: its rows'.
 
 
 def walk(old: Any, new: Any, path: Path = ()) -> Iterator[Leaf | Cells]:
+    return _walk(old, new, path, {})
+
+
+def _walk(old: Any, new: Any, path: Path, walked: dict[Any, object]) -> Iterator[Leaf | Cells]:
+    """`walked` holds the long containers met so far, which many objects may share."""
+    if type(old) in (tuple, dict) and len(old) >= _LONG:
+        if (id(old), id(new)) in walked:
+            return
+        walked[id(old), id(new)] = old, new
+    old, new = by_labels(old, new)
     if isinstance(old, Keyed | np.ndarray) and _alike(old, new):
         if len((cells := _cells(old, new, path)).where):
             yield cells
+    elif isinstance(old, Column) and isinstance(new, Column):
+        if _code(old.labels) == _code(new.labels) and old.is_array and _alike(old.data, new.data):
+            for found in _walk(old.data, new.data, path, walked):
+                yield found._replace(labels=new.labels) if isinstance(found, Cells) else found
+        else:
+            yield from _walk(old.by_label(), new.by_label(), path, walked)
     elif isinstance(old, tuple) and isinstance(new, tuple):
-        yield from walk(dict(enumerate(old)), dict(enumerate(new)), path)
+        for index, (was, now) in enumerate(zip_longest(old, new, fillvalue=ABSENT)):
+            yield from _walk(was, now, (*path, index), walked)
     elif isinstance(old, dict | Entries) and isinstance(new, dict | Entries):
         olds, news = _by_content(old.items()), _by_content(new.items())
         for code, (key, _) in (olds | news).items():
             was, now = (side[code][1] if code in side else ABSENT for side in (olds, news))
-            yield from walk(was, now, (*path, key))
+            yield from _walk(was, now, (*path, key), walked)
     elif isinstance(old, Members) and isinstance(new, Members):
-        olds, news = (_by_content((member, None) for member in side.items) for side in (old, new))
-        gone = [member for code, (member, _) in olds.items() if code not in news]
-        come = [member for code, (member, _) in news.items() if code not in olds]
-        yield from (Leaf(path, member, ABSENT) for member in gone)
-        yield from (Leaf(path, ABSENT, member) for member in come)
-    elif _opens(old) and _opens(new) and old.name == new.name:
-        yield from walk(dict(old.fields), dict(new.fields), path)
-    elif encode(old, None) != encode(new, None):
+        yield from _members(old, new, path)
+    elif opens(old) and opens(new) and old.name == new.name:
+        yield from _walk(dict(old.fields), dict(new.fields), path, walked)
+    elif isinstance(old, Column) or isinstance(new, Column):
+        yield Leaf(path, *(side.data if isinstance(side, Column) else side for side in (old, new)))
+    elif _code(old) != _code(new):
         yield Leaf(path, old, new)
+
+
+def _members(old: Members, new: Members, path: Path) -> Iterator[Leaf | Cells]:
+    """A record that went is compared with the one that came and is most like it."""
+    olds, news = (_by_content((member, None) for member in side.items) for side in (old, new))
+    gone = [member for code, (member, _) in olds.items() if code not in news]
+    come = [member for code, (member, _) in news.items() if code not in olds]
+    for member in gone:
+        alike = [n for n, other in enumerate(come[:_LONG]) if _likeness(member, other)]
+        if alike:
+            other = come.pop(max(alike, key=lambda n: _likeness(member, come[n])))
+            yield from walk(member, other, (*path, record("#member", name=member.name.lstrip("#"))))
+        else:
+            yield Leaf(path, member, ABSENT)
+    yield from (Leaf(path, ABSENT, member) for member in come)
+
+
+def _likeness(one: Any, other: Any) -> int:
+    """0 unless they are records of one name; then 1, and 1 more for each equal field."""
+    if not (opens(one) and opens(other) and one.name == other.name):
+        return 0
+    mine, theirs = ({(name, _code(item)) for name, item in side.fields} for side in (one, other))
+    return 1 + len(mine & theirs)
+
+
+def _code(value: object) -> bytes:
+    scalar = SCALARS.get(type(value))
+    return scalar(value) if scalar else encode(value).data
 
 
 def _by_content(pairs: Iterable[tuple[Any, Any]]) -> dict[tuple[bytes, int], tuple[Any, Any]]:
@@ -62,7 +108,7 @@ def _by_content(pairs: Iterable[tuple[Any, Any]]) -> dict[tuple[bytes, int], tup
     """
     found, earlier = {}, Counter[bytes]()
     for key, item in pairs:
-        code = encode(key, None)
+        code = _code(key)
         found[code, earlier[code]] = key, item
         earlier[code] += 1
     return found
@@ -76,53 +122,9 @@ def unequal(old: Any, new: Any) -> NDArray[np.bool_] | None:
     return _mask(was, now)
 
 
-def spell_path(root: str, path: Path) -> str:
-    text = root
-    for step in path:
-        if isinstance(step, str) and step.isidentifier():
-            text += f".{step}" if text else step
-        else:
-            text += f"[{spell(step)}]"
-    return text
-
-
-def spell(value: object, limit: int = 80) -> str:
-    """One short line for any unpacked value."""
-    match value:
-        case Record("#absent"):
-            text = "(absent)"
-        case Record("#enum", fields):
-            parts = dict(fields)
-            text = f"{parts['type']}.{parts['name'] or parts['value']}"
-        case Record(name, fields):
-            inner = ", ".join(f"{key}={spell(item, 24)}" for key, item in fields[:8])
-            text = f"{name.lstrip('#')}({inner})"
-        case Keyed():
-            text = f"names of shape {value.ids.shape}"
-        case np.ndarray():
-            kind = {"b": "booleans", "f": f"float{8 * value.itemsize}"}.get(value.dtype.kind)
-            text = f"{kind or 'integers'} of shape {value.shape}"
-        case tuple():
-            text = "[" + ", ".join(spell(item, 24) for item in value[:20]) + "]"
-        case dict() | Entries():
-            text = f"a mapping of {len(value.items())}"
-        case Members(items):
-            text = f"a set of {len(items)}"
-        case int() if value.bit_length() > 256:
-            text = hex(value)
-        case _:
-            text = repr(value)
-    return text if len(text) <= limit else text[: limit - 3] + "..."
-
-
-def jsonable(value: object) -> object:
-    finite = isinstance(value, float) and math.isfinite(value)
-    small = isinstance(value, int) and value.bit_length() <= 64
-    return value if finite or small or value is None or isinstance(value, str) else spell(value)
-
-
-def _opens(value: object) -> bool:
-    return isinstance(value, Record) and value.name not in ("#enum", "#absent")
+def opens(value: object) -> bool:
+    """Whether it is a record whose fields are shown one by one."""
+    return isinstance(value, Record) and value.name not in ("#enum", "#absent", "#link", "#name")
 
 
 def _alike(old: Keyed | NDArray[Any], new: object) -> bool:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from .._baseline.chunks import chunk_list
 from .._baseline.extent import Key, Row, point
-from .._baseline.region import chunk_list
 from .._changes.diff import Diff
 from .._report.changes import diff_rows
 from .._report.text import layout

@@ -14,7 +14,7 @@ from .._baseline import naming
 from .._baseline.files import write_atomically
 from .._baseline.model import FORMATS
 from .._baseline.writing import render
-from .._gate import arguments
+from .._gate import arguments, sources
 from .._gate.check import decide
 from .._gate.model import Check, Context, Places
 from .._report.progress import Meter
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", metavar="SOURCE", help="a saved world's folder, or module:make")
     add("--name", help="the baseline's name (needed with -o)")
-    add("--seed", type=int, default=1337, help="default: 1337")
+    add("--seed", type=_seed, default=1337, help="a number or text (default: 1337)")
     add("--center", type=_pair, default=(0, 0), metavar="X,Z", help="in chunks: --center=-3,1")
     add("--radius", type=int, default=8, help="in chunks (default: 8)")
     add("--dimension", help="of a saved world (default: overworld)")
@@ -40,7 +40,8 @@ def run(args: argparse.Namespace) -> int:
         raise Misuse("-o needs --name, which goes into the baseline")
     try:
         name = arguments.name_of("probe" if args.name is None else args.name)
-        world = arguments.world(_make(args), seed=args.seed, radius=args.radius, center=args.center)
+        world = sources.world(_make(args), seed=args.seed, radius=args.radius, center=args.center)
+        arguments.format_of(args.format, world)
     except (TypeError, ValueError) as error:
         raise Misuse(str(error)) from None
     columns = shutil.get_terminal_size().columns if sys.stderr.isatty() else None
@@ -66,6 +67,13 @@ def run(args: argparse.Namespace) -> int:
         write_atomically(path, render(decision.capture))
     print(report(verdict))
     return 0 if verdict.passed else 1
+
+
+def _seed(text: str) -> int | str:
+    try:
+        return int(text)
+    except ValueError:
+        return text
 
 
 def _pair(text: str) -> tuple[int, int]:

@@ -9,9 +9,9 @@ from .._baseline.extent import Key
 class Step(NamedTuple):
     """One action on the generator or simulation under test, or on a second one beside it.
 
-    `build` calls `make`, with the seed plus `number`. `run` produces `keys` in order, or every key
-    if there are none. `race` produces them on `number` threads. `mark` notes the state of the
-    program, and `undo` puts back the parts named in `carriers`, or every part if there are none.
+    `build` calls `make`, with another seed unless `number` is 0. `run` produces `keys` in order,
+    or every key if there are none. `race` produces them on `number` threads. `mark` notes the state
+    of the program, and `undo` puts back the parts named in `carriers`, or all if there are none.
     """
 
     do: Literal["build", "run", "race", "mark", "undo"]

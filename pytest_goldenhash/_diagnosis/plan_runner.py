@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from typing import Any
 
 from .._baseline.extent import Key
@@ -52,13 +51,10 @@ class PlanRunner:
         self.closers[step.second].close()
         self.built.pop(step.second, None)
         source, scope = self.source, self.start
-        if source.seed is not None:
+        if source.make is not None:
             Scopes.builds += 1
             Scopes.phase = 1
-            source, scope = (
-                replace(source, seed=source.seed + step.number),
-                Scope("make", start=1.0),
-            )
+            source, scope = source.reseeded(step.number), Scope("make", start=1.0)
             scopes.enter(scope)
         self.built[step.second] = self.closers[step.second].enter_context(source.open()), scope
 

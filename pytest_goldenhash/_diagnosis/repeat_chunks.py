@@ -1,4 +1,4 @@
-"""Do chunks repeat when they are generated again, and in another order?"""
+"""Do chunks, or the maps of seeds, repeat when generated again, and in another order?"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -51,7 +51,7 @@ def _compare(reruns: Reruns, key: Key, twice: Sequence[Output]) -> None:
     fresh = reruns.compared("fresh state", original, alone)
     if repeat.stable and fresh.stable and twice[0].row != original.row:
         repeat = reruns.compared("repeat-generation", original, twice[0])
-        reruns.note("a generator that has been in use gives this chunk differently")
+        reruns.note(f"code that has been in use gives this {reruns.source.extent.unit} differently")
     varied = reruns.found.varied or not (repeat.stable and fresh.stable)
     reruns.found = replace(reruns.found, repeat=repeat, fresh=fresh, varied=varied)
     reruns.content = original.content or alone.content

@@ -8,7 +8,7 @@ from typing import Literal
 
 from .._baseline.extent import Key
 from .._changes.diff import Diff
-from .._hashing.packing import unpack
+from .._changes.unfold import view
 from .._sources.scan import Scan
 from .._sources.source import Output, Source, fresh_rows
 from .factor import Cause
@@ -71,7 +71,7 @@ class Reruns:
     def compared(self, name: RepeatName, one: Output, other: Output) -> Repeat:
         if one.row != other.row:
             with suppress(Exception):  # The verdict stands without a diff.
-                diff, sides = Diff(), [unpack(side.content or b"") for side in (one, other)]
+                diff, sides = Diff(), [view(side.content or b"") for side in (one, other)]
                 self.source.add_changes(diff, one.key, sides, self.scanned.layout, ())
                 return Repeat(name, False, diff)
         return Repeat(name, one.row == other.row)

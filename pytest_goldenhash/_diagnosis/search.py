@@ -59,7 +59,7 @@ def find_polluter(
 
 def _keys(case: Case) -> Sequence[Key]:
     if case.deadline is None or case.seconds <= _CHEAP or not case.suspects:
-        return case.source.extent.in_order()
+        return case.source.extent.in_order()[: len(case.seen) or None]  # A run may end early.
     return case.source.extent.near(case.suspects[0], _CHEAP / case.seconds)
 
 

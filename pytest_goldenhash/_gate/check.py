@@ -87,7 +87,7 @@ class _Pipeline:
         start = time.monotonic()
         scanned = self.scanned = self._scan(None if capturing else old, capturing)
         new = scanned.baseline
-        self.verdict = replace(self.verdict, combined=new.combined)
+        self.verdict = replace(self.verdict, combined=new.combined, size=new.extent.size(new.rows))
         study = Investigation(self.check, self.context, scanned, old, time.monotonic() - start)
         if capturing:
             decision = self._capture(scanned, old, study)

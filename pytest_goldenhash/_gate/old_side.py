@@ -11,6 +11,7 @@ from .._baseline.model import Baseline
 from .._baseline.store import Store
 from .._changes.diff import Diff
 from .._changes.scene import Scene
+from .._changes.unfold import view
 from .._diagnosis.model import ChildError
 from .._hashing.packing import unpack
 from .._sources.scan import Scan
@@ -29,7 +30,8 @@ def old_side(
     check: Check, context: Context, old: Baseline, scanned: Scan, comparison: Comparison
 ) -> OldSide:
     source, extent = check.source, check.source.extent
-    keys = [key for key in comparison.keys[: extent.most_diffed] if key in scanned.contents]
+    keys = [k for k in comparison.keys[: extent.most_diffed] if k in scanned.contents]
+    keys = [key for key in keys if old.has_content(key)]
     packed = _stored(source, context.store, old, keys)
     notes = []
     if (lacking := [key for key in keys if key not in packed]) and context.revision is not None:
@@ -48,7 +50,7 @@ def old_side(
         notes += [("old side", command)]
     diff = Diff()
     for key in (key for key in keys if key in packed):
-        sides = unpack(packed[key]), unpack(scanned.contents[key])
+        sides = view(packed[key]), view(scanned.contents[key])
         source.add_changes(diff, key, sides, scanned.layout, comparison.divergence.fields)
     if extent.any_order and 0 < diff.compared < len(comparison.keys):
         notes.append(("note", f"the diff covers {diff.compared:,} of the differing {extent.unit}s"))
@@ -61,12 +63,12 @@ def old_side(
     shared = _stored(source, context.store, old, same) or _stored(source, context.store, new, same)
     differing = window.keys() - same
     around, before, after = (
-        {window[key]: source.layers(unpack(side[key])) for key in chosen if key in side}
+        {window[key]: source.layers(view(side[key])) for key in chosen if key in side}
         for side, chosen in ((shared, same), (packed, differing), (scanned.contents, differing))
     )
     marked, first = frozenset(window[key] for key in differing), next(iter(diff.sample), None)
-    min_y = scanned.layout.min_y
-    scene = Scene(source.captions, marked, around | before, around | after, min_y, first)
+    scene = Scene(source.captions, marked, around | before, around | after, None, first)
+    scene = source.scene(scene, keys[0], scanned.layout)
     return OldSide(diff if diff.layers else None, scene, notes)
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from .._baseline.model import Baseline
 from .._baseline.writing import render
+from .._changes.unfold import view
 from .._hashing.encode import digest
-from .._hashing.packing import unpack
 from .._record import CheckRecord, Dumps, squeeze
 from .._report.diagnosis_file import diagnosis_file
 from .._sources.scan import Scan
@@ -55,6 +55,6 @@ def _diagnosis(decision: Decision, check: Check, scanned: Scan) -> dict[str, str
     verdict, extent = decision.verdict, check.source.extent
     key = verdict.reruns.key or (verdict.differing or extent.in_order())[0]
     packed = scanned.contents.get(key, decision.content if verdict.reruns.key == key else None)
-    dumps = () if packed is None else check.source.dumps(unpack(packed), scanned.layout)
+    dumps = () if packed is None else check.source.dumps(key, view(packed), scanned.layout)
     file = diagnosis_file(verdict, extent.describe(key), dumps)
     return {f".diag-{extent.tag(key)}.txt": squeeze([file.encode(errors="backslashreplace")])}

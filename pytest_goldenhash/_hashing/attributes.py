@@ -1,6 +1,8 @@
 """What was set on an object, wherever Python keeps it."""
 
 import dataclasses
+import struct
+import sys
 from functools import cached_property, lru_cache
 from types import MemberDescriptorType
 from typing import Any
@@ -51,3 +53,26 @@ def beyond(base: type, value: object) -> dict[str, object]:
     if type(value) is base and len(vars(value)) == len(own):
         return {}
     return {name: item for name, item in attributes(value).items() if name not in own}
+
+
+@lru_cache(maxsize=1024)
+def is_written_in_python(kind: type) -> bool:
+    """Whether an instance has room for nothing but its attributes."""
+    members = sum(
+        isinstance(member, MemberDescriptorType)
+        for base in kind.__mro__
+        if "__slots__" in vars(base)
+        for member in vars(base).values()
+    )
+    pointers = members + (kind.__dictoffset__ > 0) + (kind.__weakrefoffset__ > 0)
+    room = object.__basicsize__ + pointers * struct.calcsize("P")
+    return not kind.__itemsize__ and kind.__basicsize__ <= room
+
+
+def is_standard(kind: type) -> bool:
+    return str(kind.__module__).partition(".")[0] in sys.stdlib_module_names
+
+
+def is_library(kind: type) -> bool:
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+    return is_standard(kind) or "site-packages" in file or "dist-packages" in file

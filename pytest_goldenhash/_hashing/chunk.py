@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .attributes import beyond
-from .keyed import Keyed, from_names, holds_names
+from .keyed import Keyed, from_names, holds_names, listed
 
 DEFAULT_BIOME = "minecraft:plains"
 
@@ -17,7 +17,8 @@ DEFAULT_BIOME = "minecraft:plains"
 class Chunk:
     """Blocks and biomes, indexed `[x, y, z]`; each is a `Keyed` or an array of names.
 
-    Biomes come on the 4-block grid or at full size. `min_y` is the world height of index 0.
+    Biomes come on the 4-block grid, at full size, or as one map `[x, z]` for all heights.
+    `min_y` is the world height of index 0.
     """
 
     blocks: Keyed | ArrayLike
@@ -50,10 +51,15 @@ def _blocks_and_biomes(chunk: Chunk) -> dict[str, Keyed]:
     if chunk.biomes is None:
         return {"blocks": blocks, "biomes": Keyed(np.zeros(grid, np.uint8), [DEFAULT_BIOME])}
     biomes = _keyed("biomes", chunk.biomes)
+    for size in (shape, grid):
+        if biomes.ids.shape == size[::2]:
+            biomes = Keyed(np.broadcast_to(biomes.ids[:, None], size), biomes.palette)
     if biomes.ids.shape == shape:
         biomes = Keyed(biomes.ids[::4, ::4, ::4], biomes.palette)
     elif biomes.ids.shape != grid:
-        raise ValueError(f"biomes must have the shape {grid} or {shape}, not {biomes.ids.shape}")
+        raise ValueError(
+            f"biomes must have the shape {grid}, {shape} or {shape[::2]}, not {biomes.ids.shape}"
+        )
     if None in biomes.palette:
         biomes = Keyed(biomes.ids, [DEFAULT_BIOME if n is None else n for n in biomes.palette])
     return {"blocks": blocks, "biomes": biomes}
@@ -61,7 +67,7 @@ def _blocks_and_biomes(chunk: Chunk) -> dict[str, Keyed]:
 
 def _keyed(layer: str, value: object) -> Keyed:
     if isinstance(value, Keyed):
-        return value
+        return listed(value)
     if np.ma.is_masked(value):
         raise TypeError(f"{layer} must not be masked: give the masked cells a name of their own")
     # Left to itself numpy would turn the numbers in a mixed list into names.

@@ -1,6 +1,6 @@
 """Arrays of names, and their canonical form as runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import wire
 
-_PALETTES = (list, tuple, np.ndarray, Sequence)
+_PALETTES = (list, tuple, np.ndarray, Sequence, Mapping)
+Palette = Sequence[str | None] | Mapping[int, str | None] | Mapping[str, int] | NDArray[Any]
 _SMALL = 4096
 _BYTES = bytes(range(256))
 
@@ -26,18 +27,37 @@ class Keyed:
     """
 
     ids: NDArray[Any]
-    palette: Sequence[str | None]
+    palette: Any  # As it was given.
 
-    def __init__(self, ids: ArrayLike, palette: Sequence[str | None] | NDArray[Any]) -> None:
+    def __init__(self, ids: ArrayLike, palette: Palette) -> None:
         if type(ids) is not np.ndarray and np.ma.is_masked(ids):
             raise TypeError("ids must not be masked: give the masked cells a name of their own")
         array = np.asarray(ids)
         if array.dtype.kind not in "iu":
             raise TypeError(f"ids must be an array of integers, not of {array.dtype}")
         if isinstance(palette, (str, bytes)) or not isinstance(palette, _PALETTES):
-            raise TypeError(f"palette must be a list of names, not {type(palette).__name__}")
+            raise TypeError(
+                f"palette must be a list or a dict of names, not {type(palette).__name__}"
+            )
         object.__setattr__(self, "ids", array)
         object.__setattr__(self, "palette", palette)
+
+
+def listed(layer: Keyed) -> Keyed:
+    """With a palette that is a list. A mapping may go from id to name, or from name to id."""
+    ids, palette = layer.ids, layer.palette
+    if type(palette) is list or not isinstance(palette, Mapping):
+        return layer
+    if all(isinstance(key, str) for key in palette) and palette:
+        if not all(isinstance(number, int | np.integer) for number in palette.values()):
+            raise TypeError("a palette's keys must be integers, as the ids are, not text")
+        palette = {number: name for name, number in sorted(palette.items(), reverse=True)}
+    starts = np.flatnonzero(_starts(flat := ids.ravel()))
+    used, index = np.unique(flat[starts], return_inverse=True)
+    if absent := [number for number in used.tolist() if number not in palette]:
+        raise ValueError(f"id {absent[0]} is not in the palette")
+    ranks = index.astype(np.int32).repeat(np.diff(starts, append=flat.size))
+    return Keyed(ranks.reshape(ids.shape), [palette[number] for number in used.tolist()])
 
 
 def holds_names(array: NDArray[Any], *, or_none: bool = False) -> bool:
@@ -59,30 +79,33 @@ def from_names(array: NDArray[Any]) -> Keyed:
     return Keyed(ids.repeat(np.diff(starts, append=flat.size)).reshape(array.shape), list(index))
 
 
-def stream(ids: NDArray[Any], palette: Sequence[str | None]) -> tuple[bytes, bytes]:
+def stream(layer: Keyed) -> tuple[bytes, bytes]:
     """The header and the body. BLAKE3 is twice as fast on one piece as on three."""
-    names, bits, ranks = runs(ids.ravel(), palette)
+    layer = listed(layer)
+    ids = layer.ids
+    names, bits, ranks = runs(ids.ravel(), layer.palette)
     body: list[Any] = [wire.COUNT.pack(len(names)), *map(_name_bytes, names), bits.data, ranks.data]
     return wire.array_header(f"k{ranks.itemsize}", ids.shape), b"".join(body)
 
 
 def keyed_digest(layer: Keyed) -> str:
     """What `digest` gives, by the shortest way: scans spend most of their time here."""
+    layer = listed(layer)
     ids, palette = layer.ids, layer.palette
     if ids.size <= _SMALL and len(palette) <= 128:
         # Neighbouring chunks often have the very same biomes. The key is their whole content.
         with suppress(TypeError):
             return _remembered(ids.tobytes(), ids.dtype, ids.shape, tuple(palette))
-    return _digest(ids, palette)
+    return _digest(layer)
 
 
 @lru_cache(maxsize=16)
 def _remembered(cells: bytes, dtype: Any, shape: tuple[int, ...], palette: tuple[str, ...]) -> str:
-    return _digest(np.ndarray(shape, dtype, cells), palette)
+    return _digest(Keyed(np.ndarray(shape, dtype, cells), palette))
 
 
-def _digest(ids: NDArray[Any], palette: Sequence[str | None]) -> str:
-    header, body = stream(ids, palette)
+def _digest(layer: Keyed) -> str:
+    header, body = stream(layer)
     return blake3(header + blake3(body).digest()).hexdigest()
 
 

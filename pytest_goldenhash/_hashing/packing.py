@@ -7,6 +7,7 @@ containers, so bytes from a cache or another machine cannot run code.
 import math
 import struct
 import zlib
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -14,28 +15,40 @@ import numpy as np
 
 from .encode import encode
 from .keyed import Keyed, positions
-from .wire import COUNT, MAX_DEPTH, Entries, Members, Record
+from .rules import EXACT, Rules
+from .tree import Bodies
+from .wire import COUNT, MAX_DEPTH, TAGGED_COUNT, Entries, Members, Record, Reference, text
 
 MAX_BYTES = 256 << 20
 _DEEPEST = MAX_DEPTH + 8  # The levels that are encoded by columns do not count towards the limit.
 _NUMBERS = {"b1", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8"}
 
 
-def pack(value: object, decimals: int | None = None) -> bytes:
-    arrays: dict[bytes, bytes] = {}
-    stream = encode(value, decimals, arrays=arrays)
-    parts = [COUNT.pack(len(arrays))]
-    for key, data in arrays.items():
-        parts += [key, COUNT.pack(len(data)), data]
-    return zlib.compress(b"".join([*parts, stream]), 1)
+def pack(value: object, rules: Rules = EXACT) -> bytes:
+    bodies: Bodies = {}
+    return _packed(encode(value, rules, bodies=bodies).data, bodies)
 
 
-def try_pack(value: object, decimals: int | None) -> bytes | None:
+def pack_layers(layers: Mapping[str, tuple[object, Rules]]) -> bytes:
+    """A mapping, each of whose values has the stream that it has on its own."""
+    bodies: Bodies = {}
+    parts = [text(name) + encode(*layer, bodies=bodies).data for name, layer in layers.items()]
+    return _packed(TAGGED_COUNT.pack(b"d", len(parts)) + b"".join(sorted(parts)), bodies)
+
+
+def attempt(packing: Callable[..., bytes], *args: object) -> bytes | None:
     """None if it fails. Content only illustrates a verdict, and must not get in its way."""
     try:
-        return pack(value, decimals)
+        return packing(*args)
     except Exception:
         return None
+
+
+def _packed(stream: bytes, bodies: Bodies) -> bytes:
+    parts = [COUNT.pack(len(bodies))]
+    for key, data in bodies.items():
+        parts += [key, COUNT.pack(len(data)), data]
+    return zlib.compress(b"".join([*parts, stream]), 1)
 
 
 def unpack(packed: bytes) -> Any:
@@ -105,6 +118,11 @@ class _Reader:
                 if not isinstance(name, str) or not isinstance(fields, dict):
                     raise ValueError("a record has no name or no fields")
                 return Record(name, tuple(fields.items()))
+            case "o":
+                number, owner = self.count(), self.value(depth + 1)
+                if not isinstance(owner, str):
+                    raise ValueError("a reference names no table")
+                return Reference(owner, number)
             case "a":
                 return self.array()
         raise ValueError(f"unknown tag {tag!r}")

@@ -1,4 +1,4 @@
-"""Reduce the objects that we know to the few kinds that the byte stream has."""
+"""Reduce containers, arrays and the standard value types to the kinds that the stream has."""
 
 import dataclasses
 import datetime
@@ -18,27 +18,28 @@ from numpy.typing import NDArray
 from .attributes import attributes, beyond
 from .chunk import Chunk, chunk_layers
 from .keyed import Keyed, from_names, holds_names
-from .wire import Record
+from .wire import Members, Record, record
 
-_ADVICE = "convert it to plain data, or give its class a __goldenhash__() method"
-_ARRAY_HOOKS = ("__array__", "__array_interface__", "__array_struct__")
+ARRAY_HOOKS = ("__array__", "__array_interface__", "__array_struct__")
 _BASES = (dict, list, tuple, set, frozenset, deque)
 _LABELS = ("coords", "unit", "units", "palette", "tz")
 
 
+class NotPlain(TypeError):
+    """These rules do not cover the value. Those for objects may."""
+
+
 def reduce(value: Any) -> object:
-    """One step towards plain data. Raises TypeError for an object whose content is unknown."""
+    """One step towards plain data."""
     kind = type(value)
-    if hasattr(kind, "__goldenhash__"):
-        return value.__goldenhash__()
     if isinstance(value, Keyed):
         names, extras = Keyed(value.ids, value.palette), beyond(Keyed, value)
         return Record(kind.__name__, (*extras.items(), ("#items", names))) if extras else names
     if isinstance(value, Chunk):
-        return _record("#chunk", min_y=value.min_y, **chunk_layers(value))
+        return record("#chunk", min_y=value.min_y, **chunk_layers(value))
     if isinstance(value, enum.Enum):
         member = "" if isinstance(value, enum.Flag) else value.name
-        return _record("#enum", type=kind.__name__, name=member, value=value.value)
+        return record("#enum", type=kind.__name__, name=member, value=value.value)
     if has_counted_attributes(value):
         found = attributes(value)
         if isinstance(value, _BASES):
@@ -53,15 +54,18 @@ def reduce(value: Any) -> object:
     from_pandas = any(base.__module__.partition(".")[0] == "pandas" for base in kind.__mro__)
     if from_pandas and (table := _pandas(value)) is not None:
         return table
-    if any(hasattr(value, hook) for hook in _ARRAY_HOOKS) and not isinstance(value, type):
+    if any(hasattr(value, hook) for hook in ARRAY_HOOKS) and not isinstance(value, type):
         return _array_like(value)
     if isinstance(value, Mapping):
         return dict(value.items())
     if isinstance(value, Set):
-        return frozenset(value)
+        try:
+            return frozenset(value)
+        except TypeError:  # A view of pairs, as `dict.items()` is, may hold what has no hash.
+            return Members(tuple(value))
     if isinstance(value, Sequence | deque | ValuesView):
         return list(value)
-    raise TypeError(f"cannot hash an object of type {kind.__name__}; {_ADVICE}")
+    raise NotPlain(f"cannot hash an object of type {kind.__name__}")
 
 
 def is_numeric(array: NDArray[Any]) -> bool:
@@ -73,10 +77,6 @@ def has_counted_attributes(value: object) -> bool:
     return dataclasses.is_dataclass(type(value)) or (
         isinstance(value, _BASES) and bool(attributes(value))
     )
-
-
-def _record(title: str, /, **fields: object) -> Record:
-    return Record(title, tuple(fields.items()))
 
 
 def _standard(value: object) -> object:
@@ -92,21 +92,21 @@ def _standard(value: object) -> object:
         case memoryview():
             return bytes(value) if value.format == "B" and value.ndim == 1 else np.asarray(value)
         case complex():
-            return _record("#complex", real=value.real, imag=value.imag)
+            return record("#complex", real=value.real, imag=value.imag)
         case Fraction():
-            return _record("#fraction", numerator=value.numerator, denominator=value.denominator)
+            return record("#fraction", numerator=value.numerator, denominator=value.denominator)
         case Decimal():
             sign, digits, exponent = value.as_tuple()
-            return _record("#decimal", sign=sign, digits=digits, exponent=exponent)
+            return record("#decimal", sign=sign, digits=digits, exponent=exponent)
         case datetime.date() | datetime.time():
-            return _record("#time", text=value.isoformat())
+            return record("#time", text=value.isoformat())
         case datetime.timedelta():
             whole = (value.days * 86_400 + value.seconds) * 10**6 + value.microseconds
-            return _record("#duration", nanoseconds=whole * 1000 + getattr(value, "nanoseconds", 0))
+            return record("#duration", nanoseconds=whole * 1000 + getattr(value, "nanoseconds", 0))
         case UUID():
-            return _record("#uuid", text=str(value))
+            return record("#uuid", text=str(value))
         case PurePath():
-            return _record("#path", text=value.as_posix())
+            return record("#path", text=value.as_posix())
         case SimpleNamespace():
             return Record("#namespace", tuple((vars(value) | attributes(value)).items()))
     return None
@@ -128,14 +128,14 @@ def _array_like(value: Any) -> object:
         mask = np.ma.getmaskarray(value)
         if value.dtype.names is not None:
             return _columns(value)
-        return _record("#masked", mask=mask, data=np.ma.getdata(value)[~mask])
+        return record("#masked", mask=mask, data=np.ma.getdata(value)[~mask])
     columns = getattr(value, "column_names", getattr(value, "columns", None))
     if columns is not None:
-        return _record("#table", columns=[(name, value[name]) for name in columns])
+        return record("#table", columns=[(name, value[name]) for name in columns])
     for label in _LABELS:
         if getattr(value, label, None) is not None:
             kind = type(value).__name__
-            raise TypeError(f"hashing this {kind} as an array would drop its {label}; {_ADVICE}")
+            raise NotPlain(f"hashing this {kind} as an array would drop its {label}")
     return np.asarray(value)
 
 
@@ -146,37 +146,37 @@ def _array(array: NDArray[Any]) -> object:
     if holds_names(array):
         return from_names(array)
     if kind in "OTSV":
-        return _record("#objects", shape=array.shape, items=array.ravel().tolist())
+        return record("#objects", shape=array.shape, items=array.ravel().tolist())
     if kind in "mM":
         unit, count = np.datetime_data(array.dtype)
         title = "#datetime64" if kind == "M" else "#timedelta64"
-        return _record(title, unit=unit, count=count, ticks=array.astype(np.int64))
+        return record(title, unit=unit, count=count, ticks=array.astype(np.int64))
     if kind == "c" and array.itemsize <= 16:
-        return _record("#complex", real=array.real, imag=array.imag)
+        return record("#complex", real=array.real, imag=array.imag)
     raise TypeError(f"cannot hash {array.dtype}, which is not portable; convert it to float64")
 
 
 def _columns(array: NDArray[Any]) -> Record:
     columns = {name: array[name] for name in array.dtype.names or ()}
-    return _record("#structured", shape=array.shape, columns=columns)
+    return record("#structured", shape=array.shape, columns=columns)
 
 
 def _pandas(value: Any) -> object:
     import pandas as pd
 
     if value is pd.NA:
-        return _record("#missing")
+        return record("#missing")
     if isinstance(value, pd.DataFrame):
         data = [column.array for _, column in value.items()]
-        return _record("#frame", columns=value.columns, index=value.index, data=data)
+        return record("#frame", columns=value.columns, index=value.index, data=data)
     if isinstance(value, pd.Series):
-        return _record("#series", name=value.name, index=value.index, data=value.array)
+        return record("#series", name=value.name, index=value.index, data=value.array)
     if isinstance(value, pd.Index):
-        return _record("#index", names=list(value.names), labels=value.tolist())
+        return record("#index", names=list(value.names), labels=value.tolist())
     if isinstance(value, pd.api.extensions.ExtensionArray):
         # A numpy view of any other kind would round large integers or drop a time zone.
         native = type(value) is pd.arrays.NumpyExtensionArray
         return value.to_numpy() if native else value.to_numpy(dtype=object)
     if isinstance(value, pd.Interval):
-        return _record("#interval", left=value.left, right=value.right, closed=value.closed)
+        return record("#interval", left=value.left, right=value.right, closed=value.closed)
     return None

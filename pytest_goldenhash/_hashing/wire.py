@@ -6,12 +6,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 COUNT = struct.Struct("<Q")
 TAGGED_COUNT = struct.Struct("<cQ")
 TAGGED_INT = struct.Struct("<cq")
 TAGGED_FLOAT = struct.Struct("<cd")
 NAN = b"f\x00\x00\x00\x00\x00\x00\xf8\x7f"
 MAX_DEPTH = 200  # An object that is reduced first, such as a dataclass, counts as two levels.
+MAX_OBJECTS = 2_000_000
+GRAPH = "#graph"
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,23 @@ class Record:
 
     name: str
     fields: tuple[tuple[str, object], ...]
+
+    @property
+    def of_attributes(self) -> bool:
+        """Whether the user's code named the fields, save those that start with `#`."""
+        return self.name in ("#namespace", "#chunk") or not self.name.startswith("#")
+
+
+class ObjectRecord(Record):
+    """The record of something that has an identity: it counts who refers to it."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """As it is read back: entry `number` of the table `owner`, in a record named GRAPH."""
+
+    owner: str
+    number: int
 
 
 @dataclass(frozen=True)
@@ -45,6 +66,26 @@ class Entries:
 def text(value: str) -> bytes:
     data = value.encode("utf-8", "surrogatepass")
     return TAGGED_COUNT.pack(b"s", len(data)) + data
+
+
+def record(title: str, /, **fields: object) -> Record:
+    return Record(title, tuple(fields.items()))
+
+
+def reference(owner: str, number: int) -> bytes:
+    return TAGGED_COUNT.pack(b"o", number) + _owner_text(owner)
+
+
+_owner_text = lru_cache(maxsize=256)(text)
+
+
+def field_name(key: object) -> str:
+    """Keys with no portable spelling share a name: the name goes into the baseline."""
+    if isinstance(key, str):
+        return str.__str__(key) or "..."
+    if isinstance(key, (int, np.integer)) and abs(int(key)) < 1 << 64:
+        return str(int(key))
+    return "..."
 
 
 @lru_cache(maxsize=1024)

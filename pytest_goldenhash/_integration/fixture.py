@@ -2,18 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from typing import Any, Unpack, get_args, overload
 
 import pytest
 
 from .._baseline import files, naming
-from .._gate import arguments
+from .._gate import arguments, sources
 from .._gate.model import Check, Mode
 from .._gate.seeds import judge_seeds
 from .._hashing.encode import digest
-from .._hashing.numbers import check_decimals
 from .._record import CheckRecord
 from .._report.text import report
 from .._result import GoldenHashFailure, Result
@@ -22,8 +20,10 @@ from .._sources.value import Value
 from .._system.fake_files import real_files
 from .checker import checker_of
 from .child_run import CHILD_RUN
-from .options import Made, Options, WithInputs, WithoutInputs, WorldOptions, takes
+from .options import FunctionOptions, Made, Options, WithInputs, WithoutInputs, WorldOptions, takes
 from .state import STATE, plain_id
+
+Episodes = Iterator[Any] | AsyncIterator[Any]
 
 
 class GoldenHash:
@@ -40,52 +40,64 @@ class GoldenHash:
 
     @takes(WorldOptions)
     def check_world(
-        self, make: Callable[[int], Made], **options: Unpack[WorldOptions[Made]]
+        self, make: Callable[[Any], Made], **options: Unpack[WorldOptions[Made]]
     ) -> Result:
-        """Generate the chunks within `radius` of `center` with `make(seed)`, and check them."""
+        """Generate `chunks`, or those within `radius` of `center`, with `make(seed)`."""
         __tracebackhide__ = True
-        deep = arguments.flag("deep", options["deep"]) or self._settings.deep
-        return self._check(arguments.world(make, **options), options, deep=deep)
+        deep = arguments.flag("deep", options.get("deep", False)) or self._settings.deep
+        return self._check(sources.world(make, **options), options, deep=deep)
 
     @overload
+    def check_simulation(self, make: Callable[[Any], Episodes], **options: Any) -> Result: ...
+    @overload
     def check_simulation(
-        self, make: Callable[[int], Made], **options: Unpack[WithoutInputs[Made]]
+        self, make: Callable[[Any], Made], **options: Unpack[WithoutInputs[Made]]
     ) -> Result: ...
     @overload
     def check_simulation(
-        self, make: Callable[[int], Made], **options: Unpack[WithInputs[Made]]
+        self, make: Callable[[Any], Made], **options: Unpack[WithInputs[Made]]
     ) -> Result: ...
     @overload
-    def check_simulation(self, make: Callable[[int], Awaitable[Any]], **options: Any) -> Result: ...
+    def check_simulation(self, make: Callable[[Any], Awaitable[Any]], **options: Any) -> Result: ...
     @takes(WithInputs)
     def check_simulation(self, make: Any, **options: Any) -> Result:
         """Step `make(seed)` for `ticks` ticks, and check its state along the way."""
         __tracebackhide__ = True
-        simulation = arguments.simulation(make, **options)
+        simulation = sources.simulation(make, **options)
         log = None if simulation.inputs is None else digest(simulation.inputs)
         return self._check(simulation, options, inputs=log)
+
+    @takes(FunctionOptions)
+    def check_function(
+        self, function: Callable[[Any], object], **options: Unpack[FunctionOptions]
+    ) -> Result:
+        """Check what `function(seed)` returns for each of the `seeds`."""
+        __tracebackhide__ = True
+        return self._check(sources.function(function, **options), options)
 
     @takes(Options)
     def check_value(self, value: object, **options: Unpack[Options]) -> Result:
         """Check anything that `digest` takes."""
         __tracebackhide__ = True
-        return self._check(Value(subject=value), options)
+        return self._check(Value(subject=value, rules=arguments.rules_of(options)), options)
 
     def check_seeds(
         self,
-        make: Callable[[int], Made],
+        make: Callable[[Any], Made],
         *,
-        seeds: int | Iterable[int] = 100,
+        seeds: int | Iterable[int | str] = 100,
         ticks: int | None = None,
         radius: int | None = None,
         step: Callable[[Made], object] | None = None,
         state: Callable[[Made], object] | None = None,
         close: Callable[[Made], object] | None = None,
+        exclude: Iterable[str | type] = (),
     ) -> None:
         """Check that each seed repeats and that seeds differ. It needs no baseline."""
         __tracebackhide__ = True
         name, nodeid = self._test_name(), plain_id(self._item.nodeid)
-        verdict = judge_seeds(name, make, seeds, ticks, radius, step=step, state=state, close=close)
+        rest = {"step": step, "state": state, "close": close, "exclude": exclude}
+        verdict = judge_seeds(name, make, seeds, ticks, radius, **rest)
         self._checks += 1
         if self._child is None or not self._child.reruns_a_check:
             record = CheckRecord(verdict, nodeid, self._checks, fingerprint=verdict.combined)
@@ -95,7 +107,7 @@ class GoldenHash:
 
     def _check(self, source: Source, options: Mapping[str, Any], **rest: Any) -> Result:
         __tracebackhide__ = True
-        source = replace(source, decimals=check_decimals(options["decimals"]))
+        options = {"name": None, "mode": None, **arguments.DEFAULTS, **options}
         with real_files():
             name, relative = self._place(options["name"], source)
         check = Check(

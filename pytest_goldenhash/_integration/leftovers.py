@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .._baseline import files
 from .._changes.dump import dump_chunk
-from .._hashing.packing import unpack
+from .._changes.unfold import view
 from .._record import CheckRecord, Dumps, expand
 
 
@@ -66,7 +66,7 @@ def _write_dumps(folder: Path, dumps: Dumps) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, packed in dumps.chunks.items():
         try:
-            lines = list(dump_chunk(unpack(base64.b64decode(packed)), dumps.min_y))
+            lines = list(dump_chunk(view(base64.b64decode(packed)), dumps.min_y))
         except Exception as error:  # The verdict stands without the dump.
             lines = [f"this chunk could not be dumped: {type(error).__name__}: {error}"]
         (folder / f"{name}.txt").write_bytes("\n".join([*lines, ""]).encode(errors="replace"))

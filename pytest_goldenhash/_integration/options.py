@@ -23,24 +23,36 @@ class Options(TypedDict, total=False):
 
     name: str | None
     decimals: int | None
+    exclude: Iterable[str | type]
     mode: Mode | None
     stress: bool
     tolerate: Iterable[FactorName] | FactorName
 
 
-class MakeOptions(Options, Generic[Made], total=False):
-    """Of every check that builds something with `make`."""
+class CodeOptions(Options, total=False):
+    """Of every check that runs the user's code."""
 
-    seed: int
     reset: Callable[[], object] | None
-    close: Callable[[Made], object] | None
     pack: FilePath | None
     meta: Mapping[str, object] | None
+
+
+class FunctionOptions(CodeOptions, total=False):
+    seeds: Iterable[int | str]
+
+
+class MakeOptions(CodeOptions, Generic[Made], total=False):
+    """Of every check that builds something with `make`."""
+
+    seed: int | str
+    close: Callable[[Made], object] | None
 
 
 class WorldOptions(MakeOptions[Made], total=False):
     radius: int
     center: tuple[int, int]
+    chunks: Iterable[Sequence[int]] | None
+    axes: str | None
     threads: int
     processes: int | None
     executor: Executor | None
@@ -53,6 +65,7 @@ class SimulationOptions(MakeOptions[Made], total=False):
     every: int
     state: Callable[[Made], object] | None
     systems: Callable[[Made], Any] | None
+    until: Callable[[Made], object] | None
     save: Callable[[Made], object] | None
     load: Callable[[Any], object] | None
 
@@ -63,12 +76,12 @@ class WithoutInputs(SimulationOptions[Made], total=False):
 
 
 class WithInputs(SimulationOptions[Made], total=False):
-    step: Callable[[Made, list[Any]], object] | None
-    inputs: Required[InputLog | Mapping[int, Sequence[Any]] | FilePath | None]
+    step: Callable[[Made, Any], object] | None
+    inputs: Required[InputLog | Mapping[int, Sequence[Any]] | Iterable[Any] | FilePath | None]
 
 
 def takes(options: type) -> Callable[[Method], Method]:
-    """Make a method's `**options` act as keyword parameters: listed, checked and with defaults."""
+    """Make a method's `**options` act as keyword parameters: listed, and checked by name."""
 
     def decorate(method: Method) -> Method:
         signature = inspect.signature(method)
@@ -82,7 +95,7 @@ def takes(options: type) -> Callable[[Method], Method]:
             __tracebackhide__ = True
             for name in given.keys() - signature.parameters.keys():
                 raise TypeError(f"{method.__name__}() got an unexpected keyword argument {name!r}")
-            return method(*args, **defaults | given)
+            return method(*args, **given)
 
         vars(call)["__signature__"] = signature
         return cast(Method, call)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from .._baseline.extent import Row, count, point
 from .._changes.diff import NOISE_ULPS, Diff, Tally
-from .._changes.walk import spell
+from .._changes.spelling import spell
 
 
 def sample_lines(diff: Diff, most: int, link: str = "->") -> list[str]:
@@ -25,6 +25,13 @@ def diff_rows(diff: Diff, most: int = 4) -> Iterator[Row]:
     for layer, tally in list(diff.layers.items())[:most]:
         for line in _tally_lines(layer, tally, most):
             yield "changed", line
+    if assumed := sorted({tally.assumed for tally in diff.layers.values()} - {""}):
+        indexed = " and ".join(f"[{', '.join(axes)}]" for axes in assumed)
+        other = 'axes="zx" for [row, column]' if assumed[-1] == "xz" else 'axes="zyx"'
+        yield (
+            "axes",
+            f"assumed {indexed}; if arrays are indexed otherwise, pass axes=, as in {other}",
+        )
 
 
 def _tally_lines(layer: str, tally: Tally, most: int) -> Iterator[str]:

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, tostring
 from .._baseline.extent import count
 from .._baseline.region import Region
 from .._changes.diff import Change
-from .._changes.walk import spell_path
+from .._changes.spelling import spell_path
 from .._diagnosis.factor import Cause
 from .._record import CheckRecord, expand
 from .._result import Verdict

@@ -9,6 +9,7 @@ from .._result import Verdict
 from .changes import diff_rows, sample_lines
 
 _LINE = 400
+_HEADLINE = 2000  # A refusal lists its places there, with the `exclude=` to paste.
 _TRACEBACK = 40
 
 
@@ -47,7 +48,7 @@ def title(verdict: Verdict) -> str:
 
 
 def headline(verdict: Verdict) -> str:
-    return printable(f"{title(verdict)}: {outcome(verdict)}")
+    return printable(f"{title(verdict)}: {outcome(verdict)}", _HEADLINE)
 
 
 def outcome(verdict: Verdict) -> str:

@@ -1,11 +1,12 @@
 """What a generator returns, as named layers and their digests."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from blake3 import blake3
 
-from .._baseline.region import MAX_LAYERS
+from .._baseline.chunks import MAX_LAYERS
 from .._baseline.states import word
 from .._hashing.attributes import attributes
 from .._hashing.chunk import Chunk, chunk_layers
@@ -13,21 +14,44 @@ from .._hashing.encode import encode, left_out
 from .._hashing.iris import iris_digest
 from .._hashing.keyed import Keyed, keyed_digest
 from .._hashing.reduce import has_counted_attributes, reduce
+from .._hashing.registry import declared_content
+from .._hashing.rules import Rules, Seen
 from .source import SINGLE, Aborted, Layout
 
+Layers = Mapping[str, tuple[Any, Rules]]  # By name: the content, and the rules for it.
 
-def split(output: object, omitted: set[str] | None) -> tuple[Layout, Mapping[str, Any]]:
+
+def split(output: object, rules: Rules, seen: Seen, stacked: bool = False) -> tuple[Layout, Layers]:
+    """`stacked` says that chunks lie above each other, so that each has a `min_y` of its own."""
     if output is None:
         raise Aborted("the generator returned None; is a `return` missing?")
-    if not hasattr(output, "__goldenhash__"):
-        if isinstance(output, Chunk) and len(layers := chunk_layers(output)) <= MAX_LAYERS:
-            return Layout(tuple(layers), layers["blocks"].ids.shape, output.min_y), layers
-        if isinstance(output, Mapping) and (layers := _named_layers(output, omitted)):
+    if declared_content(type(output)) is None:
+        if isinstance(output, Chunk) and len(found := chunk_layers(output)) + stacked <= MAX_LAYERS:
+            found |= {"min_y": output.min_y} if stacked else {}
+            layers = _kept(found, rules, seen, always=("blocks", "biomes", "min_y"))
+            size, min_y = found["blocks"].ids.shape, 0 if stacked else output.min_y
+            return Layout(tuple(layers), size, min_y), layers
+        if isinstance(output, Mapping) and (found := _named_layers(output, seen)):
+            if not (layers := _kept(found, rules, seen)):
+                raise Aborted("exclude leaves out every layer")
             return Layout(tuple(layers)), layers
-    return Layout((SINGLE,)), {SINGLE: output}
+    return Layout((SINGLE,)), {SINGLE: (output, rules)}
 
 
-def _named_layers(output: Mapping[Any, Any], omitted: set[str] | None) -> dict[str, Any]:
+def _kept(found: Mapping[str, Any], rules: Rules, seen: Seen, always: Sequence[str] = ()) -> Layers:
+    if not rules.exclude:
+        return {name: (layer, rules) for name, layer in found.items()}
+    layers = {}
+    for name, layer in found.items():
+        plain = name.removeprefix(".")
+        if name not in always and (matching := rules.exclude.matching(plain, layer)):
+            seen.excluded.update(matching)
+        else:
+            layers[name] = layer, replace(rules, exclude=rules.exclude.below(plain))
+    return layers
+
+
+def _named_layers(output: Mapping[Any, Any], seen: Seen) -> dict[str, Any]:
     """Its items, and as `.name` each attribute that counts. Empty if they are no fit layers."""
     if len(output) > MAX_LAYERS or not all(
         isinstance(n, str) and 0 < len(n) <= 200 for n in output
@@ -41,8 +65,8 @@ def _named_layers(output: Mapping[Any, Any], omitted: set[str] | None) -> dict[s
         extras = {f".{name}": item for name, item in found if not _repeats(name, item, items)}
     if len(items | extras) < len(items) + len(extras) or len(items | extras) > MAX_LAYERS:
         return {}
-    if omitted is not None and type(output) is not dict:
-        omitted.update(left_out(output, reduce(output) if counted else items))
+    if seen.warns and type(output) is not dict:
+        seen.omitted.update(left_out(output, reduce(output) if counted else items))
     return items | extras
 
 
@@ -53,13 +77,11 @@ def _repeats(name: str, attribute: object, items: Mapping[str, Any]) -> bool:
     return name in items and items[name] is attribute
 
 
-def layers_row(
-    layers: Mapping[str, Any], format: str, decimals: int | None, omitted: set[str] | None = None
-) -> str:
+def layers_row(layers: Layers, format: str, seen: Seen | None = None) -> str:
     digests = []
-    for name, layer in layers.items():
+    for name, (layer, rules) in layers.items():
         if format != "iris" and type(layer) is not Keyed:
-            digests.append(blake3(encode(layer, decimals, name, omitted=omitted)).hexdigest())
+            digests.append(blake3(encode(layer, rules, name, seen=seen).data).hexdigest())
             continue
         try:
             digests.append(iris_digest(layer) if format == "iris" else keyed_digest(layer))

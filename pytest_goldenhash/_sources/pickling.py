@@ -19,6 +19,7 @@ from typing import Any
 
 import cloudpickle
 
+from .._hashing.registry import REGISTERED
 from .source import Aborted, aborted
 
 _TEST_FILE = re.compile(r"[/\\](conftest|test_\w*|\w*_test)\.py$")
@@ -35,10 +36,10 @@ def dump(value: object) -> Pickled:
     files = {module.__name__: str(module.__file__) for module in modules}
     try:
         with _by_value(modules):
-            return Pickled(cloudpickle.dumps(value), files)
+            return Pickled(cloudpickle.dumps((value, REGISTERED)), files)
     except Exception:
         try:
-            return Pickled(cloudpickle.dumps(value), files)
+            return Pickled(cloudpickle.dumps((value, REGISTERED)), files)
         except Exception as error:
             failure = aborted("make cannot be sent to another process", error)
             raise Aborted(f"{failure.message}; create such objects inside make") from error
@@ -50,9 +51,11 @@ def load(pickled: Pickled) -> Any:
         sys.meta_path.append(_FINDER)
     _FINDER.files.update(pickled.files)
     try:
-        return pickle.loads(pickled.data)
+        value, registered = pickle.loads(pickled.data)
     except Exception as error:
         raise aborted("a worker could not load make", error) from error
+    REGISTERED.update(registered)
+    return value
 
 
 def _is_test_code(module: object) -> bool:

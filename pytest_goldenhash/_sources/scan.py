@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from .._baseline.extent import Extent, Key
 from .._baseline.model import Baseline, escape
 from .._baseline.store import MAX_BASELINE, Draft
+from .._hashing.rules import Seen
 from .layers import describe_layout, layout_identity
 from .source import Aborted, Instance, Layout, Output, Source, always
 
@@ -18,7 +19,7 @@ class Scan:
     baseline: Baseline  # With no provenance yet.
     layout: Layout
     contents: Mapping[Key, bytes]
-    omitted: Collection[str] = ()
+    omitted: Collection[str] = ()  # What the digest leaves out, if the source `warns`.
     # The first chunk that differs from its baseline, as the scan's own generator gave it twice more
     # before it was closed; or what that raised.
     asked_again: Sequence[Output] | BaseException = ()
@@ -36,7 +37,7 @@ def scan(
     """Keeps the content that differs from `expected`, and hands `draft` all that it will take."""
     extent, total = source.extent, len(source.extent)
     contents: dict[Key, bytes] = {}
-    omitted: set[str] = set()
+    seen = Seen()
     room, differing = MAX_BASELINE, None
 
     def has_room() -> bool:
@@ -45,18 +46,18 @@ def scan(
     def wanted(key: Key) -> str | None:
         if keep_all or (draft is not None and draft.wants_more):
             return ""
-        return expected[key] if expected is not None and has_room() else None
+        return expected.get(key) if expected is not None and has_room() else None
 
     with source.open() as instance, closing(instance.produce(None, wanted)) as outputs:
         for done, output in enumerate(outputs, 1):
-            key, row, content, layout, left_out = output
-            omitted.update(left_out)
+            key, row, content, layout, noticed = output
+            seen.add(noticed)
             if done == 1:
                 first, rows = output, extent.blank_rows(layout.layers)
             elif layout != first.layout:
                 raise _uneven(extent, output, first)
             rows[extent.slot(key)] = row
-            differs = expected is not None and expected[key] != row
+            differs = expected is not None and expected.get(key) != row
             differing = differing or (key if differs else None)
             if content is not None and draft is not None:
                 draft.add(key, content)
@@ -66,10 +67,18 @@ def scan(
             if progress is not None:
                 progress(done, total)
         again = _ask_again(instance, differing) if differing and extent.any_order else ()
+    require_excluded(source, seen)
     identity = source.identity() | {"name": escape(name)} | layout_identity(first.layout)
     recorded = expected.combined if expected is not None and not differing else None
     baseline = Baseline(source.format, identity, {}, extent, rows, recorded)
-    return Scan(baseline, first.layout, contents, omitted, again)
+    return Scan(baseline, first.layout, contents, seen.omitted, again)
+
+
+def require_excluded(source: Source, seen: Seen) -> None:
+    try:
+        source.rules.exclude.require_matched(seen.excluded)
+    except ValueError as error:
+        raise Aborted(str(error)) from None
 
 
 def _ask_again(instance: Instance, key: Key) -> Sequence[Output] | BaseException:

@@ -8,12 +8,14 @@ from typing import Any
 
 from .._baseline.extent import Key
 from .._baseline.model import Baseline
-from .._baseline.states import State, hash_state, state_row, systems_row
+from .._baseline.states import END, State, hash_state, state_row, systems_row
 from .._baseline.ticks import Ticks
-from .._hashing.packing import try_pack
+from .._hashing.packing import attempt, pack
+from .._hashing.rules import Seen
 from .awaiting import call
+from .episode import Episode, is_generator
 from .idling import IdleWatch, refuse_generator_function
-from .inputs import InputLog
+from .inputs import Inputs
 from .source import Aborted, Output, Source, Wanted, aborted, closed, never
 
 
@@ -25,14 +27,21 @@ class Simulation(Source):
     step: Callable[..., object] | None = None
     state: Callable[[Any], object] | None = None
     systems: Callable[[Any], Any] | None = None
-    inputs: InputLog | None = None
+    until: Callable[[Any], object] | None = None
+    inputs: Inputs | None = None
     save: Callable[[Any], object] | None = None
     load: Callable[[Any], object] | None = None
 
     @contextmanager
     def open(self) -> Iterator["Running"]:
         with self._built() as sim:
-            yield Running(self, sim)
+            if not is_generator(sim) or self.step or self.state or self.systems:
+                yield Running(self, sim)
+                return
+            with closed(Episode(sim), Episode.close) as episode:
+                if self.restorable:
+                    raise Aborted("a generator cannot be saved and loaded; drop save= and load=")
+                yield Running(self, episode)
 
     @property
     def restorable(self) -> bool:
@@ -64,8 +73,10 @@ class Simulation(Source):
             yield Running(self, loaded, pause + 1)
 
     def warnings(self, baseline: Baseline) -> list[str]:
-        first = baseline[0,][:64]
-        if len(baseline) == 1 or not all(row.startswith(first) for row in baseline.values()):
+        if self.extent.ticks and not self.extent.last_tick(baseline.rows):
+            return ["the run ends at tick 0, so this proves nothing of the step"]
+        states = {baseline[key][:64] for key in baseline if baseline.has_content(key)}
+        if len(baseline) == 1 or len(states) > 1:
             return []
         return [
             "the state is the same at every hashed tick, so this proves nothing of the step; "
@@ -73,6 +84,8 @@ class Simulation(Source):
         ]
 
     def state_of(self, sim: Any) -> object:
+        if isinstance(sim, Episode):
+            return sim.latest
         state = call(self.state, sim) if self.state is not None else call(_method(sim, "state"))
         if state is None:
             raise Aborted("the state is None; is a `return` missing?")
@@ -84,6 +97,7 @@ class Running:
     source: Simulation
     subject: Any
     next_tick: int = 0
+    ended: int | None = None  # The last tick, once the run has ended by itself.
 
     def produce(
         self, keys: Sequence[Key] | None = None, wanted: Wanted = never
@@ -91,41 +105,70 @@ class Running:
         """Runs on from `next_tick` to the last of the keys."""
         extent, chosen = self.source.extent, set(keys or ())
         start, (stop,) = self.next_tick, max(chosen, default=(extent.ticks,))
-        watch = IdleWatch(self.source.state_of, self.source.decimals)
+        watch = IdleWatch(self.source.state_of, self.source.rules)
+
+        def asked(tick: int) -> bool:
+            return keys is None or (tick,) in chosen
+
         for tick in range(start, stop + 1):
-            given = keys is None or (tick,) in chosen
             try:
-                output = self._tick(tick, wanted if given else never, watch)
+                wants = wanted if asked(tick) else never
+                output = self._tick(tick, wants, watch) if self.ended is None else None
+                if self.ended is not None and self.ended < tick:
+                    tick = extent.after(self.ended)
+                    output = self._last_row(tick, wanted if asked(tick) else never)
+                    self.next_tick = extent.ticks + 1
+                else:
+                    self.next_tick = tick + 1
             except (Exception, SystemExit) as error:
                 raise aborted(f"tick {tick}", error, (tick,)) from error
-            self.next_tick = tick + 1
-            if given and output is not None:
+            if asked(tick) and output is not None:
                 yield output
-        if (start, stop) == (0, extent.ticks):
+            if self.next_tick > extent.ticks:
+                break
+        if start == 0 and self.next_tick > extent.ticks:
             watch.finish(every_tick=extent.every == 1)
 
     def packed_state(self) -> bytes | None:
-        return try_pack(self.source.state_of(self.subject), self.source.decimals)
+        return attempt(pack, self.source.state_of(self.subject), self.source.rules)
+
+    def _last_row(self, tick: int, wanted: Wanted) -> Output:
+        """It holds what a generator returned, or else the last state if no other row does."""
+        source, end = self.source, f"{END}{self.ended}"
+        value = self.subject.returned if isinstance(self.subject, Episode) else None
+        if value is None and source.extent.has(self.ended or 0):
+            return Output((tick,), end)
+        value = source.state_of(self.subject) if value is None else value
+        output = source.state_output((tick,), value, wanted)
+        return output._replace(row=f"{output.row} {end}")
 
     def _tick(self, tick: int, wanted: Wanted, watch: IdleWatch) -> Output | None:
         """State is hashed as soon as it is read, so it may be live and mutable."""
         source, sim = self.source, self.subject
         hashed = source.extent.has(tick)
-        omitted: set[str] = set()
+        seen = Seen(source.warns)
         stages = []
+
+        def events() -> tuple[object, ...]:
+            return () if source.inputs is None or not tick else (source.inputs.events(tick),)
 
         def advance(name: str, function: Callable[..., object], *args: object) -> None:
             refuse_generator_function(function, name)
-            events = () if source.inputs is None else (source.inputs.events(tick),)
-            watch.stepped(name, sim, call(function, *args, *events))
+            watch.stepped(name, sim, call(function, *args, *events()))
 
         def read(after: str | None) -> tuple[object, State]:
             value = source.state_of(sim)
-            state = hash_state(value, source.decimals, "state", omitted if source.warns else None)
+            state = hash_state(value, source.rules, source.root, seen)
             watch.saw(after, value, state)
             return value, state
 
-        if tick and source.systems is not None:
+        if isinstance(sim, Episode):
+            if not sim.advance(*events()):
+                if not tick:
+                    raise Aborted("the generator ended before its first `yield`")
+                self.ended = tick - 1
+                return None
+        elif tick and source.systems is not None:
             for name, system in _named(source.systems(sim)):
                 try:
                     advance(f"the system {name}", system)
@@ -138,15 +181,17 @@ class Running:
             advance("the step", source.step, sim)
         elif tick:
             advance("the step", _method(sim, "step"))
-        if not hashed:
-            return None
-        if stages:
-            row = systems_row(stages)
-        else:
-            value, state = read("the step" if tick else None)
-            row = state_row(state)
-        content = None if wanted((tick,)) in (None, row) else try_pack(value, source.decimals)
-        return Output((tick,), row, content, omitted=omitted)
+        output = None
+        if hashed:
+            if not stages:
+                value, state = read("the step" if tick else None)
+            row = systems_row(stages) if stages else state_row(state)
+            content = None if wanted((tick,)) in (None, row) else attempt(pack, value, source.rules)
+            output = Output((tick,), row, content, seen=seen)
+        judged = sim.latest if isinstance(sim, Episode) else sim
+        if source.until is not None and call(source.until, judged):
+            self.ended = tick
+        return output
 
 
 def _method(sim: object, name: str) -> Callable[..., object]:

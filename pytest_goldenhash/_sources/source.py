@@ -2,18 +2,22 @@
 
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 from .._baseline.extent import Extent, Key
-from .._baseline.model import Baseline
+from .._baseline.model import Baseline, escape
+from .._baseline.seeds import Seed, spell_seed
+from .._baseline.states import hash_state, state_row
 from .._changes.diff import Diff
 from .._changes.dump import dump_value
-from .._changes.scene import OF_A_STATE, Captions
+from .._changes.scene import OF_A_STATE, Captions, Scene
 from .._hashing.encode import digest
+from .._hashing.packing import attempt, pack
+from .._hashing.rules import EXACT, Rules, Seen
 from .._hashing.wire import Record
 from .awaiting import call
 
@@ -51,7 +55,7 @@ class Output(NamedTuple):
     row: str
     content: bytes | None = None  # Packed, and only if it was wanted.
     layout: Layout = Layout()
-    omitted: Collection[str] = ()  # What the digest left out, if the source `warns`.
+    seen: Seen | None = None
 
 
 # Whether to keep a key's content. None means no; a row means yes, unless the key gives that row.
@@ -85,16 +89,16 @@ class Source(ABC):
 
     root: ClassVar[str] = "value"  # How paths into the content begin.
     captions: ClassVar[Captions] = OF_A_STATE
-    formats: ClassVar[tuple[str, ...]] = ("native",)
+    has_instance: ClassVar[bool] = True  # Whether one object serves all keys.
 
     extent: Extent
     make: Callable[[Any], Any] | None = None  # None if the test computed the output itself.
-    seed: int | None = None
+    seed: Seed | None = None
     reset: Callable[[], object] | None = None
     close: Callable[[Any], object] | None = None
     threads: int = 1
     format: str = "native"
-    decimals: int | None = None
+    rules: Rules = EXACT
     warns: bool = False  # Whether outputs list what their digest leaves out.
 
     @abstractmethod
@@ -103,13 +107,26 @@ class Source(ABC):
 
     def identity(self) -> dict[str, str]:
         """As much of the baseline's identity as is known before anything is generated."""
-        parts = {"kind": self.extent.kind, "seed": self.seed, **self.extent.header()}
-        parts["decimals"] = self.decimals
-        return {key: str(value) for key, value in parts.items() if value is not None}
+        seed = None if self.seed is None else spell_seed(self.seed)
+        parts = {"kind": self.extent.kind, "seed": seed, **self.extent.header()}
+        parts["decimals"] = None if self.rules.decimals is None else str(self.rules.decimals)
+        parts["exclude"] = escape(" ".join(self.rules.exclude.entries())) or None
+        return {key: value for key, value in parts.items() if value is not None}
 
     def serial(self) -> Self:
         """The same source, on this thread of this process."""
         return replace(self, threads=1)
+
+    def seeded(self, seed: Seed) -> Self:
+        return replace(self, seed=seed)
+
+    def reseeded(self, shift: int) -> Self:
+        """The same source with another seed, unless `shift` is 0."""
+        return self if self.seed is None else self.seeded(shifted(self.seed, shift))
+
+    @property
+    def formats(self) -> tuple[str, ...]:
+        return ("native",)
 
     @property
     def restorable(self) -> bool:
@@ -135,7 +152,7 @@ class Source(ABC):
         """`sides` is the old and the new content. Changes in the `lead` fields come first."""
         diff.add_state(self.root, sides[0], sides[1], lead)
 
-    def dumps(self, content: Any, layout: Layout) -> Iterator[tuple[str, Iterator[str]]]:
+    def dumps(self, key: Key, content: Any, layout: Layout) -> Iterator[tuple[str, Iterator[str]]]:
         """The content as lines of text, in parts; each with the end of its title."""
         yield "", dump_value(self.root, content)
 
@@ -149,11 +166,25 @@ class Source(ABC):
         named = isinstance(fields, dict) and all(isinstance(name, str) for name in fields)
         return fields if named else {SINGLE: content}
 
+    def scene(self, scene: Scene, first: Key, layout: Layout) -> Scene:
+        """With what pictures of a difference at `first` need to know of this source."""
+        return scene
+
+    def state_output(self, key: Key, value: object, wanted: Wanted) -> Output:
+        seen = Seen(self.warns)
+        row = state_row(hash_state(value, self.rules, self.root, seen))
+        content = None if wanted(key) in (None, row) else attempt(pack, value, self.rules)
+        return Output(key, row, content, seen=seen)
+
     def _built(self) -> AbstractContextManager[Any]:
         assert self.make is not None
         if self.reset is not None:
             call_or_abort("reset()", self.reset)
         return closed(call_or_abort(f"make({self.seed!r})", self.make, self.seed), self.close)
+
+
+def shifted(seed: Seed, shift: int) -> Seed:
+    return seed + shift if isinstance(seed, int) else seed + "2" * shift
 
 
 def fresh_rows(source: Source, keys: Sequence[Key] | None = None) -> dict[Key, str]:

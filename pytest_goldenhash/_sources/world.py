@@ -1,4 +1,4 @@
-"""A generator, scanned over a square of chunks."""
+"""A generator, scanned over a set of chunks."""
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
@@ -6,27 +6,26 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from .._baseline.chunks import Chunks
 from .._baseline.extent import Key
 from .._baseline.model import FORMATS, Baseline, escape, layer_names
-from .._baseline.region import Region
 from .._changes.diff import Diff
 from .._changes.dump import dump_cells, dump_value
-from .._changes.scene import OF_CHUNKS
-from .._hashing.packing import try_pack
+from .._changes.scene import OF_CHUNKS, Scene
+from .._hashing.packing import attempt, pack_layers
+from .._hashing.rules import EXACT, Seen
 from . import parallel
 from .awaiting import call
 from .layers import layers_row, require_iris, split
 from .source import Aborted, Instance, Layout, Output, Source, Wanted, aborted, never
 
-_WINDOW = 8  # The radius of the pictures, in chunks.
-
 
 @dataclass(frozen=True, kw_only=True)
 class World(Source):
     captions = OF_CHUNKS
-    formats = FORMATS
 
-    extent: Region
+    extent: Chunks
+    axes: str | None = None
     processes: int | None = None
     executor: Executor | None = None
     saved_settings: Mapping[str, str] | None = None  # What a saved world ignores and folds.
@@ -56,35 +55,49 @@ class World(Source):
         return replace(self, threads=1, processes=None, executor=None)
 
     @property
+    def formats(self) -> tuple[str, ...]:
+        """Iris's header has room for nothing else than a square around a seed that is a number."""
+        square = "radius" in self.extent.header()
+        fits = square and isinstance(self.seed, int) and not self.rules.exclude
+        return FORMATS if fits else super().formats
+
+    @property
     def reads_files(self) -> bool:
         return self.saved_settings is not None
 
     def gives_row(self, content: Any, baseline: Baseline, key: Key) -> bool:
-        layers = {name: content[name] for name in layer_names(baseline.identity)}
-        row = layers_row(layers, baseline.format, None)
+        layers = {name: (content[name], EXACT) for name in layer_names(baseline.identity)}
+        row = layers_row(layers, baseline.format)
         return len(layers) == len(content) and row == baseline[key]
 
     def add_changes(
         self, diff: Diff, key: Key, sides: Sequence[Any], layout: Layout, lead: Sequence[str]
     ) -> None:
-        diff.add_chunk(key, sides[0], sides[1], layout.min_y)
+        diff.add_chunk(key, sides[0], sides[1], _min_y(key, sides[1], layout), self.axes)
 
-    def dumps(self, content: Any, layout: Layout) -> Iterator[tuple[str, Iterator[str]]]:
+    def dumps(self, key: Key, content: Any, layout: Layout) -> Iterator[tuple[str, Iterator[str]]]:
         rest = dict(content)
-        if (min_y := layout.min_y) is not None:
+        if (min_y := _min_y(key, content, layout)) is not None:
             yield ", blocks (x y z name, without air)", dump_cells(rest.pop("blocks"), min_y)
             yield ", biomes (x y z name)", dump_cells(rest.pop("biomes"), min_y, 4)
         yield from (("", dump_value(name, layer)) for name, layer in rest.items())
 
     def window(self, first: Key) -> dict[Key, Key]:
-        radius = min(self.extent.radius, _WINDOW)
-        slack = self.extent.radius - radius
-        pairs = zip(self.extent.center, first, strict=True)
-        x, z = (max(middle - slack, min(middle + slack, at)) for middle, at in pairs)
-        return {key: key for key in sorted(Region((x, z), radius))}
+        return {key: (key[0], key[-1]) for key in self.extent.around(first)}
+
+    def scene(self, scene: Scene, first: Key, layout: Layout) -> Scene:
+        min_y = _min_y(first, scene.new[first[0], first[-1]], layout)
+        return replace(scene, min_y=min_y, axes=self.axes)
 
     def layers(self, content: Any) -> Mapping[str, Any]:
         return dict(content)
+
+
+def _min_y(key: Key, content: Mapping[str, Any], layout: Layout) -> int | None:
+    """Of a `Chunk`. One with three coordinates that gives no height lies where they put it."""
+    if len(key) == 2 or layout.size is None:
+        return layout.min_y
+    return int(content["min_y"] or key[1] * layout.size[1])
 
 
 @dataclass
@@ -105,12 +118,15 @@ class _Generator:
         """Generate and hash at once: the generator may reuse its buffers for the next chunk."""
         world, generator = self.world, self.subject
         try:
-            omitted: set[str] | None = set() if world.warns else None
-            layout, layers = split(call(getattr(generator, "generate", generator), *key), omitted)
+            seen = Seen(world.warns)
+            made = call(getattr(generator, "generate", generator), *key)
+            layout, layers = split(made, world.rules, seen, stacked=len(key) == 3)
             if world.format == "iris":
                 require_iris(layout)
-            row = layers_row(layers, world.format, world.decimals, omitted)
-            content = None if unless in (None, row) else try_pack(layers, world.decimals)
-            return Output(key, row, content, layout, omitted or ())
+            row = layers_row(layers, world.format, seen)
+            content = None if unless in (None, row) else attempt(pack_layers, layers)
+            return Output(
+                key, row, content, layout, seen if seen.omitted or seen.excluded else None
+            )
         except (Exception, SystemExit) as error:
             raise aborted(world.extent.describe(key), error, key) from error

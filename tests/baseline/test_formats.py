@@ -12,14 +12,14 @@ from pytest_goldenhash._baseline.provenance import pack_digest
 from pytest_goldenhash._baseline.reading import Corrupt, parse, read
 from pytest_goldenhash._baseline.region import Region
 from pytest_goldenhash._baseline.writing import render
-from pytest_goldenhash._gate import arguments
+from pytest_goldenhash._gate import sources
 from pytest_goldenhash._sources.scan import scan
 from tests.iris_world import IrisWorld
 
 
 def world(name="w", format="native", center=(0, 0), radius=1):
     make = IrisWorld.between(0, 4) if format == "iris" else lambda seed: lambda x, z: [x, z]
-    source = arguments.world(make, seed=-3, center=center, radius=radius)
+    source = sources.world(make, seed=-3, center=center, radius=radius)
     return scan(replace(source, format=format), name).baseline
 
 
@@ -30,7 +30,7 @@ def simulation(field="hp", ticks=5, every=2):
             field: sim.copy,
         }
 
-    source = arguments.simulation(
+    source = sources.simulation(
         lambda seed: {"N": 0}, seed=1, ticks=ticks, every=every, state=dict, systems=systems
     )
     return scan(source, "sim").baseline
@@ -124,8 +124,8 @@ def test_damage_is_named(sample, edit, reason):
 
 
 def test_a_newer_version_and_an_oversized_file_are_not_to_be_replaced(tmp_path, monkeypatch):
-    with pytest.raises(Corrupt, match=r"version 2.*upgrade") as newer:
-        parsed(SAMPLES[0].replace("v1", "v2"))
+    with pytest.raises(Corrupt, match=r"version 3.*upgrade") as newer:
+        parsed(SAMPLES[0].replace("v1", "v3"))
     (tmp_path / "b").write_text(SAMPLES[0])
     monkeypatch.setattr(reading, "MAX_FILE", 10)
     with pytest.raises(Corrupt, match="larger") as large:

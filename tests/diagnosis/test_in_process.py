@@ -9,13 +9,13 @@ import numpy as np
 from pytest_goldenhash._baseline.comparison import compare
 from pytest_goldenhash._diagnosis.in_process import rerun_here
 from pytest_goldenhash._diagnosis.repeatability import Reruns
-from pytest_goldenhash._gate import arguments
+from pytest_goldenhash._gate import sources
 from pytest_goldenhash._sources.scan import scan
 
 
 def mismatch(old_make, new_make, **options):
-    old = scan(arguments.world(old_make, seed=1, radius=2), "w").baseline
-    world = arguments.world(new_make, seed=1, radius=2, **options)
+    old = scan(sources.world(old_make, seed=1, radius=2), "w").baseline
+    world = sources.world(new_make, seed=1, radius=2, **options)
     scanned = scan(world, "w", expected=old)
     keys = compare(old, scanned.baseline).keys[:4]
     return rerun(world, scanned, {key: old[key] for key in keys})
@@ -72,7 +72,7 @@ def test_a_threaded_scan_that_differs_while_a_serial_one_matches_is_said_so():
     found = mismatch(flat, lambda seed: generate, threads=3)
     assert factors(found) == ["threads"]
     assert "a serial scan matches" in found.causes[0].evidence
-    world = arguments.world(lambda seed: generate, seed=1, radius=2, threads=3)
+    world = sources.world(lambda seed: generate, seed=1, radius=2, threads=3)
     assert factors(rerun(world, scan(world, "w"), {})) == ["threads"]
 
 

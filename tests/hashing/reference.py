@@ -73,3 +73,39 @@ def array_stream(array):
 
 def digest(value):
     return blake3(stream(value)).hexdigest()
+
+
+def graph_digest(state):
+    """Of a dict with text keys, whose objects lie in lists, attributes and empty containers."""
+    tables, references, queue, owner = {"": [None]}, {}, [], ""
+
+    def add(key, entry):
+        if key not in references:
+            table = tables.setdefault(owner, [])
+            references[key] = b"o" + count(len(table)) + stream(owner)
+            table.append(entry if isinstance(entry, bytes) else None)
+            queue.extend([] if isinstance(entry, bytes) else [(owner, len(table) - 1, entry)])
+        return references[key]
+
+    def part(value):
+        if hasattr(value, "__dict__") or hasattr(value, "__slots__"):
+            return add(id(value), value)
+        if not isinstance(value, list | tuple):
+            return stream(value)
+        data = b"l" + count(len(value)) + b"".join([part(item) for item in value])
+        return add(data, data) if len(value) >= 16 else data
+
+    def size(name):
+        return len(state[name]) if isinstance(state[name], list | tuple | dict) else 0
+
+    entries = []
+    for owner in sorted(state, key=lambda name: (-size(name), stream(name))):
+        entries.append(stream(owner) + part(state[owner]))
+    tables[""][0] = b"d" + count(len(entries)) + b"".join(sorted(entries))
+    for owner, number, value in queue:
+        names = sorted(getattr(value, "__slots__", None) or vars(value), key=stream)
+        fields = b"".join([stream(name) + part(getattr(value, name)) for name in names])
+        head = b"r" + stream(type(value).__name__) + b"d" + count(len(names))
+        tables[owner][number] = head + fields
+    rest = sorted(stream(o) + b"l" + count(len(t)) + b"".join(t) for o, t in tables.items())
+    return blake3(b"r" + stream("#graph") + b"d" + count(len(rest)) + b"".join(rest)).hexdigest()

@@ -15,6 +15,7 @@ from PIL import Image
 from pytest_goldenhash import Chunk, Keyed, digest
 from pytest_goldenhash._baseline.states import hash_state
 from pytest_goldenhash._hashing.encode import encode
+from pytest_goldenhash._hashing.rules import EXACT, Seen
 from pytest_goldenhash._sources.layers import layers_row, split
 
 BLOCKS = np.full((1, 1, 1), "a")
@@ -68,12 +69,13 @@ COUNTED = {
 
 
 def as_chunk(value, omitted=None):
-    return layers_row(split(value, omitted)[1], "native", None, omitted)
+    seen = Seen(True, set() if omitted is None else omitted)
+    return layers_row(split(value, EXACT, seen)[1], "native", seen)
 
 
 @pytest.mark.parametrize("make", COUNTED.values(), ids=COUNTED)
 def test_it_counts_as_a_value_a_state_and_a_chunk(make):
-    for way_in in (digest, as_chunk, lambda value: hash_state(value, None, "state").fields):
+    for way_in in (digest, as_chunk, lambda value: hash_state(value).fields):
         assert way_in(make(1)) == way_in(make(1)) != way_in(make(2))
 
 
@@ -96,7 +98,7 @@ def test_a_subclass_that_adds_nothing_hashes_as_its_base():
 )
 def test_what_the_released_rules_leave_out_keeps_its_digest_and_is_named(value, plain, warning):
     as_value, as_layers = set(), set()
-    assert encode(value, None, omitted=as_value) == encode(plain, None)
+    assert encode(value, seen=Seen(True, as_value)).data == encode(plain).data
     assert as_chunk(value, as_layers) == as_chunk(plain)
     (text,) = as_value
     assert (warning in text, "to count" in text, as_layers) == (True, True, as_value)
@@ -111,7 +113,7 @@ def test_nothing_is_said_of_objects_that_lose_nothing():
         *(pd.DataFrame({"a": [1]}), subclass(pd.Series)([1]), Image.new("L", (1, 1)), Mob(1)),
         *(collections.namedtuple("P", "x")(1), range(2)),
     ]
-    encode(whole, None, omitted=omitted)
+    encode(whole, seen=Seen(True, omitted))
     assert omitted == set()
 
 

@@ -8,6 +8,7 @@ import enum
 import fractions
 import functools
 import struct
+import threading
 import types
 
 import numpy as np
@@ -219,19 +220,6 @@ def test_a_palette_changed_in_place_is_seen():
     assert digest(keyed) != before
 
 
-def cycle():
-    state = {"agents": []}
-    state["agents"].append(Entity(state, 1))
-    return state
-
-
-def ring():
-    flock = [Entity(n, None) for n in range(20)]
-    for bird in flock:
-        bird.id = flock[1:]
-    return flock
-
-
 class Metres(np.ndarray):
     unit = "m"
 
@@ -240,10 +228,12 @@ class Metres(np.ndarray):
     ("make", "error", "message"),
     [
         (lambda: {"agents": [1, 2, 3, object()]}, TypeError, r'value\["agents"\]\[3\]: .* object'),
-        (lambda: [Entity(0, print)] * 9, TypeError, r"value\[0\]\.id"),
-        (ring, ValueError, r"value\[0\]\.id\[0\].*cycle"),
+        (lambda: [Entity(0, threading.Lock())] * 9, TypeError, r"value\[0\]\.id"),
+        (lambda: print, TypeError, "call, await or list it"),
+        (lambda: (n for n in ()), TypeError, "generator"),
+        (lambda: {"a": map(abs, [1])}, TypeError, "map"),
+        (lambda: Keyed([3], {0: "a"}), ValueError, "id 3 is not in the palette"),
         (lambda: iter([1]), TypeError, "list_iterator"),
-        (cycle, ValueError, r'value\["agents"\]\[0\]\.position: .*cycle'),
         (lambda: functools.reduce(lambda v, _: {"k": v}, range(5000), 0), ValueError, "nested"),
         (lambda: np.zeros(2).view(Metres), TypeError, "drop its unit"),
         (lambda: Keyed([0, -1], ["a"]), ValueError, "id -1 is outside"),
@@ -259,3 +249,15 @@ class Metres(np.ndarray):
 def test_what_cannot_be_hashed_is_an_error_that_says_where(make, error, message):
     with pytest.raises(error, match=message):
         digest(make())
+
+
+def test_a_palette_may_be_a_dict_and_biomes_one_map():
+    ids = np.array([[-1, 10**9], [-1, -1]])
+    names = digest(np.array([["a", "b"], ["a", "a"]]))
+    assert digest(Keyed(ids, {-1: "a", 10**9: "b", 5: "unused"})) == names
+    assert digest(Keyed(ids, {"a": -1, "b": 10**9})) == names
+    blocks, flat = np.full((16, 8, 16), "stone"), np.arange(256).reshape(16, 16) % 7
+    full = Keyed(flat[:, None].repeat(8, axis=1), list("abcdefg"))
+    assert digest(Chunk(blocks, Keyed(flat, dict(enumerate("abcdefg"))))) == digest(
+        Chunk(blocks, full)
+    )

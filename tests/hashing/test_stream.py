@@ -1,5 +1,6 @@
 import contextlib
 import hashlib
+import random
 import re
 import zlib
 from pathlib import Path
@@ -15,7 +16,9 @@ from pytest_goldenhash._hashing import packing
 from pytest_goldenhash._hashing.iris import iris_digest
 from pytest_goldenhash._hashing.keyed import keyed_digest
 from pytest_goldenhash._hashing.packing import pack, unpack
+from pytest_goldenhash._hashing.rules import Rules
 from tests.hashing import reference
+from tests.hashing.graphs import Node, ring
 from tests.hashing.values import Entity, everything, values
 
 PAGE = (Path(__file__).parents[2] / "docs" / "digest.md").read_text(encoding="utf-8")
@@ -29,6 +32,7 @@ def test_the_encoder_agrees_with_the_specification(value):
 
 def test_the_published_vectors_hold():
     scope = {"np": np, "Keyed": Keyed, "Chunk": Chunk, "Entity": Entity}
+    scope |= {"Node": Node, "ring": ring, "random": random}
     assert len(VECTORS) > 15
     assert [(code, digest(eval(code, scope))) for code, _ in VECTORS] == VECTORS
 
@@ -66,12 +70,12 @@ def test_large_arrays_hash_alike_in_blocks_whatever_their_layout(shape):
 @settings(max_examples=400)
 @given(everything, st.none() | st.integers(-2, 4))
 def test_packed_content_comes_back_with_the_same_digest(value, decimals):
-    assert digest(unpack(pack(value, decimals))) == digest(value, decimals=decimals)
+    assert digest(unpack(pack(value, Rules(decimals)))) == digest(value, decimals=decimals)
 
 
 @given(values)
 def test_a_states_digest_is_the_digest_of_the_state(value):
-    assert hash_state(value, None, "state").digest == digest(value)
+    assert hash_state(value).digest == digest(value)
 
 
 @given(values, st.data())

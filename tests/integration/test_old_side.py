@@ -6,7 +6,7 @@ import pytest
 from pytest_goldenhash._baseline import store
 from pytest_goldenhash._baseline.region import Region
 from pytest_goldenhash._baseline.store import Draft, Store
-from pytest_goldenhash._gate import arguments
+from pytest_goldenhash._gate import sources
 from pytest_goldenhash._sources.scan import scan
 from tests.iris_world import real_terrain
 from tests.project import WORLD
@@ -130,7 +130,7 @@ def test_the_store_is_bounded_and_evicts_only_its_own_files(tmp_path, monkeypatc
 
 def test_289_real_chunks_take_under_3_mb(tmp_path, data):
     real = real_terrain(data)(0)
-    world = arguments.world(lambda seed: lambda x, z: real(x % 8 - 4, z % 8 - 4), seed=0, radius=8)
+    world = sources.world(lambda seed: lambda x, z: real(x % 8 - 4, z % 8 - 4), seed=0, radius=8)
     draft = Draft(Store(tmp_path), Region.most_stored)
     draft.close(combined := scan(world, "w", draft=draft).baseline.combined)
     assert len(Store(tmp_path).get(combined, world.extent)) == 289

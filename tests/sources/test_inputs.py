@@ -45,7 +45,7 @@ def test_only_text_events_are_saved(tmp_path):
 
 
 def row(**stages):
-    return systems_row([(name, hash_state(s, None, "state")) for name, s in stages.items()])
+    return systems_row([(name, hash_state(s)) for name, s in stages.items()])
 
 
 def test_a_row_locates_a_removed_field_a_passing_difference_and_changed_systems():
@@ -59,4 +59,4 @@ def test_a_row_locates_a_removed_field_a_passing_difference_and_changed_systems(
 
 
 def test_a_row_does_not_grow_with_the_number_of_fields():
-    assert len(state_row(hash_state(dict.fromkeys(range(5000), 0), None, "state"))) < 1200
+    assert len(state_row(hash_state(dict.fromkeys(range(5000), 0)))) < 1200

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pytest_goldenhash._gate import arguments
+from pytest_goldenhash._gate import sources
 from pytest_goldenhash._report.progress import Meter
 from pytest_goldenhash._sources import parallel
 from pytest_goldenhash._sources.scan import scan
@@ -14,7 +14,7 @@ from pytest_goldenhash._sources.source import Aborted
 
 
 def combined(make, **options):
-    world = arguments.world(make, seed=1, **{"radius": 3, **options})
+    world = sources.world(make, seed=1, **{"radius": 3, **options})
     return scan(world, "w").baseline.combined
 
 

@@ -1,5 +1,6 @@
 """Chunks that depend on which chunks came before."""
 
+import math
 import random
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 def _probe_here(reruns: "Reruns") -> None:
     key, order = reruns.found.key, reruns.other_order
-    if key is None or not order or not reruns.found.varied:
+    if key is None or not order or not (reruns.found.varied and reruns.source.has_instance):
         return
     if (other := reruns.steady_row(key, order)) is None:
         return
@@ -32,7 +33,8 @@ def _probe_here(reruns: "Reruns") -> None:
 
 
 def _probe(search: "Search", factor: Factor) -> None:
-    if not search.case.source.extent.any_order or len(search.keys) < 2:
+    source = search.case.source
+    if not (source.extent.any_order and source.has_instance) or len(search.keys) < 2:
         search.cannot_try(factor, "needs a world of several chunks")
         return
     shuffled = random.Random(0).sample(search.keys, len(search.keys))
@@ -67,7 +69,7 @@ def _shrink(search: "Search", factor: Factor, key: Key, other_order: Sequence[Ke
 
     if own_row is None or not earlier:
         return False
-    nearest = sorted(earlier, key=lambda at: (at[0] - key[0]) ** 2 + (at[1] - key[1]) ** 2)
+    nearest = sorted(earlier, key=lambda at: math.dist(at, key))
     first = sequence(smallest(nearest, disturb))
     if not disturb(first) or not search.confirms(search.trial(afresh([*first, key])), alone):
         return False

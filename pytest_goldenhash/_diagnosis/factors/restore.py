@@ -18,6 +18,7 @@ _COPY = "have save copy all that a step changes, as copy.deepcopy does"
 def _probe_here(reruns: "Reruns") -> None:
     """Runs that pause, save and load must equal the unbroken run to its end."""
     # These load numpy, so not before the pins.
+    from ..._baseline.states import END
     from ..._sources.simulation import Simulation
     from ..._sources.source import Output, always
     from ..repeat_ticks import first_stray, note_difference, run_again
@@ -28,7 +29,7 @@ def _probe_here(reruns: "Reruns") -> None:
         return
     if reruns.expected or reruns.found.varied:
         return
-    ticks = source.extent.ticks
+    ticks = source.extent.last_tick(traced.rows)
     # Uneven fractions, so that a pause does not fall in step with something periodic.
     pauses = {1, ticks * 23 // 100 + 1, ticks * 61 // 100 + 1, ticks - 1}
     for pause in sorted(pause for pause in pauses if 0 <= pause < ticks):
@@ -39,7 +40,7 @@ def _probe_here(reruns: "Reruns") -> None:
     key = stray.key
     for _ in range(2):
         with source.open() as instance:
-            (control,) = instance.produce([key], always)
+            control = next(instance.produce([key], always), Output(key, END))
         if control.row != traced[key]:  # It varies with no pause, too.
             run_again(reruns, source)
             if not reruns.found.varied:

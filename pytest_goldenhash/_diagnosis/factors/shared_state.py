@@ -27,7 +27,8 @@ def _scenarios(search: "Search") -> dict[str, tuple[Plan, Plan, Plan]]:
     }
     # Two live instances cannot explain a mismatch in a check that builds one. And `reset` says
     # that instances share something, which the second build would clear under the first.
-    if (search.stress or search.case.varied) and search.case.source.reset is None:
+    source = search.case.source
+    if (search.stress or search.case.varied) and source.reset is None and source.has_instance:
         between = "when one with another seed is built and run in between"
         scenarios[between] = ((build,), second(1, _BRIEFLY), (run,))
     return scenarios
@@ -35,7 +36,7 @@ def _scenarios(search: "Search") -> dict[str, tuple[Plan, Plan, Plan]]:
 
 def _probe(search: "Search", factor: Factor) -> None:
     if search.case.source.make is None:
-        search.cannot_try(factor, "needs a world or a simulation")
+        search.cannot_try(factor, "needs a world, a simulation or a function")
         return
     scenarios = _scenarios(search)
     plans = [sum(stages, ()) for stages in scenarios.values()]

@@ -129,7 +129,8 @@ def _probe_here(reruns: "Reruns") -> None:
 
 def _probe(search: "Search", factor: Factor) -> None:
     source = search.case.source
-    if not source.extent.any_order or len(search.keys) < 2 or factor.name in search.causes:
+    shared = source.extent.any_order and source.has_instance
+    if not shared or len(search.keys) < 2 or factor.name in search.causes:
         return
     threaded = source.threads > 1
     if not threaded and not search.stress:

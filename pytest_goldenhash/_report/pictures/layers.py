@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._changes.axes import axes_of
 from ..._changes.scene import Scene
 from ..._changes.walk import unequal, walk
 from ..._hashing.keyed import Keyed, from_names
@@ -54,20 +55,29 @@ def _grid(value: object) -> Any:
     return value if drawable and 0 not in shape_of(value) else None
 
 
-def _read(name: str, content: Mapping[str, Any]) -> Any:
-    return _grid(content.get(name))
+def _read(name: str, axes: str, content: Mapping[str, Any]) -> Any:
+    """Indexed [across, down]."""
+    grid = _grid(content.get(name))
+    if grid is None or axes[0] < axes[1]:
+        return grid
+    return Keyed(grid.ids.T, grid.palette) if isinstance(grid, Keyed) else grid.T
 
 
 def _figure(scene: Scene, name: str) -> Figure | None:
-    layer = tiles(scene, partial(_read, name))
+    axes = (scene.axes and axes_of(2, scene.axes)) or "".join(scene.captions.axes)
+    layer = tiles(scene, partial(_read, name, axes))
     if layer is None:
         return None
+    # A chunk may differ in other layers alone.
+    same = {key for key in layer.compared if not any(walk(layer.old[key], layer.new[key]))}
+    layer = replace(layer, differing=layer.differing - same or layer.differing)
     if not layer.compared:
         layer = replace(layer, old={})  # It is not shown, so it must not reach the legend.
-    frame = layer.frame(*scene.captions.axes)
+    frame = layer.frame(*sorted(axes))
     named = isinstance(next(iter(layer.new.values())), Keyed)
     content, changed, remarks = (_maps if named else heatmaps)(layer, frame)
     notes = [*layer.notes(scene.captions), *remarks]
+    notes += [scene.captions.assumed] if scene.captions.assumed and not scene.axes else []
     if not layer.compared and not layer.misfits and any(len(c) > 1 for c in scene.new.values()):
         notes.append(f"The difference may be in another {scene.captions.part}.")
     title = f"{scene.captions.title} {legible(name)}"

@@ -98,7 +98,7 @@ def tiles(scene: Scene, read: Callable[[Mapping[str, Any]], Any]) -> Tiles | Non
 def first_chunk(scene: Scene) -> Key | None:
     first = scene.first
     if first is None or scene.min_y is None or len(first.at) != 3:
-        return None if first is None else first.chunk
+        return first.chunk and (first.chunk[0], first.chunk[-1]) if first else None
     width, _, depth = shape_of(next(iter(scene.new.values()))["blocks"])
     return first.at[0] // width, first.at[2] // depth
 

@@ -1,6 +1,8 @@
 """The `make` of a saved world. It imports nothing from the `minecraft` extra until it is called."""
 
 import os
+import re
+import struct
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -28,7 +30,7 @@ class SavedWorld:
         """The settings that change what is hashed, for the baseline's header."""
         return self.spelling.identity()
 
-    def __call__(self, seed: int) -> "Reader":
+    def __call__(self, seed: int | str) -> "Reader":
         if missing := [name for name in _LIBRARIES if find_spec(name) is None]:
             raise Aborted(
                 f"reading a saved world needs {', '.join(missing)}: "
@@ -36,7 +38,7 @@ class SavedWorld:
             )
         from .reader import open_world
 
-        return open_world(self.path, self.dimension, self.spelling, seed)
+        return open_world(self.path, self.dimension, self.spelling, _as_number(seed))
 
 
 def saved_world(
@@ -59,3 +61,16 @@ def saved_world(
         raise ValueError("path is empty; give a world folder or a region folder")
     folder, name = Path(path).expanduser().absolute(), dimension_id(dimension)
     return SavedWorld(folder, name, Spelling.of(ignore_properties, fold))
+
+
+def _as_number(seed: int | str) -> int:
+    """As the game reads a seed: a 64-bit number, or else Java's hash code of the text."""
+    if isinstance(seed, int):
+        return seed
+    text = seed.strip()
+    if re.fullmatch(r"[+-]?[0-9]{1,19}", text) and -(1 << 63) <= int(text) < 1 << 63:
+        return int(text)
+    code = 0
+    for (unit,) in struct.iter_unpack("<H", text.encode("utf-16-le", "surrogatepass")):
+        code = (31 * code + unit) % (1 << 32)
+    return code - (1 << 32) * (code >> 31)

@@ -1,0 +1,112 @@
+"""Seeds as a baseline spells them, and the extent of a function: one row for each seed."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+from urllib.parse import quote
+
+from blake3 import blake3
+
+from .extent import Comparison, Key, Row
+from .ticks import States
+
+Seed = int | str
+MAX_SEEDS = 10_000
+_MAX_LISTED = 10
+
+
+def spell_seed(seed: Seed) -> str:
+    """Text is quoted, so "7" is not 7."""
+    return json.dumps(seed)
+
+
+def parse_seed(text: str) -> Seed:
+    if re.fullmatch(r"-?\d{1,99}", text):
+        return int(text)
+    try:
+        if text.startswith('"'):
+            return str(json.loads(text))
+    except ValueError:
+        pass
+    raise ValueError(f"#seed does not hold whole numbers or quoted text: {text[:40]}")
+
+
+def seed_tag(spelled: str) -> str:
+    """For a file's name: short, and different also where letter case is ignored."""
+    if spelled.startswith('"'):
+        readable = re.sub(r"[^A-Za-z0-9]+", "_", str(parse_seed(spelled)))[:24]
+        return f"{readable}_{blake3(spelled.encode()).hexdigest(5)}"
+    return spelled if len(spelled) <= 24 else "h" + blake3(spelled.encode()).hexdigest(8)
+
+
+def sorted_seeds(seeds: Iterable[Seed]) -> tuple[Seed, ...]:
+    return tuple(sorted(seeds, key=lambda seed: (isinstance(seed, str), seed)))
+
+
+@dataclass(frozen=True)
+class Seeds(States):
+    """A key is the index of its seed."""
+
+    kind = "function"
+    unit = "seed"
+    required = ("name", "seeds")
+    any_order = True
+
+    seeds: tuple[Seed, ...]  # Sorted.
+
+    @classmethod
+    def from_header(cls, header: Mapping[str, str]) -> Self:
+        words = re.findall(r'"(?:[^"\\]|\\.)*"|\S+', header["seeds"])
+        seeds = tuple(map(parse_seed, words[: MAX_SEEDS + 1]))
+        if not 0 < len(seeds) <= MAX_SEEDS or seeds != sorted_seeds(set(seeds)):
+            raise ValueError(f"#seeds is not a sorted list of 1 to {MAX_SEEDS:,} seeds")
+        return cls(seeds)
+
+    def header(self) -> dict[str, str]:
+        return {"seeds": " ".join(map(spell_seed, self.seeds))}
+
+    def ending(self, seed: str) -> str:
+        if len(self) == 1:
+            return f"-{self.tag((0,))}-function"
+        return f"-s{len(self)}x{blake3(self.header()['seeds'].encode()).hexdigest(5)}-function"
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def __iter__(self) -> Iterator[Key]:
+        return ((index,) for index in range(len(self)))
+
+    def slot(self, key: Key) -> int:
+        return key[0]
+
+    def near(self, key: Key, share: float) -> Sequence[Key]:
+        return [(index,) for index in range(key[0] + 1)]
+
+    def label(self, key: Key) -> str:
+        seed = self.seeds[key[0]]
+        return (
+            str(seed) if isinstance(seed, int) else json.dumps(quote(seed, errors="surrogatepass"))
+        )
+
+    def describe(self, key: Key) -> str:
+        return f"seed {self.seeds[key[0]]!r}"
+
+    def tag(self, key: Key) -> str:
+        return "s" + seed_tag(spell_seed(self.seeds[key[0]]))
+
+    def headline(self, comparison: Comparison) -> str:
+        first = self.describe(comparison.keys[0])
+        if len(self) == 1:
+            return f"the output for {first} differs from its baseline"
+        return f"{len(comparison.keys):,} of {len(self):,} seeds differ, first {first}"
+
+    def where(self, comparison: Comparison) -> Iterator[Row]:
+        if len(keys := comparison.keys) > 1:
+            rest = f" and {len(keys) - _MAX_LISTED:,} more" if len(keys) > _MAX_LISTED else ""
+            yield "seeds", ", ".join(repr(self.seeds[i]) for (i,) in keys[:_MAX_LISTED]) + rest
+        yield from super().where(comparison)
+
+    def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
+        return {"seeds": [self.seeds[index] for (index,) in keys]}

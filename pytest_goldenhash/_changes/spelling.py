@@ -1,0 +1,69 @@
+"""Unpacked values, and paths into them, in a few words."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._hashing.keyed import Keyed
+from .._hashing.wire import Entries, Members, Record
+
+Path = tuple[Any, ...]
+_OWN_FIELDS = ("#state", "#arguments", "#pairs")
+
+
+def spell_path(root: str, path: Path) -> str:
+    text = root
+    for step in path:
+        if isinstance(step, Record) and step.name == "#member":
+            text += spell(step)
+        elif isinstance(step, str) and step == "#items":
+            continue
+        elif isinstance(step, str) and (step.isidentifier() or step in _OWN_FIELDS):
+            text += f".{step.lstrip('#')}" if text else step.lstrip("#")
+        else:
+            text += f"[{spell(step)}]"
+    return text
+
+
+def spell(value: object, limit: int = 80) -> str:
+    """One short line for any unpacked value."""
+    match value:
+        case Record("#absent"):
+            text = "(absent)"
+        case Record("#link", ((_, place),)):
+            text = f"<{place}>"
+        case Record("#member", ((_, name),)):
+            text = f"{{{name}}}"
+        case Record("#name", ((_, name),)):
+            text = str(name)
+        case Record("#enum", fields):
+            parts = dict(fields)
+            text = f"{parts['type']}.{parts['name'] or parts['value']}"
+        case Record(name, fields):
+            inner = ", ".join(f"{key}={spell(item, 24)}" for key, item in fields[:8])
+            text = f"{name.lstrip('#')}({inner})"
+        case Keyed():
+            text = f"names of shape {value.ids.shape}"
+        case np.ndarray():
+            kind = {"b": "booleans", "f": f"float{8 * value.itemsize}"}.get(value.dtype.kind)
+            text = f"{kind or 'integers'} of shape {value.shape}"
+        case tuple():
+            text = "[" + ", ".join(spell(item, 24) for item in value[:20]) + "]"
+        case dict() | Entries():
+            text = f"a mapping of {len(value.items())}"
+        case Members(items) if 0 < len(items) <= 3:
+            text = "{" + ", ".join(spell(item, 24) for item in items) + "}"
+        case Members(items):
+            text = f"a set of {len(items)}"
+        case int() if value.bit_length() > 256:
+            text = hex(value)
+        case _:
+            text = repr(value)
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def jsonable(value: object) -> object:
+    finite = isinstance(value, float) and math.isfinite(value)
+    small = isinstance(value, int) and value.bit_length() <= 64
+    return value if finite or small or value is None or isinstance(value, str) else spell(value)

@@ -1,0 +1,175 @@
+"""The byte stream of a value that holds objects: tables of them, and references into the tables.
+
+Each top-level field has a table, of the objects that a breadth-first walk first meets through it.
+So a change in one field leaves the numbers in the others as they were.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from . import wire
+from .columns import column
+from .contents import LISTS, SETS, Contents, TooDeep, TooLarge, Unreadable
+from .layouts import RecordLayout, layout_of
+from .sketch import Objects, ReferringEncoder
+from .tree import BULK, Bodies
+from .unordered import remaining_objects
+from .wire import MAX_OBJECTS, TAGGED_COUNT, ObjectRecord, Record
+
+_MOST_MADE = 200_000
+ROOT = ""  # The owner of the table whose first entry is the value itself.
+
+
+class GraphEncoder(ReferringEncoder):
+    def __init__(self, contents: Contents, bodies: Bodies | None, *, containers: bool) -> None:
+        super().__init__(Objects(contents, containers=containers), bodies)
+        self.tables: dict[str, list[bytes]] = defaultdict(list)
+        self.owner = ROOT  # Whose table takes the objects that are met now.
+        self.references: dict[int, bytes] = {}  # By the id of an object or a long container.
+        self._kept: list[object] = []  # So that no other object takes one of those ids.
+        # Numbered and not yet written: by owner, each object with its number.
+        self._unwritten: dict[str, list[tuple[Any, int]]] = defaultdict(list)
+        self._unordered: list[tuple[str, Any, int]] = []  # Written last.
+        self._by_stream: dict[bytes, bytes] = {}
+        self._layouts: dict[tuple[Any, ...], RecordLayout | None] = {}
+
+    def fields(self, value: Any) -> tuple[bytes, list[tuple[str, bytes]]]:
+        """The whole stream, and what each top-level field accounts for."""
+        value, plain = self.contents.resolved(value)
+        self.refer(value)
+        named = type(plain) is dict or (isinstance(plain, Record) and plain.of_attributes)
+        parts = self._root_fields(plain) if named and not self.objects.is_unordered(plain) else []
+        self._write_levels()
+        if self._unordered:
+            self._write_unordered()
+        self._require_content()
+        rest = [(o, TAGGED_COUNT.pack(b"l", len(t)) + b"".join(t)) for o, t in self.tables.items()]
+        head = b"r" + wire.text(wire.GRAPH) + TAGGED_COUNT.pack(b"d", len(rest))
+        whole = b"".join([head, *sorted(wire.text(owner) + table for owner, table in rest)])
+        return whole, [*parts, *rest[1:]] if parts else [(ROOT, whole)]
+
+    def refer(self, value: object) -> bytes:
+        if (reference := self.references.get(id(value))) is None:
+            table = self.tables[self.owner]
+            reference = self.references[id(value)] = wire.reference(self.owner, len(table))
+            self._unwritten[self.owner].append((value, len(table)))
+            table.append(b"")
+            self._kept.append(value)
+            if len(self._kept) > MAX_OBJECTS:
+                raise TooLarge
+        return reference
+
+    def long(self, container: object) -> bytes:
+        """Equal containers share an entry, so it makes no difference whether they are one."""
+        if id(container) not in self.references:
+            if (data := self.inline(container)) not in self._by_stream:
+                table = self.tables[self.owner]
+                self._by_stream[data] = wire.reference(self.owner, len(table))
+                table.append(data)
+            self.references[id(container)] = self._by_stream[data]
+            self._kept.append(container)
+        return self.references[id(container)]
+
+    def _root_fields(self, plain: Any) -> list[tuple[str, bytes]]:
+        """The longest containers go first, so that `units` owns a unit and `selected` does not."""
+        if not self.objects.has_identity(self._kept[0], plain):
+            del self.references[id(self._kept[0])]
+        self._unwritten.clear()
+        found = [(self.keys.value(key), key, item) for key, item in self.contents.parts(plain)]
+        parts = []
+        for data, key, item in sorted(found, key=lambda f: (-self._length(f[2]), f[0])):
+            self.owner = wire.field_name(key)
+            parts.append((self.owner, data + self.value(item)))
+        head = b"" if type(plain) is dict else b"r" + wire.text(plain.name)
+        head += TAGGED_COUNT.pack(b"d", len(parts))
+        self.tables[ROOT][0] = head + b"".join(sorted(data for _, data in parts))
+        return parts
+
+    def _length(self, item: object) -> int:
+        plain = self.contents.plain(item)
+        return len(self.contents.parts(plain)) if type(plain) in (*LISTS, dict) else 0
+
+    def _write_levels(self) -> None:
+        while self._unwritten:
+            if self.objects.containers and self.contents.made_containers > _MOST_MADE:
+                raise TooDeep  # It seems to make new parts for as long as it is asked.
+            level, self._unwritten = self._unwritten, defaultdict(list)
+            for owner, entries in level.items():
+                self.owner = owner
+                keys, groups = list(map(self._layout_key, entries)), defaultdict(list)
+                for key, entry in zip(keys, entries, strict=True):
+                    groups[key].append(entry)
+                # These are lazy, so the objects are still written in their order.
+                streams = {key: self._streams(key, group) for key, group in groups.items()}
+                table = self.tables[owner]
+                for key, (_, number) in zip(keys, entries, strict=True):
+                    table[number] = next(streams[key])
+
+    def _layout_key(self, entry: tuple[Any, int]) -> tuple[Any, ...]:
+        """Equal for instances that share a layout; empty for what has none."""
+        kind = type(entry[0])
+        return (kind, *getattr(entry[0], "__dict__", ())) if kind in self.kinds else ()
+
+    def _streams(self, key: tuple[Any, ...], entries: list[tuple[Any, int]]) -> Iterator[bytes]:
+        values, numbers = zip(*entries, strict=True)
+        if key and key not in self._layouts:
+            self._layouts[key] = layout_of(values[0], self.contents)
+        layout = self._layouts.get(key)
+        try:
+            rows = None if layout is None else list(map(layout.read, values))
+        except AttributeError:
+            rows = None
+        if layout is None or rows is None:
+            return map(self._stream, values, numbers)
+        if len(rows) < BULK or not rows[0]:
+            return (layout.template % tuple(map(self.value, row)) for row in rows)
+        columns = [column(cells, self) for cells in zip(*rows, strict=True)]
+        return map(layout.template.__mod__, zip(*columns, strict=True))
+
+    def _stream(self, value: object, number: int) -> bytes:
+        plain = self.contents.plain(value)
+        if self.objects.is_unordered(plain):
+            self._unordered.append((self.owner, plain, number))
+            return b""
+        return self.inline(plain)
+
+    def _write_unordered(self) -> None:
+        """Number all that is left, by rank. The members of a set can then be put in order."""
+        starts = [(owner, plain) for owner, plain, _ in self._unordered]
+        for owner, value in remaining_objects(starts, self.objects, self.references):
+            self.owner = owner
+            self.refer(value)
+        self._write_levels()
+
+        def place(member: object) -> tuple[bytes, list[bytes]]:
+            data, met = self.objects.sketcher.sketch(member)
+            return data, [self.references[id(value)] for value in met]
+
+        for owner, plain, number in self._unordered:
+            self.owner = owner
+            is_set = type(plain) in SETS
+            members = [
+                (item,) if is_set else (key, item) for key, item in self.contents.parts(plain)
+            ]
+            members.sort(key=lambda member: [place(part) for part in member])
+            parts = sorted(b"".join(map(self.value, member)) for member in members)
+            head = TAGGED_COUNT.pack(b"e" if is_set else b"d", len(parts))
+            self.tables[self.owner][number] = head + b"".join(parts)
+
+    def _require_content(self) -> None:
+        """Refuse what is a graph in name only."""
+        kinds = set(map(type, self._kept))
+        if object in kinds and kinds <= {object, list, tuple, dict, set, frozenset}:
+            raise Unreadable(TypeError("a bare object"))
+        if self.objects.containers and not self._has_shared_or_named_parts():
+            raise TooDeep
+
+    def _has_shared_or_named_parts(self) -> bool:
+        met = 0
+        for value in self._kept:
+            plain = self.contents.plain(value)
+            if type(plain) in (Record, ObjectRecord):
+                return True
+            met += len(self.objects.sketcher.sketch(plain, whole=True)[1])
+        return met >= len(self._kept)

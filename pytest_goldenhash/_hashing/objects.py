@@ -1,0 +1,90 @@
+"""The content of what is not plain data: instances, native types and things that have a name."""
+
+import copyreg
+import inspect
+from collections import UserString
+from collections.abc import Iterator
+from typing import Any
+
+from .attributes import attributes, is_library, is_written_in_python
+from .libraries import library_content
+from .reduce import ARRAY_HOOKS, NotPlain, reduce
+from .wire import ObjectRecord, Record, record
+
+
+def content(value: Any) -> tuple[object, bool]:
+    """One step towards plain data, and whether `reduce` took it, whose rules leave things out.
+
+    Raises TypeError or ValueError, in few words.
+    """
+    kind: type = type(value)
+    if isinstance(value, UserString) and value.data:  # As a sequence, it has no end.
+        return value.data, True
+    try:
+        try:
+            return reduce(value), True
+        except Exception as error:
+            if (adapter := library_content(kind)) is not None:
+                return adapter(value), False
+            array_like = any(hasattr(kind, hook) for hook in ARRAY_HOOKS)
+            # The attributes of a library's array, such as a quantity, are not its content.
+            if not isinstance(error, NotPlain) or (array_like and _is_foreign_array(kind)):
+                raise
+        return _object(value), False
+    except Exception as error:
+        if type(error) in (TypeError, ValueError, NotPlain):
+            raise
+        why = str(error).strip().partition("\n")[0][:120]
+        raise TypeError(f"cannot read this {kind.__name__} ({why})") from None
+
+
+def require_a_result(value: object) -> None:
+    """At the top of a value, these are slips: their names would prove nothing."""
+    if _has_only_a_name(value) or inspect.iscoroutine(value) or _is_lazy(value):
+        kind = "class" if isinstance(value, type) else type(value).__name__
+        raise TypeError(f"cannot hash a {kind}; call, await or list it, and hash the result")
+
+
+def _object(value: Any) -> object:
+    kind: type = type(value)
+    if _has_only_a_name(value):
+        return record("#name", name=getattr(value, "__qualname__", None) or value.__name__)
+    fields = attributes(value)
+    if is_written_in_python(kind):
+        return ObjectRecord(kind.__name__, tuple(fields.items()))
+    refusal = TypeError(f"cannot hash an object of type {kind.__name__}")
+    if isinstance(value, map | filter):  # They hand over their input, not what they would give.
+        raise refusal
+    try:
+        reducer: Any = copyreg.dispatch_table.get(kind)
+        parts = reducer(value) if reducer else value.__reduce_ex__(4)
+    except Exception:
+        raise refusal from None
+    if isinstance(parts, str):
+        return record("#name", name=parts)
+    _, arguments, state, items, pairs = (*parts, None, None, None)[:5]
+    if type(state) is dict and all(fields.get(name, fields) is state[name] for name in state):
+        state = None  # It only repeats the attributes.
+    native = {"#arguments": arguments, "#state": state}
+    native |= {"#items": items and list(items), "#pairs": pairs and list(pairs)}
+    fields |= {name: part for name, part in native.items() if part is not None}
+    return (Record if is_library(kind) else ObjectRecord)(kind.__name__, tuple(fields.items()))
+
+
+def _has_only_a_name(value: object) -> bool:
+    if isinstance(value, type) or inspect.ismodule(value):
+        return True
+    # `isroutine` alone would take any instance that has a `__get__`.
+    kind: type = type(value)
+    return inspect.isroutine(value) and not is_written_in_python(kind)
+
+
+def _is_lazy(value: object) -> bool:
+    kind: type = type(value)
+    lazy = isinstance(value, Iterator) or inspect.isasyncgen(value) or kind.__name__ == "partial"
+    wrapper = callable(value) and hasattr(value, "__wrapped__")
+    return (lazy or wrapper) and not is_written_in_python(kind) and not library_content(kind)
+
+
+def _is_foreign_array(kind: type) -> bool:
+    return not is_written_in_python(kind) or is_library(kind)

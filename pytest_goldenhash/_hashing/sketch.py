@@ -1,0 +1,146 @@
+"""Tell the objects of a graph from its values, and encode values with the objects left blank."""
+
+from collections.abc import MutableMapping, MutableSequence, MutableSet
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from blake3 import blake3
+
+from .contents import LISTS, MAPPINGS, SETS, Contents
+from .keyed import Keyed
+from .layouts import is_only_attributes
+from .tree import HANDLERS, Bodies, TreeEncoder
+from .wire import SCALARS, Members, ObjectRecord, Record
+
+LONG = 16  # A container with this many items is written once, however many objects hold it.
+_ATOMS = {*SCALARS, float}
+_CONTAINERS = {*LISTS, *SETS, *MAPPINGS}
+
+
+class Objects:
+    """Decides what has an identity. With `containers`, every list, mapping and record has."""
+
+    def __init__(self, contents: Contents, *, containers: bool) -> None:
+        self.contents, self.containers = contents, containers
+        self.kinds: set[type] = set()  # Classes whose every instance is just its attributes.
+        self._unordered: dict[int, tuple[object, bool]] = {}
+        self.sketcher = Sketcher(self)
+
+    def has_identity(self, value: Any, plain: Any) -> bool:
+        kind = type(plain)
+        if kind is ObjectRecord or (kind is Record and plain.of_attributes and _is_mutable(value)):
+            if is_only_attributes(type(value), plain):
+                self.kinds.add(type(value))
+            return True
+        if self.containers and (kind in (list, dict) or (kind is Record and plain.of_attributes)):
+            return not isinstance(value, tuple)
+        return self.is_unordered(plain)
+
+    def is_unordered(self, plain: Any) -> bool:
+        """Whether it is a set that holds objects, or a mapping whose keys do."""
+        kind = type(plain)
+        if kind not in SETS and kind not in MAPPINGS:
+            return False
+        if kind in (dict, set, frozenset) and _ATOMS.issuperset(map(type, plain)):
+            return False
+        if id(plain) not in self._unordered:
+            self._unordered[id(plain)] = plain, True  # If it is met again meanwhile, it is so.
+            keys = [pair[kind in SETS] for pair in self.contents.parts(plain)]
+            self._unordered[id(plain)] = plain, any(self.sketcher.sketch(k)[1] for k in keys)
+        return self._unordered[id(plain)][1]
+
+
+class ReferringEncoder(TreeEncoder):
+    """Encodes what lies between objects. Subclasses say what stands for an object."""
+
+    def __init__(self, objects: Objects, bodies: Bodies | None) -> None:
+        super().__init__(objects.contents, bodies)
+        self.objects, self.kinds = objects, objects.kinds
+        self._simple = not self.excludes and not objects.containers
+        self.keys = TreeEncoder(objects.contents, bodies)
+        self._arrays: dict[int, tuple[object, bytes]] = {}  # By id: each is hashed once.
+
+    def refer(self, value: object) -> bytes:
+        raise NotImplementedError
+
+    def long(self, container: object) -> bytes:
+        raise NotImplementedError
+
+    def value(self, value: Any) -> bytes:
+        kind = type(value)
+        if kind in self.kinds:
+            return self.refer(value)
+        if scalar := SCALARS.get(kind):
+            return scalar(value)
+        if kind is float:
+            return self.real(value)
+        plain = value
+        if kind not in LISTS or not self._simple:
+            value, plain = self.contents.resolved(value)
+            if self.objects.has_identity(value, plain):
+                return self.refer(value)
+        if type(plain) in _CONTAINERS and _size(self.contents, plain) >= LONG:
+            return self.long(plain)
+        if type(plain) in (np.ndarray, Keyed):
+            return self.cells(plain)
+        return self.inline(plain) if type(plain) not in _ATOMS else self.value(plain)
+
+    def inline(self, plain: object) -> bytes:
+        self.enter(plain)
+        data = HANDLERS[type(plain)](self, plain)
+        self.open.remove(id(plain))
+        return data
+
+    def cells(self, array: object) -> bytes:
+        if id(array) not in self._arrays:
+            self._arrays[id(array)] = array, self.inline(array)
+        return self._arrays[id(array)][1]
+
+    def splits(self, kind: type) -> bool:
+        return self._simple and (kind in (*LISTS, dict) or _is_frozen(kind))
+
+
+class Sketcher(ReferringEncoder):
+    def __init__(self, objects: Objects) -> None:
+        super().__init__(objects, None)
+        self._met: list[object] = []
+        self._long: dict[int, tuple[object, bytes, list[object]]] = {}
+
+    def sketch(self, value: object, *, whole: bool = False) -> tuple[bytes, list[object]]:
+        """The stream with `?` for each object, and those objects. `whole` looks into `value`."""
+        outer, self._met = self._met, []
+        try:
+            return self.inline(value) if whole else self.value(value), self._met
+        finally:
+            self._met = outer
+
+    def refer(self, value: object) -> bytes:
+        self._met.append(value)
+        return b"?"
+
+    def long(self, container: object) -> bytes:
+        if id(container) not in self._long:
+            data, met = self.sketch(container, whole=True)
+            self._long[id(container)] = container, b"h" + blake3(data).digest(), met
+        _, data, met = self._long[id(container)]
+        self._met += met
+        return data
+
+
+def _size(contents: Contents, container: Any) -> int:
+    if contents.exclude:
+        return len(contents.parts(container))
+    return len(container.items if type(container) is Members else container)
+
+
+def _is_frozen(kind: type) -> bool:
+    """A frozen dataclass that compares by its fields is a value, as a tuple is."""
+    options = getattr(kind, "__dataclass_params__", None)
+    return options is not None and bool(options.frozen and options.eq)
+
+
+def _is_mutable(value: object) -> bool:
+    if hasattr(type(value), "__dataclass_fields__"):
+        return not _is_frozen(type(value))
+    return isinstance(value, SimpleNamespace | MutableSequence | MutableMapping | MutableSet)

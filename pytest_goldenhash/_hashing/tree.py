@@ -1,0 +1,138 @@
+"""The byte stream of plain data, in which only content counts and nothing has an identity."""
+
+from collections.abc import Callable, Iterable, Sequence
+from math import isnan
+from operator import add, itemgetter
+from typing import Any
+
+import numpy as np
+from blake3 import blake3
+
+from . import keyed, numbers, wire
+from .columns import column
+from .contents import Contents, Pairs, TooDeep, Unreadable, is_plain
+from .wire import MAX_DEPTH, SCALARS, TAGGED_COUNT, TAGGED_FLOAT, Entries, Members, Record
+
+BULK = 8  # From this length on, a list of one type is encoded a column at a time.
+Bodies = dict[bytes, bytes]  # Those of arrays, by the hash that stands for each in the stream.
+
+
+class HoldsObjects(Exception):
+    """The value is a graph."""
+
+
+class TreeEncoder:
+    def __init__(self, contents: Contents, bodies: Bodies | None) -> None:
+        self.contents, self.bodies = contents, bodies
+        self.decimals = contents.rules.decimals
+        self.exact = self.decimals is None  # Whether a float is written as it is.
+        self.excludes = bool(contents.exclude)
+        self.open: set[int] = set()
+        # For keys and the members of sets. A subclass that must meet values in a fixed order sets
+        # another, and then gets a mapping's values in the order of their keys.
+        self.keys = self
+
+    def value(self, value: Any) -> bytes:
+        kind = type(value)
+        if scalar := SCALARS.get(kind):
+            return scalar(value)
+        if kind is float:
+            return self.real(value)
+        self.enter(value)
+        data = HANDLERS[kind](self, value) if is_plain(value) else self.value(self.reduced(value))
+        self.open.remove(id(value))
+        return data
+
+    def fields(self, value: Any) -> tuple[bytes, list[tuple[str, bytes]]]:
+        """The start of the stream, and the rest of it by top-level field; "" if there are none."""
+        for _ in range(MAX_DEPTH):
+            if is_plain(value):
+                break
+            value = self.reduced(value)
+        if type(value) is not dict and (type(value) is not Record or value.name.startswith("#")):
+            return b"", [("", self.value(value))]
+        self.enter(value)
+        pairs = self.contents.parts(value)
+        head = b"r" + wire.text(value.name) if type(value) is Record else b""
+        names = [wire.field_name(key) for key, _ in pairs]
+        parts = sorted(zip(names, self.entries(pairs), strict=True), key=itemgetter(1))
+        return head + TAGGED_COUNT.pack(b"d", len(parts)), parts
+
+    def enter(self, value: object) -> None:
+        if id(value) in self.open or len(self.open) >= MAX_DEPTH:
+            raise TooDeep
+        self.open.add(id(value))
+
+    def reduced(self, value: object) -> object:
+        if type(plain := self.contents.reduced(value)) is wire.ObjectRecord:
+            raise HoldsObjects
+        return plain
+
+    def splits(self, kind: type) -> bool:
+        """Whether many items of this kind may be taken apart into columns."""
+        return not self.excludes
+
+    def real(self, value: float) -> bytes:
+        if isnan(value):
+            return wire.NAN
+        if self.decimals is not None:
+            value = numbers.round_float(value, self.decimals)
+        return TAGGED_FLOAT.pack(b"f", value)
+
+    def sequence(self, items: Any) -> bytes:
+        items = self.contents.items(items) if self.excludes else items
+        return b"".join([TAGGED_COUNT.pack(b"l", len(items)), *self.each(items)])
+
+    def members(self, members: Any) -> bytes:
+        parts = sorted(map(self.keys.value, self.contents.items(members)))
+        return TAGGED_COUNT.pack(b"e", len(parts)) + b"".join(parts)
+
+    def mapping(self, mapping: object) -> bytes:
+        parts = sorted(self.entries(self.contents.parts(mapping)))
+        return TAGGED_COUNT.pack(b"d", len(parts)) + b"".join(parts)
+
+    def record(self, record: Record) -> bytes:
+        parts = sorted(self.entries(self.contents.parts(record)))
+        return b"".join([b"r", wire.text(record.name), TAGGED_COUNT.pack(b"d", len(parts)), *parts])
+
+    def entries(self, pairs: Pairs) -> Iterable[bytes]:
+        keys, items = zip(*pairs, strict=True) if pairs else ((), ())
+        if self.keys is self:
+            return map(add, self.each(keys), self.each(items))
+        found = sorted(zip(self.keys.each(keys), items, strict=True), key=itemgetter(0))
+        return map(add, map(itemgetter(0), found), self.each([item for _, item in found]))
+
+    def each(self, items: Sequence[Any]) -> Iterable[bytes]:
+        return map(self.value, items) if len(items) < BULK else column(items, self)
+
+    def array(self, array: Any) -> bytes:
+        return self.hashed(*numbers.stream(array, self.decimals))
+
+    def names(self, layer: keyed.Keyed) -> bytes:
+        try:
+            header, body = keyed.stream(layer)
+        except (TypeError, ValueError) as error:
+            raise Unreadable(error) from None
+        return self.hashed(header, [body])
+
+    def hashed(self, header: bytes, pieces: Iterable[Any]) -> bytes:
+        hasher = blake3()
+        if self.bodies is None:
+            for piece in pieces:
+                hasher.update(piece)
+        else:
+            data = b"".join(pieces)
+            self.bodies[hasher.update(data).digest()] = data
+        return header + hasher.digest()
+
+
+HANDLERS: dict[type, Callable[[TreeEncoder, Any], bytes]] = {
+    **dict.fromkeys([*SCALARS, float], TreeEncoder.value),
+    **dict.fromkeys([list, tuple], TreeEncoder.sequence),
+    **dict.fromkeys([set, frozenset, Members], TreeEncoder.members),
+    **dict.fromkeys([dict, Entries], TreeEncoder.mapping),
+    **dict.fromkeys([Record, wire.ObjectRecord], TreeEncoder.record),
+    wire.Reference: lambda _, reference: wire.reference(reference.owner, reference.number),
+    np.ndarray: lambda encoder, array: encoder.array(array),
+    keyed.Keyed: TreeEncoder.names,
+}

@@ -1,0 +1,63 @@
+"""A function of a seed, called once for each."""
+
+from collections.abc import Generator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import Self
+
+from .._baseline.extent import Key
+from .._baseline.model import Baseline
+from .._baseline.seeds import Seed, Seeds
+from .awaiting import call
+from .source import (
+    Aborted,
+    Instance,
+    Output,
+    Source,
+    Wanted,
+    aborted,
+    call_or_abort,
+    closed,
+    never,
+    shifted,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Function(Source):
+    """`make` is the function. Nothing outlives a call, so the source is its own instance."""
+
+    has_instance = False
+    subject = None
+
+    extent: Seeds
+
+    def open(self) -> nullcontext[Instance]:
+        return nullcontext(self)
+
+    def seeded(self, seed: Seed) -> Self:
+        return replace(self, extent=Seeds((seed,)))
+
+    def reseeded(self, shift: int) -> Self:
+        return replace(self, extent=Seeds(tuple(shifted(s, shift) for s in self.extent.seeds)))
+
+    def warnings(self, baseline: Baseline) -> list[str]:
+        ignored = len(baseline) > 1 and len(set(baseline.values())) == 1
+        return ["every seed gives the same output; does the function use it?"] if ignored else []
+
+    def produce(
+        self, keys: Sequence[Key] | None = None, wanted: Wanted = never
+    ) -> Generator[Output, None, None]:
+        assert self.make is not None
+        for key in self.extent if keys is None else keys:
+            if self.reset is not None:
+                call_or_abort("reset()", self.reset)
+            try:
+                value = call(self.make, self.extent.seeds[key[0]])
+                if value is None:
+                    raise Aborted("the function returned None; is a `return` missing?")
+                with closed(value, self.close):
+                    output = self.state_output(key, value, wanted)
+            except (Exception, SystemExit) as error:
+                raise aborted(self.extent.describe(key), error, key) from error
+            yield output
