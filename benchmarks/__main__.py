@@ -12,6 +12,7 @@ PARTS = (
     "checks",
     "values",
     "objects",
+    "floats",
     "parallel",
     "startup",
     "scale",

@@ -38,6 +38,8 @@ class CheckRecord:
     files: dict[str, str] = field(default_factory=dict)  # By ending, as `squeeze` gives them.
     dumps: Dumps | None = None
     capture: str | None = None  # The baseline to write if the test passes, squeezed.
+    # With a tolerance and no match: all rows, squeezed, so that a later run can use their edges.
+    rows: str | None = None
     may_replace: bool = False  # Whether the capture may take the place of an existing file.
     attempt: str = ""  # Tells the attempts of a test that is retried apart.
     # Paths from the rootdir. The controller fills them in, since it writes the files.

@@ -13,6 +13,7 @@ from ._diagnosis.repeatability import Repeatability
 Status = Literal[
     "match", "captured", "mismatch", "missing", "wrong-world", "corrupt", "aborted", "unstable"
 ]
+_MACHINE = ("python", "numpy", "platform")
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Verdict:
     tolerate: frozenset[str] = frozenset()
     stressed: bool = False
     diff: Diff | None = None
+    is_noise: bool = False  # The difference starts as small float noise.
     notes: Sequence[Row] = ()
     files: Sequence[str] = ()
     next_step: Row | None = None  # Label and command.
@@ -70,6 +72,11 @@ class Verdict:
     @property
     def passed(self) -> bool:
         return self.status in ("match", "captured")
+
+    @property
+    def other_machine(self) -> list[str]:
+        """Of Python, numpy and the platform, those that are not what the capture ran on."""
+        return [key for key, was, _ in self.drift if key in _MACHINE and was != "none"]
 
     @property
     def differing(self) -> Sequence[Key]:

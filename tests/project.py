@@ -13,6 +13,15 @@ import pytest
 # Loading every installed plugin would double the time of each run.
 PLUGINS = ("pytest_goldenhash.plugin", "xdist.plugin")
 
+# As their scripts would run them. An installation for another platform has no scripts.
+_PROGRAMS = {
+    "pytest": [sys.executable, "-P", "-m", "pytest"],
+    "goldenhash": [
+        *(sys.executable, "-P", "-c"),
+        "from pytest_goldenhash._cli import main; raise SystemExit(main())",
+    ],
+}
+
 WORLD = """
 import json, pathlib
 import numpy as np
@@ -95,7 +104,7 @@ class Project:
 
     def call(self, *words, cwd=".", stdin="", **env):
         done = subprocess.run(
-            words,
+            [*_PROGRAMS.get(words[0], words[:1]), *words[1:]],
             cwd=self.path / cwd,
             env=self.environment(**env),
             input=stdin,

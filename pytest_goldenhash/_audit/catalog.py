@@ -63,7 +63,7 @@ PLATFORM_MATH = Rule(
     "platform-math",
     "floating-point",
     risk="The last bits depend on the maths library and the CPU, so machines can disagree.",
-    fix="If baselines are shared between machines, use a table or integers, or pass `decimals=`.",
+    fix="If baselines are shared between machines, use a table or integers, or pass `atol=`.",
     clean="No platform-dependent maths function",
 )
 CLOCK = Rule(

@@ -1,8 +1,9 @@
 """What the extents of worlds have in common: chunks, with one digest for each layer of each."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,11 @@ class Chunks(Extent):
     def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]:
         if not 0 < len(layers) <= MAX_LAYERS:
             raise ValueError(f"#layers must name 1 to {MAX_LAYERS} layers")
-        return re.compile(" ".join(["[0-9a-f]{64}"] * len(layers)))
+        edges = "( ~" + ",".join(["([0-9a-f]{2})*"] * len(layers)) + ")?"
+        return re.compile(" ".join(["[0-9a-f]{64}"] * len(layers)) + edges)
+
+    def tokens(self, row: str) -> Mapping[object, tuple[str, str]]:
+        return dict(enumerate(layer_tokens(row)))
 
     def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison:
         assert isinstance(old, _DigestRows)
@@ -74,6 +79,12 @@ class Chunks(Extent):
         return {"chunks": [list(key) for key in keys]}
 
 
+def layer_tokens(row: str) -> list[tuple[str, str]]:
+    """Each layer's digest and, with a tolerance, the edges of its buckets."""
+    digests, _, edges = row.partition(" ~")
+    return list(zip_longest(digests.split(), edges.split(","), fillvalue=""))
+
+
 def chunk_list(keys: Sequence[Key]) -> str:
     rest = f" and {len(keys) - _MAX_LISTED:,} more" if len(keys) > _MAX_LISTED else ""
     return " ".join(map(point, keys[:_MAX_LISTED])) + rest
@@ -85,12 +96,18 @@ class _DigestRows:
 
     width: int
     data: bytearray
+    edges: dict[int, str] = field(default_factory=dict)  # By slot. The digests cover them.
 
     def __len__(self) -> int:
         return len(self.data) // self.width
 
     def __getitem__(self, slot: int) -> str:
-        return self.data[slot * self.width : (slot + 1) * self.width].hex(" ", 32)
+        digests = self.data[slot * self.width : (slot + 1) * self.width].hex(" ", 32)
+        return digests + self.edges.get(slot, "")
 
     def __setitem__(self, slot: int, row: str) -> None:
-        self.data[slot * self.width : (slot + 1) * self.width] = bytes.fromhex(row)
+        digests, mark, edges = row.partition(" ~")
+        self.data[slot * self.width : (slot + 1) * self.width] = bytes.fromhex(digests)
+        self.edges.pop(slot, None)
+        if mark:
+            self.edges[slot] = mark + edges

@@ -54,6 +54,9 @@ class Extent(Protocol):
     def slot(self, key: Key) -> int: ...  # Raises KeyError.
     def blank_rows(self, layers: Sequence[str]) -> Rows: ...
     def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]: ...
+    def tokens(
+        self, row: str
+    ) -> Mapping[object, tuple[str, str]]: ...  # Digest and edges, by part.
     def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison: ...
 
     # Reports.

@@ -16,7 +16,19 @@ Format = Literal["native", "iris"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 # In the order of a native header. Every other header line is provenance.
 _EXTENT = ("center", "radius", "chunks", "height", "layers", "ticks", "every")
-IDENTITY = ("kind", "name", "seed", "seeds", *_EXTENT, "decimals", "exclude", "ignore", "fold")
+IDENTITY = (
+    "kind",
+    "name",
+    "variant",
+    "seed",
+    "seeds",
+    *_EXTENT,
+    "decimals",
+    "atol",
+    "exclude",
+    "ignore",
+    "fold",
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +61,11 @@ class Baseline(Mapping[Key, str]):
     def __len__(self) -> int:
         return len(self.rows)
 
+    def spread(self, most: int) -> list[Key]:
+        """About so many keys, evenly spaced, and the last two."""
+        step, end = max(1, len(self) // most), len(self) - 2
+        return [key for slot, key in enumerate(self) if not slot % step or slot >= end]
+
     def has_content(self, key: Key) -> bool:
         """The row that ends a run may hold nothing else."""
         return not self.get(key, END).startswith(END)
@@ -56,7 +73,7 @@ class Baseline(Mapping[Key, str]):
     @property
     def version(self) -> int:
         """The lowest format version whose reader would not misread it."""
-        newer = self.identity.keys() & {"seeds", "chunks", "exclude"}
+        newer = self.identity.keys() & {"seeds", "chunks", "exclude", "atol", "variant"}
         text_seed = self.identity.get("seed", "").startswith('"')
         return 2 if newer or text_seed or end_of(self.rows[len(self) - 1]) is not None else 1
 

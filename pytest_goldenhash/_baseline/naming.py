@@ -13,7 +13,7 @@ SUFFIX = ".hashes"
 _PLAIN = re.compile(r"[a-z0-9_]([a-z0-9_.-]{0,58}[a-z0-9_])?")
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 _ENDING = re.compile(
-    r"(.+)-(?:s-?\w+-(?:c-?\d+x-?\d+-r\d+|k\d+x\w+|t\d+(?:-e\d+)?|function)|value)\.hashes"
+    r"(.+)-(?:s-?\w+-(?:c-?\d+x-?\d+-r\d+|k\d+x\w+|t\d+(?:-e\d+)?|function)|value)(?:@.+)?\.hashes"
 )
 
 
@@ -32,7 +32,13 @@ def relative_path(name: str, identity: Mapping[str, str], module: str | None) ->
 
 
 def ending(identity: Mapping[str, str]) -> str:
-    return extent_of(identity).ending(seed_tag(identity.get("seed", ""))) + SUFFIX
+    variant = f"@{safe(identity['variant'])}" if "variant" in identity else ""
+    return extent_of(identity).ending(seed_tag(identity.get("seed", ""))) + variant + SUFFIX
+
+
+def without_variant(path: str) -> str:
+    """The same for all the variants of one baseline."""
+    return re.sub(r"@[^@/]+(?=\.hashes$)", "", path)
 
 
 def stem(file_name: str) -> str | None:

@@ -1,14 +1,16 @@
 """Read a baseline in either format, and refuse any that is not whole."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from .._hashing.tolerance import Tolerance
 from .extent import Extent
 from .kinds import extent_class
-from .model import IDENTITY, Baseline, Proposal, layer_names, new_hasher, unescape
+from .model import IDENTITY, Baseline, Proposal, escape, layer_names, new_hasher, unescape
 from .region import MAX_RADIUS
 from .seeds import parse_seed, spell_seed
 from .states import end_of
@@ -138,12 +140,21 @@ def _extent(identity: dict[str, str]) -> Extent:
     try:
         if "seed" in identity:
             identity["seed"] = spell_seed(parse_seed(identity["seed"]))
+        if "atol" in identity:
+            identity["atol"] = _tolerance(identity["atol"])
         extent = kind.from_header(identity)
         identity |= extent.header()
         extent.row_pattern(layer_names(identity))
     except ValueError as error:
         raise Corrupt(str(error)) from None
     return extent
+
+
+def _tolerance(text: str) -> str:
+    try:
+        return escape(str(Tolerance.of(json.loads(unescape(text)))))
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        raise Corrupt(f"#atol does not hold a tolerance: {text[:40]}") from None
 
 
 def _headerless(lines: Lines, size: int) -> Baseline:

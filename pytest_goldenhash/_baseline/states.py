@@ -4,6 +4,7 @@
     <digest> @move agents=1a2b3c4d rng=5e6f7a8b @fight agents=9c0d1e2f @heal
 
 Each system lists the fields that it changed (`-` for one it removed); the first lists all.
+With a tolerance, a short digest may be followed by `~` and the edges of its field's buckets.
 
 A run that ends early has one more row, at the next hashed tick. It is `!end:<last tick>`, after
 the last state if no other row holds that.
@@ -11,19 +12,22 @@ the last state if no other row holds that.
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, TypeVar
 from urllib.parse import quote, unquote
 
 from blake3 import blake3
 
+from .._hashing import tolerant
 from .._hashing.encode import encode
 from .._hashing.rules import EXACT, Rules, Seen
 from .extent import Divergence
 
+T = TypeVar("T")
 MAX_FIELDS = 64
 OTHERS = "..."
 END = "!end:"
-STATE = r"[0-9a-f]{64}( @\S*| [^\s=@]*=([0-9a-f]{8}|-))*"
+STATE = r"[0-9a-f]{64}( @\S*| [^\s=@]*=([0-9a-f]{8}(~([0-9a-f]{2})+)?|-))*"
 
 
 class State(NamedTuple):
@@ -40,16 +44,35 @@ def hash_state(
     value: object, rules: Rules = EXACT, root: str = "state", seen: Seen | None = None
 ) -> State:
     whole, found = encode(value, rules, root, seen=seen)
-    by_name: dict[str, list[bytes]] = {}
-    for name, data in found:
-        by_name.setdefault(name, []).append(data)
-    parts = {name: b"".join(pieces) for name, pieces in by_name.items()}
+    parts = _by_field(found).items()
+    fields = {word(name): blake3(b"".join(pieces)).hexdigest(4) for name, pieces in parts}
+    return State(blake3(whole).hexdigest(), fields)
+
+
+def hash_tolerantly(
+    value: object, rules: Rules, root: str, seen: Seen, known: Sequence[Stage], *, clear: bool
+) -> State:
+    """A field keeps its `known` edges and digest if it can, and so its row stays as it was."""
+    head, found = tolerant.fields(value, rules, root, seen)
+    hasher, fields = blake3(head), {}
+    for name, parts in _by_field(found).items():
+        recorded = (stage.fields.get(unword(word(name))) for stage in known)
+        tokens = (token.partition("~")[::2] for token in recorded if token)
+        digest, edges = tolerant.joined(parts).digest(tokens, clear=clear)
+        hasher.update(digest.encode())
+        fields[word(name)] = digest[:8] + (edges and f"~{edges}")
+    return State(hasher.hexdigest(), fields)
+
+
+def _by_field(found: Sequence[tuple[str, T]]) -> dict[str, list[T]]:
+    parts: dict[str, list[T]] = {}
+    for name, part in found:
+        parts.setdefault(name, []).append(part)
     if len(parts) > MAX_FIELDS:
         # A state keyed by thousands of entities must not make every line thousands of words long.
         pooled = [name for name in sorted(parts) if name != OTHERS][MAX_FIELDS - 1 :]
-        parts[OTHERS] = b"".join([parts.get(OTHERS, b""), *map(parts.pop, pooled)])
-    fields = {word(name): blake3(parts[name]).hexdigest(4) for name in sorted(parts)}
-    return State(blake3(whole).hexdigest(), fields)
+        parts[OTHERS] = [*parts.get(OTHERS, ()), *chain.from_iterable(map(parts.pop, pooled))]
+    return dict(sorted(parts.items()))
 
 
 def state_row(state: State) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from .extent import Comparison, Divergence, Extent, Key, Row, Rows, count
-from .states import END, STATE, diverge, end_of
+from .states import END, STATE, diverge, end_of, stages
 
 
 class States(Extent):
@@ -17,6 +17,13 @@ class States(Extent):
 
     def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]:
         return re.compile(STATE)
+
+    def tokens(self, row: str) -> Mapping[object, tuple[str, str]]:
+        return {
+            (number, stage.system, name): token.partition("~")[::2]
+            for number, stage in enumerate(stages(row))
+            for name, token in stage.fields.items()
+        }
 
     def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison:
         both = zip(range(min(len(old), len(new))), self, strict=False)

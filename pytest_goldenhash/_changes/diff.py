@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._baseline.extent import Key, point
+from .._hashing.tolerance import Tolerance
 from .axes import axes_of, in_world
 from .spelling import Path, jsonable, spell, spell_path
-from .walk import Cells, Leaf, walk
+from .walk import Cells, Leaf, walk, within
 
 SAMPLE = 20  # Changes kept for each layer.
 NOISE_ULPS = 4
@@ -46,6 +47,9 @@ class Tally:
     numbers: int = 0
     absolute: int | float = 0
     relative: float = 0
+    size: float = 0  # The largest finite magnitude among the floats, and the arrays, that changed.
+    epsilon: float = 0  # Of the coarsest of their types.
+    only_floats: bool = True
     noise: bool = True  # Every change is of a float, by at most NOISE_ULPS steps.
 
 
@@ -65,11 +69,12 @@ class Diff:
         new: Mapping[str, Any],
         min_y: int | None,
         axes: str | None = None,
+        atol: Tolerance | None = None,
     ) -> None:
         """`min_y` is None unless the layers are those of a `Chunk`."""
         self.compared += 1
         for layer in sorted(new, key=lambda name: (name != "blocks", name)):
-            for found in walk(old.get(layer), new[layer]):
+            for found in _beyond(walk(old.get(layer), new[layer]), atol, layer):
                 tally = self.layers.setdefault(layer, Tally(of_cells=True))
                 if min_y is not None and layer in ("blocks", "biomes") and isinstance(found, Cells):
                     width, _, depth = new["blocks"].ids.shape
@@ -94,14 +99,38 @@ class Diff:
         low, high = tally.box or (list(at), list(at))
         tally.box = list(map(min, low, at)), list(map(max, high, at))
 
-    def add_state(self, root: str, old: object, new: object, lead: Sequence[str] = ()) -> None:
+    def add_state(
+        self,
+        root: str,
+        old: object,
+        new: object,
+        lead: Sequence[str] = (),
+        atol: Tolerance | None = None,
+    ) -> None:
         """Changes in the `lead` fields come first: the rest may only follow from them."""
         self.compared += 1
-        for found in sorted(walk(old, new), key=lambda f: not (f.path and str(f.path[0]) in lead)):
+        changes = _beyond(walk(old, new), atol)
+        for found in sorted(changes, key=lambda f: not (f.path and str(f.path[0]) in lead)):
             tally = self.layers.setdefault(root, Tally())
             _add(tally, found, partial(_in_state, root))
             if isinstance(found, Cells) and not found.path and found.where.shape[1]:
                 _grow(tally, found.where)
+
+
+def _beyond(
+    changes: Iterator[Leaf | Cells], atol: Tolerance | None, layer: str | None = None
+) -> Iterator[Leaf | Cells]:
+    """Without the floats that moved by less than their tolerance."""
+    for found in changes:
+        part = layer or (found.path[0] if found.path and atol and atol.names else "value")
+        if atol is None or (size := atol.for_part(part)) is None:
+            yield found
+        elif isinstance(found, Leaf):
+            was, now = found.was, found.now
+            if not (type(was) is type(now) is float and abs(was - now) < size):
+                yield found
+        elif (far := ~within(found.was, found.now, size)).any():
+            yield found._replace(where=found.where[far], was=found.was[far], now=found.now[far])
 
 
 def _in_world(layer: str, at: Path, was: object, now: object, shown: tuple[str, str]) -> Change:
@@ -130,7 +159,7 @@ def _add(tally: Tally, found: Leaf | Cells, change: Callable[..., Change]) -> No
             kind = np.float64 if type(found.was) is float else object
             _measure(tally, np.array([found.was], kind), np.array([found.now], kind))
         else:
-            tally.noise = False
+            tally.noise = tally.only_floats = False
         return
     tally.count += len(found.where)
     names = found.names
@@ -141,8 +170,9 @@ def _add(tally: Tally, found: Leaf | Cells, change: Callable[..., Change]) -> No
         tally.sample.append(change((*found.path, *at), old, new, shown))
     if names is None and found.was.dtype.kind != "b":
         _measure(tally, found.was, found.now)
+        tally.size = max(tally.size, found.size)
         return
-    tally.noise = False
+    tally.noise = tally.only_floats = False
     names = names or [spell(False), spell(True)]
     pairs = found.was.astype(np.int64) * len(names) + found.now
     for code, count in zip(
@@ -172,6 +202,8 @@ def _measure(tally: Tally, was: NDArray[Any], now: NDArray[Any]) -> None:
             size = np.maximum(np.abs(was), np.abs(now))
             gap = np.abs(was.astype(np.float64) - now)
             tally.noise &= bool(np.all(gap <= NOISE_ULPS * np.spacing(size).astype(np.float64)))
+            tally.size = max(tally.size, float(size.max(where=np.isfinite(size), initial=0)))
+            tally.epsilon = max(tally.epsilon, float(np.finfo(was.dtype).eps))
             gap[np.isnan(gap)] = np.inf
             ratio = np.where(gap > 0, gap / size, 0)
             ratio[np.isnan(ratio)] = np.inf
@@ -181,7 +213,7 @@ def _measure(tally: Tally, was: NDArray[Any], now: NDArray[Any]) -> None:
             was, now = was.astype(wide), now.astype(wide)
             gap = np.abs(was - now)
             ratio = gap / np.maximum(np.abs(was), np.abs(now))
-            tally.noise = False
+            tally.noise = tally.only_floats = False
     largest = gap[[gap.argmax()]].tolist()[0]
     tally.absolute = max(tally.absolute, largest if largest < 1e308 else math.inf)
     tally.relative = max(tally.relative, float(ratio.max()))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._baseline.extent import Key
+from .._hashing.tolerance import Tolerance
 from .diff import Change
 
 
@@ -36,3 +37,4 @@ class Scene:
     min_y: int | None  # None unless the layers are the `blocks` and `biomes` of a `Chunk`.
     first: Change | None  # None without an old side.
     axes: str | None = None  # How plain arrays are indexed, if the check says.
+    atol: Tolerance | None = None

@@ -33,6 +33,7 @@ class Cells(NamedTuple):
     now: NDArray[Any]
     names: list[str] | None = None
     labels: Sequence[Any] | None = None  # For the column of a table: its rows'.
+    size: float = 0  # For floats: the largest finite magnitude in the whole new array.
 
 
 def walk(old: Any, new: Any, path: Path = ()) -> Iterator[Leaf | Cells]:
@@ -122,6 +123,14 @@ def unequal(old: Any, new: Any) -> NDArray[np.bool_] | None:
     return _mask(was, now)
 
 
+def within(was: NDArray[Any], now: NDArray[Any], atol: float) -> NDArray[np.bool_]:
+    """Which cells are floats that moved by less than `atol`."""
+    if was.dtype.kind != "f":
+        return np.zeros(was.shape, np.bool_)
+    with np.errstate(all="ignore"):
+        return np.asarray(np.abs(was.astype(np.float64) - now) < atol)
+
+
 def opens(value: object) -> bool:
     """Whether it is a record whose fields are shown one by one."""
     return isinstance(value, Record) and value.name not in ("#enum", "#absent", "#link", "#name")
@@ -157,4 +166,6 @@ def _mask(was: NDArray[Any], now: NDArray[Any]) -> NDArray[np.bool_]:
 def _cells(old: Any, new: Any, path: Path) -> Cells:
     was, now, names = _comparable(old, new)
     mask = _mask(was, now)
-    return Cells(path, np.argwhere(mask), was[mask], now[mask], names)
+    floats = now.dtype.kind == "f" and mask.any()
+    size = float(np.abs(now).max(where=np.isfinite(now), initial=0)) if floats else 0
+    return Cells(path, np.argwhere(mask), was[mask], now[mask], names, size=size)

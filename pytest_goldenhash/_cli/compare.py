@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 
-from .._baseline.comparison import compare, conflicts, drift
-from .._baseline.extent import Row
+from .._baseline.comparison import compare_files, conflicts, drift
+from .._baseline.extent import Row, count
 from .._baseline.model import Baseline
 from .._baseline.naming import SUFFIX
 from .._report.text import layout
@@ -72,13 +72,29 @@ def _files(paths: Sequence[Path], title: str | None = None) -> int:
         for number, camp in enumerate(ranked, 1)
         for path, baseline in camp
     ]
+    differ = False
     for number, camp in enumerate(ranked[1:], 2):
-        comparison = compare(ranked[0][0][1], camp[0][1])
-        rows.append(("", f"group {number} against group 1: {named.extent.headline(comparison)}"))
-        rows += named.extent.where(comparison)
-    headline = f"MISMATCH {title}: {len(paths)} files fall into {len(camps)} groups"
-    print(layout(headline, [*rows, *warnings]))
-    return 1
+        comparison, unsure = compare_files(ranked[0][0][1], camp[0][1])
+        if comparison.keys:
+            differ = True
+            rows.append(
+                ("", f"group {number} against group 1: {named.extent.headline(comparison)}")
+            )
+            rows += named.extent.where(comparison)
+        if unsure:
+            what = f"{count(unsure, named.extent.unit)} of group {number}"
+            rows.append(
+                ("", f"cannot tell for {what}: atol has its edges elsewhere than in group 1")
+            )
+    if not differ:
+        rows.append(("", "to decide, let pytest verify one of these files on the other's machine"))
+    word = "MISMATCH" if differ else "UNDECIDED"
+    print(
+        layout(
+            f"{word} {title}: {len(paths)} files fall into {len(camps)} groups", [*rows, *warnings]
+        )
+    )
+    return 1 if differ else 2
 
 
 def _require_comparable(path: Path, one: Baseline, other_path: Path, other: Baseline) -> None:
@@ -87,7 +103,7 @@ def _require_comparable(path: Path, one: Baseline, other_path: Path, other: Base
             f"mixed formats: {path} is {one.format} and {other_path} is {other.format}, "
             "so their hashes cannot be compared"
         )
-    unknown = ("name", "seed", "height") if other.headerless else ()
+    unknown = ("name", "seed", "height") if other.headerless else ("variant",)
     if parts := conflicts(one, other.identity, unknown):
         listed = "; ".join(f"{key} is {was} against {now}" for key, was, now in parts)
         raise Misuse(f"wrong world: in {path} and {other_path}, {listed}")

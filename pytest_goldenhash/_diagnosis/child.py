@@ -3,6 +3,7 @@
 import os
 import random
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .factors import every_factor
@@ -35,6 +36,7 @@ def prepare(task: Mapping[str, Any]) -> None:
 
 def perform(task: Mapping[str, Any], source: "Source") -> dict[str, Any]:
     # These load numpy, so not before the pins.
+    from .._sources.edges import KnownRows
     from .._sources.source import Aborted, WrongWorld
     from .._system.fake_files import files_of_the_test
     from .plan_runner import PlanRunner
@@ -43,7 +45,7 @@ def perform(task: Mapping[str, Any], source: "Source") -> dict[str, Any]:
         Step(do, tuple(map(tuple, keys)), number, second, tuple(carriers))
         for do, keys, number, second, carriers in task["plan"]
     ]
-    runner, error = PlanRunner(source), ""
+    runner, error = PlanRunner(replace(source, known=KnownRows.from_listed(task["known"]))), ""
     try:
         with files_of_the_test():
             runner.follow(plan)

@@ -91,10 +91,8 @@ def _examine(search: Search, group: Sequence[Factor], variant: int) -> None:
         for factor in group:
             search.failed(factor, outcome)
     elif key and len(group) == 1 and factor.ubiquitous and _mends_nothing(search, trial):
-        search.cannot_try(factor, "no variant brought the baseline back")
-        note = f"{factor.name} moves the hash too, but no variant brought the baseline back"
-        if search.case.expected and not search.case.varied and note not in search.notes:
-            search.notes.append(note)
+        search.cannot_try(factor, "no setting of it brought the baseline back")
+        search.bystanders.add(factor.name)
     elif key is None or not _is_confirmed(
         search, trial, exactly=all(factor.repeats for factor in group)
     ):

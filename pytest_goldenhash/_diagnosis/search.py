@@ -29,7 +29,9 @@ _UNKNOWN = (
 
 def find_causes(case: Case) -> Findings:
     with temporary_folder() as cache:
-        runner = TrialRunner(case.run_child, case.deadline, str(cache), case.seconds)
+        runner = TrialRunner(
+            case.run_child, case.deadline, str(cache), case.seconds, case.source.known
+        )
         # `reset` clears something outside the process, which two children would fight over.
         runner.side_by_side = case.source.reset is None
         return _FullSearch(case, runner, _keys(case), _PINNED).findings()
@@ -82,6 +84,11 @@ class _FullSearch(Search):
             for name in causes:
                 self.cannot_try(_FACTORS[name], "found and tolerated, but not the whole story")
             causes = {}
+        if self.case.expected and not self.case.varied:
+            self.notes += [
+                f"{name} moves the hash too, but no setting of it brought the baseline back"
+                for name in sorted(self.bystanders - causes.keys())
+            ]
         intolerable = causes.keys() - self.case.tolerate
         if self.unexplained or intolerable or (self.case.varied and not causes):
             self.reproducible = False
@@ -112,6 +119,8 @@ class _FullSearch(Search):
         self.control, self.agreeing = runner.one(self.trial()), 2
         if self.control.error:
             return self._give_up(self.control.error)
+        if self.case.source.rules.atol is not None:  # Noise around the control is no finding.
+            runner.known = runner.known.then(self.control.rows)
         repeats = 1
         if runner.side_by_side:
             opening = opening_trials(self, _PINNED, _VARIANTS)

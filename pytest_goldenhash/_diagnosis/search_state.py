@@ -39,6 +39,7 @@ class Search:
         # Factors that could not be judged, each with the other factor that may explain its result.
         self.confounded: dict[str, str] = {}
         self.unexplained = False  # The hash moved, and no one factor could be held to it.
+        self.bystanders: set[str] = set()  # Factors that move the hash, but not to the baseline.
         self.notes: list[str] = []
         self.tried: set[str] = set()
         self.reproducible: bool | None = None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .._baseline.extent import Key
+from .._sources.edges import KnownRows
 from .model import ChildError, RunChild
 from .pins.site import Site
 from .plan import Plan
@@ -65,6 +66,7 @@ class TrialRunner:
     deadline: float | None
     cache: str  # A folder for the children's bytecode.
     seconds: float  # What the check took in this process.
+    known: KnownRows = KnownRows()  # noqa: RUF009 (it is frozen)
     side_by_side: bool = True
     epoch: float = field(default_factory=lambda: float(int(time.time())))
     durations: list[float] = field(default_factory=list)
@@ -103,6 +105,7 @@ class TrialRunner:
                 raise OutOfTime
         task = {
             "plan": trial.plan,
+            "known": self.known.listed({key for step in trial.plan for key in step.keys}),
             "pinning": trial.pinning,
             "release": dict(trial.release),
             "sites": None if trial.sites is None else [site.dumps() for site in trial.sites],

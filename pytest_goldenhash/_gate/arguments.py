@@ -12,6 +12,7 @@ from .._diagnosis.factor import FACTORS
 from .._hashing.exclusion import Exclusion
 from .._hashing.numbers import check_decimals
 from .._hashing.rules import Rules
+from .._hashing.tolerance import Tolerance
 from .._sources.source import Source
 from .._system.fake_files import path_of_the_test
 
@@ -50,7 +51,11 @@ def seed_of(value: object, name: str = "seed") -> Seed:
 
 
 def rules_of(given: Mapping[str, Any]) -> Rules:
-    return Rules(check_decimals(given.get("decimals")), Exclusion.of(given.get("exclude")))
+    decimals, atol = check_decimals(given.get("decimals")), given.get("atol")
+    if decimals is not None and atol is not None:
+        raise ValueError("give atol or decimals, not both")
+    tolerance = None if atol is None else Tolerance.of(atol)
+    return Rules(decimals, Exclusion.of(given.get("exclude")), tolerance)
 
 
 def choice(name: str, value: object, allowed: Iterable[str]) -> str | None:
@@ -65,11 +70,11 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
-def name_of(value: object) -> str:
+def name_of(value: object, name: str = "name") -> str:
     if not isinstance(value, str):
-        raise TypeError(f"name must be a string, not {type(value).__name__}")
+        raise TypeError(f"{name} must be a string, not {type(value).__name__}")
     if not value.strip() or len(value) > MAX_TEXT:
-        raise ValueError(f"name must not be blank, or longer than {MAX_TEXT:,} characters")
+        raise ValueError(f"{name} must not be blank, or longer than {MAX_TEXT:,} characters")
     return str.__str__(value)
 
 
@@ -107,5 +112,7 @@ def format_of(value: object, source: Source) -> str | None:
     if value == "iris" and source.rules.decimals is not None:
         raise ValueError("decimals has no meaning in the Iris format, which holds only names")
     if value == "iris" and "iris" not in source.formats:
-        raise ValueError("format iris needs an integer seed, center and radius, and no exclude")
+        raise ValueError(
+            "format iris needs an integer seed, center and radius, and no exclude, atol or variant"
+        )
     return choice("format", value, source.formats)

@@ -3,9 +3,10 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from .._baseline import reading
+from .._baseline import naming, reading
 from .._baseline.comparison import FROM_OUTPUT, compare, conflicts, drift
 from .._baseline.model import Baseline, Proposal, escape
 from .._baseline.provenance import provenance
@@ -13,9 +14,12 @@ from .._baseline.store import Draft
 from .._changes.scene import Scene
 from .._report.changes import diff_rows
 from .._result import Status, Verdict
+from .._sources.edges import KnownRows
 from .._sources.scan import Scan, scan
 from .._sources.source import Aborted, Source, WrongWorld
 from .._system.fake_files import files_of_the_test
+from . import variants
+from .floats import float_advice
 from .investigation import Investigation
 from .model import Check, Context
 from .old_side import OldSide, old_side
@@ -84,21 +88,23 @@ class _Pipeline:
         if old is not None and not capturing and old is not self.context.pending:
             identity = source.identity() | {"name": escape(self.check.name)}
             _require_same(old, source.format, identity, FROM_OUTPUT)
-        start = time.monotonic()
-        scanned = self.scanned = self._scan(None if capturing else old, capturing)
-        new = scanned.baseline
+        scanned, seconds = self._scan_with_edges(old, capturing)
+        new, self.scanned = scanned.baseline, scanned
         self.verdict = replace(self.verdict, combined=new.combined, size=new.extent.size(new.rows))
-        study = Investigation(self.check, self.context, scanned, old, time.monotonic() - start)
+        study = Investigation(self.check, self.context, scanned, old, seconds)
         if capturing:
             decision = self._capture(scanned, old, study)
         elif old is None:
-            decision = Decision(study.otherwise_passing(self._missing(), capturing=False))
+            decision = self._missing(new, study)
         else:
             _require_same(old, source.format, new.identity, unknown=())
             if old.rows != new.rows:
                 decision = self._mismatch(scanned, old, study)
             else:
                 decision = Decision(study.otherwise_passing(self._warned(old), capturing=False))
+        if decision.verdict.status == "unstable":
+            advice = float_advice(decision.verdict, None, source.rules)
+            decision = replace(decision, verdict=replace(decision.verdict, notes=list(advice)))
         return replace(decision, scanned=scanned, content=study.reruns.content)
 
     def _read(self) -> Baseline | reading.Corrupt | None:
@@ -114,9 +120,39 @@ class _Pipeline:
             self.verdict = replace(self.verdict, notes=[note])
             return error
 
-    def _scan(self, expected: Baseline | None, capturing: bool) -> Scan:
-        source, name, store = self.check.source, self.check.name, self.context.store
-        if expected is not None and conflicts(expected, source.identity(), (*FROM_OUTPUT, "name")):
+    def _scan_with_edges(self, old: Baseline | None, capturing: bool) -> tuple[Scan, float]:
+        """Also returns its seconds. Afterwards the source knows the rows that it gave."""
+        start, bare, earlier = time.monotonic(), self.check.source, self.context.earlier_rows
+        source = bare
+        for known in (earlier, old) if capturing else (old, earlier):
+            source = source.knowing(known) if known and self._is_comparable(known) else source
+        scanned = self._scan(source, None if capturing else old, capturing)
+        seconds, new = time.monotonic() - start, scanned.baseline
+        repeats_earlier = earlier is not None and earlier.rows == new.rows
+        if capturing and old is not None and _keeps_some_edges(new, old) and not repeats_earlier:
+            scanned, source = self._scan(_with_clear_edges(source), None, capturing), bare
+        self.check = replace(self.check, source=source.knowing(scanned.baseline))
+        return scanned, seconds
+
+    def _is_comparable(self, other: Baseline) -> bool:
+        return not conflicts(other, self.check.source.identity(), (*FROM_OUTPUT, "name"))
+
+    def _scan_again(self, source: Source) -> Baseline:
+        with files_of_the_test():
+            return scan(source, self.check.name).baseline
+
+    def _gives(self, other: Baseline) -> bool:
+        assert self.scanned is not None
+        if self.check.source.rules.atol is None:
+            return other.rows == self.scanned.baseline.rows
+        return (
+            other.rows
+            == self._scan_again(replace(self.check.source, known=KnownRows((other,)))).rows
+        )
+
+    def _scan(self, source: Source, expected: Baseline | None, capturing: bool) -> Scan:
+        name, store = self.check.name, self.context.store
+        if expected is not None and not self._is_comparable(expected):
             expected = None
         draft, combined = None, None
         if store and (capturing or (expected is not None and not store.has(expected.combined))):
@@ -145,6 +181,8 @@ class _Pipeline:
         if unchanged:
             notes.append(("note", "no hash changed, so the file is untouched"))
         else:
+            if old is not None:
+                notes += variants.when_replaced(self.path, self.context, new, self._gives)
             try:
                 reading.require_readable(new)
             except reading.Corrupt as error:
@@ -154,11 +192,20 @@ class _Pipeline:
         verdict = study.otherwise_passing(verdict, capturing=True)
         return Decision(verdict, capture=new if verdict.status == "captured" else None)
 
-    def _missing(self) -> Verdict:
-        others = self.context.namesakes(self.path)
+    def _missing(self, new: Baseline, study: Investigation) -> Decision:
+        family = naming.without_variant(self.path.name)
+        others = [
+            n for n in self.context.namesakes(self.path) if naming.without_variant(n) != family
+        ]
+        notes = [*variants.when_missing(self.path, self.context, new, self._gives)]
+        notes += [*(("similar", name) for name in others[:5]), *self._elsewhere()]
         problem = f"there is no baseline {self.verdict.path}"
         verdict = self._failed("missing", problem, self._capture_step("to capture it"))
-        return replace(verdict, notes=[*(("similar", n) for n in others[:5]), *self._elsewhere()])
+        # Often only CI has the machine of a variant, so that leaves a file to accept.
+        proposing = self.check.source.variant is not None
+        verdict = study.otherwise_passing(replace(verdict, notes=notes), capturing=proposing)
+        proposal = replace(self._stamped(new), proposal=Proposal(replaces="none"))
+        return Decision(verdict, proposal=proposal if proposing and not verdict.varies else None)
 
     def _elsewhere(self) -> list[tuple[str, str]]:
         if (above := self.context.golden_above) is None:
@@ -196,10 +243,15 @@ class _Pipeline:
             changes = []
         factors = ", ".join(cause.factor for cause in verdict.findings.causes) or "cause unknown"
         lines = tuple(line[:400] for line in changes[:12])
+        if _keeps_some_edges(new, old) and not verdict.varies:
+            with suppress(Aborted):
+                new = self._stamped(self._scan_again(_with_clear_edges(self.check.source)))
         new = replace(
             new, proposal=Proposal(old.combined, lines, factors if verdict.varies else None)
         )
-        verdict = replace(verdict, diff=side.diff, notes=[*verdict.notes, *side.notes])
+        advice = float_advice(verdict, side.noise, self.check.source.rules)
+        verdict = replace(verdict, diff=side.diff, notes=[*verdict.notes, *advice, *side.notes])
+        verdict = replace(verdict, is_noise=bool(side.noise and side.noise.starts_small))
         if not verdict.varies:
             accept = ["goldenhash", "accept", self.context.leftover(self.check, ".new")]
             places = self.context.places
@@ -221,6 +273,16 @@ class _Pipeline:
         if self.check.forced:
             label += ", drop mode= from the check and run"
         return label, self.context.command(["--golden-capture"], [])
+
+
+def _keeps_some_edges(new: Baseline, old: Baseline) -> bool:
+    """Whether a file is to be replaced by one that may have edges chosen for other values."""
+    return "atol" in new.identity and new.identity == old.identity and new.rows != old.rows
+
+
+def _with_clear_edges(source: Source) -> Source:
+    """The promise of a tolerance is about the output that a file was made from."""
+    return replace(source, known=replace(source.known, clear=True))
 
 
 class _OtherBaseline(Exception):

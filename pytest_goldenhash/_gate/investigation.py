@@ -27,7 +27,7 @@ class Investigation:
 
     def otherwise_passing(self, verdict: Verdict, *, capturing: bool) -> Verdict:
         """For output that no baseline contradicts. What is found here makes it `unstable`."""
-        if verdict.passed or self.check.stress:
+        if verdict.passed or capturing or self.check.stress:
             with files_of_the_test():
                 rerun_here(self.reruns, repeat=capturing)
         found = self.reruns.found

@@ -84,6 +84,9 @@ class Context:
     namesakes: Callable[[Path], Sequence[str]] = lambda path: ()
     golden_above: Path | None = None  # One that pytest would use if it were run from further up.
     pending: Baseline | None = None  # Captured earlier in this run, and not yet written.
+    earlier_rows: Baseline | None = (
+        None  # With a tolerance: what this check gave earlier in the run.
+    )
 
     def leftover(self, check: Check, ending: str) -> str:
         return self.places.shown(self.places.artifacts / f"{check.relative}{ending}")

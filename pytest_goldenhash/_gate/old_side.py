@@ -4,12 +4,13 @@ Content counts only if it hashes to the baseline's own digest, wherever it came 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._baseline.extent import Comparison, Key, Row
 from .._baseline.model import Baseline
 from .._baseline.store import Store
 from .._changes.diff import Diff
+from .._changes.noise import Noise, noise_in
 from .._changes.scene import Scene
 from .._changes.unfold import view
 from .._diagnosis.model import ChildError
@@ -18,12 +19,15 @@ from .._sources.scan import Scan
 from .._sources.source import Source
 from .model import Check, Context
 
+_LATER = 40  # Differing keys, past those of the diff, that show whether noise grows.
+
 
 @dataclass(frozen=True)
 class OldSide:
     diff: Diff | None = None
     scene: Scene | None = None
     notes: Sequence[Row] = ()
+    noise: Noise | None = None
 
 
 def old_side(
@@ -32,26 +36,38 @@ def old_side(
     source, extent = check.source, check.source.extent
     keys = [k for k in comparison.keys[: extent.most_diffed] if k in scanned.contents]
     keys = [key for key in keys if old.has_content(key)]
-    packed = _stored(source, context.store, old, keys)
+    later = [k for k in comparison.keys[extent.most_diffed :] if k in scanned.contents]
+    later = [key for key in later[-_LATER:] if old.has_content(key)]
+    packed = _stored(source, context.store, old, [*keys, *later])
     notes = []
     if (lacking := [key for key in keys if key not in packed]) and context.revision is not None:
         try:
-            made = context.regenerate(lacking)
+            made = context.regenerate(lacking := [*lacking, *later])
             packed |= {k: made[k] for k in lacking if _genuine(source, old, k, made.get(k, b""))}
             reason = "it gives other hashes than the baseline's (or the new code shadows it)"
         except ChildError as error:
             reason = str(error)
-        if len(packed) < len(keys):
+        if not packed.keys() >= set(keys):
             notes.append(("old side", f"not to be had from {context.revision}: {reason}"))
     elif lacking:
         command = context.command(["--goldenhash-against=HEAD"], [])
         some = "not in the local store" if not packed else "only partly in the local store"
         notes += [("old side", f"{some}; to regenerate it from git and see what changed:")]
         notes += [("old side", command)]
-    diff = Diff()
-    for key in (key for key in keys if key in packed):
-        sides = view(packed[key]), view(scanned.contents[key])
-        source.add_changes(diff, key, sides, scanned.layout, comparison.divergence.fields)
+
+    def changes(chosen: Sequence[Key]) -> Diff:
+        diff = Diff()
+        for key in (key for key in chosen if key in packed):
+            sides = view(packed[key]), view(scanned.contents[key])
+            source.add_changes(diff, key, sides, scanned.layout, comparison.divergence.fields)
+        return diff
+
+    diff = changes(keys)
+    noise = noise_in(diff, diff) if diff.layers else None
+    if noise and noise.starts_small and later:
+        noise = noise_in(diff, changes([*keys, *later]))
+    if noise and comparison.ends:
+        noise = replace(noise, stays_small=False)
     if extent.any_order and 0 < diff.compared < len(comparison.keys):
         notes.append(("note", f"the diff covers {diff.compared:,} of the differing {extent.unit}s"))
     if diff.compared and not diff.layers:
@@ -67,9 +83,17 @@ def old_side(
         for side, chosen in ((shared, same), (packed, differing), (scanned.contents, differing))
     )
     marked, first = frozenset(window[key] for key in differing), next(iter(diff.sample), None)
-    scene = Scene(source.captions, marked, around | before, around | after, None, first)
+    scene = Scene(
+        source.captions,
+        marked,
+        around | before,
+        around | after,
+        None,
+        first,
+        atol=source.rules.atol,
+    )
     scene = source.scene(scene, keys[0], scanned.layout)
-    return OldSide(diff if diff.layers else None, scene, notes)
+    return OldSide(diff if diff.layers else None, scene, notes, noise)
 
 
 def _stored(

@@ -25,6 +25,8 @@ def record_of(decision: Decision, check: Check, context: Context, ordinal: int) 
     differs = verdict.status in ("mismatch", "unstable")
     if scanned is not None:
         record.fingerprint = fingerprint(scanned.baseline)
+        if check.source.rules.atol is not None and verdict.status != "match":
+            record.rows = squeeze(render(scanned.baseline))
         if check.deep and scanned.contents:
             chunks = {
                 "_".join(map(str, key)): base64.b64encode(content).decode()

@@ -11,7 +11,7 @@ from .._hashing.encode import digest
 from .._hashing.rules import Seen
 from .._result import Verdict
 from .._sources.episode import Episode
-from .._sources.scan import require_excluded
+from .._sources.scan import require_options_used
 from .._sources.source import Aborted, Source, WrongWorld
 from . import arguments, sources
 
@@ -74,7 +74,7 @@ def _judge(verdict: Verdict, source: Source, seeds: Sequence[Seed], optional: se
         outputs[seed] = digest(first)
         if moved := next((key for key in first if first[key] != second.get(key)), None):
             unstable[seed] = source.extent.describe(moved) if source.has_instance else "the output"
-    require_excluded(source, seen)
+    require_options_used(source, seen)
     verdict = replace(
         verdict, combined=digest(outputs), size=count(len(outputs), "seed"), notes=refused
     )

@@ -62,13 +62,13 @@ def encode(
             return stream
         except (HoldsObjects, TooDeep):
             pass
-        contents = GraphContents(value, rules, seen, _equal)
+        contents = GraphContents(value, rules, seen, same_digest)
         try:
             return Stream(*GraphEncoder(contents, bodies, containers=False).fields(value))
         except TooDeep:  # A cycle, or a long chain, that passes through no object.
             return Stream(*GraphEncoder(contents, bodies, containers=True).fields(value))
     except Unreadable as error:
-        contents = GraphContents(value, rules, Seen(), _equal)
+        contents = GraphContents(value, rules, Seen(), same_digest)
         raise refusal(value, contents, root, error.args[0]) from None
     except (TooDeep, TooLarge, TooRegular) as error:
         raise ValueError(f"{root}: {_LIMITS[type(error)]}") from None
@@ -76,15 +76,15 @@ def encode(
 
 def left_out(value: object, plain: object) -> Iterator[str]:
     """What is lost when `value` is hashed as `plain`."""
-    return omissions(value, plain, lambda attribute: _equal(attribute, plain))
+    return omissions(value, plain, lambda attribute: same_digest(attribute, plain))
 
 
 def _as_tree(value: object, rules: Rules, bodies: Bodies | None, seen: Seen) -> Stream:
-    head, parts = TreeEncoder(Contents(value, rules, seen, _equal), bodies).fields(value)
+    head, parts = TreeEncoder(Contents(value, rules, seen, same_digest), bodies).fields(value)
     return Stream(b"".join([head, *(data for _, data in parts)]), parts)
 
 
-def _equal(one: object, other: object) -> bool:
+def same_digest(one: object, other: object) -> bool:
     try:
         return _as_tree(one, EXACT, None, Seen()).data == _as_tree(other, EXACT, None, Seen()).data
     except (HoldsObjects, TooDeep, Unreadable, TypeError, ValueError):

@@ -63,7 +63,8 @@ class GraphEncoder(ReferringEncoder):
     def long(self, container: object) -> bytes:
         """Equal containers share an entry, so it makes no difference whether they are one."""
         if id(container) not in self.references:
-            if (data := self.inline(container)) not in self._by_stream:
+            # With a tolerance, whether two are equal to the last bit must not count either.
+            if (data := self.inline(container)) not in self._by_stream or self.contents.rules.atol:
                 table = self.tables[self.owner]
                 self._by_stream[data] = wire.reference(self.owner, len(table))
                 table.append(data)

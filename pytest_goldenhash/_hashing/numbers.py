@@ -38,7 +38,7 @@ def stream(array: NDArray[Any], decimals: int | None) -> tuple[bytes, Iterator[N
     """The header of an array of booleans, integers or floats, and its body in pieces."""
     kind = array.dtype.kind
     code = "b1" if kind == "b" else f"f{array.itemsize}" if kind == "f" else _integer_code(array)
-    body = (_canonical(block, code, decimals).view(np.uint8) for block in _blocks(array))
+    body = (_canonical(block, code, decimals).view(np.uint8) for block in blocks(array))
     return wire.array_header(code, array.shape), body
 
 
@@ -67,18 +67,18 @@ def _integer_code(array: NDArray[Any]) -> str:
     return ("u" if low >= 0 else "i") + next(str(n) for n in (1, 2, 4, 8) if bits <= 8 * n)
 
 
-def _blocks(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+def blocks(array: NDArray[Any], size: int = _BLOCK) -> Iterator[NDArray[Any]]:
     if array.flags.c_contiguous or array.ndim == 1:
         flat = array.reshape(-1)
-        for start in range(0, flat.size, _BLOCK):
-            yield flat[start : start + _BLOCK]
+        for start in range(0, flat.size, size):
+            yield flat[start : start + size]
     elif (row := math.prod(array.shape[1:])) > 16 * _BLOCK:
         for part in array:
-            yield from _blocks(part)
+            yield from blocks(part)
     else:
         step = 16 * _BLOCK // row
         for start in range(0, len(array), step):
-            yield from _blocks(np.ascontiguousarray(array[start : start + step]))
+            yield from blocks(np.ascontiguousarray(array[start : start + step]))
 
 
 def _rounded(block: NDArray[Any], decimals: int) -> NDArray[Any]:

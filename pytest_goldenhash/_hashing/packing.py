@@ -66,6 +66,12 @@ def unpack(packed: bytes) -> Any:
         raise ValueError(f"damaged content: {error}") from error
 
 
+def read_stream(stream: bytes, bodies: Bodies) -> Any:
+    reader = _Reader(stream)
+    reader.bodies = {key: memoryview(body) for key, body in bodies.items()}
+    return reader.value(0)
+
+
 def _mapping(pairs: list[tuple[object, object]]) -> dict[object, object] | Entries:
     with suppress(TypeError):
         if len(mapping := dict(pairs)) == len(pairs):

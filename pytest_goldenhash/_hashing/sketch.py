@@ -11,7 +11,7 @@ from .contents import LISTS, MAPPINGS, SETS, Contents
 from .keyed import Keyed
 from .layouts import is_only_attributes
 from .tree import HANDLERS, Bodies, TreeEncoder
-from .wire import SCALARS, Members, ObjectRecord, Record
+from .wire import SCALARS, Members, ObjectRecord, Record, array_header
 
 LONG = 16  # A container with this many items is written once, however many objects hold it.
 _ATOMS = {*SCALARS, float}
@@ -104,16 +104,17 @@ class ReferringEncoder(TreeEncoder):
 class Sketcher(ReferringEncoder):
     def __init__(self, objects: Objects) -> None:
         super().__init__(objects, None)
+        # With a tolerance, floats go last and in their numeric order, so noise seldom moves a rank.
+        self._floats_last = self.contents.rules.atol is not None
+        self.exact = self.exact and not self._floats_last
         self._met: list[object] = []
-        self._long: dict[int, tuple[object, bytes, list[object]]] = {}
+        self._floats: list[bytes] = []
+        self._long: dict[int, tuple[object, bytes, list[object], list[bytes]]] = {}
 
     def sketch(self, value: object, *, whole: bool = False) -> tuple[bytes, list[object]]:
         """The stream with `?` for each object, and those objects. `whole` looks into `value`."""
-        outer, self._met = self._met, []
-        try:
-            return self.inline(value) if whole else self.value(value), self._met
-        finally:
-            self._met = outer
+        data, met, floats = self._apart(value, whole)
+        return b"".join([data, *floats]), met
 
     def refer(self, value: object) -> bytes:
         self._met.append(value)
@@ -121,11 +122,29 @@ class Sketcher(ReferringEncoder):
 
     def long(self, container: object) -> bytes:
         if id(container) not in self._long:
-            data, met = self.sketch(container, whole=True)
-            self._long[id(container)] = container, b"h" + blake3(data).digest(), met
-        _, data, met = self._long[id(container)]
+            data, met, floats = self._apart(container, whole=True)
+            self._long[id(container)] = container, b"h" + blake3(data).digest(), met, floats
+        _, data, met, floats = self._long[id(container)]
         self._met += met
+        self._floats += floats
         return data
+
+    def real(self, value: float) -> bytes:
+        return self.cells(np.array(value)) if self._floats_last else super().real(value)
+
+    def cells(self, array: Any) -> bytes:
+        if not self._floats_last or type(array) is Keyed or array.dtype.kind != "f":
+            return super().cells(array)
+        bits = np.where(np.isnan(array), np.nan, array).astype(np.float64).ravel().view(np.int64)
+        self._floats.append((bits ^ (bits >> 63 | np.int64(-(1 << 63)))).astype(">i8").tobytes())
+        return array_header(f"f{array.itemsize}", array.shape)
+
+    def _apart(self, value: object, whole: bool) -> tuple[bytes, list[object], list[bytes]]:
+        outer, self._met, self._floats = (self._met, self._floats), [], []
+        try:
+            return self.inline(value) if whole else self.value(value), self._met, self._floats
+        finally:
+            self._met, self._floats = outer
 
 
 def _size(contents: Contents, container: Any) -> int:

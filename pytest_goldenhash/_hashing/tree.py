@@ -45,11 +45,7 @@ class TreeEncoder:
 
     def fields(self, value: Any) -> tuple[bytes, list[tuple[str, bytes]]]:
         """The start of the stream, and the rest of it by top-level field; "" if there are none."""
-        for _ in range(MAX_DEPTH):
-            if is_plain(value):
-                break
-            value = self.reduced(value)
-        if type(value) is not dict and (type(value) is not Record or value.name.startswith("#")):
+        if not self.has_fields(value := self.top(value)):
             return b"", [("", self.value(value))]
         self.enter(value)
         pairs = self.contents.parts(value)
@@ -57,6 +53,16 @@ class TreeEncoder:
         names = [wire.field_name(key) for key, _ in pairs]
         parts = sorted(zip(names, self.entries(pairs), strict=True), key=itemgetter(1))
         return head + TAGGED_COUNT.pack(b"d", len(parts)), parts
+
+    def top(self, value: Any) -> Any:
+        for _ in range(MAX_DEPTH):
+            if is_plain(value):
+                break
+            value = self.reduced(value)
+        return value
+
+    def has_fields(self, plain: object) -> bool:
+        return type(plain) is dict or (type(plain) is Record and not plain.name.startswith("#"))
 
     def enter(self, value: object) -> None:
         if id(value) in self.open or len(self.open) >= MAX_DEPTH:

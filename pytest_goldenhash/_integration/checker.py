@@ -10,11 +10,13 @@ from pathlib import Path
 import pytest
 
 from .._baseline import files
+from .._baseline.model import Baseline
+from .._baseline.reading import Corrupt, parse
 from .._baseline.store import Store
 from .._gate.check import decide
 from .._gate.model import Budget, Check, Context
 from .._gate.record import record_of
-from .._record import CheckRecord
+from .._record import CheckRecord, expand
 from .._report.progress import Meter
 from . import attachments, commands
 from .child_run import CHILD_RUN
@@ -37,6 +39,8 @@ class Checker:
         self.budget = Budget(state.settings.budget)
         self.children = Children(state)
         self.namesakes = files.Namesakes()
+        child = self.config.stash.get(CHILD_RUN, None)
+        self._rows: dict[str, str] = dict(child.orders.get("rows", {})) if child else {}
         guessed = state.settings.golden_is_a_guess
         self.golden_above = files.golden_folder_above(self.places.root) if guessed else None
 
@@ -71,6 +75,7 @@ class Checker:
             namesakes=self.namesakes.of,
             golden_above=self.golden_above,
             pending=self.state.pending.get(check.relative),
+            earlier_rows=self._earlier_rows(check.relative),
         )
         try:
             decision = decide(check, context)
@@ -79,7 +84,18 @@ class Checker:
         if decision.capture is not None:
             self.state.pending[check.relative] = decision.capture
             self.state.captured_by.setdefault(nodeid, []).append(check.relative)
-        return self.send(record_of(decision, check, context, ordinal))
+        record = record_of(decision, check, context, ordinal)
+        if record.rows is not None:
+            self._rows.setdefault(check.relative, record.rows)
+        return self.send(record)
+
+    def _earlier_rows(self, relative: str) -> Baseline | None:
+        if relative not in self._rows:
+            return None
+        text = b"".join(expand(self._rows[relative])).decode()
+        with suppress(Corrupt):
+            return parse(text.splitlines(), len(text))
+        return None
 
     def send(self, record: CheckRecord) -> CheckRecord:
         self.state.has_checked, record.attempt = True, self.state.attempt

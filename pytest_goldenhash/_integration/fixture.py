@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Unpack, get_args, overload
 
 import pytest
@@ -108,6 +109,8 @@ class GoldenHash:
     def _check(self, source: Source, options: Mapping[str, Any], **rest: Any) -> Result:
         __tracebackhide__ = True
         options = {"name": None, "mode": None, **arguments.DEFAULTS, **options}
+        if options.get("variant") is not None:
+            source = replace(source, variant=arguments.name_of(options["variant"], "variant"))
         with real_files():
             name, relative = self._place(options["name"], source)
         check = Check(

@@ -23,6 +23,8 @@ class Options(TypedDict, total=False):
 
     name: str | None
     decimals: int | None
+    atol: float | Mapping[str, float] | None
+    variant: str | None
     exclude: Iterable[str | type]
     mode: Mode | None
     stress: bool

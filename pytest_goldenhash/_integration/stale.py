@@ -40,12 +40,13 @@ def review(
     places = commands.places(state)
     if why := _incomplete(state, session) if whole else "the run stopped early":
         return [f"nothing was pruned: {why}"] if state.settings.prune else []
-    used = {str(record.relative).lower() for record in records}
+    used = {naming.without_variant(str(record.relative).lower()) for record in records}
     missing = {r.verdict.combined: r.baseline for r in records if r.verdict.status == "missing"}
     evidence = _Evidence(state, records, failed=bool(session.testsfailed))
     lines, unused, deletable = [], [], 0
     for path in sorted(places.golden.rglob(f"*{naming.SUFFIX}")):
-        if path.relative_to(places.golden).as_posix().lower() in used or not path.is_file():
+        relative = path.relative_to(places.golden).as_posix().lower()
+        if naming.without_variant(relative) in used or not path.is_file():
             continue
         try:
             baseline = read(path)
@@ -121,6 +122,8 @@ class _Evidence:
         owner, name = baseline.provenance.get("test"), baseline.identity.get("name", "")
         if owner is None or path.is_symlink() or not self._in_its_place(path, baseline, owner):
             return "no test of this plugin wrote it here"
+        if "variant" in baseline.identity:
+            return "it is a variant, which another machine may use"
         if self.failed:
             return "the run had failures"
         if baseline.provenance.get("platform", "").partition("-")[0] != sys.platform:

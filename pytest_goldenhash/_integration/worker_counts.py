@@ -46,6 +46,7 @@ class Counts:
 
     def __init__(self, counts: list[int], dist: str) -> None:
         self.counts, self.dist = counts, dist
+        self.rows: dict[str, str] = {}  # By baseline. See `CheckRecord.rows`.
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(
@@ -92,6 +93,7 @@ class Counts:
             "count": count,
             "dist": dist,
             "store": store,
+            "rows": self.rows,
         }
         absent = {"outcome": "failed", "worker": "none", "duration": 0, "golden": True}
         absent |= {"records": [], "varied": []}
@@ -99,6 +101,10 @@ class Counts:
             answer = checker.children.start(orders, env={"PYTHONHASHSEED": seed}, timeout=None)
         except ChildError as error:
             return {"": absent | {"text": str(error)}}
+        for test in answer["tests"].values():
+            for record in map(CheckRecord.from_json, test["records"]):
+                if record.relative is not None and record.rows is not None:
+                    self.rows.setdefault(record.relative, record.rows)
         return {**answer["tests"], "": absent | {"text": "the test did not run"}}
 
 

@@ -99,10 +99,12 @@ def _rows(verdict: Verdict) -> Iterator[Row]:
     if len(lines) > _TRACEBACK:
         lines[_TRACEBACK // 4 : -3 * _TRACEBACK // 4] = ["  ..."]
     yield from (("", f"| {line}") for line in lines)
+    machine = [part for part in verdict.drift if part[0] in verdict.other_machine]
+    yield from drift_rows(machine)
     if not verdict.passed:
         yield from _repeat_rows(verdict)
     yield from finding_rows(verdict)
-    yield from drift_rows(verdict.drift, verdict.same)
+    yield from drift_rows([part for part in verdict.drift if part not in machine], verdict.same)
     yield from verdict.notes
     yield from (("files", path) for path in verdict.files)
 
@@ -114,7 +116,10 @@ def _repeat_rows(verdict: Verdict) -> Iterator[Row]:
     if verdict.status == "mismatch" and not verdict.varies:
         if verdict.findings.reproducible:
             said.append("another process STABLE")
-            conclusion = ": a real change"
+            conclusion = ": it repeats here" if verdict.is_noise else ": a real change"
+            if verdict.other_machine:
+                other = " and ".join(verdict.other_machine)
+                conclusion = f": it repeats here, but the other {other} may be the cause"
         elif said and not verdict.findings.causes:
             conclusion = ": no sign of nondeterminism in this process"
     if said:

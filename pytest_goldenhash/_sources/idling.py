@@ -7,8 +7,7 @@ from types import AsyncGeneratorType, GeneratorType
 
 import numpy as np
 
-from .._baseline.states import State, hash_state
-from .._hashing.rules import Rules
+from .._baseline.states import State
 from .source import Aborted
 
 _SCALARS = (Number, str, bytes, np.generic)
@@ -29,8 +28,10 @@ def _never_runs(name: str) -> Aborted:
 class IdleWatch:
     """Follows one run. What the steps return is looked at only while the state has not moved."""
 
-    def __init__(self, state_of: Callable[[object], object], rules: Rules) -> None:
-        self._state_of, self._rules = state_of, rules
+    def __init__(
+        self, state_of: Callable[[object], object], hashed: Callable[[object], State]
+    ) -> None:
+        self._state_of, self._hashed = state_of, hashed
         self._first: State | None = None
         self._latest: str | None = None  # The digest before the coming step, if it was hashed.
         self._state_type: type | None = None
@@ -81,7 +82,7 @@ class IdleWatch:
         try:
             is_state = type(candidate) is self._state_type is not type(sim)
             value = candidate if is_state else self._state_of(candidate)
-            state = hash_state(value, self._rules)
+            state = self._hashed(value)
         except Exception:
             return False
         alike = state.fields.keys() == self._first.fields.keys() or type(candidate) is type(sim)

@@ -6,8 +6,9 @@ from typing import Any
 
 from blake3 import blake3
 
-from .._baseline.chunks import MAX_LAYERS
+from .._baseline.chunks import MAX_LAYERS, layer_tokens
 from .._baseline.states import word
+from .._hashing import tolerant
 from .._hashing.attributes import attributes
 from .._hashing.chunk import Chunk, chunk_layers
 from .._hashing.encode import encode, left_out
@@ -16,6 +17,7 @@ from .._hashing.keyed import Keyed, keyed_digest
 from .._hashing.reduce import has_counted_attributes, reduce
 from .._hashing.registry import declared_content
 from .._hashing.rules import Rules, Seen
+from .._hashing.tolerance import Tolerance
 from .source import SINGLE, Aborted, Layout
 
 Layers = Mapping[str, tuple[Any, Rules]]  # By name: the content, and the rules for it.
@@ -88,6 +90,24 @@ def layers_row(layers: Layers, format: str, seen: Seen | None = None) -> str:
         except (TypeError, ValueError) as error:
             raise ValueError(f"{name}: {error}") from None
     return " ".join(digests)
+
+
+def tolerant_row(layers: Layers, known: Sequence[str], seen: Seen, *, clear: bool) -> str:
+    """A layer keeps its digest and edges from one of the `known` rows if it can."""
+    recorded, found = [layer_tokens(row) for row in known], []
+    for index, (name, (layer, rules)) in enumerate(layers.items()):
+        atol = rules.atol.for_part(name) if rules.atol else None
+        seen.tolerated.update([name] if atol else [])
+        if atol is None or type(layer) is Keyed:
+            found.append((layers_row({name: (layer, rules)}, "native", seen), ""))
+            continue
+        inner = Seen(seen.warns, seen.omitted, seen.excluded)
+        head, parts = tolerant.fields(layer, replace(rules, atol=Tolerance(atol)), name, inner)
+        whole = tolerant.joined([tolerant.Part(head), *(part for _, part in parts)])
+        tokens = (tokens[index] for tokens in recorded if index < len(tokens))
+        found.append(whole.digest(tokens, clear=clear))
+    digests, edges = zip(*found, strict=True)
+    return " ".join(digests) + (f" ~{','.join(edges)}" if any(edges) else "")
 
 
 def require_iris(layout: Layout) -> None:

@@ -1,6 +1,7 @@
 """Scan a world in other processes or on other machines: keys go out, digests come back."""
 
 import os
+import sys
 import threading
 import time
 import uuid
@@ -8,9 +9,11 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from .._baseline.extent import Key
 from . import parallel, pickling
+from .edges import KnownRows
 from .source import (
     Aborted,
     Instance,
@@ -38,7 +41,7 @@ def open_elsewhere(
 ) -> Iterator[Instance]:
     if source.reset is not None:
         call_or_abort("reset()", source.reset)
-    pickled = pickling.dump(replace(source, reset=None))
+    pickled = pickling.dump(replace(source, reset=None, known=KnownRows(clear=source.known.clear)))
     if executor is not None:
         yield _Workers(source, pickled, executor, None)
         return
@@ -79,8 +82,9 @@ class _Workers:
             start = 0
             while batch := todo[start : start + size]:
                 start += len(batch)
+                asked, known = {key: wanted(key) for key in batch}, self.source.known.listed(batch)
                 # Dask would answer a task that it has seen before from memory; hence the last item.
-                yield self.scan, self.pickled, {key: wanted(key) for key in batch}, uuid.uuid4().hex
+                yield self.scan, self.pickled, asked, known, uuid.uuid4().hex
 
         own, done = processes is not None, 0
         patience = 0 if own and not closes else parallel.PATIENCE
@@ -104,7 +108,7 @@ class _Workers:
 
 
 def _work(
-    scan: str, pickled: pickling.Pickled, batch: Mapping[Key, str | None], _task: str
+    scan: str, pickled: pickling.Pickled, batch: Mapping[Key, str | None], known: Any, _task: str
 ) -> tuple[list[Output], float] | Exception:
     """Our own errors are returned: an executor may log, retry or rewrap one that is raised."""
     try:
@@ -112,9 +116,14 @@ def _work(
             if getattr(_worker, "scan", None) != scan:
                 _worker.scan = _worker.instance = _worker.kept = None
                 source = pickling.load(pickled)
+                _worker.rows = [{} for _ in known]  # Each batch brings its own.
+                source = replace(source, known=replace(source.known, tables=tuple(_worker.rows)))
                 _worker.instance = stack.enter_context(source.open())
                 if source.close is None:
                     _worker.scan, _worker.kept = scan, stack.pop_all()
+            for rows, listed in zip(_worker.rows, known, strict=True):
+                rows.clear()
+                rows.update(listed)
             start = time.perf_counter()
             outputs = list(_worker.instance.produce(list(batch), batch.get))
             return outputs, time.perf_counter() - start
@@ -126,9 +135,14 @@ def _end_with_parent(parent: int) -> None:
     """A killed pytest cannot shut its pool down, and the orphans would hold its pipes open."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
+        if sys.platform == "win32":  # There an orphan keeps its parent's id.
+            import _winapi
+
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
+            _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+        else:
+            while os.getppid() == parent:
+                time.sleep(1)
         os._exit(1)
 
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()

@@ -11,6 +11,7 @@ from .._hashing.rules import Seen
 from .layers import describe_layout, layout_identity
 from .source import Aborted, Instance, Layout, Output, Source, always
 
+_SPREAD = 32
 Progress = Callable[[int, int], None]
 
 
@@ -40,13 +41,20 @@ def scan(
     seen = Seen()
     room, differing = MAX_BASELINE, None
 
-    def has_room() -> bool:
-        return len(contents) < extent.most_diffed and room > 0
+    first_differing: dict[Key, str] = {}  # So that asking for it again gives this row, if it can.
+    source = source.knowing(first_differing)
+    # Beyond the diff, a spread of keys shows whether a small difference stays small.
+    spread = (
+        set(expected.spread(_SPREAD)) if expected is not None and extent.most_diffed == 1 else ()
+    )
+
+    def has_room(key: Key) -> bool:
+        return (len(contents) < extent.most_diffed or key in spread) and room > 0
 
     def wanted(key: Key) -> str | None:
         if keep_all or (draft is not None and draft.wants_more):
             return ""
-        return expected.get(key) if expected is not None and has_room() else None
+        return expected.get(key) if expected is not None and has_room(key) else None
 
     with source.open() as instance, closing(instance.produce(None, wanted)) as outputs:
         for done, output in enumerate(outputs, 1):
@@ -58,27 +66,32 @@ def scan(
                 raise _uneven(extent, output, first)
             rows[extent.slot(key)] = row
             differs = expected is not None and expected.get(key) != row
-            differing = differing or (key if differs else None)
+            if differs and differing is None:
+                differing, first_differing[key] = key, row
             if content is not None and draft is not None:
                 draft.add(key, content)
-            if content is not None and (keep_all or (differs and has_room())):
+            if content is not None and (keep_all or (differs and has_room(key))):
                 contents[key] = content
                 room -= len(content)
             if progress is not None:
                 progress(done, total)
         again = _ask_again(instance, differing) if differing and extent.any_order else ()
-    require_excluded(source, seen)
+    require_options_used(source, seen)
     identity = source.identity() | {"name": escape(name)} | layout_identity(first.layout)
     recorded = expected.combined if expected is not None and not differing else None
     baseline = Baseline(source.format, identity, {}, extent, rows, recorded)
     return Scan(baseline, first.layout, contents, seen.omitted, again)
 
 
-def require_excluded(source: Source, seen: Seen) -> None:
+def require_options_used(source: Source, seen: Seen) -> None:
     try:
         source.rules.exclude.require_matched(seen.excluded)
     except ValueError as error:
         raise Aborted(str(error)) from None
+    if idle := sorted({*(source.rules.atol.names if source.rules.atol else ())} - seen.tolerated):
+        raise Aborted(
+            f"atol names {', '.join(map(repr, idle))}, which is no layer or top-level field"
+        )
 
 
 def _ask_again(instance: Instance, key: Key) -> Sequence[Output] | BaseException:

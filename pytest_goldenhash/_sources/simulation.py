@@ -8,7 +8,7 @@ from typing import Any
 
 from .._baseline.extent import Key
 from .._baseline.model import Baseline
-from .._baseline.states import END, State, hash_state, state_row, systems_row
+from .._baseline.states import END, State, state_row, systems_row
 from .._baseline.ticks import Ticks
 from .._hashing.packing import attempt, pack
 from .._hashing.rules import Seen
@@ -105,7 +105,7 @@ class Running:
         """Runs on from `next_tick` to the last of the keys."""
         extent, chosen = self.source.extent, set(keys or ())
         start, (stop,) = self.next_tick, max(chosen, default=(extent.ticks,))
-        watch = IdleWatch(self.source.state_of, self.source.rules)
+        watch = IdleWatch(self.source.state_of, lambda v: self.source.hashed((0,), v, Seen()))
 
         def asked(tick: int) -> bool:
             return keys is None or (tick,) in chosen
@@ -147,7 +147,7 @@ class Running:
         source, sim = self.source, self.subject
         hashed = source.extent.has(tick)
         seen = Seen(source.warns)
-        stages = []
+        stages: list[tuple[str, State]] = []
 
         def events() -> tuple[object, ...]:
             return () if source.inputs is None or not tick else (source.inputs.events(tick),)
@@ -158,7 +158,7 @@ class Running:
 
         def read(after: str | None) -> tuple[object, State]:
             value = source.state_of(sim)
-            state = hash_state(value, source.rules, source.root, seen)
+            state = source.hashed((tick,), value, seen, len(stages))
             watch.saw(after, value, state)
             return value, state
 

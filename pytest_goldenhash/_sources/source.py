@@ -11,15 +11,15 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 from .._baseline.extent import Extent, Key
 from .._baseline.model import Baseline, escape
 from .._baseline.seeds import Seed, spell_seed
-from .._baseline.states import hash_state, state_row
+from .._baseline.states import State, hash_state, hash_tolerantly, stages, state_row
 from .._changes.diff import Diff
 from .._changes.dump import dump_value
 from .._changes.scene import OF_A_STATE, Captions, Scene
-from .._hashing.encode import digest
 from .._hashing.packing import attempt, pack
 from .._hashing.rules import EXACT, Rules, Seen
 from .._hashing.wire import Record
 from .awaiting import call
+from .edges import KnownRows
 
 SINGLE = "value"  # The name of the layer or field, in content that has no others.
 _PACKAGE = str(Path(__file__).parent.parent)
@@ -99,6 +99,8 @@ class Source(ABC):
     threads: int = 1
     format: str = "native"
     rules: Rules = EXACT
+    known: KnownRows = KnownRows()  # noqa: RUF009 (it is frozen)
+    variant: str | None = None
     warns: bool = False  # Whether outputs list what their digest leaves out.
 
     @abstractmethod
@@ -110,6 +112,8 @@ class Source(ABC):
         seed = None if self.seed is None else spell_seed(self.seed)
         parts = {"kind": self.extent.kind, "seed": seed, **self.extent.header()}
         parts["decimals"] = None if self.rules.decimals is None else str(self.rules.decimals)
+        parts["atol"] = escape(str(self.rules.atol)) if self.rules.atol else None
+        parts["variant"] = self.variant and escape(self.variant)
         parts["exclude"] = escape(" ".join(self.rules.exclude.entries())) or None
         return {key: value for key, value in parts.items() if value is not None}
 
@@ -144,13 +148,14 @@ class Source(ABC):
 
     def gives_row(self, content: Any, baseline: Baseline, key: Key) -> bool:
         """Whether unpacked content is what the baseline recorded. Floats come rounded."""
-        return digest(content) == baseline[key].partition(" ")[0]
+        bare = replace(self, rules=Rules(atol=self.rules.atol), known=KnownRows((baseline,)))
+        return bare.hashed(key, content, Seen(), stage=-1).digest == baseline[key][:64]
 
     def add_changes(
         self, diff: Diff, key: Key, sides: Sequence[Any], layout: Layout, lead: Sequence[str]
     ) -> None:
         """`sides` is the old and the new content. Changes in the `lead` fields come first."""
-        diff.add_state(self.root, sides[0], sides[1], lead)
+        diff.add_state(self.root, sides[0], sides[1], lead, self.rules.atol)
 
     def dumps(self, key: Key, content: Any, layout: Layout) -> Iterator[tuple[str, Iterator[str]]]:
         """The content as lines of text, in parts; each with the end of its title."""
@@ -170,9 +175,20 @@ class Source(ABC):
         """With what pictures of a difference at `first` need to know of this source."""
         return scene
 
+    def knowing(self, rows: Mapping[Key, str]) -> Self:
+        """The same source, which gives these rows too if its output is within their tolerance."""
+        return self if self.rules.atol is None else replace(self, known=self.known.then(rows))
+
+    def hashed(self, key: Key, value: object, seen: Seen, stage: int = 0) -> State:
+        """`stage` counts the systems of a tick."""
+        if self.rules.atol is None:
+            return hash_state(value, self.rules, self.root, seen)
+        known = [found[stage] for found in map(stages, self.known.at(key)) if stage < len(found)]
+        return hash_tolerantly(value, self.rules, self.root, seen, known, clear=self.known.clear)
+
     def state_output(self, key: Key, value: object, wanted: Wanted) -> Output:
         seen = Seen(self.warns)
-        row = state_row(hash_state(value, self.rules, self.root, seen))
+        row = state_row(self.hashed(key, value, seen))
         content = None if wanted(key) in (None, row) else attempt(pack, value, self.rules)
         return Output(key, row, content, seen=seen)
 

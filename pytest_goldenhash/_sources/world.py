@@ -13,10 +13,11 @@ from .._changes.diff import Diff
 from .._changes.dump import dump_cells, dump_value
 from .._changes.scene import OF_CHUNKS, Scene
 from .._hashing.packing import attempt, pack_layers
-from .._hashing.rules import EXACT, Seen
+from .._hashing.rules import Rules, Seen
 from . import parallel
 from .awaiting import call
-from .layers import layers_row, require_iris, split
+from .edges import KnownRows
+from .layers import Layers, layers_row, require_iris, split, tolerant_row
 from .source import Aborted, Instance, Layout, Output, Source, Wanted, aborted, never
 
 
@@ -58,22 +59,32 @@ class World(Source):
     def formats(self) -> tuple[str, ...]:
         """Iris's header has room for nothing else than a square around a seed that is a number."""
         square = "radius" in self.extent.header()
-        fits = square and isinstance(self.seed, int) and not self.rules.exclude
+        newer = self.rules.exclude or self.rules.atol or self.variant
+        fits = square and isinstance(self.seed, int) and not newer
         return FORMATS if fits else super().formats
 
     @property
     def reads_files(self) -> bool:
         return self.saved_settings is not None
 
+    def row(self, key: Key, layers: Layers, seen: Seen) -> str:
+        if self.rules.atol is None:
+            return layers_row(layers, self.format, seen)
+        return tolerant_row(layers, self.known.at(key), seen, clear=self.known.clear)
+
     def gives_row(self, content: Any, baseline: Baseline, key: Key) -> bool:
-        layers = {name: (content[name], EXACT) for name in layer_names(baseline.identity)}
-        row = layers_row(layers, baseline.format)
+        rules = Rules(atol=self.rules.atol)
+        layers = {name: (content[name], rules) for name in layer_names(baseline.identity)}
+        bare = replace(self, format=baseline.format, known=KnownRows((baseline,)))
+        row = bare.row(key, layers, Seen())
         return len(layers) == len(content) and row == baseline[key]
 
     def add_changes(
         self, diff: Diff, key: Key, sides: Sequence[Any], layout: Layout, lead: Sequence[str]
     ) -> None:
-        diff.add_chunk(key, sides[0], sides[1], _min_y(key, sides[1], layout), self.axes)
+        diff.add_chunk(
+            key, sides[0], sides[1], _min_y(key, sides[1], layout), self.axes, self.rules.atol
+        )
 
     def dumps(self, key: Key, content: Any, layout: Layout) -> Iterator[tuple[str, Iterator[str]]]:
         rest = dict(content)
@@ -123,10 +134,8 @@ class _Generator:
             layout, layers = split(made, world.rules, seen, stacked=len(key) == 3)
             if world.format == "iris":
                 require_iris(layout)
-            row = layers_row(layers, world.format, seen)
+            row = world.row(key, layers, seen)
             content = None if unless in (None, row) else attempt(pack_layers, layers)
-            return Output(
-                key, row, content, layout, seen if seen.omitted or seen.excluded else None
-            )
+            return Output(key, row, content, layout, seen)
         except (Exception, SystemExit) as error:
             raise aborted(world.extent.describe(key), error, key) from error

@@ -10,7 +10,7 @@ WRONG = {
         {"radius": 2.0},
         {"threads": 0},
         {"threads": 257},
-        {"seed": "1"},
+        {"seed": 1.5},
         {"seed": True},
         {"center": (1, 2, 3)},
         {"center": (2**31, 0)},

@@ -132,7 +132,7 @@ def test_a_save_that_loses_state_is_unstable_even_when_the_baseline_matches(proj
         ("systems=lambda sim: {'bad': lambda: 1 / 0}", "tick 1: system bad: Zero"),
         ("systems=lambda sim: []", "no system"),
         ("state=lambda sim: None", "tick 0: the state is None"),
-        ("state=lambda sim: {'agents': [0, 0, 0, sim]}", 'state["agents"][3]'),
+        ("state=lambda sim: {'agents': [0, 0, 0, open(__file__)]}", 'state["agents"][3]'),
     ],
 )
 def test_a_broken_simulation_aborts_at_its_tick(project, arguments, message):

@@ -50,8 +50,7 @@ def _settings(variant: int) -> Variables:
 FACTOR = Factor(
     "cpu-math",
     summary="floating-point results depend on which routines the processor selects",
-    fix="keep to integers, or to + - * / and sqrt; or round with decimals=; or tolerate it and "
-    "verify on one kind of machine",
+    fix="keep to integers, or to + - * / and sqrt; or follow the advice on floats",
     variables=_settings,
     gaps=_gaps,
     ubiquitous=True,

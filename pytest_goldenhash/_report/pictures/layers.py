@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._changes.axes import axes_of
 from ..._changes.scene import Scene
-from ..._changes.walk import unequal, walk
+from ..._changes.walk import unequal, walk, within
 from ..._hashing.keyed import Keyed, from_names
 from .figure import Figure, legible
 from .frame import Frame
@@ -68,6 +68,9 @@ def _figure(scene: Scene, name: str) -> Figure | None:
     layer = tiles(scene, partial(_read, name, axes))
     if layer is None:
         return None
+    if atol := scene.atol and scene.atol.for_part(name):
+        calm = {key: _without_noise(layer.old[key], layer.new[key], atol) for key in layer.compared}
+        layer = replace(layer, new={**layer.new, **calm})
     # A chunk may differ in other layers alone.
     same = {key for key in layer.compared if not any(walk(layer.old[key], layer.new[key]))}
     layer = replace(layer, differing=layer.differing - same or layer.differing)
@@ -82,6 +85,11 @@ def _figure(scene: Scene, name: str) -> Figure | None:
         notes.append(f"The difference may be in another {scene.captions.part}.")
     title = f"{scene.captions.title} {legible(name)}"
     return Figure(title, notes, [row(layer, frame, content, changed)])
+
+
+def _without_noise(old: Any, new: Any, atol: float) -> Any:
+    alike = isinstance(new, np.ndarray) and old.dtype == new.dtype
+    return np.where(within(old, new, atol), old, new) if alike else new
 
 
 def _maps(layer: Tiles, frame: Frame) -> Drawn:

@@ -1,0 +1,31 @@
+"""With a tolerance, a digest depends on where its edges lie. These are the ones to try first."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+from .._baseline.extent import Key
+
+
+@dataclass(frozen=True)
+class KnownRows:
+    """Output that is within tolerance of one of these rows gets that very row."""
+
+    tables: tuple[Mapping[Key, str], ...] = ()  # The first that fits is taken.
+    # Take a row only if it is as good as a new one: its edges must lie clear of today's values.
+    clear: bool = False
+
+    def at(self, key: Key) -> list[str]:
+        return [row for table in self.tables if (row := table.get(key)) is not None]
+
+    def then(self, rows: Mapping[Key, str]) -> Self:
+        return replace(self, tables=(*self.tables, rows))
+
+    def listed(self, keys: Iterable[Key]) -> list[list[tuple[Key, str]]]:
+        """For another process: the rows of these keys, as plain data."""
+        wanted = list(keys) if self.tables else []
+        return [[(key, table[key]) for key in wanted if key in table] for table in self.tables]
+
+    @classmethod
+    def from_listed(cls, tables: Iterable[Iterable[tuple[Key, str]]]) -> Self:
+        return cls(tuple({tuple(key): row for key, row in table} for table in tables))
