@@ -1,5 +1,6 @@
 """Tell the objects of a graph from its values, and encode values with the objects left blank."""
 
+import weakref
 from collections.abc import MutableMapping, MutableSequence, MutableSet
 from types import SimpleNamespace
 from typing import Any
@@ -25,7 +26,8 @@ class Objects:
         self.contents, self.containers = contents, containers
         self.kinds: set[type] = set()  # Classes whose every instance is just its attributes.
         self._unordered: dict[int, tuple[object, bool]] = {}
-        self.sketcher = Sketcher(self)
+        # Weakly, since a cycle would keep the user's objects alive until the next collection.
+        self.sketcher = Sketcher(weakref.proxy(self))
 
     def has_identity(self, value: Any, plain: Any) -> bool:
         kind = type(plain)
@@ -58,7 +60,7 @@ class ReferringEncoder(TreeEncoder):
         super().__init__(objects.contents, bodies)
         self.objects, self.kinds = objects, objects.kinds
         self._simple = not self.excludes and not objects.containers
-        self.keys = TreeEncoder(objects.contents, bodies)
+        self.key_encoder = TreeEncoder(objects.contents, bodies)
         self._arrays: dict[int, tuple[object, bytes]] = {}  # By id: each is hashed once.
 
     def refer(self, value: object) -> bytes:

@@ -67,7 +67,7 @@ class _FloatTaker(TreeEncoder):
 
     def __init__(self, value: object, rules: Rules, seen: Seen) -> None:
         super().__init__(Contents(value, rules, seen, same_digest), None)
-        self.keys, self.exact = TreeEncoder(self.contents, None), False
+        self.key_encoder, self.exact = TreeEncoder(self.contents, None), False
         self._atol = 0.0
         self._floats: list[tuple[float, Any]] = []
 

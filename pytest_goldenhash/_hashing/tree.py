@@ -28,9 +28,14 @@ class TreeEncoder:
         self.exact = self.decimals is None  # Whether a float is written as it is.
         self.excludes = bool(contents.exclude)
         self.open: set[int] = set()
-        # For keys and the members of sets. A subclass that must meet values in a fixed order sets
-        # another, and then gets a mapping's values in the order of their keys.
-        self.keys = self
+        # A subclass that must meet values in a fixed order sets this, and then gets a mapping's
+        # values in the order of their keys.
+        self.key_encoder: TreeEncoder | None = None
+
+    @property
+    def keys(self) -> "TreeEncoder":
+        """What encodes keys and the members of sets."""
+        return self.key_encoder or self
 
     def value(self, value: Any) -> bytes:
         kind = type(value)
@@ -103,7 +108,7 @@ class TreeEncoder:
 
     def entries(self, pairs: Pairs) -> Iterable[bytes]:
         keys, items = zip(*pairs, strict=True) if pairs else ((), ())
-        if self.keys is self:
+        if self.key_encoder is None:
             return map(add, self.each(keys), self.each(items))
         found = sorted(zip(self.keys.each(keys), items, strict=True), key=itemgetter(0))
         return map(add, map(itemgetter(0), found), self.each([item for _, item in found]))

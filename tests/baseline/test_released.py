@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 CHECKS = """
     import collections, dataclasses, datetime, enum
 
@@ -38,7 +40,37 @@ CHECKS = """
 """
 
 
-def test_version_1_files_still_match(project):
-    shutil.copytree(Path(__file__).parent / "released" / "v1", project.golden)
-    project.tests(CHECKS)
-    assert project.run().statuses == ["match"] * 5
+CHECKS_2 = """
+    class Room:
+        def __init__(self, size, door=None):
+            self.size, self.door, self.sprite = size, door or self, print
+            self.rng = random.Random(1)
+
+    def test_listed_chunks(goldenhash):
+        make = lambda seed: lambda x, y, z: np.arange(8).reshape(2, 2, 2) * x + y - z + len(seed)
+        chunks = [(0, 1, 2), (-9, 0, 4)]
+        goldenhash.check_world(make, name="voxels", seed="Glacier 1", chunks=chunks)
+
+    def test_function(goldenhash):
+        rooms = lambda seed: {"rooms": {Room(str(seed)), Room(2, Room(3))}}
+        goldenhash.check_function(rooms, name="rooms", seeds=[1, "two"], exclude=["sprite"])
+
+    def test_episode(goldenhash):
+        def episode(seed):
+            yield from ({"at": tick / 7} for tick in range(4))
+        goldenhash.check_simulation(episode, name="episode", ticks=9, atol={"at": 1e-6})
+
+    def test_tolerance(goldenhash):
+        make = lambda seed: lambda x, z: {"height": np.arange(600, dtype="f4") / 7 + x, "id": z}
+        goldenhash.check_world(make, name="noise", radius=1, atol=1e-4, variant="Some/where")
+"""
+
+
+@pytest.mark.parametrize(
+    ("version", "checks", "count"), [("v1", CHECKS, 5), ("v2", CHECKS_2, 4)], ids=["v1", "v2"]
+)
+def test_released_files_still_match(project, version, checks, count):
+    released = Path(__file__).parent / "released" / version
+    shutil.copytree(released, project.golden, copy_function=shutil.copyfile)
+    project.tests(checks)
+    assert project.run().statuses == ["match"] * count

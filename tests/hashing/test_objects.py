@@ -4,6 +4,7 @@ import collections
 import copy
 import dataclasses
 import functools
+import gc
 import itertools
 import os
 import random
@@ -275,3 +276,18 @@ def test_too_many_objects_are_refused(monkeypatch, holder):
     monkeypatch.setattr(graph, "MAX_OBJECTS", 100)
     with pytest.raises(ValueError, match="more than the limit"):
         digest(holder(Node() for _ in range(101)))
+
+
+def test_hashing_keeps_no_object_alive():
+    class Unit:
+        pass
+
+    unit = Unit()
+    alive = weakref.ref(unit)
+    gc.disable()
+    try:
+        digest({"units": [unit], "chosen": {unit}})
+        del unit
+        assert alive() is None
+    finally:
+        gc.enable()

@@ -63,7 +63,7 @@ def test_the_printed_atol_covers_the_noise_and_growth_calls_for_a_variant(projec
     atol = re.search(r"pass atol=(\S+)", run.out)[1]
     project.run("--golden-capture", "-k", "drift", ATOL=atol)
     assert project.run("-k", "drift", ATOL=atol, NOISE="1e-9").statuses == ["match"]
-    project.tests(TERRAIN.replace('float(os.getenv("GROWTH", 1))', "3.9 % 1"))
+    project.tests(TERRAIN.replace('float(os.getenv("GROWTH", 1))', "3.9 % 1.234567"))
     project.run("--golden-capture", "-k", "drift", ATOL="0")
     run = project.run("-k", "drift", ATOL="0", NOISE="1e-9")
     assert ("pass atol=" in run.out, 'variant="' in run.out) == (False, True)
@@ -73,7 +73,7 @@ def test_compare_says_when_it_cannot_tell(project):
     project.tests(TERRAIN)
     for name, env in {"a": {}, "b": {"NOISE": "9e-7"}}.items():
         project.run("--golden-capture", "-k", "how0", f"--goldenhash-dir={name}", **env)
-    shutil.copytree(project.path / "a", project.path / "c")
+    shutil.copytree(project.path / "a", project.path / "c", copy_function=shutil.copyfile)
     project.run("--golden-capture", "-k", "how0", "--goldenhash-dir=c", BUMP="0.1")
     unsure, sure = (project.call("goldenhash", "compare", "a", other) for other in "bc")
     assert (unsure.ret, "cannot tell" in unsure.out, "MISMATCH" in unsure.out) == (2, True, False)

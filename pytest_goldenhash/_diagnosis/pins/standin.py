@@ -8,6 +8,9 @@ from typing import Any
 class StandIn(staticmethod):  # type: ignore[type-arg]
     """Like a built-in function, and unlike a Python one, it is not bound when kept in a class."""
 
+    def __new__(cls, function: Callable[..., Any], *_: object) -> "StandIn":
+        return super().__new__(cls, function)  # type: ignore[call-arg]
+
     def __init__(self, function: Callable[..., Any], real: Any, home: str, name: str) -> None:
         super().__init__(function)
         vars(self).update(
