@@ -84,6 +84,10 @@ class Extent(Protocol):
         """In the order in which a check produces them."""
         return list(self)
 
+    def diverge(self, key: Key, old: str, new: str) -> Divergence:
+        """What two rows of this key say about where they differ."""
+        return Divergence()
+
     def near(self, key: Key, share: float) -> Sequence[Key]:
         """Keys enough to reproduce a fault at `key`, when there is time for only `share` of all."""
         # Twice as far as `key`: in another process the fault may take longer to show.

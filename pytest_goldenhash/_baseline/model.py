@@ -66,6 +66,11 @@ class Baseline(Mapping[Key, str]):
         step, end = max(1, len(self) // most), len(self) - 2
         return [key for slot, key in enumerate(self) if not slot % step or slot >= end]
 
+    def marks(self) -> list[str]:
+        """A short stand-in for each row and its layers, for another process to compare with."""
+        layers = self.identity.get("layers", "")
+        return [blake3(f"{layers} {row}".encode()).hexdigest(8) for row in self.values()]
+
     def has_content(self, key: Key) -> bool:
         """The row that ends a run may hold nothing else."""
         return not self.get(key, END).startswith(END)

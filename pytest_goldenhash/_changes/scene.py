@@ -38,3 +38,4 @@ class Scene:
     first: Change | None  # None without an old side.
     axes: str | None = None  # How plain arrays are indexed, if the check says.
     atol: Tolerance | None = None
+    sides: tuple[str, str] = ("Before", "After")

@@ -23,15 +23,18 @@ class Findings:
     unreached: tuple[str, ...] = ()  # Factors left when the budget ran out.
     unavailable: tuple[str, ...] = ()  # "factor (why this platform cannot try it)".
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # What moved the hash, but is no fault in itself.
+    leads: tuple[str, ...] = ()  # Lines where runs differ, not shown to reach the output.
+    audit: tuple[str, ...] = ()  # If the cause is unknown: hazards in the files that ran.
 
 
 class ChildError(Exception):
-    """A run_child process gave no answer: it crashed, timed out or never reached the check."""
+    """A child process gave no answer: it crashed, timed out or never reached the check."""
 
 
 # Given a task, changes to the environment (None unsets), a time limit and the tests to run first:
-# run this check's test in a new process, which calls `child.prepare(task)` before it imports any
-# other code and answers with `child.perform(task, source)`. Safe to call from several threads.
+# run this check's test in another process, which calls `child.prepare(task["start"])` before it
+# imports any other code, and answers through `child.Experiment`. Several threads may call it.
 RunChild = Callable[[Mapping[str, Any], Variables, float, Sequence[str]], dict[str, Any]]
 
 
@@ -52,4 +55,6 @@ class Case:
     earlier: Sequence[str]  # Node ids that ran before this test in this process, in order.
     root: Path  # Sites inside it are shown relative to it.
     command: Command
-    varied: bool = False  # This process saw two of its own runs disagree.
+    varied: bool = False  # Two runs were seen to disagree.
+    only_elsewhere: bool = False  # They were in two processes; those in this one agreed.
+    progress: Callable[[int], object] = lambda finished: None  # Given a count of experiments.

@@ -1,5 +1,6 @@
 """In a child: carry out the steps of a plan on a source."""
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Sequence
@@ -8,18 +9,19 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from .._baseline.extent import Key
-from .._sources.source import Aborted, Instance, Source, WrongWorld
+from .._sources.source import Aborted, Instance, Output, Source, WrongWorld
 from .carriers import Snapshot
-from .pins.pin import Scope, Scopes, scopes
+from .pins.pin import Scope, Scopes, scopes, start_all
 from .pins.racing import Jostle
+from .pins.tracer import Tracer
 from .plan import Step
 
 _TURNS = 4000
 
 
 class PlanRunner:
-    def __init__(self, source: Source) -> None:
-        self.source = source.serial()
+    def __init__(self, source: Source, tracer: Tracer | None = None) -> None:
+        self.source, self.tracer = source.serial(), tracer
         self.places = {key: place for place, key in enumerate(source.extent.in_order())}
         self.start = scopes.current()
         # These two are by `Step.second`.
@@ -32,6 +34,8 @@ class PlanRunner:
     def follow(self, plan: Sequence[Step]) -> None:
         with self.closers[False]:
             for step in plan:
+                if self.tracer is not None:
+                    self.tracer.paused = step.second
                 with suppress(*((Aborted, WrongWorld) if step.second else ())):
                     self._take(step)
 
@@ -56,6 +60,7 @@ class PlanRunner:
             Scopes.phase = 1
             source, scope = source.reseeded(step.number), Scope("make", start=1.0)
             scopes.enter(scope)
+            start_all()
         self.built[step.second] = self.closers[step.second].enter_context(source.open()), scope
 
     def _run(self, step: Step) -> None:
@@ -69,7 +74,7 @@ class PlanRunner:
             rows = {key: self._in_own_scope(instance, key, used) for key in keys}
         else:
             scopes.enter(scope)
-            rows = {output.key: output.row for output in instance.produce(keys)}
+            rows = {output.key: self._row(output) for output in instance.produce(keys)}
         if not step.second:
             trails = {scope.name: dict(scope.trail) for scope in used}
             self.runs.append({"rows": list(rows.items()), "trails": trails})
@@ -79,6 +84,11 @@ class PlanRunner:
         used.append(scope)
         scopes.enter(scope)
         (output,) = instance.produce([key])
+        return self._row(output)
+
+    def _row(self, output: Output) -> str:
+        if self.tracer is not None:
+            self.tracer.output()
         return output.row
 
     def _race(
@@ -99,6 +109,8 @@ class PlanRunner:
                     return
                 rows[key] = self._in_own_scope(instance, key, used)
 
+        usual = sys.getswitchinterval()
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(work, range(threads)))
+        sys.setswitchinterval(usual)
         return rows  # In the order that they were finished.

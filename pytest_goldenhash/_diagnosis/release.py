@@ -1,210 +1,177 @@
-"""Releasing pinned factors: many at once, then one, then one site."""
+"""Releasing pinned factors: many at once, and then one. sites.py goes on from there."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, islice
 from shlex import quote
 
 from .._baseline.extent import Key
 from .factor import Factor, Variables
-from .pins.site import Line, Site
-from .search_state import Search
+from .pins.site import Site
+from .search_state import ControlVaries
 from .shrink import culprits, smallest
 from .site_names import listed, name_sites
+from .sites import MOST_SITES, find_sites, mends
 from .trials import Trial
-
-_MOST_SITES = 4
-
-
-def release(search: Search, factors: Sequence[Factor], variants: Sequence[int]) -> None:
-    """Try these variants of each factor that could matter and is not yet a cause."""
-    search.runner.run(*opening_trials(search, factors, variants))
-    for variant in variants:
-        if group := _suspects(search, factors):
-            _release_together(search, group, variant)
+from .variant import Variant
 
 
-def opening_trials(
-    search: Search, factors: Sequence[Factor], variants: Sequence[int]
-) -> list[Trial]:
-    """Trials to start at once: the first variant or, if no finding is expected, all of them."""
-    looks_stable = search.matches_this_process() and not search.case.varied
-    group = _suspects(search, factors)
-    return [
-        _releasing(search, group, v) for v in (variants if looks_stable else variants[:1]) if group
-    ]
+class Release(Variant):
+    def run(self, factors: Sequence[Factor]) -> None:
+        """Try those of the factors that could matter and are not yet a cause."""
+        search, suspects = self.search, self.suspects(factors)
+        if not (suspects and self._differ([suspects])[0]):
+            return
+        suspects = [f for f in suspects if f.key not in search.causes and self._could_matter(f)]
+        if not (suspects and self._differ([suspects])[0]):
+            return
+        if self.when != "test":
+            # Copies of one process share more than the pins hold, such as its addresses.
+            fresh = search.runner.one(search.trial(fresh=True, take=next(search.runner.takes)))
+            if not fresh.error and fresh.rows != search.control.rows:
+                search.runner.copies = False
+                raise ControlVaries
+        last, first = search.keys[-1], search.moves(search.runner.one(self.trial(suspects)))
+        if first is not None and not search.stress:
+            # End the runs at the first difference. The next variant runs in full again.
+            mismatched = () if search.case.varied else search.case.suspects[:1]
+            last = max({first, *mismatched} & {*search.keys}, key=search.keys.index)
+        with search.up_to(last):
+            for group in culprits(suspects, self._differ, self._likelihood):
+                self._examine(group)
 
+    def suspects(self, factors: Sequence[Factor]) -> list[Factor]:
+        """The first group. That for imports starts beside the control, so it is all of them."""
+        search = self.search
+        if self.when == "imports":
+            blamable = search.stress or search.pinning.utmost or not search.case.varied
+            return [f for f in factors if blamable or not f.ubiquitous]
+        return [f for f in factors if f.key not in search.causes and self._could_matter(f)]
 
-def _suspects(search: Search, factors: Sequence[Factor]) -> list[Factor]:
-    return [
-        f for f in factors if f.name not in search.causes and (f.variables or _touched(search, f))
-    ]
-
-
-def _release_together(search: Search, factors: list[Factor], variant: int) -> None:
-    def differ(groups: list[list[Factor]]) -> list[bool]:
-        return _worth_splitting(search, [_releasing(search, group, variant) for group in groups])
-
-    def likelihood(factor: Factor) -> int:
-        return max(_touched(search, factor).values(), default=-1)
-
-    if not differ([factors])[0]:
-        return
-    last = search.keys[-1]
-    first = search.moves(search.runner.one(_releasing(search, factors, variant)))
-    if first is not None and not search.stress:
-        # End the runs at the first difference, to save time. The next variant runs in full again.
-        mismatched = () if search.case.varied else search.case.suspects[:1]
-        last = max({first, *mismatched} & {*search.keys}, key=search.keys.index)
-    with search.up_to(last):
-        for group in culprits(factors, differ, likelihood):
-            _examine(search, group, variant)
-
-
-def _worth_splitting(search: Search, trials: Sequence[Trial]) -> list[bool]:
-    """Those that differ from the control, or fail: one failing factor may hide another's effect."""
-    return [outcome.rows != search.control.rows for outcome in search.runner.run(*trials)]
-
-
-def _touched(search: Search, factor: Factor) -> dict[Site, int]:
-    return dict(search.control.touched.get(factor.name, {}))
-
-
-def _with_variables(search: Search, variables: Variables) -> tuple[tuple[str, str | None], ...]:
-    return tuple({**dict(search.trial().env), **variables}.items())
-
-
-def _releasing(search: Search, factors: Sequence[Factor], variant: int) -> Trial:
-    variables: dict[str, str | None] = {}
-    for factor in factors:
-        variables.update(factor.variables(variant) if factor.variables else {})
-    released = tuple(sorted((factor.name, variant) for factor in factors))
-    return search.trial(release=released, env=_with_variables(search, variables))
-
-
-def _examine(search: Search, group: Sequence[Factor], variant: int) -> None:
-    trial = _releasing(search, group, variant)
-    outcome = search.runner.one(trial)
-    key = search.moves(outcome)
-    factor = group[0]
-    if outcome.error:
-        for factor in group:
-            search.failed(factor, outcome)
-    elif key and len(group) == 1 and factor.ubiquitous and _mends_nothing(search, trial):
-        search.cannot_try(factor, "no setting of it brought the baseline back")
-        search.bystanders.add(factor.name)
-    elif key is None or not _is_confirmed(
-        search, trial, exactly=all(factor.repeats for factor in group)
-    ):
-        for factor in group:
-            search.did_not_repeat(factor)
-    elif len(group) > 1:
-        search.unexplained = True
-        for factor in group:
-            search.cannot_try(factor, "it changes the output only together with other factors")
-    else:
-        search.accuse(factor, key, _proof(search, factor.lever, key))
-        worth_narrowing = search.stress or factor.name not in search.case.tolerate
-        if worth_narrowing and not _find_sites(search, factor, variant) and factor.variables:
-            _find_variables(search, factor, variant, factor.variables(variant))
-
-
-def _is_confirmed(search: Search, trial: Trial, *, exactly: bool) -> bool:
-    """Repeat a finding. If only two outputs were ever seen, chance could fake it: repeat more."""
-    seen = {key: search.case.seen.get(key) for key in search.control.rows}
-    two_sided = None in seen.values() or seen in (
-        search.control.rows,
-        search.runner.one(trial).rows,
-    )
-    return search.confirms(trial, search.trial(), times=3 if two_sided else 1, exactly=exactly)
-
-
-def _mends_nothing(search: Search, trial: Trial) -> bool:
-    """After a mismatch: whether this release brings back none of the baseline's rows."""
-    case, rows = search.case, search.runner.one(trial).rows
-    differing = [key for key, row in search.control.rows.items() if case.expected.get(key) != row]
-    return not search.stress and not any(rows[key] == case.expected.get(key) for key in differing)
-
-
-def _proof(search: Search, lever: str, key: Key) -> str:
-    agree = f"with every factor pinned, {search.agreeing} runs agree"
-    return f"{agree}; {lever} alone changes {search.name(key)}"
-
-
-def _find_sites(search: Search, factor: Factor, variant: int) -> bool:
-    phases = _touched(search, factor)
-    by_line: dict[Line, list[Site]] = {}
-    for site in phases:
-        by_line.setdefault(site.lines[0], []).append(site)
-
-    def at(sites: Iterable[Site]) -> Trial:
-        chosen = tuple(sorted(sites, key=Site.dumps))
-        if len(chosen) == len(phases) and not factor.variables:
-            return _releasing(search, [factor], variant)
-        return search.trial(release=((factor.name, variant),), sites=chosen)
-
-    def on(lines: Iterable[Line]) -> Trial:
-        return at(site for line in lines for site in by_line[line])
-
-    def differ(groups: list[list[Line]]) -> list[bool]:
-        return _worth_splitting(search, [on(group) for group in groups])
-
-    def reproduces(sites: list[Site]) -> bool:
-        return search.moves(search.runner.one(at(sites))) is not None
-
-    if not by_line or not differ([list(by_line)])[0]:
-        return False
-    found = culprits(list(by_line), differ, lambda line: max(phases[s] for s in by_line[line]))
-    single = (group[0] for group in found if len(group) == 1 and reproduces(by_line[group[0]]))
-    lines = list(islice(single, _MOST_SITES))
-    lines = _without_bystanders(search, lines, lambda line: on(by_line.keys() - {line}))
-    if not lines:
-        return False
-
-    def report(sites: list[Site]) -> None:
-        keys = [search.moves(search.runner.one(on([line]))) for line in lines]
-        key = next(key for key in search.control.rows if key in keys)
-        named, where = name_sites(sites, search.case.root)
-        summary = (factor.summaries or {}).get(sites[0].verb, factor.summary)
-        proof = _proof(search, f"{factor.lever} there", key)
-        search.accuse(factor, key, proof, sites=named, where=where, summary=summary)
-
-    def way_to(line: Line) -> Site:
-        ways: dict[object, list[Site]] = {}  # Grouped by how a report would name them.
-        for site in sorted(by_line[line], key=phases.__getitem__, reverse=True):
-            ways.setdefault(name_sites([site], search.case.root), []).append(site)
-        return smallest(list(ways.values()), lambda few: reproduces([*chain(*few)]))[-1][0]
-
-    # Report the lines at once, in case time runs out in the search for their guilty callers.
-    report([Site(by_line[line][0].verb, (line,)) for line in lines])
-    report([way_to(line) for line in lines])
-    return True
-
-
-def _without_bystanders(
-    search: Search, lines: list[Line], all_but: Callable[[Line], Trial]
-) -> list[Line]:
-    """Keep one line only, if pinning it alone restores the control.
-
-    Two lines that must agree, such as those that fill and read a table keyed by id(), each move the
-    hash when released without the other, yet are harmless together.
-    """
-    if len(lines) > 1:
-        for line, outcome in zip(lines, search.runner.run(*map(all_but, lines)), strict=True):
-            if outcome.rows == search.control.rows:
-                return [line]
-    return lines
-
-
-def _find_variables(search: Search, factor: Factor, variant: int, variables: Variables) -> None:
-    def setting(names: list[str]) -> Key | None:
-        trial = _releasing(search, [factor], variant)
-        env = _with_variables(search, {name: variables[name] for name in sorted(names)})
-        return search.moves(
-            search.runner.one(trial if len(names) == len(variables) else replace(trial, env=env))
+    def _could_matter(self, factor: Factor) -> bool:
+        if self.when == "test":
+            return bool(self.touched(factor)) or factor.key in self.search.control.used
+        return bool(
+            self.touched(factor) or factor.variables or (factor.unhooked and factor.invents)
         )
 
-    names = smallest(list(variables), lambda names: setting(names) is not None)
-    if (key := setting(names)) is not None:
-        words = [f"{n}={quote(v)}" if (v := variables[n]) else f"unsetting {n}" for n in names]
-        search.accuse(factor, key, _proof(search, listed(words), key))
+    def _likelihood(self, factor: Factor) -> int:
+        if self.search.case.only_elsewhere and factor.name == "hash-seed":
+            return 9  # Nothing else stays the same within a process and not between two.
+        if factor.invents and factor.key in self.search.control.used:
+            return 2
+        return max(self.touched(factor).values(), default=-1)
+
+    def _differ(self, groups: list[list[Factor]]) -> list[bool]:
+        """A failure counts too: one failing factor may hide another's effect."""
+        outcomes = self.search.runner.run(*map(self.trial, groups))
+        return [outcome.rows != self.search.control.rows for outcome in outcomes]
+
+    def _is_half_released(self, factor: Factor) -> bool:
+        sides = (replace(self, when=when).touched(factor) for when in ("imports", "test"))
+        both = all(any(site.verb in factor.compared for site in sites) for sites in sides)
+        return both and self.when != "always"
+
+    def _examine(self, group: list[Factor]) -> None:
+        search, trial, factor = self.search, self.trial(group), group[0]
+        needs_whole = len(group) == 1 and self._is_half_released(factor)
+        if needs_whole and not replace(self, when="always")._differ([group])[0]:
+            return
+        outcome = search.runner.one(trial)
+        key = search.moves(outcome)
+        if len(group) == 1 and factor.often_meant:
+            self._examine_setting(factor)
+        elif outcome.error:
+            for factor in group:
+                search.failed(factor, outcome)
+        elif key and len(group) == 1 and self._is_bystander(factor, trial):
+            search.bystanders.add(factor.key)
+        elif key is None or not self._is_confirmed(trial, all(f.repeats for f in group)):
+            for factor in group:
+                search.did_not_repeat(factor)
+        elif len(group) > 1:
+            search.unexplained = True
+            for factor in group:
+                search.cannot_try(factor, "it changes the output only together with other factors")
+        else:
+            search.accuse(factor, key, search.proof(factor.lever, key))
+            if search.stress or factor.name not in search.case.tolerate:
+                self._narrow(factor)
+
+    def _is_bystander(self, factor: Factor, trial: Trial) -> bool:
+        """It moves the hash, but explains neither the mismatch nor why runs differ."""
+        search = self.search
+        if search.stress or not factor.ubiquitous or mends(search, trial):
+            return False
+        if factor.repeats:
+            return True
+        repeats = search.runner.run(trial, search.again(trial), search.again(trial))
+        return all(outcome.rows == repeats[0].rows for outcome in repeats)
+
+    def _is_confirmed(self, trial: Trial, exactly: bool) -> bool:
+        """Repeat a finding; more often if only two outputs were seen, as chance could fake it."""
+        search = self.search
+        seen = {key: search.case.seen.get(key) for key in search.control.rows}
+        both = search.control.rows, search.runner.one(trial).rows
+        two_sided = None in seen.values() or seen in both
+        return search.confirms(trial, search.trial(), times=3 if two_sided else 1, exactly=exactly)
+
+    def _examine_setting(self, factor: Factor) -> None:
+        """A factor that is often meant is a cause only where releasing it restores the baseline."""
+        search = self.search
+        subjects: dict[str, list[Site]] = {}
+        for site in self.touched(factor):
+            subjects.setdefault(site.subject, []).append(site)
+        groups = [*subjects.values(), *([list(self.touched(factor))] * (len(subjects) > 1))]
+        trials = [self.trial([factor], sites) for sites in groups]
+        outcomes = search.runner.run(*trials)
+        for sites, trial, outcome in zip(groups, trials, outcomes, strict=True):
+            if (key := search.moves(outcome)) is None:
+                continue
+            lever = factor.lever.format(listed(sorted({site.subject for site in sites})))
+            if mends(search, trial) and self._is_confirmed(trial, True):
+                search.accuse(factor, key, search.proof(lever, key))
+                find_sites(self, factor, sites, lever)
+                cause = search.causes[factor.key]
+                evidence = f"{cause.evidence}, back to the baseline's"
+                search.causes[factor.key] = replace(cause, evidence=evidence)
+                return
+            if search.stress and len({site.subject for site in sites}) == 1:
+                where = name_sites([Site(s.verb, s.lines[:1]) for s in sites[:1]], search.case.root)
+                warning = f"{lever} changes {search.name(key)} ({where[1]})"
+                search.warnings += [warning] if warning not in search.warnings else []
+
+    def _narrow(self, factor: Factor) -> None:
+        search, trial = self.search, self.trial([factor])
+        sites = find_sites(self, factor, list(self.touched(factor)), factor.lever)
+        if factor.watch is not None and (sites or factor.unhooked):
+            watching = replace(self.trial([factor], sites or None), watch=factor.key)
+            if seen := _one_for_each_line(search.runner.one(watching).watched):
+                search.add_sites(factor, seen[:MOST_SITES])
+                return
+        if sites:
+            return
+        if factor.variables and self.when != "test":
+            self._find_variables(factor, factor.variables(self.variant))
+        if factor.install and factor.variables and search.pinning.reach == "no further":
+            search.needs_more_pins = True
+        elif factor.install or not factor.repeats:  # Of the rest, the variable says enough.
+            search.add_line(factor, trial)
+
+    def _find_variables(self, factor: Factor, variables: Variables) -> None:
+        search, trial = self.search, self.trial([factor])
+
+        def setting(names: list[str]) -> Key | None:
+            few = replace(
+                trial, env=self.environment({name: variables[name] for name in sorted(names)})
+            )
+            return search.moves(search.runner.one(trial if len(names) == len(variables) else few))
+
+        names = smallest(list(variables), lambda names: setting(names) is not None)
+        if (key := setting(names)) is not None:
+            words = [f"{n}={quote(v)}" if (v := variables[n]) else f"unsetting {n}" for n in names]
+            search.accuse(factor, key, search.proof(listed(words), key))
+
+
+def _one_for_each_line(sites: Sequence[Site]) -> list[Site]:
+    first = {site.lines[0]: site for site in reversed(sites)}
+    return [site for site in sites if first[site.lines[0]] is site]

@@ -47,8 +47,10 @@ def _compare(reruns: Reruns, key: Key, twice: Sequence[Output]) -> None:
     with reruns.source.serial().open() as instance:
         (alone,) = instance.produce([key], always)
     original = Output(key, reruns.scanned.baseline[key], reruns.scanned.contents.get(key))
+    # If the scan kept no content, another instance can show how this one differs.
+    stands_in = original.content is None and alone.row not in (original.row, twice[0].row)
     repeat = reruns.compared("repeat-generation", *twice)
-    fresh = reruns.compared("fresh state", original, alone)
+    fresh = reruns.compared("fresh state", twice[0] if stands_in else original, alone)
     if repeat.stable and fresh.stable and twice[0].row != original.row:
         repeat = reruns.compared("repeat-generation", original, twice[0])
         reruns.note(f"code that has been in use gives this {reruns.source.extent.unit} differently")

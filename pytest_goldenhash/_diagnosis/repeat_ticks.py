@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from .._baseline.extent import Key
 from .._sources.simulation import Simulation
-from .._sources.source import Aborted, Instance, Output
+from .._sources.source import Aborted, Instance, Output, always
 from .repeatability import Repeat, Repeatability, Reruns
 
 
@@ -24,7 +24,7 @@ def run_again(reruns: Reruns, simulation: Simulation, mismatch: Key | None = Non
                 "two instances stepped side by side disagree, though each repeats when run alone"
             )
         return
-    pair = pair or _side_by_side(reruns, simulation)
+    pair = _one_after_another(simulation, stray) or pair or _side_by_side(reruns, simulation)
     if not pair or reruns.compared("repeat runs", *pair).diff is None:
         pair = Output(stray.key, reruns.scanned.baseline[stray.key]), stray
     note_difference(reruns, simulation, *pair)
@@ -50,6 +50,13 @@ def note_difference(reruns: Reruns, simulation: Simulation, one: Output, other: 
         system=where.system,
         fields=where.fields,
     )
+
+
+def _one_after_another(simulation: Simulation, stray: Output) -> tuple[Output, ...]:
+    """Two live instances may part earlier than runs do, merely by disturbing each other."""
+    with simulation.open() as instance:
+        other = next(instance.produce([stray.key], always), stray)
+    return (other, stray) if other.row != stray.row else ()
 
 
 def _side_by_side(reruns: Reruns, simulation: Simulation) -> tuple[Output, ...] | None:

@@ -13,7 +13,9 @@ from .._sources.scan import Scan
 from .._sources.source import Output, Source, fresh_rows
 from .factor import Cause
 
-RepeatName = Literal["repeat-generation", "fresh state", "repeat runs", "save and load"]
+RepeatName = Literal[
+    "repeat-generation", "fresh state", "repeat runs", "save and load", "another process"
+]
 _CONTROLS = 3  # Equal runs before an outcome counts as steady.
 
 
@@ -53,6 +55,7 @@ class Reruns:
     expected: Mapping[Key, str]  # After a mismatch, the baseline's rows for the first that differ.
     found: Repeatability = field(default_factory=Repeatability)
     content: bytes | None = None  # Of `found.key`, packed, for the dump.
+    sides: tuple[Output, Output] | None = None  # The first two that differed, with their content.
     other_order: Sequence[Key] = ()  # An order of chunks, not the scan's, that was tried.
     _steady: dict[tuple[Key, ...], dict[Key, str] | None] = field(default_factory=dict)
 
@@ -73,6 +76,7 @@ class Reruns:
             with suppress(Exception):  # The verdict stands without a diff.
                 diff, sides = Diff(), [view(side.content or b"") for side in (one, other)]
                 self.source.add_changes(diff, one.key, sides, self.scanned.layout, ())
+                self.sides = self.sides or (one, other)
                 return Repeat(name, False, diff)
         return Repeat(name, one.row == other.row)
 

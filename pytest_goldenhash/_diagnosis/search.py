@@ -6,35 +6,80 @@ from dataclasses import replace
 
 from .._baseline.extent import Key
 from .._system.cleanup import temporary_folder
+from .conclusion import conclude
+from .control import prove_control, survey
 from .factor import Cause, Factor, pinned_variables
-from .factors import ProbedFactor, every_factor
+from .factors import ProbedFactor, entropy, every_factor, every_lever, impure_call
 from .factors.earlier_tests import polluter
+from .locate import locate
 from .model import Case, Command, Findings, RunChild
+from .pins.hashes import ID_TAKEN
+from .pins.pinning import Pinning
 from .plan import afresh
-from .release import opening_trials, release
+from .ran import files_that_run, hazards
+from .release import Release
 from .search_state import STRESS, ControlVaries, Search
 from .trials import OutOfTime, Trial, TrialRunner
 
-_FACTORS: dict[str, Factor] = {factor.name: factor for factor in every_factor()}
-_PINNED = [factor for factor in every_factor() if factor.install or factor.variables]
-_CHEAP = 1.0  # Seconds. A longer check is cut down to the keys that are known to differ.
-_VARIANTS = (1, 2)
-_FURTHER_VARIANTS = (3, 4)
-_LAST_VARIANTS = (5, 6, 7, 8)
-_UNKNOWN = (
-    "runs differ even with every known factor pinned, so the cause is unknown; look for input from "
-    "a file, a network, another process or native code, or a default repr()"
-)
+_CHEAP = 0.25  # Seconds. A longer check is cut down to the keys that are known to differ.
 
 
 def find_causes(case: Case) -> Findings:
+    keys = _keys(case)
     with temporary_folder() as cache:
         runner = TrialRunner(
             case.run_child, case.deadline, str(cache), case.seconds, case.source.known
         )
         # `reset` clears something outside the process, which two children would fight over.
         runner.side_by_side = case.source.reset is None
-        return _FullSearch(case, runner, _keys(case), _PINNED).findings()
+        runner.ran, runner.progress = files_that_run(case.source, keys), case.progress
+        # A value was computed before we could see which files ran.
+        wide = case.deadline is None or case.only_elsewhere or case.source.make is None
+        pinning = Pinning(reach="installed packages" if wide else "no further")
+        search = _FullSearch(case, runner, keys, _levers(case), pinning)
+        with suppress(OutOfTime):
+            search.run(surveying=not case.varied)
+            for widen in (_made_up, _installed_packages, _everything):
+                if wider := _widened(search, widen(search)):
+                    try:
+                        wider.run(surveying=False, doubted=search.varying is not None)
+                    finally:  # What it found before time ran out counts too.
+                        if wider.causes or (wider.varying and not search.causes):
+                            search = wider
+            search.follow_values()
+        findings = conclude(search)
+    if findings.reproducible is False and not findings.causes:
+        findings = replace(findings, audit=tuple(hazards(runner.ran, case.root)))
+    return findings
+
+
+def _made_up(search: Search) -> Pinning | None:
+    touched = [*search.control.touched.values(), *search.control.early.values()]
+    taken = any(site.verb in (ID_TAKEN, entropy.PID_READ) for sites in touched for site in sites)
+    return search.pinning._replace(made_up=True) if search.unexplained and taken else None
+
+
+def _installed_packages(search: Search) -> Pinning | None:
+    return search.pinning._replace(reach="installed packages") if search.needs_more_pins else None
+
+
+def _everything(search: Search) -> Pinning | None:
+    return search.pinning._replace(reach="everything") if search.unexplained else None
+
+
+def _widened(search: Search, pinning: Pinning | None) -> "_FullSearch | None":
+    """Another search, unless its pins break the check."""
+    if pinning is None:
+        return None
+    wider = _FullSearch(search.case, search.runner, search.keys, search.levers, pinning)
+    wider.broke_with = search.broke_with
+    return None if search.runner.one(wider.trial()).error else wider
+
+
+def _levers(case: Case) -> list[Factor]:
+    """What nearly every program has can be blamed only under stress, or for a mismatch."""
+    all_count = case.deadline is None or (case.expected and not case.varied)
+    return [f for f in every_lever() if all_count or f.last_resort or not f.ubiquitous]
 
 
 def find_polluter(
@@ -45,7 +90,8 @@ def find_polluter(
     if not before:
         return None
     # Without pins, which would give each test its own stream of a generator that they share.
-    alone = Trial(afresh(()), "none", env=pinned_variables(_PINNED))
+    env = pinned_variables([factor for factor in every_lever() if not factor.last_resort])
+    alone = Trial(afresh(()), Pinning(on=False), env=env, fresh=True)
     with temporary_folder() as cache:
         runner = TrialRunner(run_child, deadline, str(cache), 0.0)
         try:
@@ -66,125 +112,79 @@ def _keys(case: Case) -> Sequence[Key]:
 
 
 class _FullSearch(Search):
-    def findings(self) -> Findings:
+    varying: Trial | None = None  # One that gives another output each time.
+
+    def run(self, *, surveying: bool, doubted: bool = False) -> None:
         try:
-            if self._prove_control():
+            self.surveyed = surveying and survey(self)
+            if self.surveyed:
+                self.tried.update(factor.key for factor in self.levers)
+                self.reproducible = True
+                self._probe(released=True)
+            elif prove_control(self, doubted=doubted):
                 self._experiment()
-        except OutOfTime:
-            pass
         except ControlVaries:
             self.causes.clear()
             self.confounded.clear()
-            self.unavailable = dict.fromkeys(_FACTORS, "the control varies")
-            self.notes.append(_UNKNOWN)
-            self.unexplained = True
-        causes = self._known() | self.causes
-        if self.unexplained and causes.keys() <= self.case.tolerate:
-            # Something else varies too. Listing only tolerated causes would let the check pass.
-            for name in causes:
-                self.cannot_try(_FACTORS[name], "found and tolerated, but not the whole story")
-            causes = {}
-        if self.case.expected and not self.case.varied:
-            self.notes += [
-                f"{name} moves the hash too, but no setting of it brought the baseline back"
-                for name in sorted(self.bystanders - causes.keys())
-            ]
-        intolerable = causes.keys() - self.case.tolerate
-        if self.unexplained or intolerable or (self.case.varied and not causes):
-            self.reproducible = False
-        others = [factor.name for factor in every_factor() if factor.name not in causes]
-        possible = [name for name in others if name not in self.unavailable]
-        if not self.stress:  # Only a stress report lists what could not be tried.
-            self.notes += [
-                f"{n} was not tried: {self.unavailable[n]}" for n in others if n in self.broken
-            ]
-        cleared = tuple(name for name in possible if name in self.tried)
-        unavailable = [f"{n} ({self.unavailable[n]})" for n in others if n not in possible]
-        unavailable += [f"{name} {gap}" for name in cleared for gap in _FACTORS[name].gaps()]
-        return Findings(
-            causes=tuple(causes[name] for name in _FACTORS if name in causes),
-            reproducible=self.reproducible,
-            cleared=cleared,
-            unreached=tuple(name for name in possible if name not in cleared),
-            unavailable=tuple(unavailable),
-            notes=tuple(self.notes),
-        )
+            self.unavailable = {factor.name: "the control varies" for factor in every_factor()}
+            self.unexplained, self.varying = True, self.trial()
 
-    def _prove_control(self) -> bool:
-        """Get pinned runs that agree, with as many pins as the code can bear."""
-        runner = self.runner
-        # The first runs alone: it fills the bytecode cache, and shows which pins are reached.
-        if error := runner.one(self.trial()).error:
-            self._loosen_pins(error)
-        self.control, self.agreeing = runner.one(self.trial()), 2
-        if self.control.error:
-            return self._give_up(self.control.error)
-        if self.case.source.rules.atol is not None:  # Noise around the control is no finding.
-            runner.known = runner.known.then(self.control.rows)
-        repeats = 1
-        if runner.side_by_side:
-            opening = opening_trials(self, _PINNED, _VARIANTS)
-            if runner.run(self.again(self.trial()), *opening)[0].rows == self.control.rows:
-                return True
-            # Two children may have got in each other's way, over a file or a port.
-            runner.side_by_side, repeats = False, 5
-            runner.outcomes = {self.trial(): self.control}
-        for _ in range(repeats):
-            placebo = runner.one(self.again(self.trial()))
-            if placebo.error:
-                return self._give_up(placebo.error)
-            if placebo.rows != self.control.rows:
-                raise ControlVaries
-        return True
-
-    def _give_up(self, error: str) -> bool:
-        """A child that fails says nothing about whether the output varies."""
-        self.notes.append(f"the test could not be run again in a fresh process: {error}")
-        self.unavailable = dict.fromkeys(_FACTORS, "no fresh process")
-        return False
-
-    def _loosen_pins(self, error: str) -> None:
-        if self.runner.one(self.trial(pinning="none")).error:
+    def follow_values(self) -> None:
+        """Where no pin reaches."""
+        if self.unexplained and not self.causes:
+            self.varying = self.varying or self.trial()
+        if self.varying is None:
             return
-        self.pinning = "all but sets"
-        if self.runner.one(self.trial()).error:
-            self.pinning = "none"
-            for factor in _PINNED:
-                if not (factor.variables or isinstance(factor, ProbedFactor)):
-                    self.cannot_try(factor, "the check fails when it is pinned")
-        left_out = "every pin" if self.pinning == "none" else "the pin on sets"
-        self.notes.append(f"{left_out} was left out, because the pinned check failed: {error}")
+        if found := locate(self, self.varying, self.varying):
+            assert found.key is not None
+            self.accuse(impure_call.FACTOR, found.key, "runs differ whatever is pinned")
+            self.add_sites(impure_call.FACTOR, found.sites, found.proof)
+            self.unexplained = False
+
+    def _release(self, factors: Sequence[Factor], variants: Sequence[int], *, early: bool) -> None:
+        in_test = [Release(self, variant, "test") for variant in variants]
+        for index, release in enumerate(in_test):
+            if index or variants[0] > 1:  # The first variant has run beside the control.
+                ahead = in_test[index : index + 2]
+                self.runner.run(*(r.trial(found) for r in ahead if (found := r.suspects(factors))))
+            release.run(factors)
+        # Each of these starts a process. Once a cause is known, one must do.
+        for number, variant in enumerate(variants if early else ()):
+            if self.stress or not (number and self.causes):
+                Release(self, variant, "imports").run(factors)
 
     def _experiment(self) -> None:
         """Probes are called even when time has run out, since some need no child to answer."""
-        may_miss = [factor for factor in _PINNED if factor.may_miss]
+        may_miss = [factor for factor in self.pinned if factor.may_miss]
         released = False
         with suppress(OutOfTime):
-            release(self, _PINNED, _VARIANTS)
-            self.tried.update(f.name for f in _PINNED if not isinstance(f, ProbedFactor))
-            reached = [factor for factor in may_miss if self.control.touched.get(factor.name)]
-            release(self, reached, _FURTHER_VARIANTS)
+            self._release(self.pinned, (1, 2), early=True)
+            self.tried.update(f.key for f in self.pinned if not isinstance(f, ProbedFactor))
+            self._release(may_miss, (3, 4), early=False)
             released = True
             self.reproducible = self.matches_this_process() or None
+        self._probe(released=released)
+        # Something differed, and nothing so far says why.
+        if not (self.causes or self.case.known or (self.reproducible and not self.case.varied)):
+            self._release(may_miss, (3, 4, 5, 6, 7, 8), early=True)
+            if not self.causes:
+                self._judge_without_pins()
+
+    def _probe(self, *, released: bool) -> None:
         for factor in every_factor():
             if isinstance(factor, ProbedFactor):
                 with suppress(OutOfTime):
                     factor.probe(self, factor)
-                    if released or factor not in _PINNED:
+                    if released or factor.install is None:
                         self.tried.add(factor.name)
-        # Something differed, and nothing so far says why.
-        if not (self.causes or self.case.known or (self.reproducible and not self.case.varied)):
-            release(self, may_miss, _LAST_VARIANTS)
-            if not self.causes:
-                self._judge_without_pins()
 
     def _judge_without_pins(self) -> None:
-        bare = self.trial(pinning="none", env=())
+        bare = self.trial(pinning=Pinning(on=False), env=(), fresh=True)
         first, second = self.runner.run(self.again(bare), self.again(bare))
         if first.error or second.error:
             return
         if first.rows != second.rows:
-            self.unexplained = True
+            self.unexplained, self.varying = True, bare
             self.notes.append("pinned runs agree and others do not, but no release showed why")
         elif first.runs[0].first_difference(self.case.seen) is None:
             self.reproducible = True
@@ -200,17 +200,3 @@ class _FullSearch(Search):
                 "a part of the world gives other hashes than the whole scan did; "
                 f"{STRESS} searches all of it"
             )
-
-    def _known(self) -> dict[str, Cause]:
-        """The causes proved in this process, without those that another factor explains."""
-        # These too make runs in one process differ, which can look like `order` or `threads`.
-        mimics = {"order", "shared-state", "uninitialized", "threads"}
-        mimicked = any(name in mimics or _FACTORS[name].invents for name in self.causes)
-        kept: dict[str, Cause] = {}
-        for cause in self.case.known:
-            name = cause.factor
-            cleared = name in self.tried and name not in self.unavailable
-            if name in ("order", "threads") and mimicked and (cleared or name in self.confounded):
-                continue
-            kept[name] = cause
-        return kept

@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
 from .._baseline.extent import Key
 from .factor import Cause, Factor, pinned_variables
+from .locate import locate
 from .model import Case
+from .pins.pinning import Pinning
+from .pins.site import Site
 from .plan import Plan, Step, afresh
 from .shrink import smallest
-from .site_names import listed
-from .trials import Outcome, Pinning, Run, Trial, TrialRunner
+from .site_names import listed, name_sites
+from .trials import Outcome, Run, Trial, TrialRunner
 
 STRESS = "--goldenhash-stress"
 
@@ -25,15 +27,20 @@ class Search:
     """The *control* is a run with every factor pinned. Each trial changes one thing in it."""
 
     def __init__(
-        self, case: Case, runner: TrialRunner, keys: Sequence[Key], pinned: Sequence[Factor]
+        self,
+        case: Case,
+        runner: TrialRunner,
+        keys: Sequence[Key],
+        levers: Sequence[Factor],
+        pinning: Pinning,
     ) -> None:
-        self.case, self.runner, self.pinned = case, runner, pinned
+        self.case, self.runner, self.levers, self.pinning = case, runner, levers, pinning
         self.keys = tuple(keys)
         self.stress = case.deadline is None
-        self.pinning: Pinning = "all"
+        self.surveyed = False  # Everything was released at once, and nothing moved.
         self.control = Outcome()
         self.agreeing = 0  # Pinned runs that gave the control's rows.
-        self.causes: dict[str, Cause] = {}
+        self.causes: dict[str, Cause] = {}  # These and the following are by `Factor.key`.
         self.unavailable: dict[str, str] = {}
         self.broken: set[str] = set()  # Factors whose experiment failed.
         # Factors that could not be judged, each with the other factor that may explain its result.
@@ -41,17 +48,26 @@ class Search:
         self.unexplained = False  # The hash moved, and no one factor could be held to it.
         self.bystanders: set[str] = set()  # Factors that move the hash, but not to the baseline.
         self.notes: list[str] = []
+        self.warnings: list[str] = []
+        self.leads: list[Site] = []
         self.tried: set[str] = set()
         self.reproducible: bool | None = None
-        self._takes = count(1)
+        self.broke_with = ""  # The error for which some pins were left out.
+        self.needs_more_pins = False  # A cause has no site, which wider pins might give.
+
+    @property
+    def pinned(self) -> list[Factor]:
+        """The levers that can be released."""
+        return [f for f in self.levers if f.variables or (f.install and self.pinning.has(f.key))]
 
     def trial(self, plan: Plan | None = None, **changes: Any) -> Trial:
         """The control, with another plan or with changes."""
-        control = Trial(plan or afresh(self.keys), self.pinning, env=pinned_variables(self.pinned))
+        env = pinned_variables([f for f in self.levers if self.pinning.utmost or not f.last_resort])
+        control = Trial(plan or afresh(self.keys), self.pinning, env=env)
         return replace(control, **changes)
 
     def again(self, trial: Trial) -> Trial:
-        return replace(trial, take=next(self._takes))
+        return replace(trial, take=next(self.runner.takes))
 
     @contextmanager
     def up_to(self, last: Key) -> Iterator[None]:
@@ -103,9 +119,9 @@ class Search:
         """
         usual = self.control.runs[0].trails
         for other in self.pinned:
-            if other.invents and other.name in self.causes.keys() | self.broken:
+            if other.invents and other.key in self.causes.keys() | self.broken:
                 pairs = ((trail, usual.get(scope, {})) for scope, trail in run.trails.items())
-                if any(now.get(other.name) != then.get(other.name) for now, then in pairs):
+                if other.unhooked or any(a.get(other.key) != b.get(other.key) for a, b in pairs):
                     self.set_aside(factor, other.name)
                     return True
         return False
@@ -115,21 +131,43 @@ class Search:
         self.cannot_try(factor, f"cannot be told from {other} until that is fixed")
 
     def cannot_try(self, factor: Factor, reason: str) -> None:
-        self.unavailable.setdefault(factor.name, reason)
+        self.unavailable.setdefault(factor.key, reason)
 
     def failed(self, factor: Factor, outcome: Outcome) -> None:
-        self.broken.add(factor.name)
+        self.broken.add(factor.key)
         self.cannot_try(factor, f"the experiment failed: {outcome.error.strip().splitlines()[0]}")
 
     def accuse(self, factor: Factor, key: Key, evidence: str, **details: Any) -> None:
         """Record a cause, or replace it with a sharper one."""
         command = self.case.command([STRESS], [])
-        self.causes[factor.name] = replace(factor.cause(key, evidence), command=command, **details)
+        self.causes[factor.key] = replace(factor.cause(key, evidence), command=command, **details)
+
+    def add_sites(self, factor: Factor, sites: Sequence[Site], evidence: str = "") -> None:
+        cause = self.causes[factor.key]
+        named, where = name_sites(sites, self.case.root)
+        self.causes[factor.key] = replace(
+            cause,
+            sites=tuple(dict.fromkeys(cause.sites + named)),
+            where="; ".join(filter(None, [cause.where, where])),
+            evidence="; ".join(filter(None, [cause.evidence, evidence])),
+        )
+
+    def add_line(self, factor: Factor, trial: Trial) -> None:
+        """For a cause with no site: the line at which this trial leaves the control."""
+        if found := locate(self, self.trial(), trial):
+            self.add_sites(factor, found.sites, found.proof)
+
+    def proof(self, lever: str, key: Key) -> str:
+        pins = "every factor" + (
+            f" but {listed(self.pinning.without)}" if self.pinning.without else ""
+        )
+        control = f"with {pins} pinned" if self.pinning.on else "with no pins"
+        return f"{control}, {self.agreeing} runs agree; {lever} alone changes {self.name(key)}"
 
     def name(self, key: Key) -> str:
         return self.case.source.extent.describe(key)
 
-    def blame_carrier(self, factor: Factor, stages: tuple[Plan, Plan, Plan], rows: Any) -> None:
+    def blame_carrier(self, factor: Factor, stages: tuple[Plan, Plan, Plan], rows: Any) -> bool:
         """Name the variables that carry a fault from the second stage of a plan to the third.
 
         They are those that, put back as they were before the second stage, give `rows` again.
@@ -141,9 +179,10 @@ class Search:
             return self.runner.one(self.trial((*before, Step("mark"), *culprit, undo, *after)))
 
         everything = undoing(())
-        if everything.carriers and everything.rows == rows:
-            names = listed(smallest(everything.carriers, lambda few: undoing(few).rows == rows))
-            cause = self.causes[factor.name]
-            where = f"carried by {names}"
-            evidence = f"{cause.evidence}; putting back {names} undoes that"
-            self.causes[factor.name] = replace(cause, where=where, evidence=evidence)
+        if not (everything.carriers and everything.rows == rows):
+            return False
+        names = listed(smallest(everything.carriers, lambda few: undoing(few).rows == rows))
+        cause = self.causes[factor.key]
+        evidence = f"{cause.evidence}; putting back {names} undoes that"
+        self.causes[factor.key] = replace(cause, where=f"carried by {names}", evidence=evidence)
+        return True

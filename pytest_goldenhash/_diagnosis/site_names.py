@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 
-from .pins.frames import installed_as
+from .pins.frames import Role, installed_as, role
 from .pins.site import Line, Site
 
 _MOST_LISTED = 4
+_MOST_INSIDE = 3
 
 
 def listed(items: Sequence[str]) -> str:
@@ -19,12 +20,16 @@ def name_sites(sites: Iterable[Site], root: Path) -> tuple[tuple[str, ...], str]
     """Every line worth showing, the guilty ones first; and the same in words."""
     guilty, related, phrases = [], [], []
     for site in sites:
-        here = _name_line(site.lines[0], root)
-        made = [_name_line(site.made, root)] if site.made and site.made != site.lines[0] else []
-        callers = [_name_line(line, root) for line in _callers(site)]
+        here = name_line(site.lines[0], root)
+        shown = site.made and site.made != site.lines[0] and role(site.made[0]) is Role.WATCHED
+        made = [name_line(site.made, root)] if site.made and shown else []
+        callers = [name_line(line, root) for line in _callers(site)]
         guilty.append(here)
         related += made + callers
-        parts = [*(f"made at {line}" for line in made), f"{site.verb} at {here}"]
+        parts = [
+            *(f"made at {line}" for line in made),
+            f"{site.subject} {site.verb} at {here}".lstrip(),
+        ]
         if callers:
             parts.append(f"called from {', from '.join(callers)}")
         phrases.append(", ".join(parts))
@@ -32,16 +37,21 @@ def name_sites(sites: Iterable[Site], root: Path) -> tuple[tuple[str, ...], str]
 
 
 def _callers(site: Site) -> list[Line]:
-    """The line at which each package calls into the next, and the caller of the user's own line."""
+    """The nearest callers, and the line at which each package calls into the next.
+
+    A line deep in a package is often a helper, and its caller the line to fix.
+    """
     packages = [installed_as(filename)[:1] for filename, _ in site.lines]
+    nearest = _MOST_INSIDE if packages[0] else 1
     return [
         site.lines[index]
         for index in range(1, len(packages))
-        if packages[index] != packages[index - 1] or (index == 1 and not packages[0])
+        if packages[index] != packages[index - 1]
+        or (index <= nearest and packages[index] == packages[0])
     ]
 
 
-def _name_line(line: Line, root: Path) -> str:
+def name_line(line: Line, root: Path) -> str:
     path = PurePath(line[0])
     if parts := installed_as(line[0]):
         path = PurePath(*parts)

@@ -1,18 +1,22 @@
-"""Running experiments in fresh processes, within the time allowed."""
+"""Running experiments in other processes, within the time allowed."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, Literal
 
 from .._baseline.extent import Key
 from .._sources.edges import KnownRows
 from .model import ChildError, RunChild
-from .pins.site import Site
+from .pins.pinning import Pinning
+from .pins.site import Line, Site
 from .plan import Plan
+from .trace import Entry, Tracing
 
-Pinning = Literal["all", "all but sets", "none"]
+When = Literal["imports", "test", "always"]
+Touched = Mapping[str, Mapping[Site, int]]  # By factor: each site, with the latest phase it ran in.
 
 _FIRST_LIMIT = 300.0  # Seconds for a child, until one has shown how long they take.
 
@@ -26,13 +30,18 @@ class Trial:
     """One child's orders. Equal trials are run once; `take` asks for another."""
 
     plan: Plan
-    pinning: Pinning = "all"
+    pinning: Pinning
     release: tuple[tuple[str, int], ...] = ()  # Factors, each with its variant.
+    when: When = "test"  # While the test's modules are imported, after that, or both.
     sites: tuple[Site, ...] | None = None  # Where they are released; None for everywhere.
     env: tuple[tuple[str, str | None], ...] = ()
     before: tuple[str, ...] = ()
     # Takes differ in what should not matter: the heap's layout, and a variable that nothing reads.
     take: int = 0
+    # Otherwise it is a copy of one process that has done the imports, if the platform can copy.
+    fresh: bool = False
+    watch: str = ""  # The factor whose `watch` is on.
+    tracing: Tracing | None = None
 
 
 @dataclass(frozen=True)
@@ -51,8 +60,13 @@ class Run:
 class Outcome:
     runs: tuple[Run, ...] = ()
     error: str = ""
-    touched: Mapping[str, Mapping[Site, int]] = field(default_factory=dict)
+    touched: Touched = field(default_factory=dict)  # In the test.
+    early: Touched = field(default_factory=dict)  # During imports.
+    used: tuple[str, ...] = ()  # Factors whose pins see no calls.
     carriers: tuple[str, ...] = ()
+    watched: tuple[Site, ...] = ()
+    log: tuple[Entry, ...] = ()
+    check_line: tuple[Line, ...] = ()
 
     @property
     def rows(self) -> Mapping[Key, str]:
@@ -68,23 +82,26 @@ class TrialRunner:
     seconds: float  # What the check took in this process.
     known: KnownRows = KnownRows()  # noqa: RUF009 (it is frozen)
     side_by_side: bool = True
+    copies: bool = True
+    ran: Collection[str] = ()  # The files that were seen running in the check.
+    progress: Callable[[int], object] = lambda finished: None
     epoch: float = field(default_factory=lambda: float(int(time.time())))
     durations: list[float] = field(default_factory=list)
+    takes: Iterator[int] = field(default_factory=lambda: count(1))
     outcomes: dict[Trial, Outcome] = field(default_factory=dict)
 
     def run(self, *trials: Trial) -> list[Outcome]:
         new = [trial for trial in dict.fromkeys(trials) if trial not in self.outcomes]
-        if len(new) > 1 and self.side_by_side:
-            pool = ThreadPoolExecutor(2)
-            try:
-                futures = {trial: pool.submit(self._child, trial) for trial in new}
-                wait(futures.values())
-            finally:
-                # On Ctrl-C, waiting would hold up whoever ends the children.
-                pool.shutdown(wait=False, cancel_futures=True)
-            self.outcomes.update((trial, future.result()) for trial, future in futures.items())
-        else:
-            self.outcomes.update((trial, self._child(trial)) for trial in new)
+        pool = ThreadPoolExecutor(2 if self.side_by_side else 1)
+        try:
+            futures = {trial: pool.submit(self._child, trial) for trial in new}
+            while wait(futures.values(), 0.25).not_done:
+                self.progress(len(self.durations))
+        finally:
+            # On Ctrl-C, waiting would hold up whoever ends the children.
+            pool.shutdown(wait=False, cancel_futures=True)
+        self.outcomes.update((trial, future.result()) for trial, future in futures.items())
+        self.progress(len(self.durations))
         return [self.outcomes[trial] for trial in trials]
 
     def one(self, trial: Trial) -> Outcome:
@@ -94,7 +111,7 @@ class TrialRunner:
         work = 10 * self.seconds * len(trial.plan)
         if trial.before or not self.durations:
             return _FIRST_LIMIT + work + 10 * len(trial.before)
-        return 30 + work + 10 * self.durations[0]
+        return 30 + work + 10 * max(self.durations)
 
     def _child(self, trial: Trial) -> Outcome:
         start = time.monotonic()
@@ -103,17 +120,9 @@ class TrialRunner:
             limit = min(limit, self.deadline - start)
             if limit <= min(self.durations, default=0):
                 raise OutOfTime
-        task = {
-            "plan": trial.plan,
-            "known": self.known.listed({key for step in trial.plan for key in step.keys}),
-            "pinning": trial.pinning,
-            "release": dict(trial.release),
-            "sites": None if trial.sites is None else [site.dumps() for site in trial.sites],
-            "placebo": trial.take,
-            "cache": self.cache,
-            "epoch": self.epoch,
-        }
-        env = dict(trial.env) | {"GOLDENHASH_PLACEBO": "x" * 37 * trial.take or None}
+        copy = self.copies and not (trial.fresh or trial.before)
+        task = self._task(trial, copy=copy)
+        env = dict(trial.env) | {"GOLDENHASH_PLACEBO": "x" * 37 * task["start"]["placebo"] or None}
         try:
             answer = self.run_child(task, env, limit, trial.before)
         except ChildError as error:
@@ -123,8 +132,50 @@ class TrialRunner:
         self.durations.append(time.monotonic() - start)
         return _outcome(answer)
 
+    def _task(self, trial: Trial, *, copy: bool) -> dict[str, Any]:
+        """Copies of one process share its `start`."""
+        sites = None if trial.sites is None else [site.dumps() for site in trial.sites]
+
+        def releasing(moment: When) -> dict[str, Any]:
+            due = trial.when in (moment, "always")
+            return {"release": dict(trial.release * due), "sites": sites if due else None}
+
+        start = {
+            **releasing("imports"),
+            "pinning": trial.pinning._replace(
+                made_up=trial.pinning.made_up and trial.pinning.utmost
+            ),
+            "ran": sorted(self.ran),
+            "placebo": 0 if copy else trial.take,
+            "cache": self.cache,
+            "epoch": self.epoch,
+        }
+        return {
+            **releasing("test"),
+            "start": start,
+            "copy": copy,
+            "plan": trial.plan,
+            "known": self.known.listed({key for step in trial.plan for key in step.keys}),
+            "made_up": trial.pinning.made_up,
+            "placebo": trial.take,
+            "watch": trial.watch,
+            "tracing": trial.tracing,
+        }
+
 
 def _outcome(answer: Mapping[str, Any]) -> Outcome:
+    def sites(listed: Mapping[str, Mapping[str, int]]) -> Touched:
+        return {name: {Site.loads(s): n for s, n in at.items()} for name, at in listed.items()}
+
     runs = (Run({tuple(k): row for k, row in run["rows"]}, run["trails"]) for run in answer["runs"])
-    touched = {f: {Site.loads(s): n for s, n in at.items()} for f, at in answer["touched"].items()}
-    return Outcome(tuple(runs), answer["error"], touched, tuple(answer["carriers"]))
+    return Outcome(
+        tuple(runs),
+        answer["error"],
+        sites(answer["touched"]),
+        sites(answer["early"]),
+        tuple(answer["used"]),
+        tuple(answer["carriers"]),
+        tuple(map(Site.loads, answer["watched"])),
+        tuple(map(Entry.from_listed, answer["log"])),
+        tuple(map(tuple, answer["check_line"])),
+    )

@@ -18,11 +18,11 @@ from .._sources.edges import KnownRows
 from .._sources.scan import Scan, scan
 from .._sources.source import Aborted, Source, WrongWorld
 from .._system.fake_files import files_of_the_test
-from . import variants
+from . import proof, variants
 from .floats import float_advice
 from .investigation import Investigation
 from .model import Check, Context
-from .old_side import OldSide, old_side
+from .old_side import OldSide, old_side, two_runs
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,8 @@ class _Pipeline:
         if old is not None and not capturing and old is not self.context.pending:
             identity = source.identity() | {"name": escape(self.check.name)}
             _require_same(old, source.format, identity, FROM_OUTPUT)
+        if capturing and old is None and not self.check.stress:
+            proof.begin_early(self.context.second_process, source)
         scanned, seconds = self._scan_with_edges(old, capturing)
         new, self.scanned = scanned.baseline, scanned
         self.verdict = replace(self.verdict, combined=new.combined, size=new.extent.size(new.rows))
@@ -105,6 +107,7 @@ class _Pipeline:
         if decision.verdict.status == "unstable":
             advice = float_advice(decision.verdict, None, source.rules)
             decision = replace(decision, verdict=replace(decision.verdict, notes=list(advice)))
+            decision = replace(decision, scene=two_runs(source, study.reruns))
         return replace(decision, scanned=scanned, content=study.reruns.content)
 
     def _read(self) -> Baseline | reading.Corrupt | None:

@@ -8,11 +8,12 @@ from dataclasses import replace
 from .._baseline.extent import Key
 from .._baseline.model import Baseline
 from .._diagnosis.in_process import rerun_here
-from .._diagnosis.model import Case, Findings
-from .._diagnosis.repeatability import Reruns
+from .._diagnosis.model import Case, ChildError, Findings
+from .._diagnosis.repeatability import Repeatability, Reruns
 from .._result import Verdict
 from .._sources.scan import Scan
 from .._system.fake_files import files_of_the_test
+from . import proof
 from .model import Check, Context
 
 _SUSPECTS = 16
@@ -24,28 +25,53 @@ class Investigation:
     ) -> None:
         self.check, self.context, self.old, self.seconds = check, context, old, seconds
         self.reruns = Reruns(check.source, scanned, {})
+        self.only_elsewhere = False  # Runs in this process agree, and a second process differs.
 
     def otherwise_passing(self, verdict: Verdict, *, capturing: bool) -> Verdict:
         """For output that no baseline contradicts. What is found here makes it `unstable`."""
         if verdict.passed or capturing or self.check.stress:
             with files_of_the_test():
                 rerun_here(self.reruns, repeat=capturing)
-        found = self.reruns.found
-        verdict = replace(verdict, reruns=found, findings=Findings(found.causes))
-        if not (verdict.varies or self.check.stress):
+        verdict = replace(
+            verdict, reruns=self.reruns.found, findings=Findings(self.reruns.found.causes)
+        )
+        if capturing and verdict.status != "match" and not (verdict.varies or self.check.stress):
+            verdict = self._proved(verdict)
+        if not (verdict.varies or self.check.stress or self.only_elsewhere):
             return verdict
+        found = self.reruns.found
         # Whether a factor is tolerated decides the outcome, so the budget must not decide it.
-        deciding = bool(self.check.tolerate) and not found.causes
+        deciding = bool(self.check.tolerate) and (self.only_elsewhere or not found.causes)
         findings = self._search(found.suspects, deciding=deciding)
-        verdict = replace(verdict, findings=findings, stressed=self.check.stress)
+        verdict = replace(verdict, reruns=found, findings=findings, stressed=self.check.stress)
         if not verdict.varies:
             return verdict
         moved = next((c.key for c in findings.causes if c.key is not None), None)
+        verdict = replace(verdict, reruns=self._illustrated(moved))
         place = "the output" if moved is None else verdict.extent.describe(moved)
         problem = found.summary or f"{place} differs between runs"
         problem += "; nothing is captured" if capturing else ""
         step = self._next_step(findings)
         return replace(verdict, status="unstable", problem=problem, notes=(), next_step=step)
+
+    def _proved(self, verdict: Verdict) -> Verdict:
+        second = self.context.second_process
+        if second is None or self.check.source.reads_files:
+            return verdict
+        try:
+            self.only_elsewhere = not proof.prove(second, self.reruns, self.seconds)
+        except ChildError as error:
+            warning = f"it was not repeated in a second process: {error}"
+            return replace(verdict, notes=[*verdict.notes, ("warning", warning)])
+        return verdict
+
+    def _illustrated(self, moved: Key | None) -> Repeatability:
+        """If only the search saw the output vary, get two outputs that show how."""
+        reruns, second = self.reruns, self.context.second_process
+        if reruns.sides is None and second is not None and not reruns.found.causes:
+            key = reruns.found.key or moved or self.check.source.extent.in_order()[0]
+            proof.show_difference(second, reruns, key, self.seconds)
+        return reruns.found
 
     def mismatch(self, verdict: Verdict) -> Verdict:
         try:
@@ -86,11 +112,14 @@ class Investigation:
         if context.run_child is None or (not unlimited and budget.spent >= budget.seconds):
             note = "no other process was tried: --goldenhash-budget is used up"
             return Findings(known, notes=(note,) if budget.seconds else ())
+        if context.second_process is not None:
+            context.second_process.stop()
         try:
             from .._diagnosis.search import find_causes  # A passing run does not load it.
 
             endless = nullcontext(None if self.check.stress else math.inf)
-            with endless if unlimited else budget.spend() as deadline:
+            meter = context.progress(self.check.name, "experiment")
+            with endless if unlimited else budget.spend() as deadline, meter as progress:
                 comparable = self.old and self.old.identity.items() <= seen.identity.items()
                 case = Case(
                     source=self.check.source,
@@ -107,6 +136,8 @@ class Investigation:
                     root=context.places.root,
                     command=context.command,
                     varied=self.reruns.found.varied,
+                    only_elsewhere=self.only_elsewhere,
+                    progress=progress.searching,
                 )
                 return find_causes(case)
         except Exception as error:  # A diagnosis that fails must not hide the verdict.

@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple, Protocol
 
 from .._baseline.extent import Key
 from .._baseline.model import Baseline
 from .._baseline.reading import read
 from .._baseline.store import Store
 from .._diagnosis.model import Command, RunChild
-from .._sources.scan import Progress
-from .._sources.source import Source
+from .._report.progress import Meter
+from .._sources.edges import KnownRows
+from .._sources.source import Output, Source
 
 Mode = Literal["verify", "capture", "auto"]
 
@@ -65,17 +66,41 @@ class Places:
         return shown_from(path, self.root)
 
 
+class Repetition(NamedTuple):
+    marks: Sequence[str]  # As `Baseline.marks` gives them.
+    touched_outside: bool  # It wrote a file or the like, so the two processes may have interfered.
+
+
+class SecondProcess(Protocol):
+    """Repeats the check under another hash seed. Any method but `stop` may raise `ChildError`."""
+
+    @property
+    def has_begun(self) -> bool: ...
+
+    def begin(self, known: KnownRows, keys: list[Key]) -> None:
+        """Without waiting for it."""
+
+    def result(self, seconds: float) -> Repetition:
+        """`seconds` is what the check took here."""
+
+    def output(self, key: Key, known: KnownRows, seconds: float) -> Output | None:
+        """One key with its content, from another run of the test."""
+
+    def stop(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class Context:
     """The defaults are those of a check outside pytest: no store, and no other process."""
 
     places: Places
-    progress: Callable[[str, str], AbstractContextManager[Progress]]  # Given a name and a unit.
+    progress: Callable[[str, str], AbstractContextManager[Meter]]  # Given a name and a unit.
     read: Callable[[Path], Baseline | None] = read
     nodeid: str = ""
     store: Store | None = None
     budget: Budget = field(default_factory=Budget)
     run_child: RunChild | None = None
+    second_process: SecondProcess | None = None
     earlier: Sequence[str] = ()  # The tests that ran before this one in this process.
     command: Command = lambda options, before: ""
     quote: Callable[[Sequence[str]], str] = " ".join

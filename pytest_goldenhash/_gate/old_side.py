@@ -14,6 +14,7 @@ from .._changes.noise import Noise, noise_in
 from .._changes.scene import Scene
 from .._changes.unfold import view
 from .._diagnosis.model import ChildError
+from .._diagnosis.repeatability import Reruns
 from .._hashing.packing import unpack
 from .._sources.scan import Scan
 from .._sources.source import Source
@@ -113,3 +114,16 @@ def _genuine(source: Source, baseline: Baseline, key: Key, packed: bytes) -> boo
         return source.gives_row(unpack(packed), baseline, key)
     except (ValueError, TypeError, LookupError, AttributeError):
         return False
+
+
+def two_runs(source: Source, reruns: Reruns) -> Scene | None:
+    """For output that varies: the first two outputs that differed."""
+    diffs = (repeat.diff for repeat in reruns.found.repeats if repeat.diff and repeat.diff.sample)
+    if reruns.sides is None or (diff := next(diffs, None)) is None:
+        return None
+    key = reruns.sides[0].key
+    place = source.window(key)[key]
+    one, other = ({place: source.layers(view(side.content or b""))} for side in reruns.sides)
+    scene = Scene(source.captions, frozenset([place]), one, other, None, diff.sample[0])
+    scene = replace(scene, atol=source.rules.atol, sides=("One run", "Another"))
+    return source.scene(scene, key, reruns.scanned.layout)

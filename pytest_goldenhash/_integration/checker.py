@@ -21,6 +21,7 @@ from .._report.progress import Meter
 from . import attachments, commands
 from .child_run import CHILD_RUN
 from .children import Children, Target
+from .second_process import Repeater, SecondProcess
 from .state import STATE, RunState, plain_id
 
 _CHECKER: "pytest.StashKey[Checker]" = pytest.StashKey()
@@ -38,6 +39,8 @@ class Checker:
         self.places = commands.places(state)
         self.budget = Budget(state.settings.budget)
         self.children = Children(state)
+        self.second_process = SecondProcess(state)
+        self.config.add_cleanup(self.second_process.close)
         self.namesakes = files.Namesakes()
         child = self.config.stash.get(CHILD_RUN, None)
         self._rows: dict[str, str] = dict(child.orders.get("rows", {})) if child else {}
@@ -60,12 +63,14 @@ class Checker:
     def check(self, item: pytest.Item, check: Check, ordinal: int, use: int) -> CheckRecord:
         nodeid = plain_id(item.nodeid)
         target = Target(nodeid, str(item.path), check.relative, use)
+        repeater = Repeater(self.second_process, item, target)
         context = Context(
             places=self.places,
             nodeid=nodeid,
             store=self.store,
             budget=self.budget,
             run_child=partial(self.children.rerun, target),
+            second_process=repeater if self.budget.seconds else None,
             earlier=self.state.started[:-1],
             command=partial(commands.pytest_command, self.config, nodeid),
             quote=commands.quote,
@@ -81,6 +86,8 @@ class Checker:
             decision = decide(check, context)
         finally:
             self.children.stop_all()
+        if repeater.has_begun:  # Its answer was not needed after all.
+            repeater.stop()
         if decision.capture is not None:
             self.state.pending[check.relative] = decision.capture
             self.state.captured_by.setdefault(nodeid, []).append(check.relative)

@@ -1,6 +1,5 @@
 """Inside a child run: keep off the parent's files, run only the tests ordered, and answer."""
 
-import base64
 import json
 import os
 from collections.abc import Generator
@@ -11,14 +10,10 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from .._system import cleanup
-from .._system.fake_files import files_of_the_test
-from .state import plain_id
 
 if TYPE_CHECKING:
-    from .._gate.model import Check
-    from .._result import Result
-    from .._sources.source import Source
     from .attempts import Attempts
+    from .child_server import Server
 
 CHILD_RUN: "pytest.StashKey[ChildRun]" = pytest.StashKey()
 # Options that write a report, stop or reorder a run, or wait for a person.
@@ -46,7 +41,9 @@ def adopt(config: pytest.Config) -> None:
     if "numprocesses" in options:
         count = child.orders.get("count", 0)
         options.update(numprocesses=count, tx=[], rsyncdir=[], dist=child.orders.get("dist", "no"))
-    if child.reruns_a_check:
+    if child.server is not None:
+        options["basetemp"] = None  # Each request has its own.
+        config.pluginmanager.register(child.server, "goldenhash-server")
         # pytest takes these for the end of a path, so such a file is found as the parent found it.
         if not any("[" in file or "::" in file for file in child.orders["files"]):
             config.args, options["pyargs"] = child.orders["files"], False
@@ -57,8 +54,12 @@ class ChildRun:
     def __init__(self, path: Path) -> None:
         self.folder = path.parent
         self.orders: dict[str, Any] = json.loads(path.read_bytes())
-        self.reruns_a_check = "target" in self.orders
         self._tests: dict[str, dict[str, Any]] = {}
+        self.server: Server | None = None  # It reruns checks. Without, whole tests are run.
+        if "files" in self.orders:
+            from . import child_server
+
+            self.server = child_server.Server(self.orders)
 
     @cached_property
     def _attempts(self) -> "Attempts":
@@ -74,49 +75,9 @@ class ChildRun:
         yield
         items[:] = [collected[test] for test in self.orders["tests"] if test in collected]
 
-    def meet(self, item: pytest.Item, check: "Check", use: int, path: Path) -> "Result":
-        """The check that the parent asked about ends the run. Any other only generates."""
-        from .._baseline.reading import Corrupt, read
-        from .._gate.check import in_format
-        from .._result import Result
-        from .._sources.scan import scan
-        from .._sources.source import Aborted, WrongWorld
-
-        try:
-            source = in_format(check, read(path) if len(check.source.formats) > 1 else None)
-        except Corrupt as error:
-            source = in_format(check, error)
-        target = self.orders["target"]
-        here = plain_id(item.nodeid), check.relative, use
-        if here == (target["nodeid"], target["relative"], target["use"]):
-            try:
-                self._answer(self._perform(source))
-            except (Aborted, WrongWorld) as error:
-                self._answer({"child_error": str(error)})
-            pytest.skip("the parent has its answer")  # This still tears the fixtures down.
-        try:
-            with files_of_the_test():
-                return Result("match", scan(source, "").baseline.combined, path)
-        except (Aborted, WrongWorld):
-            return Result("aborted", None, path)
-
-    def _perform(self, source: "Source") -> dict[str, Any]:
-        if "task" in self.orders:
-            from .._diagnosis.child import perform
-
-            return perform(self.orders["task"], source)
-        keys = [tuple(key) for key in self.orders["contents"]]
-        chosen = set(keys)
-        order = source.extent.in_order() if self.orders["in_order"] else keys
-        with files_of_the_test(), source.serial().open() as instance:
-            made = list(instance.produce(order, lambda key: "" if key in chosen else None))
-        return {
-            "contents": [(o.key, base64.b64encode(o.content).decode()) for o in made if o.content]
-        }
-
     def note(self, report: pytest.TestReport, attempt: tuple[str, object], outcome: str) -> None:
         """For --goldenhash-workers: what became of each test, in the order that they ran."""
-        if self.reruns_a_check:
+        if self.server is not None:
             return
         nodeid, worker = attempt
         fresh = {"text": "", "worker": worker, "duration": 0, "golden": False}
@@ -141,8 +102,4 @@ class ChildRun:
             last.records += [records[-1]] if records[-1].attempt != last.token else []
         for attempt in self._attempts.latest.values():
             tests[attempt.nodeid]["records"] = [record.to_json() for record in attempt.records]
-        self._answer({"tests": tests})
-
-    def _answer(self, answer: dict[str, Any]) -> None:
-        (self.folder / "draft.json").write_text(json.dumps(answer))
-        (self.folder / "draft.json").replace(self.folder / "answer.json")
+        (self.folder / "answer.json").write_text(json.dumps({"tests": tests}))

@@ -100,7 +100,7 @@ class GoldenHash:
         rest = {"step": step, "state": state, "close": close, "exclude": exclude}
         verdict = judge_seeds(name, make, seeds, ticks, radius, **rest)
         self._checks += 1
-        if self._child is None or not self._child.reruns_a_check:
+        if self._child is None or self._child.server is None:
             record = CheckRecord(verdict, nodeid, self._checks, fingerprint=verdict.combined)
             with real_files():
                 checker_of(self._item.config).send(record)
@@ -130,8 +130,8 @@ class GoldenHash:
         self._uses[relative] += 1
         use = self._uses[relative]
         with real_files():
-            if self._child is not None and self._child.reruns_a_check:
-                return self._child.meet(self._item, check, use, self._settings.golden / relative)
+            if self._child is not None and self._child.server is not None:
+                return self._child.server.meet(check, use, self._settings.golden / relative)
             record = checker_of(self._item.config).check(self._item, check, self._checks, use)
         return self._conclude(record)
 

@@ -98,7 +98,7 @@ class Counts:
         absent = {"outcome": "failed", "worker": "none", "duration": 0, "golden": True}
         absent |= {"records": [], "varied": []}
         try:
-            answer = checker.children.start(orders, env={"PYTHONHASHSEED": seed}, timeout=None)
+            answer = checker.children.run_tests(orders, env={"PYTHONHASHSEED": seed})
         except ChildError as error:
             return {"": absent | {"text": str(error)}}
         for test in answer["tests"].values():

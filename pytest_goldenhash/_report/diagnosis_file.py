@@ -15,6 +15,7 @@ _WHAT_WAS_COMPARED = {
     "fresh state": " after reset, against the scan",
     "repeat runs": "",
     "save and load": ", against the unbroken run",
+    "another process": ", against this one",
 }
 
 

@@ -31,6 +31,7 @@ def entry(record: CheckRecord) -> dict[str, Any]:
             {"factor": c.factor, "sites": c.sites, "evidence": c.evidence, "command": c.command}
             for c in verdict.findings.causes
         ],
+        "leads": verdict.findings.leads,
         "artifacts": record.artifacts,
     }
 

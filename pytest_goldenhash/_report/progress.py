@@ -1,4 +1,4 @@
-"""Progress of a long scan: a bar on a terminal, sparse plain lines anywhere else."""
+"""Progress of a long scan or search: a bar on a terminal, sparse plain lines anywhere else."""
 
 import time
 from collections.abc import Callable
@@ -48,6 +48,20 @@ class Meter:
             done, total, elapsed, self._columns - 1, self._name, " #", self._unit, bar_format=style
         )
         self._write(f"{lead}\r{bar}")
+
+    def searching(self, done: int) -> None:
+        """For work whose end is not known."""
+        if (now := self._clock()) < self._due:
+            return
+        lead, self._shown = "" if self._shown else "\n", True
+        so_far = f"{done} {self._unit}s in {now - self._start:.0f} s"
+        text = f"goldenhash {self._name}: looking for a cause, {so_far}"
+        if self._columns is None:
+            self._due = now + 10
+            self._write(f"{lead}{text}\n")
+        else:
+            self._due = now + 0.2
+            self._write(f"{lead}\r{text[: self._columns - 1]}")
 
     def close(self) -> None:
         if self._shown and self._columns is not None:

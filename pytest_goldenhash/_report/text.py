@@ -141,4 +141,8 @@ def finding_rows(verdict: Verdict) -> Iterator[Row]:
         yield from (("untried", factor) for factor in findings.unavailable)
     if findings.unreached:
         yield "untried", f"{', '.join(findings.unreached)} (out of time; see --goldenhash-budget)"
+    if findings.leads:
+        yield "leads", f"{', '.join(findings.leads)} (runs differ there; it may be harmless)"
+    yield from (("audit", hazard) for hazard in findings.audit)
+    yield from (("warning", warning) for warning in findings.warnings)
     yield from (("note", note) for note in findings.notes)

@@ -13,6 +13,7 @@ import pickle
 import queue
 import random
 import shutil
+import sys
 import tempfile
 import threading
 import time
@@ -134,6 +135,11 @@ def objects_are_still_freed():
 def an_id_can_become_its_object():
     thing = Thing()
     assert ctypes.cast(id(thing), ctypes.py_object).value is thing
+
+
+def the_process_id_is_this_process():
+    pid = os.getpid()
+    assert sys.platform == "win32" or os.getpgid(pid) == os.getpgid(0)
 
 
 def seeded_generators_give_their_usual_numbers():

@@ -14,6 +14,8 @@ QUICK = {
         "test_rolls_the_dice",
         "test_a_value_shares_a_generator_with_an_earlier_test",
     ],
+    "collector": ["test_numbers_return_to_a_pool_when_a_cycle_is_collected"],
+    "impure_call": ["test_another_process_varies_after_a_harmless_call"],
     "shared_state": ["test_ids_come_from_a_class_counter"],
     "stacked": [
         "test_every_pin_is_touched_and_none_matters",
@@ -104,3 +106,94 @@ def test_a_source_that_no_pin_holds_is_reported_as_unknown(tmp_path):
     process, checks = run_pytest(tmp_path)
     assert (checks["test_it"]["status"], checks["test_it"]["causes"]) == ("unstable", [])
     assert "unknown" in process.stdout
+    assert checks["test_it"]["leads"] == [f"{MODULE}:8"]
+
+
+def test_output_that_varies_is_shown_and_drawn_with_no_budget(tmp_path):
+    write(
+        tmp_path,
+        """
+        import os, numpy as np
+
+        def make(seed):
+            heights = np.zeros((8, 8))
+            heights[3, 4] = int.from_bytes(os.urandom(4))
+            return lambda cx, cz: heights
+
+        def test_it(goldenhash):
+            goldenhash.check_world(make, radius=1)
+        """,
+    )
+    process, checks = run_pytest(tmp_path, "--golden-capture", "--goldenhash-budget=0")
+    assert "varies   value (3,4)" in process.stdout
+    assert any(file.endswith(".png") for file in checks["test_it"]["artifacts"])
+
+
+def test_a_variable_and_sum_are_blamed_only_if_they_bring_the_baseline_back(tmp_path, monkeypatch):
+    source = """
+        import math, os, sys
+
+        def rules(seed):
+            level = len(os.getenv("GAME_LEVEL", "")) + len(os.getenv("GAME_KEY", ""))
+            tenths = [0.1] * 10
+            other = 1.0 if sys.version_info < (3, 12) else math.nextafter(1, 0)
+            return [level, TOTAL]
+
+        def test_it(goldenhash):
+            goldenhash.check_function(rules)
+        """
+    monkeypatch.setenv("GAME_KEY", "hunter2")
+    write(tmp_path, source.replace("TOTAL", "other"))
+    run_pytest(tmp_path, "--golden-capture", "--goldenhash-budget=0")
+    with monkeypatch.context() as patch:
+        patch.setenv("GAME_LEVEL", "nightmare")
+        process, checks = run_pytest(tmp_path, "--goldenhash-budget=600")
+    (cause,) = checks["test_it"]["causes"]
+    assert (cause["factor"], cause["sites"]) == ("environment", [f"{MODULE}:5"])
+    assert "unsetting GAME_LEVEL there" in cause["evidence"]
+    written = [path.read_text("utf-8") for path in (tmp_path / "golden").rglob("*.*")]
+    assert not any(
+        word in text for word in ("nightmare", "hunter2") for text in [process.stdout, *written]
+    )
+    write(tmp_path, source.replace("TOTAL", "sum(tenths)"))
+    (cause,) = run_pytest(tmp_path, "--goldenhash-budget=600")[1]["test_it"]["causes"]
+    assert (cause["factor"], cause["sites"]) == ("environment", [f"{MODULE}:8"])
+
+
+def test_a_pin_that_breaks_the_check_is_left_out_alone_and_time_machine_needs_none(tmp_path):
+    write(
+        tmp_path,
+        """
+        import os, random, time, time_machine, types
+
+        @time_machine.travel(1e9, tick=False)
+        def test_it(goldenhash):
+            assert isinstance(os.listdir, types.BuiltinFunctionType) and time.time() == 1e9
+            goldenhash.check_value([time.time(), random.random()], stress=True)
+        """,
+    )
+    process, checks = run_pytest(tmp_path)
+    (cause,) = checks["test_it"]["causes"]
+    assert (cause["factor"], cause["sites"]) == ("global-rng", [f"{MODULE}:7"])
+    assert "every factor but listing-order pinned" in cause["evidence"]
+    assert "the pin on listing-order was left out" in process.stdout
+
+
+def test_two_live_instances_that_disturb_each_other_get_a_warning(tmp_path):
+    write(
+        tmp_path,
+        """
+        import random
+
+        def walk(seed):
+            random.seed(seed)
+            while True:
+                yield random.random()
+
+        def test_it(goldenhash):
+            goldenhash.check_simulation(walk, ticks=3)
+        """,
+    )
+    process, checks = run_pytest(tmp_path, "--golden-capture", "--goldenhash-stress")
+    assert (checks["test_it"]["status"], checks["test_it"]["causes"]) == ("captured", [])
+    assert "one at a time is sound" in process.stdout

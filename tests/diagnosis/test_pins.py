@@ -3,12 +3,14 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from pytest_goldenhash._diagnosis.factor import FACTORS
 from pytest_goldenhash._diagnosis.factors import every_factor
+from pytest_goldenhash._diagnosis.pins.pinning import Pinning
 
 PREPARE = """
 import json, sys
@@ -17,11 +19,12 @@ child.prepare(json.loads(sys.argv[1]))
 """
 
 
-def in_child(folder, code, *, pinning="all", variant=0, placebo=0, env=()):
+def in_child(folder, code, *, pinning=Pinning(), variant=0, placebo=0, env=()):  # noqa: B008
     (folder / "cache").mkdir(exist_ok=True)
     task = {
         "pinning": pinning,
-        "release": dict.fromkeys(FACTORS, variant),
+        "release": dict.fromkeys(FACTORS, variant) | {"environment (sum)": variant},
+        "ran": [],
         "sites": None,
         "placebo": placebo,
         "cache": str(folder / "cache"),
@@ -48,11 +51,11 @@ def test_preparing_imports_neither_pytest_nor_numpy(tmp_path):
     assert in_child(tmp_path, "print({'pytest', 'numpy'} & sys.modules.keys())") == "set()"
 
 
-@pytest.mark.parametrize(("pinning", "variant"), [("none", 0), ("all", 0), ("all", 2)])
-def test_correct_code_does_the_same_under_pins(tmp_path, pinning, variant):
+@pytest.mark.parametrize(("on", "variant"), [(False, 0), (True, 0), (True, 2)])
+def test_correct_code_does_the_same_under_pins(tmp_path, on, variant):
     shutil.copy(Path(__file__).with_name("correct_code.py"), tmp_path)
     code = "import correct_code; print(correct_code.run())"
-    assert in_child(tmp_path, code, pinning=pinning, variant=variant) == "14"
+    assert in_child(tmp_path, code, pinning=Pinning(on), variant=variant) == "15"
 
 
 SOURCES = """
@@ -84,9 +87,10 @@ def test_each_source_repeats_when_pinned_and_changes_when_released(tmp_path):
     (tmp_path / "files").mkdir()
     for name in "abcdef":
         (tmp_path / "files" / name).touch()
-    pinned = in_child(tmp_path, "import sources").splitlines()
-    assert in_child(tmp_path, "import sources", placebo=1).splitlines() == pinned
-    released = in_child(tmp_path, "import sources", variant=2).splitlines()
+    sources = partial(in_child, tmp_path, "import sources", pinning=Pinning(made_up=True))
+    pinned = sources().splitlines()
+    assert sources(placebo=1).splitlines() == pinned
+    released = sources(variant=2).splitlines()
     assert [old for old, new in zip(pinned, released, strict=True) if old == new] == []
 
 
@@ -96,3 +100,11 @@ def test_rewritten_bytecode_stays_out_of_the_users_cache(tmp_path):
     (theirs,) = (tmp_path / "__pycache__").iterdir()
     assert b"__goldenhash_sets__" not in theirs.read_bytes()
     assert any(b"__goldenhash_sets__" in p.read_bytes() for p in (tmp_path / "cache").iterdir())
+
+
+def test_the_standard_library_is_known_when_the_prefix_is_a_link(tmp_path):
+    (tmp_path / "opt").symlink_to(sys.base_prefix)
+    names = "sys.prefix = sys.exec_prefix = sys.base_prefix = sys.base_exec_prefix"
+    (tmp_path / "sitecustomize.py").write_text(f"import sys\n{names} = {str(tmp_path / 'opt')!r}")
+    code = "from pytest_goldenhash._diagnosis.pins import frames; print(frames.role(json.__file__))"
+    assert in_child(tmp_path, code, env={"PYTHONPATH": str(tmp_path)}) == "Role.HELPER"

@@ -8,7 +8,6 @@ from ..pins.pin import Pin
 
 def _install(pin: Pin) -> None:
     sets.pins[Origin.ADDRESS] = sets.pins[Origin.NONE] = pin
-    sets.install()
     hashes.install()
 
 
@@ -20,4 +19,5 @@ FACTOR = Factor(
     install=_install,
     lever="changing the memory order",
     invents=True,
+    compared=(hashes.HASHED,),
 )

@@ -7,7 +7,7 @@ from importlib import import_module
 from ..factor import Factor, Variables
 
 _NUMPY_VARIABLES = ("NPY_DISABLE_CPU_FEATURES", "NPY_ENABLE_CPU_FEATURES")
-_VARIABLES = (*_NUMPY_VARIABLES, "GLIBC_TUNABLES", "OPENBLAS_NUM_THREADS")
+_VARIABLES = (*_NUMPY_VARIABLES, "GLIBC_TUNABLES")
 
 
 def _dispatched() -> list[str]:
@@ -33,9 +33,8 @@ def _settings(variant: int) -> Variables:
     if not variant:
         return {}
     if variant % 2 == 0:  # The processor at its best, in case this run is held back.
-        freed: dict[str, str | None] = {name: None for name in _VARIABLES if name in os.environ}
-        return freed | {"OPENBLAS_NUM_THREADS": "2"}
-    oldest: dict[str, str | None] = {"OPENBLAS_NUM_THREADS": "1"}
+        return {name: None for name in _VARIABLES if name in os.environ}
+    oldest: dict[str, str | None] = {}
     if "NPY_ENABLE_CPU_FEATURES" not in os.environ and (features := _dispatched()):
         disabled = os.environ.get("NPY_DISABLE_CPU_FEATURES", "").split()
         oldest["NPY_DISABLE_CPU_FEATURES"] = " ".join(disabled + features)

@@ -1,13 +1,14 @@
 """The salt that each process mixes into the hashes of strings."""
 
 from ..factor import Factor
-from ..pins import sets
+from ..pins import hashes, sets
 from ..pins.identity import Origin
 from ..pins.pin import Pin
 
 
 def _install(pin: Pin) -> None:
     sets.pins[Origin.SALTED] = pin
+    hashes.install()
 
 
 FACTOR = Factor(
@@ -20,4 +21,5 @@ FACTOR = Factor(
     variables=lambda variant: {"PYTHONHASHSEED": str(1 + variant)},
     lever="changing the hashes and their order",
     may_miss=True,
+    compared=(hashes.HASHED,),
 )

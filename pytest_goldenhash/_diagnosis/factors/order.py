@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..._baseline.extent import Key, point
 from ..factor import Factor
-from ..plan import Step, afresh
+from ..plan import Plan, Step, afresh
 from ..shrink import smallest
 from ..site_names import listed
 from . import ProbedFactor
@@ -32,14 +32,26 @@ def _probe_here(reruns: "Reruns") -> None:
         reruns.accuse(FACTOR.cause(key, f"{name} differs when it is generated a second time"))
 
 
-def _probe(search: "Search", factor: Factor) -> None:
+def _orders(search: "Search") -> list[Sequence[Key]]:
+    """Two orders of all the chunks, and then short runs."""
     source = search.case.source
     if not (source.extent.any_order and source.has_instance) or len(search.keys) < 2:
-        search.cannot_try(factor, "needs a world of several chunks")
-        return
+        return []
     shuffled = random.Random(0).sample(search.keys, len(search.keys))
     alone = [key for key in search.case.suspects[:2] if key in search.keys] or search.keys[-2:]
-    orders = [search.keys[::-1], shuffled, *([key] for key in alone), [alone[0]] * 2]
+    return [search.keys[::-1], shuffled, *([key] for key in alone), [alone[0]] * 2]
+
+
+def _survey(search: "Search", variant: int) -> Plan:
+    orders = _orders(search) or [search.keys] * 2
+    return sum(map(afresh, orders[:1] if variant == 1 else orders[1:]), ())
+
+
+def _probe(search: "Search", factor: Factor) -> None:
+    if not (orders := _orders(search)):
+        search.cannot_try(factor, "needs a world of several chunks")
+    if search.surveyed or not orders:
+        return
     # All orders run in one process, unless shared state would carry from one to the next.
     apart = "shared-state" in search.causes.keys() | search.confounded.keys()
     for batch in [[order] for order in orders] if apart else [orders]:
@@ -89,5 +101,6 @@ FACTOR = ProbedFactor(
     fix="compute each chunk from the seed and its coordinates alone: seed a generator for each "
     "chunk, and let a cache hold only what can be computed again",
     probe=_probe,
+    survey=_survey,
     probe_here=_probe_here,
 )

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from ..._baseline.extent import Key
 from ..factor import Factor
 from ..plan import Plan, Step, afresh
 from . import ProbedFactor
@@ -12,59 +13,73 @@ if TYPE_CHECKING:
 _BRIEFLY = 25  # Chunks or ticks.
 
 
-def _scenarios(search: "Search") -> dict[str, tuple[Plan, Plan, Plan]]:
-    """What comes before a second instance, the second instance, and what comes after it."""
+def _second(keys: tuple[Key, ...], shift: int) -> Plan:
+    return Step("build", number=shift, second=True), Step("run", keys, second=True)
 
-    def second(shift: int, count: int | None = None) -> Plan:
-        return Step("build", number=shift, second=True), Step(
-            "run", search.keys[:count], second=True
-        )
 
-    build, run = afresh(search.keys)
-    scenarios: dict[str, tuple[Plan, Plan, Plan]] = {
-        "after a run with another seed": ((), second(1), (build, run)),
-        "after an earlier run with the same seed": ((), second(0), (build, run)),
-    }
-    # Two live instances cannot explain a mismatch in a check that builds one. And `reset` says
-    # that instances share something, which the second build would clear under the first.
+def _enough_to_tell(search: "Search") -> tuple[Key, ...]:
+    """A world shows a disturbance in its first chunks. A simulation may do so only later."""
+    return search.keys[:_BRIEFLY] if search.case.source.extent.any_order else search.keys
+
+
+def _interleaved(search: "Search") -> Plan:
+    """Two live instances. `reset` says that the second build would clear what the first needs."""
     source = search.case.source
-    if (search.stress or search.case.varied) and source.reset is None and source.has_instance:
-        between = "when one with another seed is built and run in between"
-        scenarios[between] = ((build,), second(1, _BRIEFLY), (run,))
-    return scenarios
+    if not (search.stress and source.reset is None and source.has_instance):
+        return ()
+    return Step("build"), *_second(search.keys[:_BRIEFLY], 1), Step("run", _enough_to_tell(search))
+
+
+def _survey(search: "Search", variant: int) -> Plan:
+    """The first comes before a whole run, and the second after one."""
+    if search.case.source.make is None:
+        return ()
+    if variant == 1:
+        return _second(search.keys, 1)
+    return _interleaved(search) or afresh(_enough_to_tell(search))
 
 
 def _probe(search: "Search", factor: Factor) -> None:
     if search.case.source.make is None:
         search.cannot_try(factor, "needs a world, a simulation or a function")
-        return
-    scenarios = _scenarios(search)
-    plans = [sum(stages, ()) for stages in scenarios.values()]
-    # Try all in one process first: the first scenario's run serves as the second's earlier run.
-    survey = search.runner.one(search.trial(plans[0] + (sum(plans[2:], ()) or afresh(search.keys))))
-    if not survey.error and all(search.moved(run) is None for run in survey.runs):
-        return
-    for (when, stages), plan in zip(scenarios.items(), plans, strict=True):
-        outcome = search.runner.one(search.trial(plan))
+    elif not search.surveyed:
+        _after_another(search, factor)
+        plan = () if search.causes or search.case.known else _interleaved(search)
+        if plan and (key := search.moves(search.runner.one(search.trial(plan)))):
+            search.warnings.append(
+                f"{search.name(key)} differs if a second instance is built and run while the "
+                "first is alive; one at a time is sound"
+            )
+
+
+def _after_another(search: "Search", factor: Factor) -> None:
+    run = afresh(search.keys)
+    earlier = {
+        "after a run with another seed": _second(search.keys, 1),
+        "after an earlier run with the same seed": _second(search.keys, 0),
+    }
+    trials = [search.trial(steps + run) for steps in earlier.values()]
+    outcomes = search.runner.run(*trials)
+    for (when, steps), trial, outcome in zip(earlier.items(), trials, outcomes, strict=True):
         if outcome.error:
             search.failed(factor, outcome)
         if (key := search.moves(outcome)) is None:
             continue
         if search.is_confounded(factor, outcome.runs[-1]):
             return
-        if search.confirms(search.trial(plan), search.trial()):
-            search.accuse(
-                factor, key, f"{search.name(key)} differs {when}, and not in a fresh process"
-            )
-            search.blame_carrier(factor, stages, search.control.rows)
+        if not search.confirms(trial, search.trial()):
+            search.did_not_repeat(factor)
             return
-    if not survey.error:
-        search.did_not_repeat(factor)
+        search.accuse(factor, key, f"{search.name(key)} differs {when}, and not in a fresh process")
+        if not search.blame_carrier(factor, ((), steps, run), search.control.rows):
+            search.add_line(factor, trial)  # Native code holds it.
+        return
 
 
 FACTOR = ProbedFactor(
     "shared-state",
-    summary="state outside the instance carries over from another instance or an earlier run",
+    summary="state outside the instance carries over from an earlier run",
     fix="keep that state in the instance, put the seed in a cache's key, or clear it in reset=",
     probe=_probe,
+    survey=_survey,
 )

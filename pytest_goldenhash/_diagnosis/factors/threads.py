@@ -36,7 +36,7 @@ class _Scheduler:
     def __init__(self, pin: Pin) -> None:
         self.pin = pin
         self.tasks = itertools.count()
-        self.jostle = Jostle(pin.variant, turns=4000)
+        self.jostle = functools.cache(functools.partial(Jostle, turns=4000))  # By variant.
         self.never_end: set[Site] = set()
 
     def unsettled(self, work: Callable[..., Any]) -> Callable[..., Any]:
@@ -45,7 +45,7 @@ class _Scheduler:
         def run(*args: Any, **keywords: Any) -> Any:
             if task < _DELAYED_TASKS and self.pin.variant % 2:
                 _sleep(0.002 * (3 - task % 4))
-            self.jostle.start()
+            self.jostle(self.pin.variant).start()
             return work(*args, **keywords)
 
         return run
@@ -127,14 +127,30 @@ def _probe_here(reruns: "Reruns") -> None:
         reruns.note(f"serial scans agree on {name}, but the threaded scan got something else")
 
 
-def _probe(search: "Search", factor: Factor) -> None:
+def _can_race(search: "Search") -> bool:
     source = search.case.source
-    shared = source.extent.any_order and source.has_instance
-    if not shared or len(search.keys) < 2 or factor.name in search.causes:
+    return source.extent.any_order and source.has_instance and len(search.keys) > 1
+
+
+def _races(search: "Search", keys: tuple[Key, ...], rounds: int) -> Plan:
+    threads = min(len(keys), max(4, min(search.case.source.threads, 16)))
+    return (Step("build"), Step("race", keys, threads)) * rounds
+
+
+def _survey(search: "Search", variant: int) -> Plan:
+    called_for = search.stress or search.case.source.threads > 1
+    wanted = variant == 2 and called_for and _can_race(search)
+    return _races(search, search.keys[:_MOST_CHUNKS], _ROUNDS) if wanted else ()
+
+
+def _probe(search: "Search", factor: Factor) -> None:
+    if not _can_race(search) or factor.name in search.causes:
         return
-    threaded = source.threads > 1
+    threaded = search.case.source.threads > 1
     if not threaded and not search.stress:
         search.cannot_try(factor, "the check uses one thread")
+    elif search.surveyed:
+        return
     elif "order" not in search.causes.keys() | search.confounded.keys():
         _race(search, factor, search.keys[:_MOST_CHUNKS], [search.control.rows])
     elif threaded and "order" in search.causes:
@@ -151,9 +167,9 @@ def _probe(search: "Search", factor: Factor) -> None:
 
 
 def _race(search: "Search", factor: Factor, keys: tuple[Key, ...], serial: list[Any]) -> None:
-    threads = min(len(keys), max(4, min(search.case.source.threads, 16)))
     rounds = 1 if "shared-state" in search.causes.keys() | search.confounded.keys() else _ROUNDS
-    plan: Plan = (Step("build"), Step("race", keys, threads)) * rounds
+    plan = _races(search, keys, rounds)
+    threads = plan[-1].number
     known = any(cause.factor == factor.name for cause in search.case.known)
     witnessed = 0
     for attempt in range(4):
@@ -189,6 +205,7 @@ FACTOR = ProbedFactor(
     "table) or lock it, and combine results in the order of submission",
     install=_install,
     probe=_probe,
+    survey=_survey,
     probe_here=_probe_here,
     lever="letting threads overtake each other",
     repeats=False,

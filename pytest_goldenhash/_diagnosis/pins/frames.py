@@ -2,9 +2,10 @@
 
 import os
 import sys
-import sysconfig
+import threading
 from enum import Enum
 from functools import cache
+from inspect import CO_OPTIMIZED
 from pathlib import PurePath
 from types import FrameType
 
@@ -12,9 +13,9 @@ _DEPTH = 8
 _DIAGNOSIS = PurePath(__file__).parents[1]
 _INSIDE = tuple(f"{_DIAGNOSIS / folder}{os.sep}" for folder in ("pins", "factors"))
 _PRODUCT = f"{_DIAGNOSIS.parent}{os.sep}"
-_STANDARD = sysconfig.get_path("stdlib") + os.sep
+# Not from sysconfig, which under Homebrew gives a link that no module is loaded through.
+_STANDARD = os.path.dirname(threading.__file__) + os.sep
 
-# These need the real clock, process id and entropy in order to work at all.
 _MACHINERY = frozenset(
     {"asyncio", "concurrent", "logging", "multiprocessing", "queue", "runpy", "selectors"}
     | {"socket", "ssl", "subprocess", "tempfile", "threading"}
@@ -28,6 +29,7 @@ _TOOLS = frozenset(
 class Role(Enum):
     WATCHED = "the user's code and third-party code: sites are here"
     HELPER = "the standard library and numpy: they act for whoever called them"
+    MACHINERY = "the parts of the standard library that need the real clock, pid and entropy"
     HARNESS = "pytest, this plugin and the like: pins leave them alone"
 
 
@@ -55,34 +57,46 @@ def role(filename: str) -> Role:
         return Role.HELPER if package == "numpy" else Role.WATCHED
     if filename.startswith(_STANDARD):
         package = PurePath(filename[len(_STANDARD) :]).parts[0].removesuffix(".py")
-        return Role.HARNESS if package in _MACHINERY else Role.HELPER
+        return Role.MACHINERY if package in _MACHINERY else Role.HELPER
     return Role.WATCHED
+
+
+@cache
+def is_own(filename: str) -> bool:
+    """Whether it is the user's own file, not an installed one."""
+    return role(filename) is Role.WATCHED and not installed_as(filename)
+
+
+def is_standard(filename: str) -> bool:
+    return filename.startswith(_STANDARD) and not installed_as(filename)
 
 
 def watched(frame: FrameType) -> bool:
     return role(frame.f_code.co_filename) is Role.WATCHED
 
 
-def chain() -> tuple[tuple[str, int], ...]:
-    """The watched lines on the stack, innermost first; empty when the harness is the caller."""
+def chain(
+    frame: FrameType | None = None, *, past_machinery: bool = False
+) -> tuple[tuple[str, int], ...]:
+    """The watched lines on the stack, innermost first; empty when the harness is the caller.
+
+    So is it when machinery is the caller, unless we look `past_machinery` for whoever called that.
+    """
     lines: list[tuple[str, int]] = []
-    frame: FrameType | None = sys._getframe(1)
+    frame, in_class_body = frame or sys._getframe(1), False
     while frame is not None and len(lines) < _DEPTH:
         filename = frame.f_code.co_filename
         kind = role(filename)
-        # An executor's `map` only submits tasks on behalf of its caller.
-        if kind is Role.HARNESS and frame.f_code.co_qualname != "Executor.map":
-            break
         if kind is Role.WATCHED:
             line = (filename, frame.f_lineno)
             # Before Python 3.12 a comprehension has a frame of its own, on the same line.
-            if not lines or lines[-1] != line:
+            if not ((lines and lines[-1] == line) or in_class_body):
                 lines.append(line)
+            in_class_body = not frame.f_code.co_flags & CO_OPTIMIZED  # Its caller is no call.
+        elif kind is not Role.HELPER:
+            # An executor's `map` only submits tasks on behalf of its caller.
+            submits = frame.f_code.co_qualname == "Executor.map"
+            if not (submits or (past_machinery and kind is Role.MACHINERY and not lines)):
+                break
         frame = frame.f_back
     return tuple(lines)
-
-
-def mentions(frame: FrameType, names: frozenset[str]) -> bool:
-    """Whether the function uses any of these as a variable, global or attribute."""
-    code = frame.f_code
-    return not (names.isdisjoint(code.co_names) and names.isdisjoint(code.co_varnames))

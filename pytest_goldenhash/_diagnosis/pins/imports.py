@@ -1,4 +1,4 @@
-"""The import hook: rewritten bytecode for watched modules, and pins that wait for a module."""
+"""The import hook: it rewrites modules that make sets, and serves pins that wait for a module."""
 
 import hashlib
 import marshal
@@ -10,7 +10,8 @@ from importlib.machinery import SourceFileLoader
 from importlib.util import cache_from_source
 from types import CodeType, ModuleType
 
-from . import frames, rewrite
+from . import rewrite
+from .pinning import SETS, InChild
 
 _waiting: defaultdict[str, list[Callable[[], object]]] = defaultdict(list)
 _getpid = os.getpid
@@ -27,14 +28,14 @@ def on_import(name: str, action: Callable[[], object]) -> None:
         _waiting[name].append(action)
 
 
-def install(cache: str, *, rewriting: bool) -> None:
+def install(cache: str) -> None:
     """`cache` is a private folder that lasts for one search; no rewritten code goes elsewhere."""
     real_get_code = SourceFileLoader.get_code
     real_exec_module = SourceFileLoader.exec_module
 
     def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
         path = loader.path
-        rewritten = rewriting and frames.role(path) is frames.Role.WATCHED
+        rewritten = InChild.pinning.has(SETS) and InChild.reaches(path)
         status = os.stat(path)
         identity = ascii((path, status.st_mtime_ns, status.st_size, rewritten))
         entry = os.path.join(cache, hashlib.sha256(identity.encode()).hexdigest())

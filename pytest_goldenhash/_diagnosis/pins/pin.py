@@ -61,13 +61,25 @@ class Pin:
     only: Collection[Site] | None = None  # The sites released; None for all of them.
     epoch: float = 0.0  # When the search began, the same for all its children.
     touched: dict[Site, int] = field(default_factory=dict)  # Each with its latest `Scopes.phase`.
+    early: dict[Site, int] = field(default_factory=dict)  # Those touched before the test began.
+    # Called when the test begins, and before each `make`.
+    on_start: list[Callable[[], object]] = field(default_factory=list)
+    # For a pin that sees no calls: whether what it holds was used, and so is worth releasing.
+    was_used: Callable[[], bool] = lambda: False
 
-    def touch(self, verb: str, made: Line | None = None) -> Touch | None:
+    def touch(
+        self,
+        verb: str,
+        made: Line | None = None,
+        subject: str = "",
+        *,
+        past_machinery: bool = False,
+    ) -> Touch | None:
         """Record the caller's site. None means that the harness called and gets the real thing."""
-        lines = frames.chain()
+        lines = frames.chain(past_machinery=past_machinery)
         if not lines:
             return None
-        site = Site(verb, lines, made)
+        site = Site(verb, lines, made, subject)
         self.touched[site] = Scopes.phase
         return Touch(site, self.variant if self.only is None or site in self.only else 0)
 
@@ -77,12 +89,21 @@ class Pin:
     def stream(self, touch: Touch, make: Callable[[int], T]) -> T:
         """This site's own generator, so that a draw at one site never shifts another's."""
         streams = scopes.current().streams
-        key = (self.name, touch.site, make)
+        key = (self.name, touch, make)
         if key not in streams:
             streams[key] = make(_seed(touch, scopes.current().name))
         self.leave_trail([number for _, number in touch.site.lines])
         found: T = streams[key]
         return found
+
+
+installed: list[Pin] = []
+
+
+def start_all() -> None:
+    for pin in installed:
+        for action in pin.on_start:
+            action()
 
 
 def disorder(items: MutableSequence[Any], variant: int) -> None:

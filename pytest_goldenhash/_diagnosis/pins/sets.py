@@ -54,12 +54,12 @@ def _pinned_order(members: Any) -> list[Any] | None:
         pairs = sorted(((recipe(item), item) for item in items), key=lambda pair: pair[0].parts)
         items = [item for _, item in pairs]
         origin = max(found.origin for found, _ in pairs)
-        if origin is Origin.ADDRESS:
+        if origin is Origin.ADDRESS and origin in pins:
             births = [known.birth for found, _ in pairs for known in found.identities()]
             pins[origin].leave_trail(births)
-    if origin is Origin.STABLE:
+    if origin not in pins:  # The hashes are stable, or that pin is left out.
         return None
-    if touch := pins[origin].touch("iterated", members._gh_made):
+    if touch := pins[origin].touch("iterated", members._gh_made, past_machinery=True):
         disorder(items, touch.variant)
     return items
 

@@ -1,5 +1,7 @@
 """Replacing a function so that code which stores, compares or pickles it cannot tell."""
 
+import operator
+import pkgutil
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -32,8 +34,22 @@ class StandIn(staticmethod):  # type: ignore[type-arg]
     def __repr__(self) -> str:
         return repr(self.real)
 
-    def __reduce__(self) -> str:
-        return self.__name__
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Not by name: pickle is native code, to which a module may show the real function.
+        return operator.getitem, (_Namespace(self.__module__), self.__name__)
+
+    def __copy__(self) -> "StandIn":
+        return self
+
+
+class _Namespace:
+    """Pickles as the variables of a module."""
+
+    def __init__(self, module: str) -> None:
+        self.module = module
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (f"{self.module}:__dict__",)
 
 
 def replace(module: str, name: str, function: Callable[..., Any]) -> StandIn:

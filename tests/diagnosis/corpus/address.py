@@ -1,5 +1,7 @@
+import asyncio
 import collections
 import copy
+import ctypes
 import dataclasses
 import pickle
 import random
@@ -90,3 +92,44 @@ def test_ids_only_mark_what_was_visited(goldenhash):
             seen.add(id(wolf))
             order.append(wolf.number)
     goldenhash.check_value([order, pickle.loads(pickle.dumps({"a", "b"})), type(seen) is set])
+
+
+class Council:
+    def __init__(self, seed):
+        self.votes = []
+
+    async def vote(self, number):
+        return number
+
+    async def step(self):
+        done, _ = await asyncio.wait([asyncio.ensure_future(self.vote(n)) for n in range(9)])
+        self.votes = [task.result() for task in done]  # address
+
+    def state(self):
+        return self.votes
+
+
+def test_tasks_come_from_a_set_that_asyncio_made(goldenhash):
+    """Blames address."""
+    goldenhash.check_simulation(Council, ticks=3)
+
+
+def test_an_id_is_part_of_the_output(goldenhash):
+    """Blames address."""
+    wolf = Wolf(1)
+    goldenhash.check_value(f"wolf {id(wolf)}")  # address
+
+
+class OrderlyCouncil(Council):
+    def state(self):
+        return sorted(self.votes)
+
+
+def test_the_results_of_tasks_are_sorted(goldenhash):
+    goldenhash.check_simulation(OrderlyCouncil, ticks=3)
+
+
+def test_an_id_is_kept_as_a_pointer(goldenhash):
+    wolf = Wolf(5)
+    handles = [id(wolf)]
+    goldenhash.check_value([ctypes.cast(at, ctypes.py_object).value.number for at in handles])

@@ -85,3 +85,15 @@ def test_a_fixed_date_is_no_clock(goldenhash):
     day = datetime.datetime(2020, 2, 29, tzinfo=datetime.UTC)
     assert type(datetime.datetime.now()) is type(day)
     goldenhash.check_value([day.timestamp(), time.strftime("%Y", time.gmtime(0))])
+
+
+def test_a_file_that_was_just_written_is_fresh(goldenhash, tmp_path):
+    (tmp_path / "cache").write_text("x")
+    goldenhash.check_value(time.time() - (tmp_path / "cache").stat().st_mtime < 600)
+
+
+LOADED = time.time()
+
+
+def test_the_module_was_loaded_today(goldenhash):
+    goldenhash.check_value(time.time() - LOADED < 86400)

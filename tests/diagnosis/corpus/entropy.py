@@ -8,7 +8,7 @@ import numpy as np
 def scree(seed):
     def generate(cx, cz):
         dice = np.random.default_rng()  # entropy
-        return dice.integers(0, 256, 8)
+        return dice.integers(0, 256, 8)  # entropy
 
     return generate
 
@@ -25,7 +25,7 @@ class Market:
         self.price = 100
 
     def step(self):
-        self.price += self.dice.randint(-50, 50)
+        self.price += self.dice.randint(-50, 50)  # entropy
 
     def state(self):
         return self.price

@@ -1,5 +1,6 @@
 import datetime
 import locale
+import os
 import time
 
 
@@ -44,3 +45,8 @@ def test_local_time_is_only_printed(goldenhash):
 
 def test_naive_dates_are_only_subtracted(goldenhash):
     goldenhash.check_value((datetime.datetime(2020, 7, 1) - datetime.datetime(2020, 1, 1)).days)
+
+
+def test_a_variable_is_only_printed(goldenhash):
+    print(len(os.environ["PATH"]))
+    goldenhash.check_value(sum([0.1] * 10) < 2)

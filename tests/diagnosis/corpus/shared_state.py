@@ -1,4 +1,6 @@
+import ctypes
 import itertools
+import random
 
 HEIGHTS = {}
 
@@ -39,8 +41,7 @@ def dunes(seed):
     return lambda cx, cz: [SETTINGS["seed"] + cx * cz]
 
 
-def test_the_seed_is_kept_in_the_module(goldenhash):
-    """Blames shared-state. Says in between. Says SETTINGS undoes."""
+def test_the_seed_is_kept_in_the_module_which_is_sound_one_at_a_time(goldenhash):
     goldenhash.check_world(dunes, radius=1)
 
 
@@ -82,3 +83,46 @@ def caves(seed):
 
 def test_reset_clears_the_module_cache(goldenhash):
     goldenhash.check_world(caves, radius=1, reset=CAVES.clear)
+
+
+LIBC = ctypes.CDLL(None)
+
+
+class Tide:
+    def __init__(self, seed):
+        self.level = seed
+
+    def step(self):
+        self.level += LIBC.rand() % 1000  # shared-state
+
+    def state(self):
+        return self.level
+
+
+def test_the_c_library_keeps_its_generator_between_runs(goldenhash):
+    """Blames shared-state. Says replaying."""
+    goldenhash.check_simulation(Tide, ticks=5)
+
+
+class Gambler(Tide):
+    def __init__(self, seed):
+        random.seed(seed)
+        self.level = 0
+
+    def step(self):
+        self.level += random.randrange(1000)
+
+
+def test_make_seeds_the_shared_generator(goldenhash):
+    goldenhash.check_simulation(Gambler, ticks=5)
+
+
+class Cheat(Gambler):
+    def step(self):
+        super().step()
+        self.level += hash("ace") % 1000  # hash-seed
+
+
+def test_two_live_instances_are_no_second_cause(goldenhash):
+    """Blames hash-seed."""
+    goldenhash.check_simulation(Cheat, ticks=5)

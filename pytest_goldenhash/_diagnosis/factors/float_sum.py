@@ -1,0 +1,56 @@
+"""Since Python 3.12, sum() of floats compensates for rounding, and so gives other last bits."""
+
+import math
+import operator
+import sys
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any
+
+from ..factor import Factor
+from ..pins import frames
+from ..pins.pin import Pin
+from ..pins.standin import replace
+
+_COMPENSATES = sys.version_info >= (3, 12)
+
+
+def _compensated(items: list[Any], start: Any) -> float:
+    """Neumaier's method, with integers added as they come."""
+    total, lost = float(start), 0.0
+    for item in items:
+        following = total + item
+        if type(item) is float:
+            larger, smaller = (total, item) if abs(total) >= abs(item) else (item, total)
+            lost += (larger - following) + smaller
+        total = following
+    return total + lost if math.isfinite(lost) else total
+
+
+def _install(pin: Pin) -> None:
+    real = sum
+
+    def pinned_sum(iterable: Iterable[Any], /, start: Any = 0) -> Any:
+        if not frames.watched(sys._getframe(1)):
+            return real(iterable, start)
+        items = list(iterable)
+        result = real(items, start)
+        if type(result) is not float or not {int, float}.issuperset(map(type, [start, *items])):
+            return result
+        other = reduce(operator.add, items, start) if _COMPENSATES else _compensated(items, start)
+        touch = pin.touch("floats summed") if other != result else None
+        return other if touch and touch.variant else result
+
+    replace("builtins", "sum", pinned_sum)
+
+
+FACTOR = Factor(
+    "environment",
+    part="sum",
+    summary="sum() of floats rounds differently from Python 3.12 on",
+    fix="use math.fsum, which is the same in every version",
+    install=_install,
+    lever=f"summing as Python {'3.11' if _COMPENSATES else '3.12'} does",
+    ubiquitous=True,
+    often_meant=True,
+)

@@ -1,0 +1,99 @@
+"""Finding a line by value: the first whose result differs between two runs, for equal inputs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from .._baseline.extent import Key
+from .pins.site import Line, Site
+from .trace import SKIPPED, Parting, Tracing, partings
+from .trials import Outcome, Trial
+
+if TYPE_CHECKING:
+    from .search_state import Search
+
+_ROUNDS, _TRIES, _MOST_ORIGINS, _MOST_LEADS = 4, 4, 4, 3
+_VERB = "first differs"
+_recordings = count()
+
+
+class Located(NamedTuple):
+    sites: Sequence[Site]
+    key: Key | None
+    proof: str
+
+
+def locate(search: "Search", one: Trial, other: Trial) -> Located | None:
+    """The lines that are shown to make the two trials differ. Any others go to `search.leads`."""
+    tracing = Tracing()
+    found: list[Parting] = []
+    key = None
+    for _ in range(_ROUNDS):
+        pair = _differing(search, replace(one, tracing=tracing), replace(other, tracing=tracing))
+        if pair is None:
+            break
+        key = pair[0].runs[-1].first_difference(pair[1].rows)
+        # If nothing differs in a deeper log, it only ran out of time sooner.
+        found = partings(pair[0].log, pair[1].log) or found
+        origins = [parting for parting in found if parting.is_origin][:_MOST_ORIGINS]
+        leads = [parting.entry.lines for parting in origins or found] or [pair[0].check_line]
+        search.leads = [Site(_VERB, lines) for lines in leads[:_MOST_LEADS] if lines]
+        unseen = {name for origin in origins for name in origin.entry.unseen}
+        if origins and not unseen:
+            break
+        times = tracing.times * (10 if SKIPPED in unseen or not origins else 1)
+        tracing = Tracing(tuple(sorted({*tracing.followed, *unseen} - {SKIPPED})), times)
+    origins = [parting for parting in found if parting.is_origin][:_MOST_ORIGINS]
+    if direct := next((origin for origin in origins if origin.is_output), None):
+        guilty, proof = [direct], "given equal inputs, that line returns other output"
+    else:
+        groups = (g for g in _groups(origins) if _replays(search, one, other, _lines(g)))
+        guilty, proof = next(groups, []), "replaying that line's results makes runs agree"
+    if not guilty:
+        return None
+    search.leads = []
+    return Located([Site(_VERB, origin.entry.lines) for origin in guilty], key, proof)
+
+
+def _groups(origins: list[Parting]) -> Iterator[list[Parting]]:
+    """Each alone, and then each two."""
+    yield from ([origin] for origin in origins)
+    yield from ([a, b] for index, a in enumerate(origins) for b in origins[index + 1 :])
+
+
+def _lines(group: Sequence[Parting]) -> tuple[Line, ...]:
+    return tuple(origin.entry.lines[0] for origin in group)
+
+
+def _differing(search: "Search", one: Trial, other: Trial) -> list[Outcome] | None:
+    for _ in range(_TRIES):
+        pair = search.runner.run(search.again(one), search.again(other))
+        if any(outcome.error for outcome in pair):
+            return None
+        if pair[0].rows != pair[1].rows:
+            return pair
+    return None
+
+
+def _replays(search: "Search", one: Trial, other: Trial, lines: tuple[Line, ...]) -> bool:
+    """Whether each of two differing runs is repeated by a run that is given its results there."""
+    files = [str(Path(search.runner.cache, f"effects{next(_recordings)}")) for _ in range(2)]
+    recording = [Tracing(lines=lines, record=file) for file in files]
+    pair = _differing(
+        search, replace(one, tracing=recording[0]), replace(other, tracing=recording[1])
+    )
+    if pair is None:
+        return False
+    replays = [
+        replace(trial, tracing=Tracing(lines=lines, replay=file))
+        for trial, file in zip((other, one), files, strict=True)
+    ]
+    # Where few outputs are possible, chance could pass for a replay.
+    outputs = {tuple(outcome.rows.values()) for outcome in search.runner.outcomes.values()}
+    for _ in range(1 if len(outputs) > 5 else 4):
+        again = search.runner.run(*map(search.again, replays))
+        if [outcome.rows for outcome in again] != [outcome.rows for outcome in pair]:
+            return False
+    return True

@@ -1,0 +1,69 @@
+"""Finding the lines that use something which has no function to hook, by seeing it change."""
+
+import sys
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+from . import frames
+from .site import Site
+
+_SECONDS = 3.0  # Looking after every line is slow, and the first lines are the ones to report.
+_GAUGES = 6
+real_clock = time.perf_counter  # This module is loaded before the pins.
+
+
+@dataclass
+class _Gauge:
+    verb: str
+    read: Callable[[], object]
+    last: object
+
+
+class Watch:
+    def __init__(self) -> None:
+        self.sites: dict[Site, None] = {}
+        self.on = False
+        self.before_next_line: list[Callable[[], object]] = []
+        self._gauges: deque[_Gauge] = deque(maxlen=_GAUGES)
+        self._running: tuple[FrameType, int] | None = None
+        self._until: float | None = None
+
+    def start(self) -> None:
+        self.on = True
+        sys.settrace(self._event)
+
+    def follow(self, verb: str, read: Callable[[], object]) -> None:
+        """From now on, note each line during which `read` comes to give something else."""
+        self._gauges.append(_Gauge(verb, read, read()))
+
+    def disregard(self) -> None:
+        """What has changed since the last line was our own doing."""
+        for gauge in self._gauges:
+            gauge.last = gauge.read()
+
+    def _event(self, frame: FrameType, event: str, argument: object) -> Any:
+        if not frames.watched(frame):
+            return None
+        for gauge in self._gauges:
+            before, gauge.last = gauge.last, gauge.read()
+            if before != gauge.last and self._running is not None:
+                at, number = self._running
+                lines = (at.f_code.co_filename, number), *frames.chain(at)[1:]
+                self.sites[Site(gauge.verb, lines)] = None
+                self._until = self._until or real_clock() + _SECONDS
+        while self.before_next_line:
+            self.before_next_line.pop()()
+        running: FrameType | None = frame.f_back if event == "return" else frame
+        while running is not None and not frames.watched(running):
+            running = running.f_back
+        self._running = running and (running, running.f_lineno)
+        if self._until and real_clock() > self._until:
+            sys.settrace(None)
+        return self._event
+
+
+watch = Watch()

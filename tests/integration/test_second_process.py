@@ -1,0 +1,78 @@
+"""A capture proves itself in another process."""
+
+BUDGET = "--goldenhash-budget=120"
+NOTED = """
+    @pytest.fixture(scope="session", autouse=True)
+    def noted(request):
+        if request.config.option.goldenhash_child:
+            with open("children.txt", "a") as file:
+                print(os.getpid(), file=file)
+"""
+
+
+def children(project):
+    file = project.path / "children.txt"
+    return file.read_text().split() if file.exists() else []
+
+
+def test_one_child_serves_every_check_that_would_write(project):
+    project.tests(
+        NOTED
+        + """
+    @pytest.mark.parametrize("seed", range(3))
+    def test_worlds(goldenhash, seed):
+        goldenhash.check_world(World, seed=seed, radius=1)
+        assert goldenhash.check_value(seed + int(os.getenv("MORE", 0)) * (seed == 1)).combined
+        goldenhash.check_function(lambda seed: [seed / 3], atol=1e-6)
+    """
+    )
+    run = project.run("--golden-capture", BUDGET)
+    assert (run.statuses, len(children(project))) == (["captured"] * 9, 1)
+    assert "warning" not in run.out
+    assert project.run("--golden-capture", BUDGET).statuses == ["match"] * 9
+    assert project.run("--golden-capture", MORE="1").statuses.count("captured") == 1
+    assert len(children(project)) == 1
+    run = project.run("--golden-capture", BUDGET, MORE="2")
+    assert (run.statuses.count("captured"), len(children(project))) == (1, 2)
+    assert "warning" not in run.out
+
+
+def test_a_value_that_follows_the_hash_seed_is_refused_unless_that_is_tolerated(project):
+    project.tests("""
+        @pytest.mark.parametrize("tolerate", [[], ["hash-seed"]])
+        def test_it(goldenhash, tolerate):
+            goldenhash.check_value(list(set("abcdefghijklmnop")), tolerate=tolerate)
+    """)
+    run = project.run("--golden-capture", BUDGET, PYTHONHASHSEED="1")
+    assert run.statuses == ["unstable", "captured"]
+    (cause,) = run.checks[0]["causes"]
+    assert (cause["factor"], len(cause["sites"])) == ("hash-seed", 1)
+    assert " against " in run.after("varies")
+
+
+def test_a_child_that_cannot_run_leaves_a_warning(project):
+    project.tests("""
+        def test_it(goldenhash, request):
+            assert not request.config.option.goldenhash_child, "the port is taken"
+            goldenhash.check_value(1)
+    """)
+    run = project.run("--golden-capture", BUDGET)
+    assert (run.ret, run.statuses) == (0, ["captured"])
+    assert "not repeated in a second process" in run.after("warning")
+
+
+def test_the_two_processes_never_write_at_the_same_time(project):
+    project.tests("""
+        import time
+        def make(seed):
+            def generate(cx, cz):
+                os.mkdir("lock")
+                time.sleep(0.25)
+                os.rmdir("lock")
+                return [cx, cz]
+            return generate
+        def test_it(goldenhash):
+            goldenhash.check_world(make, radius=1)
+    """)
+    run = project.run("--golden-capture", BUDGET)
+    assert (run.statuses, "warning" in run.out) == (["captured"], False)
