@@ -15,6 +15,7 @@ PARTS = (
     "floats",
     "parallel",
     "startup",
+    "diagnosis",
     "scale",
     "rivals",
     "anvil",

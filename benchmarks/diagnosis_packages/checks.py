@@ -61,3 +61,37 @@ def test_tcod(goldenhash):
         return lambda cx, cz: noise[tuple(np.array(cells(cx, cz)).T)]
 
     goldenhash.check_world(make, radius=2)
+
+
+def test_torch(goldenhash):
+    import torch
+
+    def weights(seed):
+        return torch.nn.Linear(3, 2).weight * seed
+
+    goldenhash.check_function(weights)
+
+
+def test_numba(goldenhash):
+    import numba
+
+    @numba.njit
+    def scatter(count):
+        return np.random.random(count)
+
+    def points(seed):
+        np.random.seed(seed)  # It does not reach compiled code.
+        return scatter(5)
+
+    goldenhash.check_function(points)
+
+
+def test_scikit_learn(goldenhash):
+    """`run.py` gives it 8 OpenMP threads."""
+    from sklearn.cluster import KMeans
+
+    def centres(seed):
+        points = np.random.default_rng(seed).random((20_000, 4))
+        return KMeans(8, n_init=1, max_iter=20, random_state=seed).fit(points).cluster_centers_
+
+    goldenhash.check_function(centres)

@@ -1,11 +1,13 @@
-"""Stress published packages, and compare the findings with their known faults.
+"""Diagnose published packages, compare the findings with their known faults, and time that.
 
 On Python 3.12, with `pip install -r benchmarks/diagnosis_packages/requirements.txt`:
 
     python benchmarks/diagnosis_packages/run.py
 """
 
+import os
 import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -16,40 +18,53 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "tests" / "diagnosis"))
 
 from grading import MODULE, run_pytest
 
-STRESS = ("--golden-capture", "--goldenhash-stress")
-# The test, its options, and each factor that must be found with one of its sites.
-TRIALS = [
-    ("test_crafter", STRESS, {"address": "crafter/env.py:162"}),
-    ("test_crafter", ("--golden-capture",), {"address": "crafter/env.py:162"}),
-    (
-        "test_mesa_virus_on_network",
-        STRESS,
-        {"global-rng": "mesa/examples/basic/virus_on_network/model.py:43"},
-    ),
-    ("test_perlin_noise", STRESS, {"threads": None}),
-    ("test_opensimplex", STRESS, {}),
-    ("test_tcod", STRESS, {}),
-]
+BOUND = 4.0
+# Faults that a plain capture must refuse: the file, the factor, and a site that must be named.
+REFUSED = {
+    "test_crafter": ("checks.py", "address", "crafter/env.py:162"),
+    "test_mesa_virus_on_network": ("checks.py", "global-rng", "virus_on_network/model.py:43"),
+    "test_torch": ("checks.py", "global-rng", "torch/nn/init.py"),
+    "test_numba": ("checks.py", "global-rng", MODULE),
+    "test_scikit_learn": ("checks.py", "threads", ""),
+    "test_networkx_6655": ("reports.py", "hash-seed", MODULE),
+    "test_gymnasium_185": ("reports.py", "entropy", "gymnasium/spaces/box.py"),
+    "test_nengo_1275": ("reports.py", "global-rng", "nengo/builder/network.py:169"),
+    "test_gym_pusht_27": ("reports.py", "entropy", "gym_pusht/envs/pusht.py:276"),
+    "test_minigrid_503": ("reports.py", "shared-state", ""),
+}
+STRESSED = {"test_perlin_noise": ["threads"], "test_opensimplex": [], "test_tcod": []}
 
 
-def trial(test: str, options: tuple[str, ...], faults: dict[str, str | None]) -> bool:
+def capture(file: str, test: str, *options: str) -> tuple[dict[str, str], float]:
+    """Each factor with its sites, and the seconds. Nothing is kept from an earlier run."""
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        shutil.copy(Path(__file__).with_name("checks.py"), folder / MODULE)
+        shutil.copy(Path(__file__).with_name(file), Path(name, MODULE))
         start = time.monotonic()
-        check = run_pytest(folder, *options, f"{MODULE}::{test}")[1][test]
+        check = run_pytest(Path(name), "--golden-capture", *options, f"{MODULE}::{test}")[1][test]
         seconds = time.monotonic() - start
-    found = {cause["factor"]: cause["sites"] for cause in check["causes"]}
-    right = (
-        check["status"] == ("unstable" if faults else "captured")
-        and found.keys() == faults.keys()
-        and all(site is None or site in found[factor] for factor, site in faults.items())
-    )
-    verdict = "right" if right else "WRONG"
-    print(f"{verdict} {test} {' '.join(options)}: {check['status']} {found}, {seconds:.0f} s")
-    return right
+    return {cause["factor"]: " ".join(cause["sites"]) for cause in check["causes"]}, seconds
+
+
+def main(chosen: list[str]) -> int:
+    wrong, ratios = 0, []
+    for test in (test for test in REFUSED if test in chosen or not chosen):
+        file, factor, site = REFUSED[test]
+        os.environ.pop("OMP_NUM_THREADS", None)
+        os.environ.update({"OMP_NUM_THREADS": "8"} if factor == "threads" else {})
+        plain = min(capture(file, test, "--goldenhash-budget=0")[1] for _ in range(2))
+        found, seconds = capture(file, test)
+        right = list(found) == [factor] and site in found[factor]
+        wrong += not right
+        ratios.append(seconds / plain)
+        print(f"{'right' if right else 'WRONG'} {test}: {seconds:.0f} s, {ratios[-1]:.1f}x {found}")
+    for test in (test for test in STRESSED if test in chosen or not chosen):
+        found, _ = capture("checks.py", test, "--goldenhash-stress")
+        wrong += list(found) != STRESSED[test]
+        print(f"{'right' if list(found) == STRESSED[test] else 'WRONG'} {test}: {found}")
+    median = statistics.median(ratios or [0])
+    print(f"a refused capture with its cause, against budget 0: {median:.1f}x (bound {BOUND:g})")
+    return int(bool(wrong) or median > BOUND)
 
 
 if __name__ == "__main__":
-    results = [trial(*row) for row in TRIALS]
-    sys.exit(0 if all(results) else 1)
+    sys.exit(main(sys.argv[1:]))

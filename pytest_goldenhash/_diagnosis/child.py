@@ -9,9 +9,9 @@ from .pins import imports, sets
 from .pins.pin import Pin, installed, start_all
 from .pins.pinning import SETS, InChild, Pinning
 from .pins.site import Site
+from .pins.trace import Tracing
 from .pins.watch import watch
 from .plan import Step
-from .trace import Tracing
 
 if TYPE_CHECKING:
     from .._sources.source import Source

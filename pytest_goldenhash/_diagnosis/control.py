@@ -95,7 +95,8 @@ def _loosen_pins(search: Search, error: str) -> None:
         pinning = whole._replace(without=(*whole.without, *sorted(without)), on=on)
         return not runner.one(search.trial(pinning=pinning, fresh=True)).error
 
-    if works(()):  # It was the copying, or the other child.
+    runner.preload, runner.outcomes = (), {}
+    if works(()):  # It was one of our short cuts.
         runner.copies = runner.side_by_side = False
         runner.outcomes = {search.trial(): runner.one(search.trial(fresh=True))}
         return

@@ -4,15 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .._baseline.extent import Key
+from .factor import Factor
 from .pins.site import Line, Site
-from .trace import SKIPPED, Parting, Tracing, partings
+from .pins.trace import SKIPPED, Parting, Tracing, partings
+from .search_state import Search
 from .trials import Outcome, Trial
-
-if TYPE_CHECKING:
-    from .search_state import Search
 
 _ROUNDS, _TRIES, _MOST_ORIGINS, _MOST_LEADS = 4, 4, 4, 3
 _VERB = "first differs"
@@ -25,7 +24,13 @@ class Located(NamedTuple):
     proof: str
 
 
-def locate(search: "Search", one: Trial, other: Trial) -> Located | None:
+def add_line(search: Search, factor: Factor, trial: Trial) -> None:
+    """For a cause with no site: the line at which this trial leaves the control."""
+    if found := locate(search, search.trial(), trial):
+        search.add_sites(factor, found.sites, found.proof)
+
+
+def locate(search: Search, one: Trial, other: Trial) -> Located | None:
     """The lines that are shown to make the two trials differ. Any others go to `search.leads`."""
     tracing = Tracing()
     found: list[Parting] = []
@@ -67,7 +72,7 @@ def _lines(group: Sequence[Parting]) -> tuple[Line, ...]:
     return tuple(origin.entry.lines[0] for origin in group)
 
 
-def _differing(search: "Search", one: Trial, other: Trial) -> list[Outcome] | None:
+def _differing(search: Search, one: Trial, other: Trial) -> list[Outcome] | None:
     for _ in range(_TRIES):
         pair = search.runner.run(search.again(one), search.again(other))
         if any(outcome.error for outcome in pair):
@@ -77,7 +82,7 @@ def _differing(search: "Search", one: Trial, other: Trial) -> list[Outcome] | No
     return None
 
 
-def _replays(search: "Search", one: Trial, other: Trial, lines: tuple[Line, ...]) -> bool:
+def _replays(search: Search, one: Trial, other: Trial, lines: tuple[Line, ...]) -> bool:
     """Whether each of two differing runs is repeated by a run that is given its results there."""
     files = [str(Path(search.runner.cache, f"effects{next(_recordings)}")) for _ in range(2)]
     recording = [Tracing(lines=lines, record=file) for file in files]

@@ -1,6 +1,6 @@
 """What diagnosis is given, and what it gives back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,4 +57,5 @@ class Case:
     command: Command
     varied: bool = False  # Two runs were seen to disagree.
     only_elsewhere: bool = False  # They were in two processes; those in this one agreed.
+    imported: Collection[str] = ()  # The modules that were loaded since the test began.
     progress: Callable[[int], object] = lambda finished: None  # Given a count of experiments.

@@ -1,11 +1,11 @@
-"""Which files run in a check, and what the audit finds in them."""
+"""Which code runs in a check, and what the audit finds in them."""
 
 import sys
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 
 from .._baseline.extent import Key
 from .._sources.source import Aborted, Source, WrongWorld
@@ -17,16 +17,16 @@ _SECONDS = 0.3
 _MOST_FILES, _MOST_BYTES, _MOST_FINDINGS = 40, 600_000, 4
 
 
-def files_that_run(source: Source, keys: Sequence[Key]) -> set[str]:
-    """In `make` and the first keys. Pinning these alone spares recompiling whole libraries."""
-    files: set[str] = set()
+def code_that_runs(source: Source, keys: Sequence[Key]) -> list[CodeType]:
+    """In `make` and the first keys. Pinning its files alone spares recompiling whole libraries."""
+    ran: dict[int, CodeType] = {}
 
     def note(frame: FrameType, event: str, argument: object) -> None:
-        files.add(frame.f_code.co_filename)
+        ran[id(frame.f_code)] = frame.f_code
 
     earlier = sys.getprofile()
     if not (earlier is None or callable(earlier)):  # A profiler's, which could not be put back.
-        return files
+        return []
     with suppress(Aborted, WrongWorld), files_of_the_test():
         sys.setprofile(note)
         try:
@@ -38,23 +38,51 @@ def files_that_run(source: Source, keys: Sequence[Key]) -> set[str]:
         finally:
             sys.setprofile(earlier)
     # Other parts of the standard library are pinned only at the utmost: every test runs them.
-    return {f for f in files if frames.role(f) in (frames.Role.WATCHED, frames.Role.MACHINERY)}
+    roles = frames.Role.WATCHED, frames.Role.MACHINERY
+    return [code for code in ran.values() if frames.role(code.co_filename) in roles]
 
 
-def hazards(files: Collection[str], root: Path) -> list[str]:
-    """The most severe findings, those in the user's own files first."""
+def imported_by_the_same_packages(imported: Collection[str], ran: Collection[str]) -> set[str]:
+    """The files that the test imported as it went, of the packages that it runs."""
+    packages = {frames.installed_as(file)[:1] for file in ran}
+    files = (file for name, file in _installed_modules() if name in imported)
+    return {file for file in files if frames.installed_as(file)[:1] in packages}
+
+
+def worth_preloading(
+    imported: Collection[str], ran: Collection[str], *, even_ran: bool
+) -> list[str]:
+    """The installed modules that the test imports as it goes, and perhaps those that it runs."""
+    modules = _installed_modules()
+    return [name for name, file in modules if (even_ran if file in ran else name in imported)]
+
+
+def _installed_modules() -> Iterator[tuple[str, str]]:
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        watched = isinstance(file, str) and frames.role(file) is frames.Role.WATCHED
+        if watched and not frames.is_own(str(file)):
+            yield name, str(file)
+
+
+def hazards(ran: Sequence[CodeType], root: Path) -> list[str]:
+    """The most severe findings in these functions, the user's own first."""
     from .._audit.run import audit_paths
 
+    lines = {(code.co_filename, line) for code in ran for *_, line in code.co_lines()}
+    files = {file for file, _ in lines}
     watched = [f for f in files if frames.role(f) is frames.Role.WATCHED and Path(f).is_file()]
     chosen, room = [], _MOST_BYTES
     for file in sorted(watched, key=lambda file: (not frames.is_own(file), file))[:_MOST_FILES]:
         if (room := room - Path(file).stat().st_size) > 0:
             chosen.append(Path(file))
-    found = sorted(
-        audit_paths(chosen).findings,
-        key=lambda f: (not frames.is_own(str(Path(f.path).absolute())), f.severity != "critical"),
-    )
+    findings = {(str(Path(f.path).absolute()), f.line): f for f in audit_paths(chosen).findings}
+    # Floats differ between machines, not between two runs on one.
+    found = [
+        at for at, f in findings.items() if at in lines and f.rule.category != "floating-point"
+    ]
+    found.sort(key=lambda at: (not frames.is_own(at[0]), findings[at].severity != "critical"))
     return [
-        f"{name_line((str(Path(f.path).absolute()), f.line), root)} {f.rule.name}: {f.message}"
-        for f in found[:_MOST_FINDINGS]
+        f"{name_line(at, root)} {findings[at].rule.name}: {findings[at].message}"
+        for at in found[:_MOST_FINDINGS]
     ]

@@ -6,6 +6,7 @@ from shlex import quote
 
 from .._baseline.extent import Key
 from .factor import Factor, Variables
+from .locate import add_line
 from .pins.site import Site
 from .search_state import ControlVaries
 from .shrink import culprits, smallest
@@ -146,7 +147,9 @@ class Release(Variant):
         if factor.watch is not None and (sites or factor.unhooked):
             watching = replace(self.trial([factor], sites or None), watch=factor.key)
             if seen := _one_for_each_line(search.runner.one(watching).watched):
-                search.add_sites(factor, seen[:MOST_SITES])
+                # Beside a site that has its callers, they would only be repeated.
+                shown = [site._replace(lines=site.lines[:1]) for site in seen] if sites else seen
+                search.add_sites(factor, shown[:MOST_SITES])
                 return
         if sites:
             return
@@ -155,7 +158,7 @@ class Release(Variant):
         if factor.install and factor.variables and search.pinning.reach == "no further":
             search.needs_more_pins = True
         elif factor.install or not factor.repeats:  # Of the rest, the variable says enough.
-            search.add_line(factor, trial)
+            add_line(search, factor, trial)
 
     def _find_variables(self, factor: Factor, variables: Variables) -> None:
         search, trial = self.search, self.trial([factor])

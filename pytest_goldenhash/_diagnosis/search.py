@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from .._baseline.extent import Key
 from .._system.cleanup import temporary_folder
@@ -16,7 +17,7 @@ from .model import Case, Command, Findings, RunChild
 from .pins.hashes import ID_TAKEN
 from .pins.pinning import Pinning
 from .plan import afresh
-from .ran import files_that_run, hazards
+from .ran import code_that_runs, hazards, imported_by_the_same_packages, worth_preloading
 from .release import Release
 from .search_state import STRESS, ControlVaries, Search
 from .trials import OutOfTime, Trial, TrialRunner
@@ -32,46 +33,62 @@ def find_causes(case: Case) -> Findings:
         )
         # `reset` clears something outside the process, which two children would fight over.
         runner.side_by_side = case.source.reset is None
-        runner.ran, runner.progress = files_that_run(case.source, keys), case.progress
+        ran = code_that_runs(case.source, keys)
+        runner.ran, runner.progress = {code.co_filename for code in ran}, case.progress
+        if case.only_elsewhere:  # Often a set that a package made as it was imported.
+            runner.ran |= imported_by_the_same_packages(case.imported, runner.ran)
+        if case.varied:
+            runner.preload = worth_preloading(
+                case.imported, runner.ran, even_ran=not case.only_elsewhere
+            )
         # A value was computed before we could see which files ran.
-        wide = case.deadline is None or case.only_elsewhere or case.source.make is None
+        wide = case.deadline is None or case.source.make is None
         pinning = Pinning(reach="installed packages" if wide else "no further")
         search = _FullSearch(case, runner, keys, _levers(case), pinning)
         with suppress(OutOfTime):
             search.run(surveying=not case.varied)
-            for widen in (_made_up, _installed_packages, _everything):
-                if wider := _widened(search, widen(search)):
+            for widen in (_all_keys, _made_up, _installed_packages, _everything):
+                if wider := widen(search):
                     try:
                         wider.run(surveying=False, doubted=search.varying is not None)
                     finally:  # What it found before time ran out counts too.
-                        if wider.causes or (wider.varying and not search.causes):
+                        ended = wider.varying or wider.keys != search.keys
+                        if wider.causes or (ended and not search.causes):
                             search = wider
             search.follow_values()
         findings = conclude(search)
     if findings.reproducible is False and not findings.causes:
-        findings = replace(findings, audit=tuple(hazards(runner.ran, case.root)))
+        findings = replace(findings, audit=tuple(hazards(ran, case.root)))
     return findings
 
 
-def _made_up(search: Search) -> Pinning | None:
+def _all_keys(search: Search) -> "_FullSearch | None":
+    """Nothing moved in a part of the run, though the whole was seen to vary."""
+    case, keys = search.case, _every_key(search.case)
+    quiet = search.tried and not (search.causes or case.known or search.varying)
+    return (
+        _widened(search, keys) if quiet and case.varied and len(search.keys) < len(keys) else None
+    )
+
+
+def _made_up(search: Search) -> "_FullSearch | None":
     touched = [*search.control.touched.values(), *search.control.early.values()]
     taken = any(site.verb in (ID_TAKEN, entropy.PID_READ) for sites in touched for site in sites)
-    return search.pinning._replace(made_up=True) if search.unexplained and taken else None
+    return _widened(search, made_up=True) if search.unexplained and taken else None
 
 
-def _installed_packages(search: Search) -> Pinning | None:
-    return search.pinning._replace(reach="installed packages") if search.needs_more_pins else None
+def _installed_packages(search: Search) -> "_FullSearch | None":
+    return _widened(search, reach="installed packages") if search.needs_more_pins else None
 
 
-def _everything(search: Search) -> Pinning | None:
-    return search.pinning._replace(reach="everything") if search.unexplained else None
+def _everything(search: Search) -> "_FullSearch | None":
+    return _widened(search, reach="everything") if search.unexplained else None
 
 
-def _widened(search: Search, pinning: Pinning | None) -> "_FullSearch | None":
+def _widened(search: Search, keys: Sequence[Key] = (), **pins: Any) -> "_FullSearch | None":
     """Another search, unless its pins break the check."""
-    if pinning is None:
-        return None
-    wider = _FullSearch(search.case, search.runner, search.keys, search.levers, pinning)
+    pinning = search.pinning._replace(**pins)
+    wider = _FullSearch(search.case, search.runner, keys or search.keys, search.levers, pinning)
     wider.broke_with = search.broke_with
     return None if search.runner.one(wider.trial()).error else wider
 
@@ -105,15 +122,17 @@ def find_polluter(
             return None
 
 
+def _every_key(case: Case) -> Sequence[Key]:
+    return case.source.extent.in_order()[: len(case.seen) or None]  # A run may end early.
+
+
 def _keys(case: Case) -> Sequence[Key]:
     if case.deadline is None or case.seconds <= _CHEAP or not case.suspects:
-        return case.source.extent.in_order()[: len(case.seen) or None]  # A run may end early.
+        return _every_key(case)
     return case.source.extent.near(case.suspects[0], _CHEAP / case.seconds)
 
 
 class _FullSearch(Search):
-    varying: Trial | None = None  # One that gives another output each time.
-
     def run(self, *, surveying: bool, doubted: bool = False) -> None:
         try:
             self.surveyed = surveying and survey(self)

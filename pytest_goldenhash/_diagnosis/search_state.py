@@ -1,13 +1,12 @@
 """One search in progress: the pinned control, and what has been proved against it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Any
 
 from .._baseline.extent import Key
 from .factor import Cause, Factor, pinned_variables
-from .locate import locate
 from .model import Case
 from .pins.pinning import Pinning
 from .pins.site import Site
@@ -52,6 +51,7 @@ class Search:
         self.leads: list[Site] = []
         self.tried: set[str] = set()
         self.reproducible: bool | None = None
+        self.varying: Trial | None = None  # One that gives another output each time.
         self.broke_with = ""  # The error for which some pins were left out.
         self.needs_more_pins = False  # A cause has no site, which wider pins might give.
 
@@ -69,13 +69,17 @@ class Search:
     def again(self, trial: Trial) -> Trial:
         return replace(trial, take=next(self.runner.takes))
 
-    @contextmanager
-    def up_to(self, last: Key) -> Iterator[None]:
+    def up_to(self, last: Key) -> AbstractContextManager[None]:
         """Within the block, end every run at this key."""
+        keys = self.keys[: self.keys.index(last) + 1]
+        run = replace(self.control.runs[0], rows={key: self.control.rows[key] for key in keys})
+        return self.narrowed(keys, replace(self.control, runs=(run,)))
+
+    @contextmanager
+    def narrowed(self, keys: tuple[Key, ...], control: Outcome) -> Iterator[None]:
         whole = self.keys, self.control
-        self.keys = self.keys[: self.keys.index(last) + 1]
-        run = replace(self.control.runs[0], rows={key: whole[1].rows[key] for key in self.keys})
-        self.control = self.runner.outcomes[self.trial()] = replace(self.control, runs=(run,))
+        self.keys = keys
+        self.control = self.runner.outcomes[self.trial()] = control
         try:
             yield
         finally:
@@ -151,11 +155,6 @@ class Search:
             where="; ".join(filter(None, [cause.where, where])),
             evidence="; ".join(filter(None, [cause.evidence, evidence])),
         )
-
-    def add_line(self, factor: Factor, trial: Trial) -> None:
-        """For a cause with no site: the line at which this trial leaves the control."""
-        if found := locate(self, self.trial(), trial):
-            self.add_sites(factor, found.sites, found.proof)
 
     def proof(self, lever: str, key: Key) -> str:
         pins = "every factor" + (

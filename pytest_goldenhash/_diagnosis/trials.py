@@ -1,7 +1,7 @@
 """Running experiments in other processes, within the time allowed."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from itertools import count
@@ -12,8 +12,8 @@ from .._sources.edges import KnownRows
 from .model import ChildError, RunChild
 from .pins.pinning import Pinning
 from .pins.site import Line, Site
+from .pins.trace import Entry, Tracing
 from .plan import Plan
-from .trace import Entry, Tracing
 
 When = Literal["imports", "test", "always"]
 Touched = Mapping[str, Mapping[Site, int]]  # By factor: each site, with the latest phase it ran in.
@@ -83,7 +83,8 @@ class TrialRunner:
     known: KnownRows = KnownRows()  # noqa: RUF009 (it is frozen)
     side_by_side: bool = True
     copies: bool = True
-    ran: Collection[str] = ()  # The files that were seen running in the check.
+    ran: set[str] = field(default_factory=set)  # The files that were seen running in the check.
+    preload: Sequence[str] = ()  # Modules to import once, and not in each copy.
     progress: Callable[[int], object] = lambda finished: None
     epoch: float = field(default_factory=lambda: float(int(time.time())))
     durations: list[float] = field(default_factory=list)
@@ -145,6 +146,7 @@ class TrialRunner:
             "pinning": trial.pinning._replace(
                 made_up=trial.pinning.made_up and trial.pinning.utmost
             ),
+            "preload": list(self.preload),
             "ran": sorted(self.ran),
             "placebo": 0 if copy else trial.take,
             "cache": self.cache,

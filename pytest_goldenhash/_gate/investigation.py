@@ -137,6 +137,7 @@ class Investigation:
                     command=context.command,
                     varied=self.reruns.found.varied,
                     only_elsewhere=self.only_elsewhere,
+                    imported=context.imported(),
                     progress=progress.searching,
                 )
                 return find_causes(case)

@@ -1,7 +1,7 @@
 """A check, and what it needs from whoever runs it."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -101,6 +101,7 @@ class Context:
     budget: Budget = field(default_factory=Budget)
     run_child: RunChild | None = None
     second_process: SecondProcess | None = None
+    imported: Callable[[], Collection[str]] = tuple  # The modules loaded since the test began.
     earlier: Sequence[str] = ()  # The tests that ran before this one in this process.
     command: Command = lambda options, before: ""
     quote: Callable[[Sequence[str]], str] = " ".join

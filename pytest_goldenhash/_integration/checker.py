@@ -71,6 +71,7 @@ class Checker:
             budget=self.budget,
             run_child=partial(self.children.rerun, target),
             second_process=repeater if self.budget.seconds else None,
+            imported=lambda: set(list(sys.modules)[self.state.modules_at_setup :]),
             earlier=self.state.started[:-1],
             command=partial(commands.pytest_command, self.config, nodeid),
             quote=commands.quote,

@@ -47,6 +47,9 @@ class Server:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         self.items = {item.nodeid: item for item in session.items}
+        for module in self.orders.get("start", {}).get("preload", ()):
+            with suppress(Exception):  # The test will import it in its own way.
+                import_module(module)
         if not self.orders.get("copies"):
             while (request := receive()) is not None:
                 self._serve(request)

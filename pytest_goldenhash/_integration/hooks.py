@@ -1,6 +1,7 @@
 """The hooks of one pytest process. What loads numpy is imported only once a check has run."""
 
 import os
+import sys
 from collections.abc import Generator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -60,6 +61,7 @@ class Hooks:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._setups += 1
+        self.state.modules_at_setup = len(sys.modules)
         self.state.attempt = f"{os.getpid()}.{self._setups}"
         self.state.forget_captures(item.nodeid)
 

@@ -23,6 +23,7 @@ class RunState:
             self.cwd = Path(os.path.normpath(config.rootpath / typed))
         self.started: list[str] = []
         self.attempt = ""  # Another one each time that a test is set up.
+        self.modules_at_setup = 0
         self.has_checked = False
         # Records ride on each report of their test until one is logged: a plugin that retries may
         # swallow reports. Plain data on a report is the one channel that survives a worker's crash.

@@ -13,6 +13,7 @@ from ..pins.watch import watch
 
 # Pinned, it runs so seldom that it only keeps memory within bounds.
 _THRESHOLDS = ((5_000_000, 10, 10), (40, 2, 2), (700, 10, 10))
+_READERS = {"get", "keys", "values", "items", "__len__", "__iter__", "__getitem__", "__contains__"}
 
 
 def _install(pin: Pin) -> None:
@@ -25,23 +26,45 @@ def _install(pin: Pin) -> None:
     pin.was_used = lambda: True
 
 
-def _watch() -> None:
-    """Note the first line of each finalizer that a collection runs."""
+class _Finalizers:
+    """Notes each finalizer that a collection runs, and each reading of what one has emptied."""
 
-    def first_line(frame: FrameType, event: str, argument: object) -> Any:
+    def __init__(self) -> None:
+        self.collecting = False
+        self.emptied: set[int] = set()  # Weak containers, by id.
+
+    def on_collection(self, phase: str, details: object) -> None:
+        self.collecting = phase == "start"
+
+    def on_call(self, frame: FrameType, event: str, argument: object) -> Any:
+        if frame.f_globals.get("__name__") not in ("weakref", "_weakrefset"):
+            return self._first_line if self.collecting and not _is_within_one(frame) else None
+        if self.collecting and (container := frame.f_locals.get("selfref")):
+            self.emptied.add(id(container()))
+        reads = frame.f_code.co_name in _READERS and id(frame.f_locals.get("self")) in self.emptied
+        if reads and (lines := frames.chain(frame)[:1]):
+            watch.sites[Site("a weak container is read", lines)] = None
+        return None
+
+    @staticmethod
+    def _first_line(frame: FrameType, event: str, argument: object) -> None:
         if event == "line" and frames.watched(frame):
             line = frame.f_code.co_filename, frame.f_lineno
             watch.sites[Site("a finalizer runs", (line,))] = None
             frame.f_trace_lines = False
-        return first_line
 
-    def finalizer(frame: FrameType, event: str, argument: object) -> Any:
-        caller = frame.f_back
-        while caller is not None and caller.f_trace is not first_line:
-            caller = caller.f_back
-        return first_line if caller is None else None
 
-    gc.callbacks.append(lambda phase, _: sys.settrace(finalizer if phase == "start" else None))
+def _is_within_one(frame: FrameType) -> bool:
+    caller = frame.f_back
+    while caller is not None and caller.f_trace is None:
+        caller = caller.f_back
+    return caller is not None
+
+
+def _watch() -> None:
+    finalizers = _Finalizers()
+    gc.callbacks.append(finalizers.on_collection)
+    sys.settrace(finalizers.on_call)
 
 
 FACTOR = Factor(

@@ -43,7 +43,8 @@ def _orders(search: "Search") -> list[Sequence[Key]]:
 
 
 def _survey(search: "Search", variant: int) -> Plan:
-    orders = _orders(search) or [search.keys] * 2
+    any_order = search.case.source.extent.any_order
+    orders = _orders(search) or [search.keys[:: -1 if any_order else 1], search.keys]
     return sum(map(afresh, orders[:1] if variant == 1 else orders[1:]), ())
 
 

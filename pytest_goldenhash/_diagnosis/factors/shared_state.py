@@ -43,7 +43,14 @@ def _probe(search: "Search", factor: Factor) -> None:
     if search.case.source.make is None:
         search.cannot_try(factor, "needs a world, a simulation or a function")
     elif not search.surveyed:
-        _after_another(search, factor)
+        keys = search.keys
+        earlier = {
+            "after a run with another seed": _second(keys, 1),
+            "after an earlier run with the same seed": _second(keys, 0),
+        }
+        _after(search, factor, earlier)
+        if factor.name not in search.causes and not search.case.source.has_instance:
+            _among_seeds(search, factor)
         plan = () if search.causes or search.case.known else _interleaved(search)
         if plan and (key := search.moves(search.runner.one(search.trial(plan)))):
             search.warnings.append(
@@ -52,12 +59,22 @@ def _probe(search: "Search", factor: Factor) -> None:
             )
 
 
-def _after_another(search: "Search", factor: Factor) -> None:
+def _among_seeds(search: "Search", factor: Factor) -> None:
+    """The seeds of a function have no instance in common, so their order must not matter."""
+    backwards = search.keys[::-1]
+    if (key := search.moves(search.runner.one(search.trial(afresh(backwards))))) is None:
+        return
+    alone = search.runner.one(search.trial(afresh([key])))
+    if not alone.error:
+        order = search.keys if search.moves(alone) else backwards
+        with search.narrowed((key,), alone):
+            _after(search, factor, {"after other seeds": _second(order[: order.index(key)], 0)})
+
+
+def _after(search: "Search", factor: Factor, earlier: dict[str, Plan]) -> None:
+    from ..locate import add_line  # It loads numpy, so not before the pins.
+
     run = afresh(search.keys)
-    earlier = {
-        "after a run with another seed": _second(search.keys, 1),
-        "after an earlier run with the same seed": _second(search.keys, 0),
-    }
     trials = [search.trial(steps + run) for steps in earlier.values()]
     outcomes = search.runner.run(*trials)
     for (when, steps), trial, outcome in zip(earlier.items(), trials, outcomes, strict=True):
@@ -72,7 +89,7 @@ def _after_another(search: "Search", factor: Factor) -> None:
             return
         search.accuse(factor, key, f"{search.name(key)} differs {when}, and not in a fresh process")
         if not search.blame_carrier(factor, ((), steps, run), search.control.rows):
-            search.add_line(factor, trial)  # Native code holds it.
+            add_line(search, factor, trial)  # Native code holds it.
         return
 
 

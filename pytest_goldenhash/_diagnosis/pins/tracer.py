@@ -9,10 +9,10 @@ from pathlib import Path as File
 from types import CodeType, FrameType
 from typing import Any
 
-from ..trace import SKIPPED, Entry, Tracing
 from . import frames
 from .leaves import Leaf, Path, fingerprint, leaves, names_on, put_back
 from .site import Line
+from .trace import SKIPPED, Entry, Tracing
 from .watch import real_clock
 
 _SECONDS = 3.0
@@ -79,6 +79,8 @@ class Tracer:
         return None
 
     def _may_log(self, line: Line) -> bool:
+        if self.chosen:
+            return line in self.chosen and self._has_time()
         self._used[line] += 1
         if self._used[line] > self.orders.times and self._open:
             self._open[-1].unseen.add(SKIPPED)
@@ -92,7 +94,7 @@ class Tracer:
             self._close(self._open.pop(), returns=event == "return", result=argument)
         if event == "line":
             line = frame.f_code.co_filename, frame.f_lineno
-            if line in self.chosen if self.chosen else self._may_log(line):
+            if self._may_log(line):
                 self._begin(frame, line if self.chosen else None)
         self._seconds += real_clock() - began
         return self._event

@@ -11,7 +11,7 @@ from typing import Any
 from . import frames
 from .site import Site
 
-_SECONDS = 3.0  # Looking after every line is slow, and the first lines are the ones to report.
+_SECONDS = 1.0  # Looking after every line is slow, and the first lines are the ones to report.
 _GAUGES = 6
 real_clock = time.perf_counter  # This module is loaded before the pins.
 

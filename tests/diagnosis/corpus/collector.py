@@ -47,7 +47,7 @@ class Lamp:
         self.count += 1
 
     def state(self):
-        return len(self.near)
+        return len(self.near)  # gc
 
 
 def test_a_weak_table_still_holds_the_dead(goldenhash):

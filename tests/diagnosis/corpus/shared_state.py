@@ -126,3 +126,18 @@ class Cheat(Gambler):
 def test_two_live_instances_are_no_second_cause(goldenhash):
     """Blames hash-seed."""
     goldenhash.check_simulation(Cheat, ticks=5)
+
+
+LEVEL = {"key": None}
+
+
+def level(seed):
+    """As one environment that is reset for each seed, and forgets to clear a field."""
+    if seed % 2:
+        LEVEL["key"] = seed
+    return [seed, LEVEL["key"] == seed - 1]
+
+
+def test_a_seed_finds_what_the_one_before_left(goldenhash):
+    """Blames shared-state. Says LEVEL undoes."""
+    goldenhash.check_function(level, seeds=[1, 2, 4])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .pins.site import Line
+from .site import Line
 
 SKIPPED = ""  # Among `Entry.unseen`: a line that had been logged often enough.
 

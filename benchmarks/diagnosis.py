@@ -1,0 +1,36 @@
+"""What diagnosis adds to a whole pytest run of the example pack, with nothing cached."""
+
+import json
+import shutil
+
+from .harness import ROOT, best, folder, run_pytest
+
+
+def measure():
+    with folder() as where:
+        shutil.copytree(ROOT / "tests" / "examples", where / "tests" / "examples")
+        pack = where / "tests" / "examples" / "pack.json"
+        original = pack.read_text()
+
+        def run(*options, expect=0, baselines=True, sea_level=None):
+            for old in ("golden", ".pytest_cache"):
+                shutil.rmtree(where / old, ignore_errors=True)
+            if baselines:
+                shutil.copytree(ROOT / "golden", where / "golden")
+            changed = json.dumps(json.loads(original) | {"sea_level": sea_level})
+            pack.write_text(changed if sea_level else original)
+            run_pytest(where, "tests/examples/test_overworld.py", *options, expect=expect)
+
+        times = best(
+            {
+                "pass": run,
+                "change": lambda: run(expect=1, sea_level=68),
+                "stress": lambda: run("--goldenhash-stress"),
+                "capture": lambda: run("--golden-capture", baselines=False),
+                "bare": lambda: run("--golden-capture", "--goldenhash-budget=0", baselines=False),
+            },
+            rounds=3,
+        )
+    yield "an intended change, against the passing run", times["change"] / times["pass"], "<= 2.5"
+    yield "stress, against the passing run", times["stress"] / times["pass"], "<= 4"
+    yield "a first capture, against budget 0", times["capture"] / times["bare"], "<= 1.7"
