@@ -39,6 +39,26 @@ class GoldenHashFailure(AssertionError):
 
 
 @dataclass(frozen=True)
+class Since:
+    """How a baseline that matches differs from the one at a revision."""
+
+    revision: str
+    comparison: Comparison | None  # None if the two are not of the same world.
+    diff: Diff | None = None
+    notes: Sequence[Row] = ()
+
+
+@dataclass(frozen=True)
+class Turnover:
+    """The baseline files that have come and gone since a revision."""
+
+    revision: str
+    new: Sequence[str] = ()
+    deleted: Sequence[str] = ()
+    problem: str = ""  # Why git could not say.
+
+
+@dataclass(frozen=True)
 class Verdict:
     """Everything that the reports say about one check."""
 
@@ -48,6 +68,9 @@ class Verdict:
     path: str | None  # The baseline, as shown to the user.
     combined: str | None = None
     size: str = ""  # What was checked, if that is not the extent: "100 seeds".
+    place: str = ""  # What tells it from checks of the same name: "seed 3, center 0,0".
+    family: str = ""  # The same for checks of one piece of code that came out in the same way.
+    follows: bool = False  # Another of its family was diagnosed in its place.
     problem: str = ""  # The headline of a failure, unless the comparison gives it.
     evidence: Sequence[Row] = ()  # What stands right below the headline.
     details: str = ""  # A traceback.
@@ -59,6 +82,7 @@ class Verdict:
     tolerate: frozenset[str] = frozenset()
     stressed: bool = False
     diff: Diff | None = None
+    since: Since | None = None
     is_noise: bool = False  # The difference starts as small float noise.
     notes: Sequence[Row] = ()
     files: Sequence[str] = ()
@@ -66,7 +90,7 @@ class Verdict:
 
     def overruled(self, status: Status, problem: str, evidence: Sequence[Row] = ()) -> Self:
         """By what only the whole run shows."""
-        rest = replace(self, notes=(), next_step=None, stressed=False)
+        rest = replace(self, notes=(), next_step=None, stressed=False, family="")
         return replace(rest, status=status, problem=problem, evidence=evidence)
 
     @property

@@ -22,10 +22,9 @@ _OPTIONS = {
     "dir": ("DIR", "the folder of baselines (default: golden, under the rootdir)"),
     "artifacts": ("DIR", "put what failures leave here, not beside the baselines"),
     "json": ("FILE", "write the results as JSON"),
-    "report": ("FILE", "write the results as one HTML page"),
     "workers": ("0,2,4", "prove that these xdist worker counts give the same hashes"),
     "budget": ("SECONDS", "time for diagnosing failures beyond the basics (default: 30)"),
-    "against": ("REV", "regenerate the old side of a mismatch from this git revision"),
+    "against": ("REV", "show what changed since this git revision, and get old values from it"),
 }
 _SWITCHES = {
     "deep": "dump every block of every chunk, for every check",
@@ -44,6 +43,15 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
         choices=("verify", "capture", "auto"),
         help="default: verify; auto captures what is missing and verifies the rest",
     )
+    group.addoption(
+        "--goldenhash-report",
+        metavar="FILE",
+        action="append",
+        help="write the results as an HTML page or, to FILE.md, as Markdown; twice for both",
+    )
+    group.addoption(
+        "--goldenhash-stale", choices=("warn", "fail"), help="on stale baselines (default: warn)"
+    )
     for name, (metavar, text) in _OPTIONS.items():
         group.addoption(f"--goldenhash-{name}", metavar=metavar, help=text)
     for name, text in _SWITCHES.items():
@@ -52,6 +60,9 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     for name in ("dir", "artifacts", "budget"):
         parser.addini(f"goldenhash_{name}", _OPTIONS[name][1])
     parser.addini("goldenhash_store", "the folder for old content (default: in pytest's cache)")
+    parser.addini(
+        "goldenhash_setup", "a command to run in the copy that --goldenhash-against makes"
+    )
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

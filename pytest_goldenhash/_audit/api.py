@@ -20,7 +20,19 @@ _NUMPY_RANDOM = """beta binomial bytes chisquare choice dirichlet exponential f 
     weibull zipf"""
 DRAW_METHODS = plain(f"{_RANDOM} {_NUMPY_RANDOM} integers permuted")
 GLOBAL_DRAWS = names("random", _RANDOM) | names("numpy.random", _NUMPY_RANDOM)
-GLOBAL_SEEDS = plain("random.seed numpy.random.seed")
+GLOBAL_SEEDS = plain("random.seed numpy.random.seed torch.manual_seed torch.random.manual_seed")
+# These draw from a process-wide generator unless they are given one.
+TORCH_DRAWS = names(
+    "torch",
+    "rand randn randint randperm rand_like randn_like randint_like normal bernoulli multinomial "
+    "poisson",
+)
+SCIPY_DRAWS = names("scipy.sparse", "random rand random_array") | names(
+    "scipy.optimize", "differential_evolution dual_annealing basinhopping"
+)
+# And these make an unseeded one.
+SCIPY_SAMPLERS = names("scipy.stats.qmc", "Sobol Halton LatinHypercube PoissonDisk")
+GIVES_GENERATOR = plain("generator random_state rng seed")
 GENERATORS = plain("random.Random") | names(
     "numpy.random", "default_rng RandomState SeedSequence MT19937 PCG64 PCG64DXSM Philox SFC64"
 )

@@ -29,6 +29,7 @@ class Hit:
     message: str
     rewrite: str = ""
     note: str = ""
+    generator: str = ""  # The process-wide one that it draws from.
 
 
 def critical_if(condition: object) -> Severity:

@@ -38,3 +38,4 @@ class Audit:
     findings: tuple[Finding, ...]
     silenced: tuple[Finding, ...]
     has_steps: bool
+    ignored: tuple[str, ...] = ()  # Rules that were left out.

@@ -2,11 +2,12 @@
 
 import os
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from . import files
 from .code import Code, Hit
+from .conventions import by_convention
 from .files import SourceFile
 from .model import Audit, Finding
 from .rules import completion, external, floats, iteration, randomness, threads
@@ -15,7 +16,7 @@ _RULES = (randomness, iteration, floats, external, completion, threads)
 _MAX_EXCERPT = 600
 
 
-def audit_paths(paths: Iterable[Path]) -> Audit:
+def audit_paths(paths: Iterable[Path], ignored: Collection[str] = ()) -> Audit:
     read: dict[str, SourceFile | Finding] = {}
 
     def on_error(error: OSError) -> None:
@@ -25,25 +26,29 @@ def audit_paths(paths: Iterable[Path]) -> Audit:
         for path in files.python_files(root, on_error):
             if (key := os.path.realpath(path)) not in read:
                 read[key] = files.read(path)
-    return audit(list(read.values()))
+    return audit(list(read.values()), ignored)
 
 
-def audit(read: Sequence[SourceFile | Finding]) -> Audit:
+def audit(read: Sequence[SourceFile | Finding], ignored: Collection[str] = ()) -> Audit:
     """Apply every rule. Files are taken together, to follow a value from one to another."""
     sources = [each for each in read if isinstance(each, SourceFile)]
     code = Code(sources)
-    hits = [hit for module in _RULES for hit in module.check(code)]
+    hits = [hit for module in _RULES for hit in module.check(code) if hit.rule.name not in ignored]
     # One finding for each rule and line: the most severe.
     chosen: dict[tuple[str, int, str], Hit] = {}
     for hit in sorted(hits, key=lambda hit: hit.severity != "critical"):
         chosen.setdefault((_source(code, hit).path, hit.node.lineno, hit.rule.name), hit)
     findings = [each for each in read if isinstance(each, Finding)]
-    silenced: list[Finding] = []
-    for hit in chosen.values():
-        (silenced if _is_silenced(code, hit) else findings).append(_finding(code, hit))
+    quiet = [hit for hit in chosen.values() if _is_silenced(code, hit)]
+    silenced = [_finding(code, hit) for hit in quiet]
+    skipped = set(quiet)
+    loud = by_convention(code, [hit for hit in chosen.values() if hit not in skipped])
+    findings += [_finding(code, hit) for hit in loud]
     findings.sort(key=lambda finding: (finding.path, finding.line, finding.rule.name))
     paths = tuple(sorted(source.path for source in sources))
-    return Audit(paths, tuple(findings), tuple(silenced), has_steps=bool(code.steps))
+    return Audit(
+        paths, tuple(findings), tuple(silenced), bool(code.steps), tuple(sorted({*ignored}))
+    )
 
 
 def _source(code: Code, hit: Hit) -> SourceFile:

@@ -44,6 +44,14 @@ class Store:
             self.discard(combined)
         return found
 
+    def keys(self, combined: str) -> list[Key]:
+        """Those that it holds content for, in the order in which they were produced."""
+        try:
+            with zipfile.ZipFile(self._path(combined)) as archive:
+                return [tuple(map(int, name.split("_"))) for name in archive.namelist()]
+        except _DAMAGE:
+            return []
+
     def discard(self, combined: str) -> None:
         """The next match fills the entry again."""
         with suppress(OSError):
@@ -75,8 +83,10 @@ class Store:
 class Draft:
     """An entry that goes to disk as it grows. A cache that cannot be written fails no check."""
 
-    def __init__(self, store: Store, most_keys: int) -> None:
-        self._store = store
+    def __init__(self, store: Store, most_keys: int, *, spread: bool = False) -> None:
+        """Without `spread` it takes the first keys. With it, half its room is kept for the rest."""
+        self._store, self._most_keys, self._spread = store, most_keys, spread
+        self.share_done = 0.0
         self._path = store.folder / f"{uuid.uuid4().hex}.draft"
         self._room = MAX_BASELINE
         self._places = most_keys
@@ -89,11 +99,15 @@ class Draft:
 
     @property
     def wants_more(self) -> bool:
-        return self._archive is not None and self._room > 0 and self._places > 0
+        reserved = (1 - self.share_done) / 2 if self._spread else 0
+        left = min(self._room / MAX_BASELINE, self._places / self._most_keys)
+        return self._archive is not None and left > reserved
 
     def add(self, key: Key, content: bytes) -> None:
+        if not self.wants_more:
+            return
         self._room -= len(content)
-        if self._archive is not None and self.wants_more:
+        if self._archive is not None and self._room > 0:
             self._places -= 1
             try:
                 self._archive.writestr(zipfile.ZipInfo(_member(key)), content)

@@ -1,5 +1,6 @@
 """Count and sample the differences between old and new content."""
 
+import ast
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._baseline.extent import Key, point
+from .._hashing.keyed import Keyed
 from .._hashing.tolerance import Tolerance
 from .axes import axes_of, in_world
-from .spelling import Path, jsonable, spell, spell_path
-from .walk import Cells, Leaf, walk, within
+from .grids import chunk_of, is_image
+from .spelling import InText, Path, jsonable, spell, spell_path
+from .walk import Cells, Excerpts, Found, Leaf, walk, within
 
 SAMPLE = 20  # Changes kept for each layer.
 NOISE_ULPS = 4
@@ -32,6 +35,7 @@ class Change:
     shown: tuple[str, str]  # Both sides, short enough for one line.
     chunk: Key | None = None  # Set when `at` is within a chunk's layer.
     in_world: bool = False  # `at` holds world coordinates.
+    in_text: bool = False  # `at` ends with a line and a column.
 
 
 @dataclass
@@ -40,6 +44,7 @@ class Tally:
 
     of_cells: bool = False  # It is a layer of chunks, or an array.
     count: int = 0
+    rebuilt: list[str] = field(default_factory=list)  # Arrays of another type or shape, each once.
     sample: list[Change] = field(default_factory=list)
     box: tuple[list[int], list[int]] | None = None  # Lowest and highest corner.
     assumed: str = ""  # The axes that the box rests on, if the check named none.
@@ -74,21 +79,33 @@ class Diff:
         """`min_y` is None unless the layers are those of a `Chunk`."""
         self.compared += 1
         for layer in sorted(new, key=lambda name: (name != "blocks", name)):
-            for found in _beyond(walk(old.get(layer), new[layer]), atol, layer):
-                tally = self.layers.setdefault(layer, Tally(of_cells=True))
-                if min_y is not None and layer in ("blocks", "biomes") and isinstance(found, Cells):
-                    width, _, depth = new["blocks"].ids.shape
-                    origin = np.array([key[0] * width, min_y, key[-1] * depth])
-                    where = found.where * (4 if layer == "biomes" else 1) + origin
-                    _add(tally, found._replace(where=where), partial(_in_world, layer))
-                    _grow(tally, where)
-                else:
-                    _add(tally, found, partial(_in_chunk, key, layer))
-                    if isinstance(found, Cells) and not found.path and not found.labels:
-                        shape = getattr(new[layer], "ids", new[layer]).shape
-                        if order := axes_of(len(shape), axes):
-                            _grow(tally, in_world(found.where, shape, order, key))
-                            tally.assumed = "" if axes else order
+            was, now = chunk_of(old.get(layer)), chunk_of(new[layer])
+            if was and now and was["min_y"] == now["min_y"]:  # A `Chunk` beside other layers.
+                for part in sorted(now.keys() - {"min_y"}, key=lambda name: name != "blocks"):
+                    found = _beyond(walk(was.get(part), now[part]), atol, layer)
+                    self._add_layer(f"{layer}.{part}", found, key, _corner(key, now, part), axes)
+            else:
+                corner = _corner(key, {**new, "min_y": min_y}, layer)
+                found = _beyond(walk(old.get(layer), new[layer]), atol, layer)
+                self._add_layer(layer, found, key, corner, axes)
+
+    def _add_layer(
+        self, layer: str, changes: Iterator[Found], key: Key, corner: Key | None, axes: str | None
+    ) -> None:
+        """`corner` is where the layer begins in the world, if it is a `Chunk`'s own."""
+        for found in changes:
+            tally = self.layers.setdefault(layer, Tally(of_cells=True))
+            if corner is not None and isinstance(found, Cells):
+                where = found.where * (4 if layer.endswith("biomes") else 1) + corner
+                _add(tally, found._replace(where=where), partial(_in_world, layer))
+                _grow(tally, where)
+                continue
+            _add(tally, found, partial(_in_chunk, key, layer))
+            if isinstance(found, Cells) and not (found.path or found.labels or found.in_text):
+                usual = "zx" if is_image(found.shape, found.now.dtype, axes) else None
+                if order := axes_of(len(found.shape), axes or usual):
+                    _grow(tally, in_world(found.where, found.shape, order, key))
+                    tally.assumed = "" if axes or usual else order
 
     def add_block(self, at: tuple[int, int, int], was: str, now: str) -> None:
         tally = self.layers.setdefault("blocks", Tally(of_cells=True))
@@ -113,17 +130,24 @@ class Diff:
         for found in sorted(changes, key=lambda f: not (f.path and str(f.path[0]) in lead)):
             tally = self.layers.setdefault(root, Tally())
             _add(tally, found, partial(_in_state, root))
-            if isinstance(found, Cells) and not found.path and found.where.shape[1]:
+            if isinstance(found, Cells) and found.shape and not (found.path or found.in_text):
                 _grow(tally, found.where)
 
 
+def _corner(key: Key, chunk: Mapping[str, Any], layer: str) -> Key | None:
+    if chunk["min_y"] is None or layer not in ("blocks", "biomes"):
+        return None
+    width, _, depth = chunk["blocks"].ids.shape
+    return key[0] * width, chunk["min_y"], key[-1] * depth
+
+
 def _beyond(
-    changes: Iterator[Leaf | Cells], atol: Tolerance | None, layer: str | None = None
-) -> Iterator[Leaf | Cells]:
+    changes: Iterator[Found], atol: Tolerance | None, layer: str | None = None
+) -> Iterator[Found]:
     """Without the floats that moved by less than their tolerance."""
     for found in changes:
         part = layer or (found.path[0] if found.path and atol and atol.names else "value")
-        if atol is None or (size := atol.for_part(part)) is None:
+        if atol is None or (size := atol.for_part(part)) is None or isinstance(found, Excerpts):
             yield found
         elif isinstance(found, Leaf):
             was, now = found.was, found.now
@@ -134,7 +158,7 @@ def _beyond(
 
 
 def _in_world(layer: str, at: Path, was: object, now: object, shown: tuple[str, str]) -> Change:
-    place = f"{layer.removesuffix('s')} {point(at)}"
+    place = f"{layer.rpartition('.')[2].removesuffix('s')} {point(at)}"
     return Change(layer, at, was, now, place, shown, in_world=True)
 
 
@@ -146,15 +170,27 @@ def _in_chunk(key: Key, layer: str, at: Path, *sides: Any) -> Change:
 def _in_state(root: str, at: Path, was: object, now: object, shown: tuple[str, str]) -> Change:
     first = next((step for step in at if not (isinstance(step, str) and step == "#items")), None)
     place = spell_path("" if isinstance(first, str) and first.isidentifier() else root, at)
-    return Change(root, tuple(map(jsonable, at)), jsonable(was), jsonable(now), place, shown)
+    if in_text := bool(at) and isinstance(at[-1], InText):
+        at = (*at[:-1], max(1, at[-1].line), at[-1].column)
+    steps = tuple(map(jsonable, at))
+    return Change(root, steps, jsonable(was), jsonable(now), place, shown, in_text=in_text)
 
 
-def _add(tally: Tally, found: Leaf | Cells, change: Callable[..., Change]) -> None:
+def _add(tally: Tally, found: Found, change: Callable[..., Change]) -> None:
     room = SAMPLE - len(tally.sample)
+    if isinstance(found, Excerpts):
+        place = InText(found.at[0] + 1, found.at[1] + 1)
+        found = Leaf((*found.path, place), found.was, found.now)
     if isinstance(found, Leaf):
-        tally.count += 1
+        sides = spell(found.was), spell(found.now)
+        if all(isinstance(side, np.ndarray | Keyed) for side in (found.was, found.now)):
+            if (whole := f"{spell_path('', found.path)} {sides}") in tally.rebuilt:
+                return
+            tally.rebuilt.append(whole)
+        else:
+            tally.count += 1
         if room:
-            tally.sample.append(change(*found, (spell(found.was), spell(found.now))))
+            tally.sample.append(change(*found, sides))
         if type(found.was) is type(found.now) and type(found.was) in (int, float):
             kind = np.float64 if type(found.was) is float else object
             _measure(tally, np.array([found.was], kind), np.array([found.now], kind))
@@ -166,8 +202,11 @@ def _add(tally: Tally, found: Leaf | Cells, change: Callable[..., Change]) -> No
     for at, was, now in zip(found.where[:room].tolist(), found.was, found.now, strict=False):
         old, new = (names[was], names[now]) if names else (_plain(was), _plain(now))
         shown = (old, new) if names else (spell(old), spell(new))
-        at = at if found.labels is None else [found.labels[at[0]]]
-        tally.sample.append(change((*found.path, *at), old, new, shown))
+        steps = at if found.labels is None else [found.labels[at[0]]]
+        if found.in_text:
+            steps = [InText((at[0] + 1) * (found.shape[0] > 1), at[1] + 1)]
+            old, new = (ast.literal_eval(str(quoted)) for quoted in shown)
+        tally.sample.append(change((*found.path, *steps), old, new, shown))
     if names is None and found.was.dtype.kind != "b":
         _measure(tally, found.was, found.now)
         tally.size = max(tally.size, found.size)

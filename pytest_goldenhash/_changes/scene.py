@@ -1,6 +1,6 @@
 """Old and new content, laid out for the pictures."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,11 +15,12 @@ class Captions(NamedTuple):
     axes: tuple[str, str]  # Across and down.
     lead: str  # The first note; it may use {differing} and {shown}.
     assumed: str = ""  # What to say of plain arrays, if the check names no axes.
+    tiled: bool = False  # Whether the content is chunks, laid side by side.
 
 
 _CHUNK_LEAD = "The hash differs in {differing:,} of the {shown} shown. North is up."
 _ASSUMED = 'The array is taken to be [x, z]; if it is [row, column], pass axes="zx".'
-OF_CHUNKS = Captions("Layer", "layer", ("x", "z"), _CHUNK_LEAD, _ASSUMED)
+OF_CHUNKS = Captions("Layer", "layer", ("x", "z"), _CHUNK_LEAD, _ASSUMED, tiled=True)
 OF_A_STATE = Captions("Array", "field", ("i", "j"), "Element [i, j] is drawn i across and j down.")
 
 
@@ -38,4 +39,6 @@ class Scene:
     first: Change | None  # None without an old side.
     axes: str | None = None  # How plain arrays are indexed, if the check says.
     atol: Tolerance | None = None
+    floor: int = 0  # Of chunks with three coordinates, the y of those shown.
+    changes: Sequence[Change] = ()  # A sample, with some of each layer.
     sides: tuple[str, str] = ("Before", "After")

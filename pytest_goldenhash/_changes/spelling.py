@@ -1,7 +1,7 @@
 """Unpacked values, and paths into them, in a few words."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,20 @@ Path = tuple[Any, ...]
 _OWN_FIELDS = ("#state", "#arguments", "#pairs")
 
 
+class InText(NamedTuple):
+    """The last step of a path into a text. Both count from 1, and line 0 is a text's only one."""
+
+    line: int
+    column: int
+
+
 def spell_path(root: str, path: Path) -> str:
     text = root
     for step in path:
-        if isinstance(step, Record) and step.name == "#member":
+        if isinstance(step, InText):
+            line = f"line {step.line}, " if step.line else ""
+            text = f"{text} {line}column {step.column}".lstrip()
+        elif isinstance(step, Record) and step.name == "#member":
             text += spell(step)
         elif isinstance(step, str) and step == "#items":
             continue

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from .._hashing.encode import encode
 from .._hashing.keyed import Keyed
 from .._hashing.wire import SCALARS, Entries, Members, Record, record
+from .grids import characters, map_lines, named_cells
 from .spelling import Path
 from .tables import Column, by_labels
 
 _LONG = 64
+_SHORT_TEXT = 40  # One that a report can show whole.
 ABSENT = Record("#absent", ())
 
 
@@ -34,19 +36,35 @@ class Cells(NamedTuple):
     names: list[str] | None = None
     labels: Sequence[Any] | None = None  # For the column of a table: its rows'.
     size: float = 0  # For floats: the largest finite magnitude in the whole new array.
+    shape: tuple[int, ...] = ()
+    in_text: bool = False  # `where` holds a line and a column.
 
 
-def walk(old: Any, new: Any, path: Path = ()) -> Iterator[Leaf | Cells]:
+class Excerpts(NamedTuple):
+    """Where two texts part that do not line up: a line and a column, and what follows there."""
+
+    path: Path
+    at: tuple[int, int]
+    was: str
+    now: str
+
+
+Found = Leaf | Cells | Excerpts
+
+
+def walk(old: Any, new: Any, path: Path = ()) -> Iterator[Found]:
     return _walk(old, new, path, {})
 
 
-def _walk(old: Any, new: Any, path: Path, walked: dict[Any, object]) -> Iterator[Leaf | Cells]:
+def _walk(old: Any, new: Any, path: Path, walked: dict[Any, object]) -> Iterator[Found]:
     """`walked` holds the long containers met so far, which many objects may share."""
     if type(old) in (tuple, dict) and len(old) >= _LONG:
         if (id(old), id(new)) in walked:
             return
         walked[id(old), id(new)] = old, new
     old, new = by_labels(old, new)
+    if (before := named_cells(old)) and (after := named_cells(new)) and _alike(before, after):
+        old, new = before, after
     if isinstance(old, Keyed | np.ndarray) and _alike(old, new):
         if len((cells := _cells(old, new, path)).where):
             yield cells
@@ -70,11 +88,28 @@ def _walk(old: Any, new: Any, path: Path, walked: dict[Any, object]) -> Iterator
         yield from _walk(dict(old.fields), dict(new.fields), path, walked)
     elif isinstance(old, Column) or isinstance(new, Column):
         yield Leaf(path, *(side.data if isinstance(side, Column) else side for side in (old, new)))
+    elif type(old) is type(new) is str and old != new and not _are_short(old, new):
+        yield _texts(old, new, path)
     elif _code(old) != _code(new):
         yield Leaf(path, old, new)
 
 
-def _members(old: Members, new: Members, path: Path) -> Iterator[Leaf | Cells]:
+def _are_short(*texts: str) -> bool:
+    return all(len(text) <= _SHORT_TEXT and "\n" not in text for text in texts)
+
+
+def _texts(old: str, new: str, path: Path) -> Found:
+    lines = old.split("\n"), new.split("\n")
+    if list(map(len, lines[0])) == list(map(len, lines[1])) and (
+        len(lines[0]) == 1 or map_lines(old)
+    ):
+        return _cells(characters(lines[0]), characters(lines[1]), path)._replace(in_text=True)
+    same = next(n for n, (a, b) in enumerate(zip_longest(old, new)) if a != b)
+    at = old.count("\n", 0, same), same - old.rfind("\n", 0, same) - 1
+    return Excerpts(path, at, old[same : same + 20], new[same : same + 20])
+
+
+def _members(old: Members, new: Members, path: Path) -> Iterator[Found]:
     """A record that went is compared with the one that came and is most like it."""
     olds, news = (_by_content((member, None) for member in side.items) for side in (old, new))
     gone = [member for code, (member, _) in olds.items() if code not in news]
@@ -168,4 +203,4 @@ def _cells(old: Any, new: Any, path: Path) -> Cells:
     mask = _mask(was, now)
     floats = now.dtype.kind == "f" and mask.any()
     size = float(np.abs(now).max(where=np.isfinite(now), initial=0)) if floats else 0
-    return Cells(path, np.argwhere(mask), was[mask], now[mask], names, size=size)
+    return Cells(path, np.argwhere(mask), was[mask], now[mask], names, size=size, shape=mask.shape)

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from .._audit.catalog import UNREADABLE
+from .._audit.catalog import HAZARDS, UNREADABLE
 from .._audit.run import audit_paths
 from .._report.audit import as_json, as_markdown
 
@@ -15,6 +15,14 @@ _FORMATS = {"markdown": as_markdown, "json": as_json}
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a Python file or a folder")
     parser.add_argument("--format", choices=_FORMATS, default="markdown", help="default: markdown")
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        choices=[rule.name for rule in HAZARDS],
+        metavar="RULE",
+        help="leave out this rule's findings; may be given several times",
+    )
     parser.epilog = (
         "Exits 1 on a critical finding or a file that does not parse, and 2 on a path that cannot "
         "be read. The comment '# goldenhash: ignore[rule]' silences a finding."
@@ -25,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     # Checked as typed: Path("") is the current folder, but an empty variable in a script is a slip.
     if missing := [path for path in args.paths if not os.path.exists(path)]:
         return _error(f"no such file or folder: {', '.join(map(repr, missing))}")
-    audit = audit_paths(map(Path, args.paths))
+    audit = audit_paths(map(Path, args.paths), args.ignore)
     if not audit.files and not audit.findings:
         return _error(f"no Python files in {', '.join(map(repr, args.paths))}")
     print(_FORMATS[args.format](audit), end="")

@@ -26,15 +26,18 @@ class Located(NamedTuple):
 
 def add_line(search: Search, factor: Factor, trial: Trial) -> None:
     """For a cause with no site: the line at which this trial leaves the control."""
-    if found := locate(search, search.trial(), trial):
+    if found := locate(search, search.trial(), trial, alike=False):
         search.add_sites(factor, found.sites, found.proof)
 
 
-def locate(search: Search, one: Trial, other: Trial) -> Located | None:
-    """The lines that are shown to make the two trials differ. Any others go to `search.leads`."""
+def locate(search: Search, one: Trial, other: Trial, *, alike: bool = True) -> Located | None:
+    """The lines that are shown to make the two trials differ. Any others go to `search.leads`.
+
+    Unless the trials are `alike`, a difference may lie ready in what the first line is given.
+    """
     tracing = Tracing()
     found: list[Parting] = []
-    key = None
+    key, logged = None, 0
     for _ in range(_ROUNDS):
         pair = _differing(search, replace(one, tracing=tracing), replace(other, tracing=tracing))
         if pair is None:
@@ -46,11 +49,12 @@ def locate(search: Search, one: Trial, other: Trial) -> Located | None:
         leads = [parting.entry.lines for parting in origins or found] or [pair[0].check_line]
         search.leads = [Site(_VERB, lines) for lines in leads[:_MOST_LEADS] if lines]
         unseen = {name for origin in origins for name in origin.entry.unseen}
-        if origins and not unseen:
+        if (origins and not unseen) or logged == (logged := len(pair[0].log)):
             break
         times = tracing.times * (10 if SKIPPED in unseen or not origins else 1)
         tracing = Tracing(tuple(sorted({*tracing.followed, *unseen} - {SKIPPED})), times)
     origins = [parting for parting in found if parting.is_origin][:_MOST_ORIGINS]
+    origins = origins or ([] if alike else found[:1])
     if direct := next((origin for origin in origins if origin.is_output), None):
         guilty, proof = [direct], "given equal inputs, that line returns other output"
     else:

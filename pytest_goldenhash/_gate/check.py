@@ -1,7 +1,6 @@
 """Decide the outcome of a check. Nothing here writes a file."""
 
 import os
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,19 +9,21 @@ from .._baseline import naming, reading
 from .._baseline.comparison import FROM_OUTPUT, compare, conflicts, drift
 from .._baseline.model import Baseline, Proposal, escape
 from .._baseline.provenance import provenance
-from .._baseline.store import Draft
 from .._changes.scene import Scene
 from .._report.changes import diff_rows
 from .._result import Status, Verdict
 from .._sources.edges import KnownRows
-from .._sources.scan import Scan, scan
+from .._sources.scan import Scan
 from .._sources.source import Aborted, Source, WrongWorld
 from .._system.fake_files import files_of_the_test
 from . import proof, variants
+from .families import family_of, place_of
 from .floats import float_advice
+from .history import changed_since, what_moved
 from .investigation import Investigation
 from .model import Check, Context
 from .old_side import OldSide, old_side, two_runs
+from .scanning import first_scan, keeps_some_edges, scan_again, with_clear_edges
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,12 @@ class _Pipeline:
         self.path = context.places.golden / check.relative
         path = context.places.shown(self.path)
         self.verdict = Verdict(
-            "match", check.source.extent, check.name, path, tolerate=check.tolerate
+            "match",
+            check.source.extent,
+            check.name,
+            path,
+            place=place_of(check.source),
+            tolerate=check.tolerate,
         )
 
     def decide(self) -> Decision:
@@ -90,7 +96,8 @@ class _Pipeline:
             _require_same(old, source.format, identity, FROM_OUTPUT)
         if capturing and old is None and not self.check.stress:
             proof.begin_early(self.context.second_process, source)
-        scanned, seconds = self._scan_with_edges(old, capturing)
+        scanned, seconds, source = first_scan(self.check, self.context, old, capturing=capturing)
+        self.check = replace(self.check, source=source)
         new, self.scanned = scanned.baseline, scanned
         self.verdict = replace(self.verdict, combined=new.combined, size=new.extent.size(new.rows))
         study = Investigation(self.check, self.context, scanned, old, seconds)
@@ -104,6 +111,10 @@ class _Pipeline:
                 decision = self._mismatch(scanned, old, study)
             else:
                 decision = Decision(study.otherwise_passing(self._warned(old), capturing=False))
+        if decision.verdict.status == "match":
+            since, scene = changed_since(self.check, self.context, new)
+            family = family_of(self.check, self.context.nodeid, "since") if since else ""
+            decision = Decision(replace(decision.verdict, since=since, family=family), scene=scene)
         if decision.verdict.status == "unstable":
             advice = float_advice(decision.verdict, None, source.rules)
             decision = replace(decision, verdict=replace(decision.verdict, notes=list(advice)))
@@ -123,54 +134,12 @@ class _Pipeline:
             self.verdict = replace(self.verdict, notes=[note])
             return error
 
-    def _scan_with_edges(self, old: Baseline | None, capturing: bool) -> tuple[Scan, float]:
-        """Also returns its seconds. Afterwards the source knows the rows that it gave."""
-        start, bare, earlier = time.monotonic(), self.check.source, self.context.earlier_rows
-        source = bare
-        for known in (earlier, old) if capturing else (old, earlier):
-            source = source.knowing(known) if known and self._is_comparable(known) else source
-        scanned = self._scan(source, None if capturing else old, capturing)
-        seconds, new = time.monotonic() - start, scanned.baseline
-        repeats_earlier = earlier is not None and earlier.rows == new.rows
-        if capturing and old is not None and _keeps_some_edges(new, old) and not repeats_earlier:
-            scanned, source = self._scan(_with_clear_edges(source), None, capturing), bare
-        self.check = replace(self.check, source=source.knowing(scanned.baseline))
-        return scanned, seconds
-
-    def _is_comparable(self, other: Baseline) -> bool:
-        return not conflicts(other, self.check.source.identity(), (*FROM_OUTPUT, "name"))
-
-    def _scan_again(self, source: Source) -> Baseline:
-        with files_of_the_test():
-            return scan(source, self.check.name).baseline
-
     def _gives(self, other: Baseline) -> bool:
         assert self.scanned is not None
         if self.check.source.rules.atol is None:
             return other.rows == self.scanned.baseline.rows
-        return (
-            other.rows
-            == self._scan_again(replace(self.check.source, known=KnownRows((other,)))).rows
-        )
-
-    def _scan(self, source: Source, expected: Baseline | None, capturing: bool) -> Scan:
-        name, store = self.check.name, self.context.store
-        if expected is not None and not self._is_comparable(expected):
-            expected = None
-        draft, combined = None, None
-        if store and (capturing or (expected is not None and not store.has(expected.combined))):
-            draft = Draft(store, source.extent.most_stored)
-        try:
-            with self.context.progress(name, source.extent.unit) as progress, files_of_the_test():
-                deep = self.check.deep
-                scanned = scan(
-                    source, name, expected=expected, draft=draft, keep_all=deep, progress=progress
-                )
-            combined = scanned.baseline.combined
-        finally:
-            if draft is not None:
-                draft.close(combined)
-        return scanned
+        source = replace(self.check.source, known=KnownRows((other,)))
+        return other.rows == scan_again(source, self.check.name).rows
 
     def _capture(self, scanned: Scan, old: Baseline | None, study: Investigation) -> Decision:
         new = self._stamped(scanned.baseline)
@@ -185,6 +154,7 @@ class _Pipeline:
             notes.append(("note", "no hash changed, so the file is untouched"))
         else:
             if old is not None:
+                notes[:0] = what_moved(self.check, self.context, old, scanned)
                 notes += variants.when_replaced(self.path, self.context, new, self._gives)
             try:
                 reading.require_readable(new)
@@ -246,9 +216,11 @@ class _Pipeline:
             changes = []
         factors = ", ".join(cause.factor for cause in verdict.findings.causes) or "cause unknown"
         lines = tuple(line[:400] for line in changes[:12])
-        if _keeps_some_edges(new, old) and not verdict.varies:
+        if keeps_some_edges(new, old) and not verdict.varies:
             with suppress(Aborted):
-                new = self._stamped(self._scan_again(_with_clear_edges(self.check.source)))
+                new = self._stamped(
+                    scan_again(with_clear_edges(self.check.source), self.check.name)
+                )
         new = replace(
             new, proposal=Proposal(old.combined, lines, factors if verdict.varies else None)
         )
@@ -276,16 +248,6 @@ class _Pipeline:
         if self.check.forced:
             label += ", drop mode= from the check and run"
         return label, self.context.command(["--golden-capture"], [])
-
-
-def _keeps_some_edges(new: Baseline, old: Baseline) -> bool:
-    """Whether a file is to be replaced by one that may have edges chosen for other values."""
-    return "atol" in new.identity and new.identity == old.identity and new.rows != old.rows
-
-
-def _with_clear_edges(source: Source) -> Source:
-    """The promise of a tolerance is about the output that a file was made from."""
-    return replace(source, known=replace(source.known, clear=True))
 
 
 class _OtherBaseline(Exception):

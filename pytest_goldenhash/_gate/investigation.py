@@ -14,6 +14,7 @@ from .._result import Verdict
 from .._sources.scan import Scan
 from .._system.fake_files import files_of_the_test
 from . import proof
+from .families import family_of, inherited
 from .model import Check, Context
 
 _SUSPECTS = 16
@@ -42,8 +43,9 @@ class Investigation:
         found = self.reruns.found
         # Whether a factor is tolerated decides the outcome, so the budget must not decide it.
         deciding = bool(self.check.tolerate) and (self.only_elsewhere or not found.causes)
-        findings = self._search(found.suspects, deciding=deciding)
-        verdict = replace(verdict, reruns=found, findings=findings, stressed=self.check.stress)
+        verdict = replace(verdict, reruns=found, stressed=self.check.stress)
+        verdict = self._diagnosed(verdict, found.suspects, deciding=deciding)
+        findings = verdict.findings
         if not verdict.varies:
             return verdict
         moved = next((c.key for c in findings.causes if c.key is not None), None)
@@ -90,14 +92,34 @@ class Investigation:
         with files_of_the_test():
             rerun_here(self.reruns)
         found = self.reruns.found
+        verdict = replace(verdict, reruns=found, stressed=self.check.stress)
         if self.check.source.reads_files and not found.varied:
             # Another process would read the same files, and prove nothing of what wrote them.
             note = "the saved files differ; whether the server repeats itself was not tested"
-            findings = Findings(notes=(note,))
+            verdict = replace(verdict, findings=Findings(notes=(note,)))
         else:
-            findings = self._search(list(dict.fromkeys([*found.suspects, *keys])))
-        verdict = replace(verdict, reruns=found, findings=findings, stressed=self.check.stress)
-        return replace(verdict, next_step=self._next_step(findings))
+            verdict = self._diagnosed(verdict, list(dict.fromkeys([*found.suspects, *keys])))
+        return replace(verdict, next_step=self._next_step(verdict.findings))
+
+    def _diagnosed(
+        self, verdict: Verdict, suspects: Sequence[Key], deciding: bool = False
+    ) -> Verdict:
+        found, families = self.reruns.found, self.context.families
+        factors = [cause.factor for cause in found.causes]
+        symptoms = verdict.status == "mismatch", found.varied, self.only_elsewhere, factors
+        family = family_of(self.check, self.context.nodeid, *symptoms)
+        first = families.get(family)
+        is_retry = first is not None and first.path == verdict.path
+        if first is None or is_retry or deciding or self.check.stress:
+            verdict = replace(verdict, findings=self._search(suspects, deciding=deciding))
+            families.setdefault(family, verdict)
+        else:
+            verdict = replace(
+                verdict, findings=inherited(first, Findings(found.causes)), follows=True
+            )
+        if self.check.stress or deciding:  # Each was searched, and may have its own cause.
+            family += repr([(cause.factor, cause.sites) for cause in verdict.findings.causes])
+        return replace(verdict, family=family)
 
     def _next_step(self, findings: Findings) -> tuple[str, str]:
         found = findings.causes or self.check.stress

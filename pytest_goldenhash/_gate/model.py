@@ -13,6 +13,7 @@ from .._baseline.reading import read
 from .._baseline.store import Store
 from .._diagnosis.model import Command, RunChild
 from .._report.progress import Meter
+from .._result import Verdict
 from .._sources.edges import KnownRows
 from .._sources.source import Output, Source
 
@@ -25,6 +26,7 @@ class Check:
     name: str
     relative: str  # The baseline, below the golden folder.
     mode: str
+    is_named: bool = False  # The test gave the name.
     forced: bool = False  # The test itself gave the mode, so no option can change it.
     format: str | None = None
     pack: Path | None = None
@@ -107,6 +109,12 @@ class Context:
     quote: Callable[[Sequence[str]], str] = " ".join
     revision: str | None = None  # From --goldenhash-against.
     regenerate: Callable[[Sequence[Key]], Mapping[Key, bytes]] = lambda keys: {}  # At `revision`.
+    # The baseline that `revision` holds, if it has one that is not today's file.
+    at_revision: Callable[[], Baseline | None] = lambda: None
+    captured_in: Callable[[], str | None] = lambda: None  # The commit that last changed the file.
+    families: dict[str, Verdict] = field(
+        default_factory=dict
+    )  # The first of each, in this process.
     namesakes: Callable[[Path], Sequence[str]] = lambda path: ()
     golden_above: Path | None = None  # One that pytest would use if it were run from further up.
     pending: Baseline | None = None  # Captured earlier in this run, and not yet written.

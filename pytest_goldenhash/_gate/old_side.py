@@ -21,6 +21,7 @@ from .._sources.source import Source
 from .model import Check, Context
 
 _LATER = 40  # Differing keys, past those of the diff, that show whether noise grows.
+_UNTRACKED = "the copy has no untracked files; the ini key goldenhash_setup can build them"
 
 
 @dataclass(frozen=True)
@@ -41,20 +42,12 @@ def old_side(
     later = [key for key in later[-_LATER:] if old.has_content(key)]
     packed = _stored(source, context.store, old, [*keys, *later])
     notes = []
-    if (lacking := [key for key in keys if key not in packed]) and context.revision is not None:
-        try:
-            made = context.regenerate(lacking := [*lacking, *later])
-            packed |= {k: made[k] for k in lacking if _genuine(source, old, k, made.get(k, b""))}
-            reason = "it gives other hashes than the baseline's (or the new code shadows it)"
-        except ChildError as error:
-            reason = str(error)
-        if not packed.keys() >= set(keys):
-            notes.append(("old side", f"not to be had from {context.revision}: {reason}"))
-    elif lacking:
-        command = context.command(["--goldenhash-against=HEAD"], [])
-        some = "not in the local store" if not packed else "only partly in the local store"
-        notes += [("old side", f"{some}; to regenerate it from git and see what changed:")]
-        notes += [("old side", command)]
+    if lacking := [key for key in keys if key not in packed]:
+        notes = _regenerate(check, context, old, [*lacking, *later], packed, needed=lacking)
+    near = next((key for key in later if key in packed), None)
+    if near is not None and not packed.keys() & set(keys):
+        shown = f"the values are those of {extent.describe(near)}, the nearest that the store has"
+        keys, notes = [near], [("note", shown), *notes]
 
     def changes(chosen: Sequence[Key]) -> Diff:
         diff = Diff()
@@ -92,9 +85,39 @@ def old_side(
         None,
         first,
         atol=source.rules.atol,
+        changes=diff.sample,
     )
     scene = source.scene(scene, keys[0], scanned.layout)
     return OldSide(diff if diff.layers else None, scene, notes, noise)
+
+
+def _regenerate(
+    check: Check,
+    context: Context,
+    old: Baseline,
+    keys: Sequence[Key],
+    packed: dict[Key, bytes],
+    needed: Sequence[Key],
+) -> list[Row]:
+    """Add to `packed` what git can give. Returns what to tell the user, if that is not enough."""
+    if context.revision is None:
+        why = "only partly in the local store" if packed else "not in the local store"
+    else:
+        try:
+            made = context.regenerate(keys)
+            packed |= {k: made[k] for k in keys if _genuine(check.source, old, k, made.get(k, b""))}
+            reason = "it gives other hashes than the baseline's (or the new code shadows it)"
+        except ChildError as error:
+            reason = str(error)
+        if packed.keys() >= set(needed):
+            return []
+        why = f"not to be had from {context.revision}: {reason}"
+    rows = [] if context.revision is None else [why, _UNTRACKED]
+    if (commit := context.captured_in()) not in (None, context.revision):
+        lead = "" if rows else f"{why}; "
+        rows.append(f"{lead}to regenerate it from git and see what changed:")
+        rows.append(context.command([f"--goldenhash-against={commit}"], []))
+    return [("old side", row) for row in rows or [why]]
 
 
 def _stored(
@@ -125,5 +148,7 @@ def two_runs(source: Source, reruns: Reruns) -> Scene | None:
     place = source.window(key)[key]
     one, other = ({place: source.layers(view(side.content or b""))} for side in reruns.sides)
     scene = Scene(source.captions, frozenset([place]), one, other, None, diff.sample[0])
-    scene = replace(scene, atol=source.rules.atol, sides=("One run", "Another"))
+    scene = replace(
+        scene, atol=source.rules.atol, changes=diff.sample, sides=("One run", "Another")
+    )
     return source.scene(scene, key, reruns.scanned.layout)

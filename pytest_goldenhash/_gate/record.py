@@ -35,9 +35,9 @@ def record_of(decision: Decision, check: Check, context: Context, ordinal: int) 
             record.dumps = Dumps(
                 ".deep-verify" if differs else ".deep", scanned.layout.min_y, chunks
             )
-    if scanned is not None and differs:
+    if scanned is not None and (differs or verdict.since):
         try:
-            record.files |= _diagnosis(decision, check, scanned)
+            record.files |= _diagnosis(decision, check, scanned) if differs else {}
             if decision.scene is not None:
                 from .._report.pictures import pictures
 

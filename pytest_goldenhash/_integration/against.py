@@ -10,6 +10,9 @@ from pathlib import Path
 
 from .._diagnosis.model import ChildError
 from .._system.cleanup import temporary_folder
+from .git import git, tree_of
+
+_SETUP_SECONDS = 1800
 
 
 @dataclass(frozen=True)
@@ -42,26 +45,34 @@ class Checkout:
 
 
 @contextmanager
-def checked_out(inside: Path, revision: str) -> Iterator[Checkout]:
-    top = Path(_git(inside, "rev-parse", "--show-toplevel"))
-    try:
-        tree = _git(top, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
-    except ChildError:
-        raise ChildError("git knows no such revision (a shallow clone may lack it)") from None
+def checked_out(inside: Path, revision: str, setup: str) -> Iterator[Checkout]:
+    top, tree = Path(git(inside, "rev-parse", "--show-toplevel")), tree_of(inside, revision)
     with temporary_folder() as folder:
         # An index of our own; and not `git archive`, which leaves out export-ignore files.
         index, copy = str(folder / "index"), folder.resolve() / top.name
-        _git(top, "-c", "core.splitIndex=false", "read-tree", tree, index=index)
-        _git(top, "checkout-index", "--all", f"--prefix={copy.as_posix()}/", index=index)
-        yield Checkout(top, copy)
+        git(top, "-c", "core.splitIndex=false", "read-tree", tree, index=index)
+        git(top, "checkout-index", "--all", f"--prefix={copy.as_posix()}/", index=index)
+        checkout = Checkout(top, copy)
+        if setup:
+            _set_up(setup, checkout.folder(inside))
+        yield checkout
 
 
-def _git(cwd: Path, *args: str, index: str | None = None) -> str:
-    env = {**os.environ, "GIT_INDEX_FILE": index} if index else None
+def _set_up(command: str, folder: Path) -> None:
+    """It is the user's own line from the ini file, so it gets a shell."""
     try:
-        done = subprocess.run(["git", *args], cwd=cwd, env=env, capture_output=True, check=False)
-    except OSError as error:
-        raise ChildError(f"git could not be run: {error.strerror}") from None
+        done = subprocess.run(
+            command,
+            shell=True,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=_SETUP_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise ChildError(f"goldenhash_setup took over {_SETUP_SECONDS} s") from None
     if done.returncode:
-        raise ChildError("git: " + os.fsdecode(done.stderr).strip().partition("\n")[0])
-    return os.fsdecode(done.stdout).rstrip("\r\n")
+        last = done.stdout.decode(errors="replace").strip().rpartition("\n")[2][:200]
+        raise ChildError(f"goldenhash_setup exited with {done.returncode}: {last}")

@@ -6,8 +6,10 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
+from .._gate.model import shown_from
 from .._record import CheckRecord, expand
 from .._report import text
+from .state import RunState
 
 _MAX_EMBEDDED = 8 << 20  # Squeezed. A larger file is left on disk only.
 
@@ -39,8 +41,9 @@ def to_html(config: pytest.Config, report: pytest.TestReport, record: CheckRecor
     vars(report)["extras"] = [*getattr(report, "extras", ()), *added]
 
 
-def to_junit(config: pytest.Config, report: pytest.TestReport, paths: Sequence[Path]) -> None:
+def to_junit(state: RunState, report: pytest.TestReport, paths: Sequence[Path]) -> None:
     """JUnit takes its output from the teardown report, or else from the failing one."""
+    config = state.config
     if not paths or not getattr(config.option, "xmlpath", None):
         return
     if config.getini("junit_logging") not in ("system-out", "out-err", "all"):
@@ -48,6 +51,9 @@ def to_junit(config: pytest.Config, report: pytest.TestReport, paths: Sequence[P
     if report.when == "teardown" if config.getini("junit_log_passing_tests") else report.failed:
         # GitLab shows only the first, so pictures lead.
         ordered = sorted(paths, key=lambda path: path.suffix != ".png")
+        # It also wants them from the project's folder, where Jenkins wants them absolute.
+        if project := state.environ.get("GITLAB_CI") and state.environ.get("CI_PROJECT_DIR"):
+            ordered = [Path(shown_from(path, Path(project))) for path in ordered]
         lines = "".join(f"\n[[ATTACHMENT|{path}]]" for path in ordered)
         report.sections.append(("Captured stdout goldenhash", lines + "\n"))
 

@@ -18,9 +18,11 @@ from .._gate.model import Budget, Check, Context
 from .._gate.record import record_of
 from .._record import CheckRecord, expand
 from .._report.progress import Meter
+from .._result import Verdict
 from . import attachments, commands
 from .child_run import CHILD_RUN
 from .children import Children, Target
+from .git import Revision, last_change
 from .second_process import Repeater, SecondProcess
 from .state import STATE, RunState, plain_id
 
@@ -41,6 +43,9 @@ class Checker:
         self.children = Children(state)
         self.second_process = SecondProcess(state)
         self.config.add_cleanup(self.second_process.close)
+        against = state.settings.against
+        self.revision = Revision(self.places.root, self.places.golden, against) if against else None
+        self.families: dict[str, Verdict] = {}
         self.namesakes = files.Namesakes()
         child = self.config.stash.get(CHILD_RUN, None)
         self._rows: dict[str, str] = dict(child.orders.get("rows", {})) if child else {}
@@ -78,6 +83,9 @@ class Checker:
             progress=self._progress,
             revision=self.state.settings.against,
             regenerate=partial(self.children.regenerate, target, check),
+            at_revision=lambda: self.revision.baseline(check.relative) if self.revision else None,
+            captured_in=partial(last_change, self.places.golden / check.relative),
+            families=self.families,
             namesakes=self.namesakes.of,
             golden_above=self.golden_above,
             pending=self.state.pending.get(check.relative),

@@ -20,6 +20,7 @@ CHILD_RUN: "pytest.StashKey[ChildRun]" = pytest.StashKey()
 _OFF = [
     *("xmlpath", "htmlpath", "allure_report_dir", "clean_alluredir", "report_log", "json_report"),
     *("goldenhash_json", "goldenhash_report", "goldenhash_workers", "goldenhash_prune"),
+    "goldenhash_stale",
     *("lf", "failedfirst", "newfirst", "stepwise", "stepwise_skip", "stepwise_reset", "maxfail"),
     *("usepdb", "trace", "looponfail", "pastebin", "maxprocesses", "distload"),
 ]

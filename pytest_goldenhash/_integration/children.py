@@ -5,7 +5,9 @@ import json
 import os
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from .._baseline.naming import split_nodeid
 from .._diagnosis.factor import Variables
 from .._diagnosis.model import ChildError
 from .._gate.model import Check
+from .against import Checkout, checked_out
 from .child_process import ChildProcess
 from .state import RunState
 
@@ -61,20 +64,32 @@ class Children:
 
     def regenerate(self, target: Target, check: Check, keys: Sequence[Key]) -> dict[Key, bytes]:
         """The packed content of `keys`, as the revision of --goldenhash-against makes it."""
-        from .against import checked_out
-
-        assert self.state.settings.against is not None
-        with checked_out(self.config.rootpath, self.state.settings.against) as old:
-            if not os.path.exists(file := old.move(target.file)):
-                raise ChildError("the test's file does not exist there")
-            orders = {"tests": [target.nodeid], "files": [file]}
-            wanted = {"contents": keys, "in_order": "order" in check.tolerate}
-            typed, env = self.config.invocation_params, {"PYTHONPATH": old.python_path()}
-            args = [old.move(str(arg)) for arg in typed.args]
-            child = self._start(orders, env, args, old.folder(typed.dir))
-            request = {"target": vars(target), "tests": [target.nodeid], **wanted}
-            answer = self._ask_once(child, request, _REGENERATE_SECONDS)
+        old = self._checkout
+        if isinstance(old, ChildError):
+            raise old
+        if not os.path.exists(file := old.move(target.file)):
+            raise ChildError("the test's file does not exist there")
+        orders = {"tests": [target.nodeid], "files": [file]}
+        wanted = {"contents": keys, "in_order": "order" in check.tolerate}
+        typed, env = self.config.invocation_params, {"PYTHONPATH": old.python_path()}
+        args = [old.move(str(arg)) for arg in typed.args]
+        child = self._start(orders, env, args, old.folder(typed.dir))
+        request = {"target": vars(target), "tests": [target.nodeid], **wanted}
+        answer = self._ask_once(child, request, _REGENERATE_SECONDS)
         return {tuple(key): base64.b64decode(content) for key, _, content in answer["contents"]}
+
+    @cached_property
+    def _checkout(self) -> Checkout | ChildError:
+        """One copy serves the whole run."""
+        settings, stack = self.state.settings, ExitStack()
+        self.config.add_cleanup(stack.close)
+        assert settings.against is not None
+        try:
+            return stack.enter_context(
+                checked_out(self.config.rootpath, settings.against, settings.setup)
+            )
+        except ChildError as error:
+            return error
 
     def run_tests(self, orders: Mapping[str, Any], env: Variables) -> dict[str, Any]:
         """What became of each test, in a run like the user's own."""

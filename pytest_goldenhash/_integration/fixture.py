@@ -118,6 +118,7 @@ class GoldenHash:
             name,
             relative,
             arguments.choice("mode", options["mode"], get_args(Mode)) or self._settings.mode,
+            is_named=options["name"] is not None,
             forced=options["mode"] is not None,
             format=arguments.format_of(options.get("format"), source),
             pack=arguments.pack_of(options.get("pack")),

@@ -66,7 +66,9 @@ class Hooks:
         self.state.forget_captures(item.nodeid)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, Any]:
         report = yield
         if self.state.narrowed and not self.state.controller:
             report.goldenhash_narrowed = True  # The controller sees no deselection itself.
@@ -75,6 +77,8 @@ class Hooks:
         if self.state.has_checked:
             report.goldenhash_attempt = self.state.attempt
             report.goldenhash_records = self.state.unsent[:]
+            if call.excinfo is not None and call.excinfo.typename == "GoldenHashFailure":
+                report.goldenhash_raised = True
             if not report.passed:
                 self.state.forget_captures(item.nodeid)
         return report
@@ -114,18 +118,27 @@ class Hooks:
                 with real_files():
                     self._ledger.settle(session, whole=False)
             raise
-        if self._writes_files() and (self._ledger or self.state.settings.prune):
+        settings = self.state.settings
+        if self._writes_files() and (self._ledger or settings.prune or settings.stale_fails):
             self.ledger.settle(session, whole=True)
         return result
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         settings = self.state.settings
-        if self._writes_files() and (settings.json or settings.report or self._ledger):
+        if self._writes_files() and (settings.json or settings.reports or self._ledger):
             with real_files():
                 self.ledger.finish()
             # Another plugin may have made something else of the reports that we logged.
             if self.ledger.failed_late and session.exitstatus == pytest.ExitCode.OK:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_terminal_summary")
+    def pytest_before_the_failures(self, terminalreporter: Any) -> Generator[None, None, None]:
+        if self._ledger is not None:
+            from .summary import shorten_failures
+
+            shorten_failures(self._ledger, terminalreporter)
+        return (yield)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._ledger is not None or self.state.notes:

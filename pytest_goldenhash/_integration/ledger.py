@@ -7,17 +7,19 @@ from pathlib import Path
 
 import pytest
 
-from .._baseline.extent import Row
+from .._baseline.extent import Row, count
 from .._baseline.files import write_atomically
 from .._baseline.reading import Corrupt, read
+from .._diagnosis.model import ChildError
 from .._gate.record import fingerprint
 from .._record import CheckRecord, expand
 from .._report import machine
 from .._report.text import layout
 from .._report.text import report as text_of
-from .._result import Status
+from .._result import Status, Turnover
 from . import attachments, commands, stale
 from .attempts import Attempt, Attempts, Location, Test
+from .git import Revision
 from .leftovers import Leftovers
 from .state import RunState
 
@@ -29,6 +31,7 @@ class Ledger:
         self.leftovers = Leftovers(state.settings.artifacts)
         self.attempts = Attempts()
         self.failed_late = False
+        self.turnover: Turnover | None = None
 
     def standing(self) -> list[tuple[Attempt, CheckRecord]]:
         """Every check's last attempt, in an order that does not depend on the workers."""
@@ -39,7 +42,7 @@ class Ledger:
         for attempt, record in self.attempts.note(report, test, outcome):
             self._take(record, attempt, report)
         if attempt_now := self.attempts.latest.get(test):
-            attachments.to_junit(self.config, report, attempt_now.paths)
+            attachments.to_junit(self.state, report, attempt_now.paths)
 
     def settle(self, session: pytest.Session, *, whole: bool) -> None:
         """Once the tests have run: judge what only the whole run shows, then write baselines."""
@@ -49,7 +52,15 @@ class Ledger:
                 self.failed_late = True
                 fail_late(self.config, record.nodeid, attempt.location, text_of(record.verdict))
         records = [record for attempt in self.attempts.all for record in attempt.records]
-        self.state.notes += stale.review(self.state, session, records, self.leftovers, whole=whole)
+        lines, left = stale.review(self.state, session, records, self.leftovers, whole=whole)
+        self.state.notes += lines
+        if left and self.state.settings.stale_fails:
+            self.failed_late = True
+            text = layout(
+                f"STALE: no test uses {count(len(left), 'baseline')}",
+                [("", line) for line in lines],
+            )
+            fail_late(self.config, f"{left[0]}::stale", (left[0], None, "stale baselines"), text)
 
     def finish(self) -> None:
         for _, record in self.standing():
@@ -58,15 +69,25 @@ class Ledger:
                 self._overrule(record, "aborted", f"nothing is captured: {why}")
         self.leftovers.tidy()
         records, settings = [record for _, record in self.standing()], self.state.settings
+        self.turnover = self._turnover()
         if settings.json is not None:
-            self._publish(settings.json, machine.json_file(records))
-        if settings.report is not None:
+            self._publish(settings.json, machine.json_file(records, self.turnover))
+        for is_markdown, path in settings.reports.items():
+            from .._report.markdown import markdown
             from .._report.page import page
 
-            pages = map(page, [records])
-            self._publish(
-                settings.report, (text.encode(errors="backslashreplace") for text in pages)
-            )
+            texts = map(markdown if is_markdown else page, [records], [self.turnover])
+            self._publish(path, (text.encode(errors="backslashreplace") for text in texts))
+
+    def _turnover(self) -> Turnover | None:
+        if (name := self.state.settings.against) is None:
+            return None
+        try:
+            found = Revision(self.places.root, self.places.golden, name).new_and_deleted()
+        except ChildError as error:
+            return Turnover(name, problem=str(error))
+        new, deleted = ([self.places.portable(self.places.golden / p) for p in ps] for ps in found)
+        return Turnover(name, new, deleted)
 
     def _publish(self, path: Path, blocks: Iterable[bytes]) -> None:
         try:

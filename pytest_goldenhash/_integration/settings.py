@@ -23,9 +23,17 @@ class Settings:
         self.artifacts = _path(config, "artifacts", ini=True) or self.golden
         self.store = _path(config, "store", ini=True)
         self.json = _path(config, "json")
-        self.report = _path(config, "report")
+        # The last of each kind counts.
+        named = (
+            _absolute(config.invocation_params.dir, text)
+            for text in option.goldenhash_report or ()
+            if text
+        )
+        self.reports = {path.suffix.lower() == ".md": path for path in named}  # By "is Markdown".
         self.budget = _seconds(option.goldenhash_budget or _budget_key(config) or "30")
-        self.against: str | None = option.goldenhash_against
+        self.against: str | None = option.goldenhash_against or None
+        self.setup: str = _key(config, "goldenhash_setup")
+        self.stale_fails: bool = option.goldenhash_stale == "fail"
         self.deep: bool = option.goldenhash_deep
         self.stress: bool = option.goldenhash_stress
         self.prune: bool = option.goldenhash_prune
@@ -36,7 +44,11 @@ def _path(config: pytest.Config, name: str, *, ini: bool = False) -> Path | None
     base, text = config.invocation_params.dir, getattr(config.option, f"goldenhash_{name}", None)
     if not text and ini:
         base, text = config.rootpath, _key(config, f"goldenhash_{name}")
-    return Path(os.path.abspath(base / os.path.expanduser(text))) if text else None
+    return _absolute(base, text) if text else None
+
+
+def _absolute(base: Path, text: str) -> Path:
+    return Path(os.path.abspath(base / os.path.expanduser(text)))
 
 
 def _budget_key(config: pytest.Config) -> str:

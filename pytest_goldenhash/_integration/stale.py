@@ -35,15 +35,17 @@ def review(
     leftovers: Leftovers,
     *,
     whole: bool,
-) -> list[str]:
-    """Lines for the summary. With --goldenhash-prune, deletes what is proven stale."""
+) -> tuple[list[str], list[str]]:
+    """Lines for the summary, and the files proven stale. --goldenhash-prune deletes those."""
     places = commands.places(state)
     if why := _incomplete(state, session) if whole else "the run stopped early":
-        return [f"nothing was pruned: {why}"] if state.settings.prune else []
+        asked = {"nothing was pruned": state.settings.prune}
+        asked["stale baselines were not looked for"] = state.settings.stale_fails
+        return [f"{what}: {why}" for what in asked if asked[what]], []
     used = {naming.without_variant(str(record.relative).lower()) for record in records}
     missing = {r.verdict.combined: r.baseline for r in records if r.verdict.status == "missing"}
     evidence = _Evidence(state, records, failed=bool(session.testsfailed))
-    lines, unused, deletable = [], [], 0
+    lines, unused, deletable = [], [], []
     for path in sorted(places.golden.rglob(f"*{naming.SUFFIX}")):
         relative = path.relative_to(places.golden).as_posix().lower()
         if naming.without_variant(relative) in used or not path.is_file():
@@ -60,14 +62,14 @@ def review(
             lines.append(_prune(places, leftovers, path))
         else:
             unused.append(f"unused {shown}" + (f" (kept: {doubt})" if doubt else " (stale)"))
-            deletable += doubt is None
+            deletable += [shown] if doubt is None else []
     if len(unused) > _MAX_LISTED and state.config.get_verbosity() <= 0:
         unused[_MAX_LISTED:] = [f"and {len(unused) - _MAX_LISTED:,} more unused (-v lists them)"]
     if deletable:
         command = commands.pytest_command(state.config, None, ["--goldenhash-prune"], [])
         unused.append(f"to delete the stale ones: {command}")
     nothing = ["nothing was pruned: every baseline is in use"] if state.settings.prune else []
-    return [*lines, *unused] or nothing
+    return [*lines, *unused] or nothing, deletable
 
 
 def _prune(places: Places, leftovers: Leftovers, path: Path) -> str:

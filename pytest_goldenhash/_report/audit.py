@@ -7,6 +7,7 @@ from itertools import groupby
 
 from .._audit.catalog import HAZARDS
 from .._audit.model import Audit, Finding, Rule
+from .markdown_parts import code, fenced, visible
 
 
 def as_json(audit: Audit) -> str:
@@ -27,7 +28,7 @@ def as_markdown(audit: Audit) -> str:
         "Warnings": list(_warnings(warnings)),
         "Patterns verified clean": list(_clean(audit)),
         "Recommendations": list(_recommendations(audit.findings)),
-        "Files analysed": ["\n".join(f"- {_code(path)}" for path in audit.files)],
+        "Files analysed": ["\n".join(f"- {code(path)}" for path in audit.files)],
     }
     blocks = ["# Determinism audit"]
     for title, content in sections.items():
@@ -46,6 +47,8 @@ def _summary(audit: Audit, critical: int, warnings: int) -> str:
     lines.append(f"- Issues found: {critical + warnings} ({_tally(critical, warnings)})")
     if audit.silenced:
         lines.append(f"- Silenced by comments: {len(audit.silenced)}")
+    if audit.ignored:
+        lines.append(f"- Rules left out: {', '.join(map(code, audit.ignored))}")
     return "\n".join(lines)
 
 
@@ -58,7 +61,12 @@ def _critical(finding: Finding) -> Iterator[str]:
     yield _prose(finding.message)
     yield _advice(finding.rule)
     if finding.after:
-        yield from ("Before:", _fenced(finding.before), "After:", _fenced(finding.after))
+        yield from (
+            "Before:",
+            fenced(finding.before, "python"),
+            "After:",
+            fenced(finding.after, "python"),
+        )
 
 
 def _warnings(findings: Sequence[Finding]) -> Iterator[str]:
@@ -76,7 +84,11 @@ def _clean(audit: Audit) -> Iterator[str]:
         yield "Only in the files that were analysed:"
     found = {finding.rule for finding in audit.findings + audit.silenced}
     checked = [rule for rule in HAZARDS if audit.has_steps or rule.category != "external-state"]
-    yield "\n".join(f"- {rule.clean} (`{rule.name}`)" for rule in checked if rule not in found)
+    yield "\n".join(
+        f"- {rule.clean} (`{rule.name}`)"
+        for rule in checked
+        if rule not in found and rule.name not in audit.ignored
+    )
     if not audit.has_steps:
         yield "External state was not checked: no function is named as a step, such as `step`."
 
@@ -101,30 +113,10 @@ def _advice(rule: Rule) -> str:
 
 
 def _site(finding: Finding) -> str:
-    return _code(f"{finding.path}:{finding.line}")
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
-
-
-def _ticks(text: str, least: int) -> str:
-    """More backticks than any run in the text, so that it cannot close its own quotation."""
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def _code(text: str) -> str:
-    ticks = _ticks(text, 1)
-    pad = " " if len(ticks) > 1 else ""
-    return f"{ticks}{pad}{_printable(text)}{pad}{ticks}"
-
-
-def _fenced(text: str) -> str:
-    ticks = _ticks(text, 3)
-    return "\n".join([f"{ticks}python", *map(_printable, text.split("\n")), ticks])
+    return code(f"{finding.path}:{finding.line}")
 
 
 def _prose(message: str) -> str:
     """Keep a message's quoted source as code, and escape any markup in the rest."""
     quoted_or_markup = r"(?<!`)(`[^`]+`)(?!`)|([\\`*_\[\]<>&~])"
-    return re.sub(quoted_or_markup, lambda match: match[1] or "\\" + match[2], _printable(message))
+    return re.sub(quoted_or_markup, lambda match: match[1] or "\\" + match[2], visible(message))

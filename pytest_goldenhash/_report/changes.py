@@ -14,7 +14,7 @@ def sample_lines(diff: Diff, most: int, link: str = "->") -> list[str]:
     lines = [
         f"{c.place}{' ' if c.in_world else ':'} {c.shown[0]} {link} {c.shown[1]}" for c in shown
     ]
-    if rest := sum(tally.count for tally in diff.layers.values()) - len(shown):
+    if rest := sum(tally.count + len(tally.rebuilt) for tally in diff.layers.values()) - len(shown):
         lines[-1] += f", and {rest:,} more"
     return lines
 
@@ -35,7 +35,9 @@ def diff_rows(diff: Diff, most: int = 4) -> Iterator[Row]:
 
 
 def _tally_lines(layer: str, tally: Tally, most: int) -> Iterator[str]:
-    if tally.of_cells:
+    if tally.rebuilt and tally.of_cells:
+        yield f"{layer}: another type or shape, so its cells are not compared"
+    if tally.of_cells and tally.count:
         box = f" within {point(tally.box[0])} to {point(tally.box[1])}" if tally.box else ""
         yield f"{layer}: {count(tally.count, 'cell')}{box}"
     common = sorted(

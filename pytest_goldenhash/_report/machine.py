@@ -1,15 +1,16 @@
 """Results for machines: the JSON file and GitHub annotations."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .._changes.diff import Change
 from .._record import CheckRecord
-from .._result import Verdict
-from .text import report, title
+from .._result import Since, Turnover, Verdict
+from .text import body, headline, title
 
 MAX_CHANGES = 50
+_MAX_ANNOTATION = 4096
 
 
 def entry(record: CheckRecord) -> dict[str, Any]:
@@ -32,20 +33,35 @@ def entry(record: CheckRecord) -> dict[str, Any]:
             for c in verdict.findings.causes
         ],
         "leads": verdict.findings.leads,
+        "changed_since": verdict.since and _since(verdict, verdict.since),
         "artifacts": record.artifacts,
     }
 
 
-def json_file(records: Iterable[CheckRecord]) -> Iterable[bytes]:
+def _since(verdict: Verdict, since: Since) -> dict[str, Any]:
+    keys = since.comparison.keys if since.comparison else []
+    changes = since.diff.sample[:MAX_CHANGES] if since.diff else []
+    where: dict[str, Any] = {"chunks": [], "tick": None} | verdict.extent.json_fields(keys)
+    return {"revision": since.revision, **where, "changes": list(map(_change, changes))}
+
+
+def json_file(records: Iterable[CheckRecord], turnover: Turnover | None = None) -> Iterable[bytes]:
     """One check to a line, which keeps a long list of chunks from taking four lines for each."""
     yield b'{"version": 1, "checks": ['
     for index, record in enumerate(records):
         yield (b",\n" if index else b"\n") + json.dumps(entry(record)).encode()
-    yield b"\n]}\n"
+    yield b"\n]"
+    if turnover is not None and not turnover.problem:
+        files = {"new": turnover.new, "deleted": turnover.deleted}
+        yield b', "baselines": ' + json.dumps(files).encode()
+    yield b"}\n"
 
 
-def annotation(verdict: Verdict, file: str, line: int | None) -> str:
-    """A GitHub workflow command. Its escapes keep users' text from starting another."""
+def annotation(verdict: Verdict, file: str, line: int | None, more: Sequence[str] = ()) -> str:
+    """A GitHub workflow command. Its escapes keep users' text from starting another.
+
+    Lines are left out until GitHub will show it whole: first of `more`, then before the next step.
+    """
 
     def data(value: str) -> str:
         return value.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
@@ -56,7 +72,17 @@ def annotation(verdict: Verdict, file: str, line: int | None) -> str:
         for key, value in properties.items()
         if value is not None
     )
-    return f"::error {listed}::{data(report(verdict))}"
+    lines, extra = [headline(verdict), *body(verdict)], list(more)
+    cut: list[str] = []
+    while len(message := data("\n".join([*lines, *extra, *cut]))) > _MAX_ANNOTATION:
+        cut = ["(the log has the rest)"]
+        if extra:
+            extra.pop()
+        elif len(lines) > 1:
+            del lines[max(1, len(lines) - 2)]
+        else:
+            lines[0] = lines[0][:1000]
+    return f"::error {listed}::{message}"
 
 
 def _change(change: Change) -> dict[str, Any]:

@@ -43,8 +43,8 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[Child]]) -> Element:
     return tag("table", head, body)
 
 
-def chunk_map(region: Region, chunks: Sequence[Key], whole: bool) -> Element:
-    """The region, with `chunks` filled in. Unless `whole`, the others were not all compared."""
+def chunk_map(region: Region, chunks: Sequence[Key], meaning: str) -> Element:
+    """The region, with `chunks` filled in."""
     low, side = [at - region.radius for at in region.center], 2 * region.radius + 1
     scale = -(-side // _MAX_SQUARES)
     squares = -(-side // scale)
@@ -71,7 +71,7 @@ def chunk_map(region: Region, chunks: Sequence[Key], whole: bool) -> Element:
     )
     listed = " ".join(map(point, chunks[:_MAX_LISTED]))
     caption = [
-        f"Filled: {'differs from the baseline' if whole else 'seen to differ'} ({summary}).",
+        f"Filled: {meaning} ({summary}).",
         f"Chunk x runs from {low[0]} to {low[0] + side - 1} across,",
         f"and z from {low[1]} to {low[1] + side - 1} down.",
         *([f"A square is {scale} by {scale} chunks, filled if any is."] if scale > 1 else []),

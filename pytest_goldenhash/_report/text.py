@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from .._baseline.extent import Row
+from .._baseline.extent import Row, count
 from .._diagnosis.factor import Cause
 from .._diagnosis.repeatability import Repeat
-from .._result import Verdict
+from .._record import CheckRecord
+from .._result import Since, Turnover, Verdict
 from .changes import diff_rows, sample_lines
 
 _LINE = 400
@@ -49,6 +50,44 @@ def title(verdict: Verdict) -> str:
 
 def headline(verdict: Verdict) -> str:
     return printable(f"{title(verdict)}: {outcome(verdict)}", _HEADLINE)
+
+
+def brief(verdict: Verdict) -> str:
+    """One line that tells it from other checks of its name."""
+    line = headline(verdict)
+    if verdict.since is not None:
+        line = f"{title(verdict)}: {change(verdict, verdict.since)}"
+    return f"{line}  [{printable(verdict.place)}]" if verdict.place else line
+
+
+def change(verdict: Verdict, since: Since) -> str:
+    moved = (
+        verdict.extent.headline(since.comparison)
+        if since.comparison
+        else "the two baselines cannot be compared"
+    )
+    return printable(f"changed since {since.revision}: {moved}")
+
+
+def tally(records: Sequence[CheckRecord]) -> str:
+    """The outcome of a run."""
+    if not records:
+        return "no checks ran"
+    total, failed = count(len(records), "check"), sum(not r.verdict.passed for r in records)
+    changed = sum(record.verdict.since is not None for record in records)
+    said = f"{failed:,} of {total} failed" if failed else f"{total} passed"
+    return f"{said}, {changed:,} with a changed baseline" if changed else said
+
+
+def turnover_lines(turnover: Turnover | None, most: int) -> Iterator[str]:
+    if turnover is None:
+        return
+    if turnover.problem:
+        yield printable(f"nothing was compared with {turnover.revision}: {turnover.problem}")
+    for what, paths in (("new", turnover.new), ("deleted", turnover.deleted)):
+        yield from (printable(f"{what} since {turnover.revision}: {p}") for p in paths[:most])
+        if len(paths) > most:
+            yield f"and {len(paths) - most:,} more {what}"
 
 
 def outcome(verdict: Verdict) -> str:
@@ -95,6 +134,11 @@ def _rows(verdict: Verdict) -> Iterator[Row]:
         yield from (("fields", ", ".join(f)) for f in [verdict.reruns.fields] if f)
     if verdict.diff is not None:
         yield from diff_rows(verdict.diff)
+    if (since := verdict.since) is not None:
+        yield "", change(verdict, since)
+        yield from verdict.extent.where(since.comparison) if since.comparison else ()
+        yield from diff_rows(since.diff) if since.diff else ()
+        yield from since.notes
     lines = verdict.details.rstrip().splitlines()
     if len(lines) > _TRACEBACK:
         lines[_TRACEBACK // 4 : -3 * _TRACEBACK // 4] = ["  ..."]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 
 from .._baseline.extent import Extent, Key
 from .._baseline.model import Baseline, escape
@@ -11,7 +12,7 @@ from .._hashing.rules import Seen
 from .layers import describe_layout, layout_identity
 from .source import Aborted, Instance, Layout, Output, Source, always
 
-_SPREAD = 32
+_SPREAD, _NEAR = 32, 3
 Progress = Callable[[int, int], None]
 
 
@@ -34,8 +35,13 @@ def scan(
     draft: Draft | None = None,
     keep_all: bool = False,
     progress: Progress | None = None,
+    stored: Callable[[], Sequence[Key]] = tuple,
+    ask_again: bool = True,
 ) -> Scan:
-    """Keeps the content that differs from `expected`, and hands `draft` all that it will take."""
+    """Keeps the content that differs from `expected`, and hands `draft` all that it will take.
+
+    `stored` lists the keys whose old content is at hand.
+    """
     extent, total = source.extent, len(source.extent)
     contents: dict[Key, bytes] = {}
     seen = Seen()
@@ -44,9 +50,8 @@ def scan(
     first_differing: dict[Key, str] = {}  # So that asking for it again gives this row, if it can.
     source = source.knowing(first_differing)
     # Beyond the diff, a spread of keys shows whether a small difference stays small.
-    spread = (
-        set(expected.spread(_SPREAD)) if expected is not None and extent.most_diffed == 1 else ()
-    )
+    thinned = expected is not None and extent.most_diffed == 1
+    spread = set(expected.spread(_SPREAD)) if expected is not None and thinned else set()
 
     def has_room(key: Key) -> bool:
         return (len(contents) < extent.most_diffed or key in spread) and room > 0
@@ -68,14 +73,20 @@ def scan(
             differs = expected is not None and expected.get(key) != row
             if differs and differing is None:
                 differing, first_differing[key] = key, row
+                if thinned:  # The store may lack this key, but have one soon after.
+                    spread.update(islice((at for at in stored() if at > key), _NEAR))
             if content is not None and draft is not None:
                 draft.add(key, content)
             if content is not None and (keep_all or (differs and has_room(key))):
                 contents[key] = content
                 room -= len(content)
+            if draft is not None:
+                draft.share_done = (done + 1) / total
             if progress is not None:
                 progress(done, total)
-        again = _ask_again(instance, differing) if differing and extent.any_order else ()
+        again = (
+            _ask_again(instance, differing) if differing and extent.any_order and ask_again else ()
+        )
     require_options_used(source, seen)
     identity = source.identity() | {"name": escape(name)} | layout_identity(first.layout)
     recorded = expected.combined if expected is not None and not differing else None

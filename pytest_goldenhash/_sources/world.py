@@ -98,7 +98,7 @@ class World(Source):
 
     def scene(self, scene: Scene, first: Key, layout: Layout) -> Scene:
         min_y = _min_y(first, scene.new[first[0], first[-1]], layout)
-        return replace(scene, min_y=min_y, axes=self.axes)
+        return replace(scene, min_y=min_y, axes=self.axes, floor=first[1] * (len(first) == 3))
 
     def layers(self, content: Any) -> Mapping[str, Any]:
         return dict(content)

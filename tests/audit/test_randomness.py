@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.audit.marked import assert_findings_are_as_marked, snippets
+from pytest_goldenhash._cli import main
+from tests.audit.marked import assert_findings_are_as_marked, audit_of, snippets
 
 HAZARDS = """
 random.random()  # critical global-rng
@@ -134,3 +135,53 @@ def test_uncontrolled_randomness_is_found(snippet):
 @pytest.mark.parametrize("snippet", snippets(LOOK_ALIKES))
 def test_seeded_randomness_is_no_finding(snippet):
     assert_findings_are_as_marked(snippet)
+
+
+def global_findings(source):
+    return [(f.severity, f.message) for f in audit_of(source).findings if "draws" in f.message]
+
+
+DRAWS = "import random, numpy as np\n" + "".join(
+    f"def pick_{n}(xs):\n    return random.choice(xs)\n" for n in range(8)
+)
+
+
+def test_a_convention_is_one_warning_with_a_count():
+    ((severity, message),) = global_findings(DRAWS)
+    assert (severity, "in 8 places in 1 file" in message) == ("warning", True)
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        "NOISE = random.random()",
+        "def roll(seed):\n    return random.random()",
+        "def seed(n):\n    random.seed(n)\ndef roll():\n    return np.random.rand()",
+    ],
+)
+def test_what_stays_wrong_after_seeding_stays_critical(stray):
+    assert [severity for severity, _ in global_findings(DRAWS + stray)] == ["warning", "critical"]
+
+
+def test_draws_in_a_package_that_mostly_has_its_own_generators_stay_critical():
+    own = "".join(f"def own_{n}(rng):\n    return rng.random()\n" for n in range(9))
+    assert [severity for severity, _ in global_findings(DRAWS + own)] == ["critical"] * 8
+
+
+def test_torch_and_scipy():
+    assert_findings_are_as_marked("""
+import torch
+from scipy import stats
+def f(g):
+    torch.randn(3, generator=g), stats.norm.rvs(size=3, random_state=g)
+    torch.randn(3)  # critical global-rng
+    stats.norm.rvs(size=3)  # critical global-rng
+    stats.qmc.Sobol(2)  # critical unseeded-rng
+""")
+
+
+def test_a_rule_can_be_left_out(tmp_path, capsys):
+    (tmp_path / "sim.py").write_text("import random\nrandom.random()\n")
+    assert main(["audit", str(tmp_path)]) == 1
+    assert main(["audit", str(tmp_path), "--ignore", "global-rng"]) == 0
+    assert "Rules left out: `global-rng`" in capsys.readouterr().out

@@ -53,6 +53,9 @@ def _set(code: Code, node: ast.expr) -> Iterator[Hit]:
     key, note = ("", "") if is_sortable else (", key=stable_key", _STABLE_KEY)
     # A tuple of who knows what is most often a position, and numbers hash alike in every run.
     varies = member.is_salted if member.kind in ("tuple", "list") else not member.is_numeric
+    # Likewise for whatever is gathered from a computed number of collections that are not in sight.
+    gathered = isinstance(node, ast.Call) and any(isinstance(a, ast.Starred) for a in node.args)
+    varies = varies and not (gathered and member.kind == "unknown")
     for hit in report(
         code,
         SET_ORDER,

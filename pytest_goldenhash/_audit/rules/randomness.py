@@ -7,6 +7,7 @@ from dataclasses import replace
 from .. import api
 from ..catalog import GLOBAL_RNG, TIME_SEED, UNSEEDED_RNG
 from ..code import Code, Hit, critical_if
+from ..conventions import generator_of, seedings
 from ..syntax import argument, dotted, executed, is_none, last_name, start, words
 
 _SEED_WORDS = api.plain("seed rng prng random rand rnd generator state")
@@ -36,11 +37,15 @@ def _call(code: Code, call: ast.Call) -> Hit | None:
         if _is_seeded_afterwards(code, call):
             return None
         message = f"{code.quote(call)} has no seed"
+        if _is_replaced_on_seeding(code, call):
+            return Hit(UNSEEDED_RNG, "warning", call, f"{message} until the package is seeded")
         return Hit(UNSEEDED_RNG, "critical", call, message, f"{code.text(call.func)}(seed)")
     if name in api.GLOBAL_SEEDS:
         return Hit(GLOBAL_RNG, "warning", call, f"`{name}` reseeds the process-wide generator")
     if name in api.GLOBAL_DRAWS:
         return _global_draw(code, call, name)
+    if hit := _library_draw(code, call, name):
+        return hit
     if name in api.ENTROPY:
         is_output = name.endswith("SystemRandom") or code.step_of(call) or code.becomes_seed(call)
         is_output = is_output or name in ("secrets.choice", "secrets.randbelow")
@@ -52,6 +57,28 @@ def _call(code: Code, call: ast.Call) -> Hit | None:
         message = f"`{name}` becomes a seed"
         return Hit(TIME_SEED, "critical", call, message, "given_seed", "an argument of the run")
     return None
+
+
+def _library_draw(code: Code, call: ast.Call, name: str) -> Hit | None:
+    """torch and scipy take a generator as a keyword."""
+    given = (k for k in call.keywords if k.arg is None or k.arg in api.GIVES_GENERATOR)
+    if any(not is_none(keyword.value) for keyword in given):
+        return None
+    # A frozen distribution, as in `norm(0, 1).rvs()`, may have been given its own.
+    is_scipy = name in api.SCIPY_DRAWS or (
+        name.startswith("scipy.stats.") and name.endswith(".rvs")
+    )
+    if not (is_scipy or name in api.TORCH_DRAWS or name in api.SCIPY_SAMPLERS):
+        return None
+    keyword = (
+        "generator" if name in api.TORCH_DRAWS else "random_state" if ".rvs" in name else "rng"
+    )
+    kept = [*map(code.text, call.args), *(code.text(k) for k in call.keywords if k.arg != keyword)]
+    rewrite = f"{code.text(call.func)}({', '.join([*kept, f'{keyword}=rng'])})"
+    if name in api.SCIPY_SAMPLERS:
+        return Hit(UNSEEDED_RNG, "critical", call, f"`{name}` has no seed", rewrite)
+    hit = _global_draw(code, call, name)
+    return replace(hit, rewrite=rewrite, note="a seeded generator") if hit.rewrite else hit
 
 
 def _from_seed(code: Code, call: ast.Call, name: str) -> str:
@@ -67,8 +94,8 @@ def _from_seed(code: Code, call: ast.Call, name: str) -> str:
 def _global_draw(code: Code, call: ast.Call, name: str) -> Hit:
     module, _, method = name.rpartition(".")
     is_seeded = any(
-        code.name(other.func) == f"{module}.seed" and (other.args or other.keywords)
-        for other in code.index.calls.get("seed", ())
+        generator_of(code.name(other.func)) == generator_of(name)
+        for other in seedings(code)
         if code.index.frame(other) is code.index.frame(call) and start(other) < start(call)
     )
     message = f"`{name}` draws from the process-wide generator"
@@ -77,7 +104,15 @@ def _global_draw(code: Code, call: ast.Call, name: str) -> Hit:
     # RandomState, unlike default_rng, has every one of numpy.random's functions as a method.
     maker = "random.Random" if module == "random" else "numpy.random.RandomState"
     rewrite = f"rng.{method}{code.text(call).removeprefix(code.text(call.func))}"
-    return Hit(GLOBAL_RNG, "critical", call, message, rewrite, f"rng = {maker}(seed), made once")
+    return Hit(
+        GLOBAL_RNG,
+        "critical",
+        call,
+        message,
+        rewrite,
+        f"rng = {maker}(seed), made once",
+        generator_of(name),
+    )
 
 
 def _reference(code: Code, node: ast.Name | ast.Attribute) -> Hit | None:
@@ -94,7 +129,15 @@ def _reference(code: Code, node: ast.Name | ast.Attribute) -> Hit | None:
         message = f"`{name}` stands for the process-wide generator"
         rewrite = "rng" if name in _MODULES else f"rng.{name.rpartition('.')[2]}"
         is_used = call and name not in _MODULES
-        return Hit(GLOBAL_RNG, critical_if(is_used), node, message, rewrite, "a seeded generator")
+        return Hit(
+            GLOBAL_RNG,
+            critical_if(is_used),
+            node,
+            message,
+            rewrite,
+            "a seeded generator",
+            generator_of(name),
+        )
     if isinstance(parent, ast.keyword) and parent.arg in ("default_factory", "factory"):
         if name in api.GENERATORS:
             message, rewrite = f"`{name}` is built with no seed", f"lambda: {code.text(node)}(seed)"
@@ -118,6 +161,26 @@ def _is_seeded_afterwards(code: Code, call: ast.Call) -> bool:
         ):
             return True
     return False
+
+
+def _is_replaced_on_seeding(code: Code, call: ast.Call) -> bool:
+    """A module's own generator, for which a function puts in a seeded one."""
+    if not isinstance(code.index.frame(call).node, ast.Module):
+        return False
+    names = set(map(last_name, code.targets(call)))
+    return any(
+        last_name(target) in names
+        and (isinstance(target, ast.Attribute) or _is_declared_global(code, target))
+        and not dotted(target).startswith("self.")
+        for other in code.calls
+        if (other.args or other.keywords) and code.name(other.func) in api.GENERATORS
+        for target in code.targets(other)
+    )
+
+
+def _is_declared_global(code: Code, name: ast.expr) -> bool:
+    statements = ast.walk(code.index.frame(name).node)
+    return any(isinstance(s, ast.Global) and last_name(name) in s.names for s in statements)
 
 
 def _as_fallback(code: Code, hit: Hit) -> Hit:

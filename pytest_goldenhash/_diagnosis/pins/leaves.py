@@ -89,3 +89,17 @@ def _names_by_line(code: CodeType) -> dict[int, frozenset[str]]:
         line: frozenset().union(*(names.get(n, ()) for n in range(line, ends.get(line, line) + 1)))
         for line in names
     }
+
+
+def is_leaving_with(frame: FrameType) -> bool:
+    """A `with` line runs again at the end of its block, in the midst of a `return`."""
+    entered = _with_lines(frame.f_code).get(frame.f_lineno)
+    return entered is not None and frame.f_lasti > entered
+
+
+@cache
+def _with_lines(code: CodeType) -> dict[int | None, int]:
+    """Each with the offset at which its block is entered."""
+    steps = dis.get_instructions(code)
+    entering = (step for step in steps if step.opname in ("BEFORE_WITH", "LOAD_SPECIAL"))
+    return {step.positions.lineno: step.offset for step in entering if step.positions}

@@ -10,7 +10,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from . import frames
-from .leaves import Leaf, Path, fingerprint, leaves, names_on, put_back
+from .leaves import Leaf, Path, fingerprint, is_leaving_with, leaves, names_on, put_back
 from .site import Line
 from .trace import SKIPPED, Entry, Tracing
 from .watch import real_clock
@@ -87,7 +87,7 @@ class Tracer:
         return self._used[line] <= self.orders.times and self._has_time()
 
     def _event(self, frame: FrameType, event: str, argument: object) -> Any:
-        if self.paused or event == "exception":
+        if self.paused or event == "exception" or (event == "line" and is_leaving_with(frame)):
             return self._event
         began = real_clock()
         if self._open and self._open[-1].frame is frame:

@@ -1,8 +1,7 @@
-"""Flat layers: heatmaps of numbers, and maps of names."""
+"""Layers other than a `Chunk`'s: heatmaps of numbers, maps of names, and images."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -11,80 +10,115 @@ import numpy as np
 from ..._changes.axes import axes_of
 from ..._changes.scene import Scene
 from ..._changes.walk import unequal, walk, within
-from ..._hashing.keyed import Keyed, from_names
-from .figure import Figure, legible
-from .frame import Frame
+from ..._hashing.keyed import Keyed
+from .figure import Figure, PanelRow, legible
+from .frame import Axis, Frame
+from .grids import grid_of, transposed
 from .heat import Drawn, heatmaps
 from .paint import REPLACED, UNKNOWN, Names, changes
 from .rows import joined_marks, row
 from .tiles import Tiles, shape_of, tiles
+from .volumes import cuts
 
 MAX_LAYERS = 4
-_LEAST_LIST = 4  # Narrower lists of lists are more likely points or records than a grid.
+_ASSUMED_VOLUME = 'The array is taken to be [x, y, z], with y up; if not, pass axes=, as in "zyx".'
 
 
-def layer_figures(scene: Scene) -> Iterator[tuple[str, Figure]]:
+def layer_figures(scene: Scene, without: Sequence[str] = ()) -> Iterator[tuple[str, Figure]]:
     """Of the layers that differ or, for all that is known, may differ."""
     names = dict.fromkeys(name for key in sorted(scene.new) for name in scene.new[key])
-    figures = ((name, _figure(scene, name)) for name in _suspects(scene, list(names)))
+    both = [key for key in scene.differing if key in scene.old and key in scene.new]
+
+    def may_differ(name: str) -> bool:
+        return not both or any(
+            any(walk(scene.old[k].get(name), scene.new[k].get(name))) for k in both
+        )
+
+    figures = ((n, _figure(scene, n)) for n in names if n not in without and may_differ(n))
     return islice(((name, figure) for name, figure in figures if figure), MAX_LAYERS)
 
 
-def _suspects(scene: Scene, names: list[str]) -> Iterator[str]:
-    both = [key for key in scene.differing if key in scene.old and key in scene.new]
-    for name in names:
-        pairs = [(scene.old[key].get(name), scene.new[key].get(name)) for key in both]
-        if not pairs or any(_grid(new) is not None and any(walk(old, new)) for old, new in pairs):
-            yield name
-
-
-def _grid(value: object) -> Any:
-    """A 2-D `Keyed` or array of numbers; None for anything else."""
-    if isinstance(value, tuple) and all(type(line) is tuple for line in value):
-        kinds = {type(cell) for line in value for cell in line}
-        widths = {len(line) for line in value}
-        if len(widths) == 1 and min(len(value), *widths) >= _LEAST_LIST:
-            if kinds == {str}:
-                value = from_names(np.array(value, object))
-            elif kinds in ({bool}, {int}, {float}):
-                value = np.array(value)
-    if isinstance(value, np.ndarray) and value.dtype.kind == "b":
-        value = Keyed(value.astype(np.uint8), ["False", "True"])
-    numbers = isinstance(value, np.ndarray) and value.dtype.kind in "iuf"
-    drawable = (numbers or isinstance(value, Keyed)) and len(shape_of(value)) == 2
-    return value if drawable and 0 not in shape_of(value) else None
-
-
-def _read(name: str, axes: str, content: Mapping[str, Any]) -> Any:
-    """Indexed [across, down]."""
-    grid = _grid(content.get(name))
-    if grid is None or axes[0] < axes[1]:
-        return grid
-    return Keyed(grid.ids.T, grid.palette) if isinstance(grid, Keyed) else grid.T
-
-
 def _figure(scene: Scene, name: str) -> Figure | None:
-    axes = (scene.axes and axes_of(2, scene.axes)) or "".join(scene.captions.axes)
-    layer = tiles(scene, partial(_read, name, axes))
-    if layer is None:
+    shown = (scene.new[key].get(name) for key in sorted(scene.differing) if key in scene.new)
+    if (found := next(filter(None, (grid_of(layer, scene.axes) for layer in shown)), None)) is None:
         return None
-    if atol := scene.atol and scene.atol.for_part(name):
-        calm = {key: _without_noise(layer.old[key], layer.new[key], atol) for key in layer.compared}
-        layer = replace(layer, new={**layer.new, **calm})
-    # A chunk may differ in other layers alone.
-    same = {key for key in layer.compared if not any(walk(layer.old[key], layer.new[key]))}
-    layer = replace(layer, differing=layer.differing - same or layer.differing)
-    if not layer.compared:
-        layer = replace(layer, old={})  # It is not shown, so it must not reach the legend.
-    frame = layer.frame(*sorted(axes))
-    named = isinstance(next(iter(layer.new.values())), Keyed)
-    content, changed, remarks = (_maps if named else heatmaps)(layer, frame)
-    notes = [*layer.notes(scene.captions), *remarks]
-    notes += [scene.captions.assumed] if scene.captions.assumed and not scene.axes else []
+    dimensions, kind = len(shape_of(found[0])), found[1]
+    usual = "".join(scene.captions.axes) if dimensions == 2 and not kind else None
+    given = "zx" if kind == "text" else scene.axes or ("zx" if kind else None)
+    axes = (given and axes_of(dimensions, given)) or usual or "xyz"
+    if len(axes) != dimensions:
+        return None
+
+    def read(content: Mapping[str, Any]) -> Any:
+        """Indexed [across, down], or [x, y, z]."""
+        grid, its_kind = grid_of(content.get(name), scene.axes) or (None, None)
+        if its_kind != kind or len(shape_of(grid)) != dimensions:
+            return None
+        return transposed(grid, [axes.index(letter) for letter in sorted(axes)])
+
+    if (layer := tiles(scene, read)) is None:
+        return None
+    layer = _only_this_layer(layer, scene.atol.for_part(name) if scene.atol else None)
+    rows, remarks = (_volume if dimensions == 3 else _flat)(layer, scene, kind)
+    notes = [
+        *layer.notes(
+            scene.captions, with_lead=scene.captions.tiled or not (kind or dimensions == 3)
+        ),
+        *remarks,
+    ]
+    if scene.captions.assumed and not (scene.axes or kind):
+        notes.append(scene.captions.assumed if dimensions == 2 else _ASSUMED_VOLUME)
     if not layer.compared and not layer.misfits and any(len(c) > 1 for c in scene.new.values()):
         notes.append(f"The difference may be in another {scene.captions.part}.")
-    title = f"{scene.captions.title} {legible(name)}"
-    return Figure(title, notes, [row(layer, frame, content, changed)])
+    return Figure(f"{scene.captions.title} {legible(name)}", notes, rows)
+
+
+def _only_this_layer(layer: Tiles, atol: float | None) -> Tiles:
+    """A chunk may differ in other layers alone, or here only by noise."""
+    if atol:
+        calm = {key: _without_noise(layer.old[key], layer.new[key], atol) for key in layer.compared}
+        layer = replace(layer, new={**layer.new, **calm})
+    same = {key for key in layer.compared if not any(walk(layer.old[key], layer.new[key]))}
+    layer = replace(layer, differing=layer.differing - same or layer.differing)
+    # If the old side is not shown, it must not reach the legend.
+    return layer if layer.compared else replace(layer, old={})
+
+
+def _flat(layer: Tiles, scene: Scene, kind: str) -> tuple[list[PanelRow], list[str]]:
+    frame = layer.frame(*scene.captions.axes)
+    if kind and not scene.captions.tiled:
+        first, down = (1, "line") if kind == "text" else (0, "row")
+        frame = Frame(
+            Axis("column", first, frame.across.cells), Axis(down, first, frame.down.cells)
+        )
+    content, changed, remarks = (_images if kind == "image" else _cells)(layer, frame)
+    return [row(layer, frame, content, changed)], remarks
+
+
+def _volume(layer: Tiles, scene: Scene, kind: str) -> tuple[list[PanelRow], list[str]]:
+    planes, notes = cuts(layer, "xyz" if scene.captions.tiled or scene.axes else "ijk", scene.floor)
+    rows = []
+    for subject, plane, frame in planes:
+        content, changed, _ = _cells(plane, frame)
+        rows.append(row(plane, frame, content, changed, subject=subject, outlined=False))
+    return rows, notes
+
+
+def _cells(layer: Tiles, frame: Frame) -> Drawn:
+    named = isinstance(next(iter(layer.new.values())), Keyed)
+    return (_maps if named else heatmaps)(layer, frame)
+
+
+def _images(layer: Tiles, frame: Frame) -> Drawn:
+    def pixels(side: Mapping[Any, Any]) -> Any:
+        packed = np.ascontiguousarray(frame.sample(layer.join(side, 0, "<u4")))
+        rgba = packed[..., None].view(np.uint8).astype(np.float32)
+        return 255 + (rgba[..., :3] - 255) * rgba[..., 3:] / 255  # Over white.
+
+    moved = {key: (layer.old[key] != layer.new[key]) * np.uint8(REPLACED) for key in layer.compared}
+    sides = [pixels(layer.old), pixels(layer.new)]
+    changed = changes(frame, joined_marks(layer, moved), {REPLACED: "pixels changed"}, sides[1])
+    return (sides, []), changed, []
 
 
 def _without_noise(old: Any, new: Any, atol: float) -> Any:

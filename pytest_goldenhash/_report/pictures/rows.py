@@ -29,6 +29,8 @@ def row(
     changed: tuple[Image.Image, Sequence[Entry]],
     first: tuple[int, int, str] | None = None,
     subject: str = "",
+    *,
+    outlined: bool = True,
 ) -> PanelRow:
     """`content` is the pixels of both sides; `first` is a cell to ring, and its label."""
     before, after = (
@@ -36,7 +38,7 @@ def row(
         for pixels, side in zip(content[0], (tiles.old, tiles.new), strict=True)
     )
     titles = [f"{title}{subject}" for title in TITLES]
-    several = len(tiles.xs) * len(tiles.zs) > 1
+    several = outlined and len(tiles.xs) * len(tiles.zs) > 1
     if not tiles.compared:
         image = after.image()
         marks = [outline(image, tiles.outlines())] if several else []

@@ -54,10 +54,11 @@ class Tiles:
         frame, width, depth = self.frame(), self.shape[0], self.shape[-1]
         return [frame.box(x * width, z * depth, width, depth) for x, z in sorted(self.differing)]
 
-    def notes(self, captions: Captions) -> Iterator[str]:
+    def notes(self, captions: Captions, *, with_lead: bool = True) -> Iterator[str]:
         lacking = len(self.differing) - len(self.compared)
         shown = count(len(self.xs) * len(self.zs), "chunk")
-        yield captions.lead.format(differing=len(self.differing), shown=shown)
+        if with_lead:
+            yield captions.lead.format(differing=len(self.differing), shown=shown)
         if self.misfits:
             yield "What has another shape or kind than the new side cannot be drawn or compared."
         elif not self.compared:

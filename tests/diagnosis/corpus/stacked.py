@@ -55,7 +55,7 @@ def gravel(seed):
 
 
 def test_make_seeds_the_shared_generator_for_every_chunk(goldenhash):
-    """Blames order, shared-state. Says putting back the state of the random module."""
+    """Blames order. Says putting back the state of the random module."""
     goldenhash.check_world(gravel, radius=1)
 
 
