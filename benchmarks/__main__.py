@@ -10,6 +10,7 @@ import numpy as np
 PARTS = (
     "streams",
     "checks",
+    "programs",
     "values",
     "objects",
     "floats",

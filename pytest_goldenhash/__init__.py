@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ._result import GoldenHashFailure as GoldenHashFailure
     from ._result import Result as Result
     from ._sources.inputs import InputLog as InputLog
+    from ._sources.programs import program as program
     from ._sources.saved import saved_world as saved_world
 
 # pytest imports this package in every run, so nothing that needs numpy loads before it is used.
@@ -23,6 +24,7 @@ _HOMES = {
     "Keyed": "_hashing.keyed",
     "Result": "_result",
     "digest": "_hashing.encode",
+    "program": "_sources.programs",
     "register": "_hashing.registry",
     "saved_world": "_sources.saved",
 }

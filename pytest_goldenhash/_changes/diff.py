@@ -102,7 +102,7 @@ class Diff:
                 continue
             _add(tally, found, partial(_in_chunk, key, layer))
             if isinstance(found, Cells) and not (found.path or found.labels or found.in_text):
-                usual = "zx" if is_image(found.shape, found.now.dtype, axes) else None
+                usual = "zx" if is_image(found.shape, found.now, axes) else None
                 if order := axes_of(len(found.shape), axes or usual):
                     _grow(tally, in_world(found.where, found.shape, order, key))
                     tally.assumed = "" if axes or usual else order

@@ -71,6 +71,9 @@ def chunk_of(value: object) -> dict[str, Any] | None:
     return dict(value.fields) if isinstance(value, Record) and value.name == "#chunk" else None
 
 
-def is_image(shape: tuple[int, ...], dtype: object, axes: str | None) -> bool:
-    """Whether the last axis is taken for the channels of RGB or RGBA pixels."""
-    return len(shape) == 3 and shape[2] in (3, 4) and dtype == np.uint8 and len(axes or "") != 3
+def is_image(shape: tuple[int, ...], cells: Any, axes: str | None) -> bool:
+    """Whether the last axis is taken for the channels of RGB or RGBA pixels, given some `cells`."""
+    if len(shape) != 3 or min(shape[:2]) <= 4 or cells.dtype != np.uint8 or len(axes or "") == 3:
+        return False
+    # Chunks of ids are often 4 deep, but hold nothing as large as an opaque alpha.
+    return shape[2] == 3 or (shape[2] == 4 and int(cells.max(initial=0)) > 127)

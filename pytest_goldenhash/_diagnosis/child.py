@@ -32,7 +32,7 @@ def prepare(start: Mapping[str, Any]) -> None:
     from .factors import every_lever  # After the hook: it imports modules that make sets.
 
     for factor in every_lever():
-        if factor.install is not None and InChild.pinning.has(factor.key):
+        if factor.install and factor.key in start["levers"] and InChild.pinning.has(factor.key):
             installed.append(Pin(factor.key, epoch=start["epoch"]))
             factor.install(installed[-1])
     _release(start)

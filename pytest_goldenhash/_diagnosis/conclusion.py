@@ -1,6 +1,8 @@
 """What a search comes to."""
 
-from .factor import Cause
+from dataclasses import replace
+
+from .factor import IN_A_PROGRAM, Cause
 from .factors import every_lever
 from .model import Findings
 from .pins.frames import is_own
@@ -9,6 +11,7 @@ from .search_state import Search
 from .site_names import listed, name_line
 
 _LEVERS = {factor.key: factor for factor in every_lever()}
+_ONLY_IN_PYTHON = ("global-rng", "entropy", "clock", "hash-seed", "listing-order", "gc")
 _UNKNOWN = (
     "runs differ whatever is pinned, so the cause is unknown; look for input from a file, "
     "a network, another process or native code"
@@ -26,6 +29,8 @@ def conclude(search: Search) -> Findings:
     blamed = {cause.factor for cause in causes.values()}
     if "the control varies" in search.unavailable.values() and not causes:
         notes.append(_UNKNOWN)
+    if case.source.is_program:
+        notes += _mark_as_a_programs(search, causes)
     if case.expected and not case.varied and not causes:
         notes += _bystanders(search)
     varies = search.unexplained or blamed - case.tolerate or (case.varied and not causes)
@@ -38,7 +43,9 @@ def conclude(search: Search) -> Findings:
     cleared = tuple(name for name in possible if name in search.tried)
     untried = [key for key, lever in _LEVERS.items() if lever.name in others]
     unavailable = [f"{k} ({search.unavailable[k]})" for k in untried if k in search.unavailable]
-    unavailable += [f"{name} {gap}" for name in cleared for gap in _LEVERS[name].gaps()]
+    unavailable += [
+        f"{f.name} {gap}" for f in search.levers if f.name in cleared for gap in f.gaps()
+    ]
     leads = (name_line(line, case.root) for site in search.leads for line in site.lines[:1])
     return Findings(
         causes=tuple(causes[key] for key in _LEVERS if key in causes),
@@ -50,6 +57,15 @@ def conclude(search: Search) -> Findings:
         warnings=tuple(search.warnings),
         leads=tuple(dict.fromkeys(leads)),
     )
+
+
+def _mark_as_a_programs(search: Search, causes: dict[str, Cause]) -> list[str]:
+    """Returns notes."""
+    for key, cause in causes.items():
+        causes[key] = replace(cause, where=cause.where or IN_A_PROGRAM)
+    for name in _ONLY_IN_PYTHON:
+        search.cannot_try(_LEVERS[name], "no pin reaches into a program")
+    return ["no line of a program can be named"] if search.unexplained and not causes else []
 
 
 def _left_out(search: Search) -> list[str]:

@@ -27,6 +27,7 @@ FactorName = Literal[
     "impure-call",
 ]
 FACTORS: tuple[FactorName, ...] = get_args(FactorName)
+IN_A_PROGRAM = "inside the program, where no line can be named"
 Variables = Mapping[str, str | None]
 
 
@@ -76,6 +77,7 @@ class Factor:
     # variant brings the baseline back.
     ubiquitous: bool = False
     often_meant: bool = False  # It is ubiquitous, and under stress only a warning.
+    for_programs: bool = False  # It acts on the processes that a child starts.
     last_resort: bool = False  # Its variables are pinned only if the control varies without.
 
     @property

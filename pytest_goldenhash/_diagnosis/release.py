@@ -155,6 +155,8 @@ class Release(Variant):
             return
         if factor.variables and self.when != "test":
             self._find_variables(factor, factor.variables(self.variant))
+        if search.case.source.is_program:
+            return
         if factor.install and factor.variables and search.pinning.reach == "no further":
             search.needs_more_pins = True
         elif factor.install or not factor.repeats:  # Of the rest, the variable says enough.

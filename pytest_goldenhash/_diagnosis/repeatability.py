@@ -11,7 +11,7 @@ from .._changes.diff import Diff
 from .._changes.unfold import view
 from .._sources.scan import Scan
 from .._sources.source import Output, Source, fresh_rows
-from .factor import Cause
+from .factor import IN_A_PROGRAM, Cause
 
 RepeatName = Literal[
     "repeat-generation", "fresh state", "repeat runs", "save and load", "another process"
@@ -81,6 +81,7 @@ class Reruns:
         return Repeat(name, one.row == other.row)
 
     def accuse(self, cause: Cause) -> None:
+        cause = replace(cause, where=IN_A_PROGRAM) if self.source.is_program else cause
         self.found = replace(self.found, varied=True, causes=(cause,))
 
     def note(self, text: str) -> None:

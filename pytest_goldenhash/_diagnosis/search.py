@@ -45,6 +45,7 @@ def find_causes(case: Case) -> Findings:
         wide = case.deadline is None or case.source.make is None
         pinning = Pinning(reach="installed packages" if wide else "no further")
         search = _FullSearch(case, runner, keys, _levers(case), pinning)
+        runner.levers = [factor.key for factor in search.levers]
         with suppress(OutOfTime):
             search.run(surveying=not case.varied)
             for widen in (_all_keys, _made_up, _installed_packages, _everything):
@@ -96,7 +97,8 @@ def _widened(search: Search, keys: Sequence[Key] = (), **pins: Any) -> "_FullSea
 def _levers(case: Case) -> list[Factor]:
     """What nearly every program has can be blamed only under stress, or for a mismatch."""
     all_count = case.deadline is None or (case.expected and not case.varied)
-    return [f for f in every_lever() if all_count or f.last_resort or not f.ubiquitous]
+    reaching = (f for f in every_lever() if case.source.is_program or not f.for_programs)
+    return [f for f in reaching if all_count or f.last_resort or not f.ubiquitous]
 
 
 def find_polluter(
@@ -152,7 +154,7 @@ class _FullSearch(Search):
         """Where no pin reaches."""
         if self.unexplained and not self.causes:
             self.varying = self.varying or self.trial()
-        if self.varying is None:
+        if self.varying is None or self.case.source.is_program:
             return
         if found := locate(self, self.varying, self.varying):
             assert found.key is not None

@@ -171,6 +171,8 @@ class Search:
 
         They are those that, put back as they were before the second stage, give `rows` again.
         """
+        if self.case.source.is_program:
+            return False
         before, culprit, after = stages
 
         def undoing(carriers: Sequence[str]) -> Outcome:

@@ -84,6 +84,7 @@ class TrialRunner:
     side_by_side: bool = True
     copies: bool = True
     ran: set[str] = field(default_factory=set)  # The files that were seen running in the check.
+    levers: Sequence[str] = ()  # The factors whose pins a child installs.
     preload: Sequence[str] = ()  # Modules to import once, and not in each copy.
     progress: Callable[[int], object] = lambda finished: None
     epoch: float = field(default_factory=lambda: float(int(time.time())))
@@ -147,6 +148,7 @@ class TrialRunner:
                 made_up=trial.pinning.made_up and trial.pinning.utmost
             ),
             "preload": list(self.preload),
+            "levers": list(self.levers),
             "ran": sorted(self.ran),
             "placebo": 0 if copy else trial.take,
             "cache": self.cache,

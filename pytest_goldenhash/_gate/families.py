@@ -23,6 +23,8 @@ def family_of(check: Check, nodeid: str, *symptoms: object) -> str:
     if name and not (name.endswith("<lambda>") and check.is_named):  # Each test writes its own.
         line = getattr(getattr(make, "__code__", None), "co_firstlineno", 0)
         maker = f"{getattr(make, '__module__', '')}.{name}:{line}"
+    elif check.source.is_program:
+        maker = repr(make.argv)
     else:
         maker = check.name if check.is_named else nodeid.partition("[")[0]
     return repr((check.source.extent.kind, maker, sorted(check.tolerate), *symptoms))

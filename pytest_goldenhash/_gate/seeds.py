@@ -12,7 +12,7 @@ from .._hashing.rules import Seen
 from .._result import Verdict
 from .._sources.episode import Episode
 from .._sources.scan import require_options_used
-from .._sources.source import Aborted, Source, WrongWorld
+from .._sources.source import Aborted, Managed, Source, WrongWorld
 from . import arguments, sources
 
 # Not the negation of another seed here: `random.Random` drops the sign.
@@ -36,16 +36,24 @@ def judge_seeds(
         if radius is None and not stepped:
             with simulation.open() as sample:
                 made = sample.subject
-                if hasattr(made, "step") or isinstance(made, Episode):
-                    source = world if hasattr(made, "generate") else simulation
-                elif not (hasattr(made, "generate") or callable(made)):
-                    source = sources.function(make, seeds=chosen[:1], **options)
+            function = sources.function(make, seeds=chosen[:1], **options)
+            source = {"world": world, "simulation": simulation, "function": function}[_kind(made)]
         verdict = replace(verdict, extent=source.extent)
         return _judge(verdict, source, chosen, optional)
     except Aborted as error:
         return replace(verdict, status="aborted", problem=error.message, details=error.details)
     except WrongWorld as error:
         return replace(verdict, status="wrong-world", problem=str(error))
+
+
+def _kind(made: object) -> str:
+    if isinstance(made, Managed):
+        return made.kinds[0]
+    if hasattr(made, "generate"):
+        return "world"
+    if hasattr(made, "step") or isinstance(made, Episode):
+        return "simulation"
+    return "world" if callable(made) else "function"
 
 
 def _seeds(seeds: object) -> tuple[Sequence[Seed], set[int]]:

@@ -65,7 +65,7 @@ class ChildProcess:
         return self.process.poll() is None
 
     def send(self, **orders: object) -> Request:
-        request = Request(self.folder / str(next(self._numbers)), orders)
+        request = Request(self.folder / f"{next(self._numbers):06}", orders)
         request.folder.mkdir()
         request.write("request.json", orders)
         self._say(request.folder.name)

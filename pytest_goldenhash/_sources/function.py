@@ -12,6 +12,7 @@ from .awaiting import call
 from .source import (
     Aborted,
     Instance,
+    Managed,
     Output,
     Source,
     Wanted,
@@ -57,7 +58,8 @@ class Function(Source):
                 if value is None:
                     raise Aborted("the function returned None; is a `return` missing?")
                 with closed(value, self.close):
-                    output = self.state_output(key, value, wanted)
+                    content = value.value() if isinstance(value, Managed) else value
+                    output = self.state_output(key, content, wanted)
             except (Exception, SystemExit) as error:
                 raise aborted(self.extent.describe(key), error, key) from error
             yield output

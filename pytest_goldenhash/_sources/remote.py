@@ -70,7 +70,7 @@ class _Workers:
         self, keys: Sequence[Key] | None = None, wanted: Wanted = never
     ) -> Generator[Output, None, None]:
         todo = self.source.extent.in_order() if keys is None else keys
-        processes, closes = self.processes, self.source.close is not None
+        processes, closes = self.processes, _must_close(self.source)
         window, size = (4 * processes, 1) if processes else (_EXECUTOR_WINDOW, 4)
         if closes:
             # No executor can send a last message to each of its workers. So each batch builds and
@@ -107,6 +107,10 @@ class _Workers:
             raise Aborted(failure.message, str(error)) from error
 
 
+def _must_close(source: Source) -> bool:
+    return source.close is not None or source.is_program
+
+
 def _work(
     scan: str, pickled: pickling.Pickled, batch: Mapping[Key, str | None], known: Any, _task: str
 ) -> tuple[list[Output], float] | Exception:
@@ -119,7 +123,7 @@ def _work(
                 _worker.rows = [{} for _ in known]  # Each batch brings its own.
                 source = replace(source, known=replace(source.known, tables=tuple(_worker.rows)))
                 _worker.instance = stack.enter_context(source.open())
-                if source.close is None:
+                if not _must_close(source):
                     _worker.scan, _worker.kept = scan, stack.pop_all()
             for rows, listed in zip(_worker.rows, known, strict=True):
                 rows.clear()

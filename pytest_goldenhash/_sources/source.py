@@ -42,6 +42,19 @@ class WrongWorld(Exception):
     """Raised by a `make` that knows it cannot give the world that the check asks for."""
 
 
+class Managed(ABC):
+    """Built by a `make` of our own, such as a program's. It is released without a `close=`."""
+
+    kinds: Sequence[str]  # Of check, that it can serve.
+
+    @abstractmethod
+    def value(self) -> Any:
+        """Its output, as a function of the seed."""
+
+    @abstractmethod
+    def release(self, *, at_once: bool) -> None: ...
+
+
 class Layout(NamedTuple):
     """What all chunks of one world have in common. For other content it is empty."""
 
@@ -142,6 +155,11 @@ class Source(ABC):
         """Whether the output was generated earlier, by a program that we cannot run."""
         return False
 
+    @property
+    def is_program(self) -> bool:
+        """Whether it runs in processes of its own, which pins in Python do not reach."""
+        return getattr(self.make, "runs_elsewhere", False) is True
+
     def warnings(self, baseline: Baseline) -> list[str]:
         """Reasons why this output may prove less than it seems to."""
         return []
@@ -215,12 +233,19 @@ def closed(subject: Any, close: Callable[[Any], object] | None) -> Iterator[Any]
     try:
         yield subject
     except BaseException:
-        if close is not None:
-            with suppress(Aborted):
-                call_or_abort("close", close, subject)
+        with suppress(Aborted):
+            _close(subject, close, failed=True)
         raise
-    if close is not None:
-        call_or_abort("close", close, subject)
+    _close(subject, close, failed=False)
+
+
+def _close(subject: Any, close: Callable[[Any], object] | None, *, failed: bool) -> None:
+    try:
+        if close is not None:
+            call_or_abort("close", close, subject)
+    finally:
+        if isinstance(subject, Managed):
+            subject.release(at_once=failed)
 
 
 def aborted(where: str, error: BaseException, key: Key | None = None) -> Aborted:

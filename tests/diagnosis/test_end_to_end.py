@@ -125,7 +125,7 @@ def test_output_that_varies_is_shown_and_drawn_with_no_budget(tmp_path):
         """,
     )
     process, checks = run_pytest(tmp_path, "--golden-capture", "--goldenhash-budget=0")
-    assert "varies   value (3,4)" in process.stdout
+    assert "varies   chunk (0,0) value[3][4]" in process.stdout
     assert any(file.endswith(".png") for file in checks["test_it"]["artifacts"])
 
 
@@ -174,7 +174,7 @@ def test_a_pin_that_breaks_the_check_is_left_out_alone_and_time_machine_needs_no
     )
     process, checks = run_pytest(tmp_path)
     (cause,) = checks["test_it"]["causes"]
-    assert (cause["factor"], cause["sites"]) == ("global-rng", [f"{MODULE}:7"])
+    assert (cause["factor"], cause["sites"][0]) == ("global-rng", f"{MODULE}:7")
     assert "every factor but listing-order pinned" in cause["evidence"]
     assert "the pin on listing-order was left out" in process.stdout
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pytest_goldenhash._diagnosis.factor import FACTORS
-from pytest_goldenhash._diagnosis.factors import every_factor
+from pytest_goldenhash._diagnosis.factors import every_factor, every_lever
 from pytest_goldenhash._diagnosis.pins.pinning import Pinning
 
 PREPARE = """
@@ -25,6 +25,7 @@ def in_child(folder, code, *, pinning=Pinning(), variant=0, placebo=0, env=()): 
         "pinning": pinning,
         "release": dict.fromkeys(FACTORS, variant) | {"environment (sum)": variant},
         "ran": [],
+        "levers": [factor.key for factor in every_lever() if not factor.for_programs],
         "sites": None,
         "placebo": placebo,
         "cache": str(folder / "cache"),

@@ -185,10 +185,10 @@ def test_a_capture_that_a_verifying_test_disputes_is_not_written(project, port):
 
 def test_a_fake_file_system_serves_the_generator_and_hides_no_baseline(project):
     project.plugins.append("pyfakefs.pytest_plugin")
-    project.tests("""
+    file = project.tests("""
         @pytest.mark.parametrize("n", range(2))
         def test_it(fs, goldenhash, n):
-            fs.create_file("/sea.txt", contents=os.environ.get("SEA", "62"))
+            fs.create_file("/sea.txt", contents="62")
             make = lambda seed: lambda x, z: np.full((4, 4), int(open("/sea.txt").read()))
             goldenhash.check_world(make, radius=1, pack="/sea.txt")
             assert os.path.exists("/sea.txt")
@@ -202,7 +202,8 @@ def test_a_fake_file_system_serves_the_generator_and_hides_no_baseline(project):
     project.capture()
     before = project.files()
     assert project.run().statuses == ["match"] * 3
-    run = project.run("--goldenhash-mode=auto", "--goldenhash-budget=200", "-k", "0", SEA="68")
+    file.write_text(file.read_text().replace('"62"', '"68"'))
+    run = project.run("--goldenhash-mode=auto", "--goldenhash-budget=200", "-k", "0")
     assert run.statuses == ["mismatch"]
     assert before.items() <= project.files().items()
     assert all(

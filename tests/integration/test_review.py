@@ -53,7 +53,7 @@ def test_new_deleted_and_changed_baselines_are_told_apart(project):
     project.capture()
     committed(project)
     project.tests(source.format("new", 4))
-    assert "first differs at tick 5" in project.capture("--goldenhash-prune").after("moved")
+    assert "first differs at tick 5" in project.capture("--goldenhash-prune").after("  moved ")
     (project.golden / "old-value.hashes").unlink(missing_ok=True)
     run = project.run("--goldenhash-against=HEAD")
     *unchanged, since = (check["changed_since"] for check in run.checks)
@@ -70,8 +70,8 @@ def test_a_capture_says_what_moved(project):
     project.capture()
     project.edit([5, -60, -3])
     run = project.capture()
-    assert run.after("moved").startswith("1 of 25 chunks differ")
-    assert "block (5,-60,-3)" in run.after("first")
+    assert run.after("  moved ").startswith("1 of 25 chunks differ")
+    assert "block (5,-60,-3)" in run.after("  first ")
 
 
 def test_the_hint_names_the_commit_of_the_baseline_and_setup_builds_what_git_lacks(project):

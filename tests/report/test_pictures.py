@@ -315,7 +315,7 @@ def test_lists_of_lists_and_booleans_are_maps_too():
 
 
 @pytest.mark.parametrize(
-    "new", [2, "text", np.ones(5), np.ones((2, 2, 2)), np.ones((0, 3)), [[1, 2]] * 9, [], {"a": 1}]
+    "new", [2, "text", np.ones(5), np.ones((2,) * 4), np.ones((0, 3)), [[1, 2]] * 9, [], {"a": 1}]
 )
 def test_there_is_no_picture_of_what_is_not_a_grid(new):
     assert pictures(value(1, new)) == {}

@@ -27,7 +27,9 @@ def _interleaved(search: "Search") -> Plan:
     source = search.case.source
     if not (search.stress and source.reset is None and source.has_instance):
         return ()
-    return Step("build"), *_second(search.keys[:_BRIEFLY], 1), Step("run", _enough_to_tell(search))
+    first, *rest = _enough_to_tell(search)
+    begun = Step("build"), Step("run", (first,))  # A generator function does nothing before that.
+    return *begun, *_second(search.keys[:_BRIEFLY], 1), Step("run", tuple(rest) or (first,))
 
 
 def _survey(search: "Search", variant: int) -> Plan:
@@ -88,7 +90,8 @@ def _after(search: "Search", factor: Factor, earlier: dict[str, Plan]) -> None:
             search.did_not_repeat(factor)
             return
         search.accuse(factor, key, f"{search.name(key)} differs {when}, and not in a fresh process")
-        if not search.blame_carrier(factor, ((), steps, run), search.control.rows):
+        carried = search.blame_carrier(factor, ((), steps, run), search.control.rows)
+        if not (carried or search.case.source.is_program):
             add_line(search, factor, trial)  # Native code holds it.
         return
 

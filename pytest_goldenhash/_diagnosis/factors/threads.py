@@ -105,7 +105,7 @@ def _probe_here(reruns: "Reruns") -> None:
     from ..._sources.source import fresh_rows  # It loads numpy, so not before the pins.
 
     source, key, expected = reruns.source, reruns.found.key, reruns.expected
-    if key is None or source.threads == 1:
+    if key is None or source.threads == 1 or source.is_program:  # Each has its own process.
         return
     name, threads = source.extent.describe(key), f"threads={source.threads}"
     order = reruns.scan_up_to([key, *expected][-1])
@@ -129,7 +129,8 @@ def _probe_here(reruns: "Reruns") -> None:
 
 def _can_race(search: "Search") -> bool:
     source = search.case.source
-    return source.extent.any_order and source.has_instance and len(search.keys) > 1
+    shared = source.extent.any_order and source.has_instance and not source.is_program
+    return shared and len(search.keys) > 1
 
 
 def _races(search: "Search", keys: tuple[Key, ...], rounds: int) -> Plan:

@@ -24,7 +24,7 @@ def grid_of(value: object, axes: str | None) -> tuple[Any, str] | None:
         isinstance(value, str) or _is_large(len(lines), len(lines[0]))
     ):
         return characters(lines), "text"
-    if isinstance(value, np.ndarray) and value.size and is_image(value.shape, value.dtype, axes):
+    if isinstance(value, np.ndarray) and is_image(value.shape, value, axes):
         pixels = np.full((*value.shape[:2], 4), _OPAQUE, np.uint8)
         pixels[..., : value.shape[2]] = value
         return pixels.view("<u4")[..., 0], "image"

@@ -11,9 +11,10 @@ from ..._hashing.keyed import Keyed
 from .errors import Damaged, Unfinished, Unreadable
 from .names import Properties, namespaced
 from .nbt import field
+from .palettes import block_state
 
-# From 1.18, up to the version in which palettes stop spelling out a block's default state.
-VERSIONS = range(2860, 5006)
+# From 1.18 to 26.3, which is 5023, and its patches. 26.4, which is 5128, lays chunks out anew.
+VERSIONS = range(2860, 5100)
 FINISHED = ("full", "minecraft:full")
 _MAX_SECTIONS = 256
 _LAYERS = ("block_states", "biomes")
@@ -22,7 +23,7 @@ _LAYERS = ("block_states", "biomes")
 def decode(
     root: dict[str, Any], cx: int, cz: int, spell: Callable[[str, Properties], str]
 ) -> Chunk:
-    _check_version(root)
+    version = _version(root)
     if "Status" not in root and ("Entities" in root or "Sections" in root):
         raise Unreadable("holds no terrain: give the region folder, not entities or poi")
     x, z = (int(field(root, name, int)) for name in ("xPos", "zPos"))
@@ -34,13 +35,7 @@ def decode(
     sections = _sections(field(root, "sections", list), lowest)
 
     def block(entry: object) -> str:
-        name = field(entry, "Name", str)
-        properties = entry.get("Properties", {})  # type: ignore[attr-defined]
-        if not isinstance(properties, dict) or not all(
-            isinstance(value, str) for value in properties.values()
-        ):
-            raise ValueError("a block's properties are not text")
-        return spell(name, tuple(properties.items()))
+        return spell(*block_state(entry, version))
 
     return Chunk(
         _layer([field(s, "block_states", dict) for s in sections], block, side=16, min_bits=4),
@@ -49,7 +44,7 @@ def decode(
     )
 
 
-def _check_version(root: dict[str, Any]) -> None:
+def _version(root: dict[str, Any]) -> int:
     if "Level" in root and "DataVersion" not in root:
         raise Unreadable("was saved before Minecraft 1.9; only 1.18 and later can be read")
     version = int(field(root, "DataVersion", int))
@@ -60,9 +55,10 @@ def _check_version(root: dict[str, Any]) -> None:
         )
     if version >= VERSIONS.stop:
         raise Unreadable(
-            f"has data version {version}, whose palettes are too new: "
-            f"the last that can be read is {VERSIONS[-1]}"
+            f"was saved by Minecraft 26.4 or later (data version {version}); "
+            "the last that can be read is 26.3"
         )
+    return version
 
 
 def _sections(stored: list[Any], lowest: int) -> list[dict[str, Any]]:

@@ -48,7 +48,7 @@ def saved_world(
     ignore_properties: Iterable[str] = (),
     fold: Mapping[str, str] | None = None,
 ) -> SavedWorld:
-    """A `make` for `check_world` that reads a Java Edition world from 1.18 on, and never writes.
+    """A `make` for `check_world` that only reads a Java Edition world, from 1.18 to 26.3.
 
     `path` is a world folder or a region folder, and need not exist until the check runs.
     `dimension` is `overworld`, `nether`, `end` or `namespace:name`. `ignore_properties` names block

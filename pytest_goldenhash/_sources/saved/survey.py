@@ -38,7 +38,7 @@ def advice(folder: Path, cx: int, cz: int) -> str:
     if square is None:
         return (
             f"the finished chunks{scope} have data version {max(finished.values())}, "
-            f"and only {VERSIONS.start} (Minecraft 1.18) to {VERSIONS[-1]} can be read"
+            f"and only {VERSIONS.start} (Minecraft 1.18) to {VERSIONS[-1]} (26.3) can be read"
         )
     (x, z), radius = square
     return f"the largest finished square{scope} is center=({x}, {z}), radius={radius}"

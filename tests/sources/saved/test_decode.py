@@ -77,7 +77,7 @@ def tall():
     ("where", "value", "message"),
     [
         ("DataVersion", Int(2859), "before Minecraft 1.18 (data version 2859)"),
-        ("DataVersion", Int(5006), "data version 5006, whose palettes are too new"),
+        ("DataVersion", Int(5128), "Minecraft 26.4 or later"),
         ("DataVersion", None, "DataVersion tag is missing"),
         ("Status", String("minecraft:features"), "its status is 'minecraft:features'"),
         ("Status", None, "Status tag is missing"),

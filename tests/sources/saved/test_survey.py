@@ -38,7 +38,7 @@ def test_a_world_with_nothing_finished_says_so(tmp_path):
 
 def test_an_old_world_is_named_as_old_even_where_it_has_no_chunk(tmp_path):
     message = refusal(write_chunks(tmp_path, chunk(5, 5, version=2566)))
-    assert "data version 2566, and only 2860 (Minecraft 1.18) to 5005 can be read" in message
+    assert "data version 2566, and only 2860 (Minecraft 1.18) to 5099 (26.3) can be read" in message
 
 
 def test_in_a_large_world_only_the_nearest_regions_are_surveyed(tmp_path, monkeypatch):

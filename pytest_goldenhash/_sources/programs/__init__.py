@@ -1,0 +1,5 @@
+"""Generators and simulations in any language, as processes that answer requests."""
+
+from .make import Program as Program
+from .make import Session as Session
+from .make import program as program

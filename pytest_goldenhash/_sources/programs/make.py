@@ -1,0 +1,124 @@
+"""The `make` of a program, and what it builds."""
+
+import json
+import math
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from ..._system.fake_files import real_files
+from ..source import Aborted, Managed
+from .process import Process
+
+Text = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Program:
+    runs_elsewhere = True
+
+    argv: tuple[str, ...]
+    cwd: str | None
+    env: Mapping[str, str]
+    timeout: float
+
+    def __call__(self, seed: int | str) -> "Session":
+        return Session(self, _line("seed", str(seed)))
+
+
+class Session(Managed):
+    """A program with its seed. A request that finds no process idle starts another."""
+
+    def __init__(self, program: Program, seed_line: str) -> None:
+        self._program, self._seed_line = program, seed_line
+        self._all: list[Process] = []
+        self._idle = [self._start()]
+
+    def generate(self, *key: int) -> Any:
+        return self._ask("world", _line("chunk", " ".join(map(str, key))))
+
+    def step(self, events: object = ()) -> None:
+        """`events` is a tick's list, or its one entry."""
+        listed = events if isinstance(events, list | tuple) else [events]
+        texts = (e if isinstance(e, str) else json.dumps(e, default=_plain) for e in listed)
+        self._ask("simulation", "".join(_line("event", text) for text in texts) + "step\n")
+
+    def state(self) -> Any:
+        return self._ask("simulation", "state\n")
+
+    def value(self) -> Any:
+        return self._ask("function", "value\n")
+
+    def release(self, *, at_once: bool) -> None:
+        with ExitStack() as stack:
+            for process in self._all:
+                stack.callback(
+                    process.kill if at_once or process not in self._idle else process.finish
+                )
+
+    def _start(self) -> Process:
+        program = self._program
+        with real_files():
+            self._all.append(
+                process := Process(program.argv, program.cwd, program.env, program.timeout)
+            )
+        try:
+            self.kinds = process.greet(self._seed_line)
+        except BaseException:
+            process.kill()
+            raise
+        return process
+
+    def _ask(self, kind: str, lines: str) -> Any:
+        if kind not in self.kinds:
+            raise Aborted(f"the program serves a {' or a '.join(self.kinds)}, not a {kind}")
+        try:
+            process = self._idle.pop()
+        except IndexError:
+            process = self._start()
+        reply = process.ask(lines)
+        self._idle.append(process)
+        return reply
+
+
+def program(
+    argv: Sequence[Text],
+    *,
+    cwd: Text | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout: float = 60,
+) -> Program:
+    """A `make` that runs a generator or simulation written in any language.
+
+    `argv` is the command as a list; no shell reads it. `env` is added to the environment.
+    `timeout` is the seconds that the program may take to start, and for each reply.
+    """
+    if isinstance(argv, str | bytes) or not isinstance(argv, Sequence):
+        raise TypeError(f'argv must be a list such as ["node", "world.js"], not {argv!r}')
+    if not all(isinstance(word, str | os.PathLike) for word in argv):
+        raise TypeError(f"argv must hold only text and paths, not {argv!r}")
+    if not argv or not os.fspath(argv[0]):
+        raise ValueError("argv is empty; it must begin with the program")
+    env = {} if env is None else env
+    if not isinstance(env, Mapping) or not all(isinstance(t, str) for p in env.items() for t in p):
+        raise TypeError("env must map names to text")
+    if isinstance(timeout, bool) or not isinstance(timeout, int | float):
+        raise TypeError(f"timeout must be a number of seconds, not {timeout!r}")
+    if not 0 < timeout < math.inf:
+        raise ValueError(f"timeout must be above 0 and finite, not {timeout!r}")
+    folder = None if cwd is None else os.path.abspath(cwd)
+    return Program(tuple(os.fspath(word) for word in argv), folder, dict(env), timeout)
+
+
+def _line(word: str, text: str) -> str:
+    if "\n" in text or "\r" in text:
+        raise Aborted(f"the {word} {text[:60]!r} has a line break, so no program can be sent it")
+    return f"{word} {text}\n"
+
+
+def _plain(event: Any) -> Any:
+    if not hasattr(event, "tolist"):  # As numpy's arrays and numbers have.
+        raise Aborted(f"an event for a program must be text or JSON, not a {type(event).__name__}")
+    return event.tolist()

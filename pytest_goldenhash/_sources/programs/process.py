@@ -1,0 +1,186 @@
+"""One running program: its pipes, its time limit, and its end."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from time import monotonic
+from typing import IO, Any, NoReturn, cast
+
+from ..source import Aborted
+from .replies import decode
+
+VERSION = 1
+MAX_JSON, MAX_RAW = 64 << 20, 1 << 30
+_GREETING = re.compile(rb"goldenhash (\d{1,9})((?: (?:world|simulation|function))+) *\r?\n")
+_HEADER = re.compile(rb"reply (\d{1,30}) (\d{1,30}) *\r?\n")
+_LINE, _TAIL = 200, 3000  # Bytes: of a header, and of standard error in a report.
+_GRACE, _POLL = 2.0, 0.1
+_PIPE = 1 << 20
+# Ends a group of processes when its own input closes, as it does if pytest is killed outright.
+_GUARD = "import os, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), 9)"
+
+
+class Process:
+    """Every failure ends the process, and raises `Aborted` with the end of its standard error."""
+
+    def __init__(
+        self, argv: Sequence[str], cwd: str | None, env: Mapping[str, str], timeout: float
+    ) -> None:
+        self._timeout = timeout
+        self._deadline: float | None = None
+        self._stalled = False
+        self._errors: deque[bytes] = deque(maxlen=200)
+        self._ended = threading.Event()
+        try:
+            self._child = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env={**os.environ, **env},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+        except OSError as error:
+            missing = error.filename or argv[0]
+            raise Aborted(
+                f"the program could not be started: {missing}: {error.strerror}"
+            ) from None
+        self._input, self._output = cast(
+            tuple[IO[bytes], ...], (self._child.stdin, self._child.stdout)
+        )
+        if sys.platform == "linux":  # So that a whole chunk fits.
+            import fcntl
+
+            with suppress(OSError):
+                fcntl.fcntl(self._output, fcntl.F_SETPIPE_SZ, _PIPE)
+        self._threads = [
+            threading.Thread(target=t, daemon=True) for t in (self._watch, self._listen)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    @property
+    def is_alive(self) -> bool:
+        return not self._ended.is_set()
+
+    def greet(self, seed_line: str) -> list[str]:
+        """The kinds of check that it serves."""
+        line = self._header("")
+        if not (greeting := _GREETING.fullmatch(line)):
+            self._unexpected(line, f"its greeting, such as `goldenhash {VERSION} world`")
+        if int(greeting[1]) != VERSION:
+            self._fail(f"speaks version {int(greeting[1])} of the protocol, and we speak {VERSION}")
+        self._send(seed_line)
+        self._deadline = None
+        return greeting[2].decode().split()
+
+    def ask(self, lines: str) -> Any:
+        line = self._header(lines)
+        if not (header := _HEADER.fullmatch(line)):
+            self._unexpected(line, "a `reply` line")
+        sizes = int(header[1]), int(header[2])
+        if sizes[0] > MAX_JSON or sizes[1] > MAX_RAW:
+            self._fail(
+                f"announced {sizes[0]:,} bytes of JSON and {sizes[1]:,} raw bytes; "
+                f"the limits are {MAX_JSON >> 20} MiB and {MAX_RAW >> 20:,} MiB"
+            )
+        text, raw = map(self._output.read, sizes)
+        if (len(text), len(raw)) != sizes:
+            self._gone(" in the middle of its reply")
+        self._deadline = None
+        try:
+            return decode(text, raw)
+        except ValueError as error:
+            self._fail(f"gave a reply that cannot be read: {error}")
+
+    def finish(self) -> None:
+        """Close its input. One that does not take that hint is killed, which is no failure."""
+        if not self.is_alive:
+            return
+        try:
+            self._deadline = monotonic() + _GRACE
+            with suppress(OSError):
+                self._input.close()
+            if extra := self._output.readline(_LINE):
+                self._unexpected(extra, "nothing more")
+            if self._child.wait() and not self._stalled:
+                self._gone(" after its last reply")
+        finally:
+            self.kill()
+
+    def kill(self) -> None:
+        """With all that it started."""
+        if self.is_alive:
+            self._ended.set()
+            self._kill_group()
+            self._child.wait()
+            for thread in self._threads:
+                thread.join(_GRACE)
+            for pipe in (self._input, self._output):
+                with suppress(OSError):
+                    pipe.close()
+
+    def _header(self, lines: str) -> bytes:
+        self._deadline = monotonic() + self._timeout
+        self._send(lines)
+        return self._output.readline(_LINE) or self._gone("")
+
+    def _send(self, lines: str) -> None:
+        with suppress(OSError):  # It has exited, which the next reading will show.
+            self._input.write(lines.encode())
+            self._input.flush()
+
+    def _gone(self, when: str) -> NoReturn:
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(_GRACE)
+        if self._stalled:
+            self._fail(f"stalled{when}, past its timeout of {self._timeout:g} s; does it flush?")
+        if (code := self._child.returncode) is None:
+            self._fail(f"closed its standard output{when}")
+        name = next((known.name for known in signal.Signals if known == -code), None)
+        self._fail(f"was killed by {name}{when}" if name else f"exited with status {code}{when}")
+
+    def _unexpected(self, line: bytes, wanted: str) -> NoReturn:
+        shown = repr(line[:80].rstrip())[1:]
+        self._fail(f"wrote {shown} where {wanted} was due; send logs to standard error")
+
+    def _fail(self, what: str) -> NoReturn:
+        self.kill()
+        tail = b"".join(self._errors)[-_TAIL:].decode(errors="replace").strip().splitlines()[-20:]
+        details = "\n".join(["the end of its standard error:", *tail]) if tail else ""
+        raise Aborted(f"the program {what}", details)
+
+    def _kill_group(self) -> None:
+        with suppress(OSError):
+            if sys.platform == "win32":
+                self._child.kill()
+            else:
+                os.killpg(self._child.pid, signal.SIGKILL)
+
+    def _listen(self) -> None:
+        with cast(Any, self._child.stderr) as errors:
+            while data := errors.read1(_TAIL):
+                self._errors.append(data)
+
+    def _watch(self) -> None:
+        """Killing the program is what ends a read or a write that blocks."""
+        guard = None
+        while not self._ended.wait(_POLL):
+            if guard is None and sys.platform != "win32":  # Late, since most runs are short.
+                command = [sys.executable, "-I", "-S", "-c", _GUARD, str(self._child.pid)]
+                guard = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+            deadline = self._deadline
+            self._stalled |= deadline is not None and monotonic() > deadline
+            if self._stalled or self._child.poll() is not None:
+                self._kill_group()
+                break
+        if guard is not None:
+            with guard:
+                guard.kill()

@@ -1,0 +1,95 @@
+"""The body of a reply, as content. docs/programs.md specifies it."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from ..._hashing.chunk import Chunk
+from ..._hashing.keyed import Keyed
+from ..._hashing.wire import Entries, Members, Record
+
+_TYPES = {
+    "bool": np.dtype("u1"),
+    **{f"{kind}{8 * size}": np.dtype(f"<{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)},
+    **{f"f{8 * size}": np.dtype(f"<f{size}") for size in (2, 4, 8)},
+}
+# The keys that may stand beside each tag.
+_BESIDE = {
+    "$array": {"shape", "palette"},
+    "$record": {"fields"},
+    **{tag: set() for tag in ("$bytes", "$chunk", "$float", "$map", "$set")},
+}
+
+
+def decode(text: bytes, raw: bytes) -> Any:
+    """Raises ValueError, in few words."""
+    reply = _Reply(raw)
+    try:
+        value = json.loads(text.decode(), object_pairs_hook=reply.mapping)
+    except RecursionError:
+        raise ValueError("its JSON is nested too deeply") from None
+    except (TypeError, OverflowError) as error:
+        raise ValueError(str(error)) from None
+    if reply.used != len(raw):
+        raise ValueError(f"it has {len(raw):,} raw bytes, but its arrays take {reply.used:,}")
+    return value
+
+
+class _Reply:
+    def __init__(self, raw: bytes) -> None:
+        self.raw, self.used = raw, 0
+
+    def mapping(self, pairs: list[tuple[str, Any]]) -> object:
+        found = dict(pairs)
+        if len(found) < len(pairs):
+            raise ValueError("an object has the same key twice")
+        if (tag := next((key for key in found if key[:1] == "$"), None)) is None:
+            return found
+        if tag not in _BESIDE:
+            raise ValueError(f"{tag[:40]!r} is no tag; write a key that starts with $ in a $map")
+        if others := found.keys() - _BESIDE[tag] - {tag}:
+            raise ValueError(f"{tag} does not go with the key {min(others)[:40]!r}")
+        return self._tagged(tag, found[tag], found)
+
+    def _tagged(self, tag: str, value: Any, found: dict[str, Any]) -> object:
+        match tag, value:
+            case "$array", str() if value in _TYPES:
+                return self._array(value, found)
+            case "$bytes", int() if _is_count(value):
+                return self._take(value, _TYPES["u8"]).tobytes()
+            case "$chunk", {"blocks": _} if value.keys() <= {"blocks", "biomes", "min_y"}:
+                return Chunk(**value)
+            case "$float", str():
+                return float.fromhex(value) if "x" in value.lower() else float(value)
+            case "$float", int() | float() if not isinstance(value, bool):
+                return float(value)
+            case "$map", list() if all(type(pair) is list and len(pair) == 2 for pair in value):
+                return Entries(tuple(map(tuple, value)))
+            case "$set", list():
+                return Members(tuple(value))
+            case "$record", str() if value.isidentifier() and type(found.get("fields")) is dict:
+                return Record(value, tuple(found["fields"].items()))
+        raise ValueError(f"a {tag} cannot be {json.dumps(found, default=repr)[:80]}")
+
+    def _array(self, kind: str, found: dict[str, Any]) -> object:
+        shape, palette = found.get("shape"), found.get("palette")
+        if type(shape) is not list or len(shape) > 32 or not all(map(_is_count, shape)):
+            raise ValueError("an $array needs a shape, as a list of counts")
+        array = self._take(math.prod(shape), _TYPES[kind]).reshape(shape)
+        if kind == "bool":
+            array = array.astype(np.bool_)
+        if "palette" in found and type(palette) is not list:
+            raise ValueError("a palette must be a list of names")
+        return array if palette is None else Keyed(array, palette)
+
+    def _take(self, count: int, dtype: "np.dtype[Any]") -> Any:
+        start, self.used = self.used, self.used + count * dtype.itemsize
+        if self.used > len(self.raw):
+            raise ValueError(f"its arrays take more than its {len(self.raw):,} raw bytes")
+        return np.require(np.frombuffer(self.raw, dtype, count, start), requirements="A")
+
+
+def _is_count(value: object) -> bool:
+    return type(value) is int and value >= 0

@@ -1,0 +1,30 @@
+"""One generator in four languages, held to one baseline by its name."""
+
+import numpy as np
+import pytest
+
+from pytest_goldenhash import Chunk, Keyed, program
+from tests.programs.toolchains import EXAMPLES, HERE, command
+
+PALETTE = [f"minecraft:{name}" for name in ("air", "stone", "grass_block", "water")]
+
+
+def hills(seed):
+    def generate(cx, cz):
+        x, y, z = np.ogrid[cx * 16 : cx * 16 + 16, :32, cz * 16 : cz * 16 + 16]
+        x = x + seed % 1000
+        ground = 4 + (abs((x + z) % 74 - 37) + abs((x - 2 * z) % 46 - 23)) // 3
+        return Chunk(
+            Keyed(np.select([y < ground, y == ground, y <= 12], [1, 2, 3]), PALETTE), min_y=48
+        )
+
+    return generate
+
+
+def test_the_original(goldenhash):
+    goldenhash.check_world(hills, name="hills", radius=3)
+
+
+@pytest.mark.parametrize("file", EXAMPLES)
+def test_a_port(goldenhash, tmp_path, file):
+    goldenhash.check_world(program(command(HERE / file, tmp_path)), name="hills", radius=3)
