@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from .factors import ProbedFactor, every_factor
 from .pins.pinning import SETS
-from .plan import Plan
+from .plan import Plan, Step, afresh
 from .release import Release
 from .search_state import ControlVaries, Search
 from .shrink import smallest
 from .trials import Outcome, Trial, When
 
+_LONG, _FEWEST = 1.0, 25  # Seconds, and keys.
 _QUICK = 0.2  # Seconds. If a run takes less, the control gets more of them.
 
 
@@ -19,12 +20,17 @@ def survey(search: Search) -> bool:
     Where no finding is expected, that clears them all in two processes.
     """
     levers, seen = search.pinned, search.case.seen
+    # Luck hides a factor that is used seldom. A long run uses it often, or else early.
+    long = search.case.seconds > _LONG
+    some = search.keys[: max(_FEWEST, len(search.keys) // 4) if long else None]
 
     def plan(variant: int) -> Plan:
         probed = [factor for factor in every_factor() if isinstance(factor, ProbedFactor)]
         # The second begins with `threads`, since some races happen only on first use.
         ordered = probed if variant == 1 else probed[::-1]
-        return sum((factor.survey(search, variant) for factor in ordered), ())
+        steps = sum((factor.survey(search, variant) for factor in ordered), ())
+        vary = Step("vary", number=variant + 2, carriers=tuple(f.key for f in levers if f.may_miss))
+        return *steps, vary, *afresh(some)
 
     def agree(outcomes: Sequence[Outcome]) -> bool:
         return not any(o.error or any(r.first_difference(seen) for r in o.runs) for o in outcomes)
@@ -32,10 +38,8 @@ def survey(search: Search) -> bool:
     trials = [Release(search, n, "always").trial(levers, plan=plan(n), take=n) for n in (1, 2)]
     if not agree(outcomes := search.runner.run(*trials)):
         return False
-    search.control = outcomes[0]  # Its last run is a whole one.
-    reached = [f for f in levers if f.may_miss and search.control.touched.get(f.key)]
-    further = [Release(search, n, "always").trial(reached) for n in (3, 4) if reached]
-    return agree(search.runner.run(*further))
+    search.control = outcomes[0]
+    return True
 
 
 def prove_control(search: Search, *, doubted: bool) -> bool:

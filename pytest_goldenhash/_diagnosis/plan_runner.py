@@ -11,7 +11,7 @@ from typing import Any
 from .._baseline.extent import Key
 from .._sources.source import Aborted, Instance, Output, Source, WrongWorld
 from .carriers import Snapshot
-from .pins.pin import Scope, Scopes, scopes, start_all
+from .pins.pin import Scope, Scopes, installed, scopes, start_all
 from .pins.racing import Jostle
 from .pins.tracer import Tracer
 from .plan import Step
@@ -42,6 +42,9 @@ class PlanRunner:
     def _take(self, step: Step) -> None:
         if step.do == "build":
             self._build(step)
+        elif step.do == "vary":
+            for pin in installed:
+                pin.variant = step.number if pin.name in step.carriers else pin.variant
         elif step.do == "mark":
             self.snapshot = Snapshot(self.built[False][0].subject if False in self.built else None)
         elif step.do == "undo":

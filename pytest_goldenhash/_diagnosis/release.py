@@ -44,7 +44,7 @@ class Release(Variant):
         """The first group. That for imports starts beside the control, so it is all of them."""
         search = self.search
         if self.when == "imports":
-            blamable = search.stress or search.pinning.utmost or not search.case.varied
+            blamable = search.stress or search.pinning.last_resorts or not search.case.varied
             return [f for f in factors if blamable or not f.ubiquitous]
         return [f for f in factors if f.key not in search.causes and self._could_matter(f)]
 

@@ -48,7 +48,7 @@ def find_causes(case: Case) -> Findings:
         runner.levers = [factor.key for factor in search.levers]
         with suppress(OutOfTime):
             search.run(surveying=not case.varied)
-            for widen in (_all_keys, _made_up, _installed_packages, _everything):
+            for widen in (_all_keys, _made_up, _installed_packages, _last_resorts, _everything):
                 if wider := widen(search):
                     try:
                         wider.run(surveying=False, doubted=search.varying is not None)
@@ -80,6 +80,10 @@ def _made_up(search: Search) -> "_FullSearch | None":
 
 def _installed_packages(search: Search) -> "_FullSearch | None":
     return _widened(search, reach="installed packages") if search.needs_more_pins else None
+
+
+def _last_resorts(search: Search) -> "_FullSearch | None":
+    return _widened(search, last_resorts=True) if search.unexplained else None
 
 
 def _everything(search: Search) -> "_FullSearch | None":

@@ -62,7 +62,9 @@ class Search:
 
     def trial(self, plan: Plan | None = None, **changes: Any) -> Trial:
         """The control, with another plan or with changes."""
-        env = pinned_variables([f for f in self.levers if self.pinning.utmost or not f.last_resort])
+        env = pinned_variables(
+            [f for f in self.levers if self.pinning.last_resorts or not f.last_resort]
+        )
         control = Trial(plan or afresh(self.keys), self.pinning, env=env)
         return replace(control, **changes)
 

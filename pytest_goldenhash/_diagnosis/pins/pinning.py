@@ -14,6 +14,7 @@ class Pinning(NamedTuple):
     reach: Literal["no further", "installed packages", "everything"] = "no further"
     # Whether id() and the process id are made up, which breaks code that uses them as they are.
     made_up: bool = False
+    last_resorts: bool = False  # Whether such factors are pinned too.
 
     @property
     def utmost(self) -> bool:

@@ -9,6 +9,7 @@ from types import FrameType
 from typing import Any
 
 from . import frames
+from .pinning import InChild
 from .site import Site
 
 _SECONDS = 1.0  # Looking after every line is slow, and the first lines are the ones to report.
@@ -46,7 +47,7 @@ class Watch:
             gauge.last = gauge.read()
 
     def _event(self, frame: FrameType, event: str, argument: object) -> Any:
-        if not frames.watched(frame):
+        if not _is_followed(frame):
             return None
         for gauge in self._gauges:
             before, gauge.last = gauge.last, gauge.read()
@@ -58,12 +59,17 @@ class Watch:
         while self.before_next_line:
             self.before_next_line.pop()()
         running: FrameType | None = frame.f_back if event == "return" else frame
-        while running is not None and not frames.watched(running):
+        while running is not None and not _is_followed(running):
             running = running.f_back
         self._running = running and (running, running.f_lineno)
         if self._until and real_clock() > self._until:
             sys.settrace(None)
         return self._event
+
+
+def _is_followed(frame: FrameType) -> bool:
+    """Not all that a library does just once, such as compiling."""
+    return frames.watched(frame) and InChild.is_near(frame.f_code.co_filename)
 
 
 watch = Watch()
