@@ -10,6 +10,8 @@ import textwrap
 
 import pytest
 
+from tests import forked
+
 # Loading every installed plugin would double the time of each run.
 PLUGINS = ("pytest_goldenhash.plugin", "xdist.plugin")
 
@@ -103,6 +105,9 @@ class Project:
         }
 
     def call(self, *words, cwd=".", stdin="", **env):
+        if words[0] == "pytest" and forked.can_fork(env):
+            done = forked.run_pytest(words[1:], self.path / cwd, self.environment(**env), 240)
+            return Run(done, self.results)
         done = subprocess.run(
             [*_PROGRAMS.get(words[0], words[:1]), *words[1:]],
             cwd=self.path / cwd,

@@ -1,6 +1,7 @@
 """Finding a line by value: the first whose result differs between two runs, for equal inputs."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -11,7 +12,7 @@ from .factor import Factor
 from .pins.site import Line, Site
 from .pins.trace import SKIPPED, Parting, Tracing, partings
 from .search_state import Search
-from .trials import Outcome, Trial
+from .trials import Outcome, OutOfTime, Trial
 
 _ROUNDS, _TRIES, _MOST_ORIGINS, _MOST_LEADS = 4, 4, 4, 3
 _VERB = "first differs"
@@ -35,35 +36,49 @@ def locate(search: Search, one: Trial, other: Trial, *, alike: bool = True) -> L
 
     Unless the trials are `alike`, a difference may lie ready in what the first line is given.
     """
-    tracing = Tracing()
-    found: list[Parting] = []
-    key, logged = None, 0
+    best = None
+    with suppress(OutOfTime):  # A call is named first, and then a line within it.
+        for found, key in _ever_deeper(search, one, other):
+            origins = [parting for parting in found if parting.is_origin][:_MOST_ORIGINS]
+            best = _proved(search, one, other, origins or ([] if alike else found[:1]), key) or best
+    if best is not None:
+        search.leads = []
+    return best
+
+
+def _ever_deeper(
+    search: Search, one: Trial, other: Trial
+) -> Iterator[tuple[list[Parting], Key | None]]:
+    """Where the logs part, each time with more of what ran within those lines."""
+    tracing, logged = Tracing(), -1
     for _ in range(_ROUNDS):
         pair = _differing(search, replace(one, tracing=tracing), replace(other, tracing=tracing))
-        if pair is None:
-            break
-        key = pair[0].runs[-1].first_difference(pair[1].rows)
-        # If nothing differs in a deeper log, it only ran out of time sooner.
-        found = partings(pair[0].log, pair[1].log) or found
-        origins = [parting for parting in found if parting.is_origin][:_MOST_ORIGINS]
-        leads = [parting.entry.lines for parting in origins or found] or [pair[0].check_line]
-        search.leads = [Site(_VERB, lines) for lines in leads[:_MOST_LEADS] if lines]
-        unseen = {name for origin in origins for name in origin.entry.unseen}
-        if (origins and not unseen) or logged == (logged := len(pair[0].log)):
-            break
+        if pair is None or logged == len(pair[0].log):
+            return
+        found, logged = partings(pair[0].log, pair[1].log), len(pair[0].log)
+        origins = [parting.entry for parting in found if parting.is_origin][:_MOST_ORIGINS]
+        leads = [entry.lines for entry in origins or [parting.entry for parting in found]]
+        if leads or not search.leads:
+            chosen = leads[:_MOST_LEADS] or [pair[0].check_line]
+            search.leads = [Site(_VERB, lines) for lines in chosen if lines]
+        yield found, pair[0].runs[-1].first_difference(pair[1].rows)
+        unseen = {name for origin in origins for name in origin.unseen}
+        if origins and not unseen:
+            return
         times = tracing.times * (10 if SKIPPED in unseen or not origins else 1)
         tracing = Tracing(tuple(sorted({*tracing.followed, *unseen} - {SKIPPED})), times)
-    origins = [parting for parting in found if parting.is_origin][:_MOST_ORIGINS]
-    origins = origins or ([] if alike else found[:1])
+
+
+def _proved(
+    search: Search, one: Trial, other: Trial, origins: list[Parting], key: Key | None
+) -> Located | None:
     if direct := next((origin for origin in origins if origin.is_output), None):
         guilty, proof = [direct], "given equal inputs, that line returns other output"
     else:
         groups = (g for g in _groups(origins) if _replays(search, one, other, _lines(g)))
         guilty, proof = next(groups, []), "replaying that line's results makes runs agree"
-    if not guilty:
-        return None
-    search.leads = []
-    return Located([Site(_VERB, origin.entry.lines) for origin in guilty], key, proof)
+    sites = [Site(_VERB, origin.entry.lines) for origin in guilty]
+    return Located(sites, key, proof) if sites else None
 
 
 def _groups(origins: list[Parting]) -> Iterator[list[Parting]]:

@@ -59,7 +59,9 @@ class Release(Variant):
         if self.search.case.only_elsewhere and factor.name == "hash-seed":
             return 9  # Nothing else stays the same within a process and not between two.
         if factor.invents and factor.key in self.search.control.used:
-            return 2
+            return 3
+        if factor.last_resort and self.search.pinning.last_resorts:
+            return 3
         return max(self.touched(factor).values(), default=-1)
 
     def _differ(self, groups: list[list[Factor]]) -> list[bool]:

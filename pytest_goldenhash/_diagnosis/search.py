@@ -1,4 +1,4 @@
-"""The search for causes: pin every factor, prove the control, then release them."""
+"""The search for causes: rounds of experiments, each with more pins, until one explains it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,18 +8,16 @@ from typing import Any
 from .._baseline.extent import Key
 from .._system.cleanup import temporary_folder
 from .conclusion import conclude
-from .control import prove_control, survey
+from .experiments import Experiments
 from .factor import Cause, Factor, pinned_variables
-from .factors import ProbedFactor, entropy, every_factor, every_lever, impure_call
+from .factors import entropy, every_lever
 from .factors.earlier_tests import polluter
-from .locate import locate
 from .model import Case, Command, Findings, RunChild
 from .pins.hashes import ID_TAKEN
 from .pins.pinning import Pinning
 from .plan import afresh
 from .ran import code_that_runs, hazards, imported_by_the_same_packages, worth_preloading
-from .release import Release
-from .search_state import STRESS, ControlVaries, Search
+from .search_state import Search
 from .trials import OutOfTime, Trial, TrialRunner
 
 _CHEAP = 0.25  # Seconds. A longer check is cut down to the keys that are known to differ.
@@ -44,14 +42,14 @@ def find_causes(case: Case) -> Findings:
         # A value was computed before we could see which files ran.
         wide = case.deadline is None or case.source.make is None
         pinning = Pinning(reach="installed packages" if wide else "no further")
-        search = _FullSearch(case, runner, keys, _levers(case), pinning)
+        search = Experiments(case, runner, keys, _levers(case), pinning)
         runner.levers = [factor.key for factor in search.levers]
         with suppress(OutOfTime):
             search.run(surveying=not case.varied)
             for widen in (_all_keys, _made_up, _installed_packages, _last_resorts, _everything):
                 if wider := widen(search):
                     try:
-                        wider.run(surveying=False, doubted=search.varying is not None)
+                        wider.run(surveying=False, varied=search.varying)
                     finally:  # What it found before time ran out counts too.
                         ended = wider.varying or wider.keys != search.keys
                         if wider.causes or (ended and not search.causes):
@@ -63,7 +61,7 @@ def find_causes(case: Case) -> Findings:
     return findings
 
 
-def _all_keys(search: Search) -> "_FullSearch | None":
+def _all_keys(search: Search) -> Experiments | None:
     """Nothing moved in a part of the run, though the whole was seen to vary."""
     case, keys = search.case, _every_key(search.case)
     quiet = search.tried and not (search.causes or case.known or search.varying)
@@ -72,28 +70,28 @@ def _all_keys(search: Search) -> "_FullSearch | None":
     )
 
 
-def _made_up(search: Search) -> "_FullSearch | None":
+def _made_up(search: Search) -> Experiments | None:
     touched = [*search.control.touched.values(), *search.control.early.values()]
     taken = any(site.verb in (ID_TAKEN, entropy.PID_READ) for sites in touched for site in sites)
     return _widened(search, made_up=True) if search.unexplained and taken else None
 
 
-def _installed_packages(search: Search) -> "_FullSearch | None":
+def _installed_packages(search: Search) -> Experiments | None:
     return _widened(search, reach="installed packages") if search.needs_more_pins else None
 
 
-def _last_resorts(search: Search) -> "_FullSearch | None":
+def _last_resorts(search: Search) -> Experiments | None:
     return _widened(search, last_resorts=True) if search.unexplained else None
 
 
-def _everything(search: Search) -> "_FullSearch | None":
+def _everything(search: Search) -> Experiments | None:
     return _widened(search, reach="everything") if search.unexplained else None
 
 
-def _widened(search: Search, keys: Sequence[Key] = (), **pins: Any) -> "_FullSearch | None":
+def _widened(search: Search, keys: Sequence[Key] = (), **pins: Any) -> Experiments | None:
     """Another search, unless its pins break the check."""
     pinning = search.pinning._replace(**pins)
-    wider = _FullSearch(search.case, search.runner, keys or search.keys, search.levers, pinning)
+    wider = Experiments(search.case, search.runner, keys or search.keys, search.levers, pinning)
     wider.broke_with = search.broke_with
     return None if search.runner.one(wider.trial()).error else wider
 
@@ -136,92 +134,3 @@ def _keys(case: Case) -> Sequence[Key]:
     if case.deadline is None or case.seconds <= _CHEAP or not case.suspects:
         return _every_key(case)
     return case.source.extent.near(case.suspects[0], _CHEAP / case.seconds)
-
-
-class _FullSearch(Search):
-    def run(self, *, surveying: bool, doubted: bool = False) -> None:
-        try:
-            self.surveyed = surveying and survey(self)
-            if self.surveyed:
-                self.tried.update(factor.key for factor in self.levers)
-                self.reproducible = True
-                self._probe(released=True)
-            elif prove_control(self, doubted=doubted):
-                self._experiment()
-        except ControlVaries:
-            self.causes.clear()
-            self.confounded.clear()
-            self.unavailable = {factor.name: "the control varies" for factor in every_factor()}
-            self.unexplained, self.varying = True, self.trial()
-
-    def follow_values(self) -> None:
-        """Where no pin reaches."""
-        if self.unexplained and not self.causes:
-            self.varying = self.varying or self.trial()
-        if self.varying is None or self.case.source.is_program:
-            return
-        if found := locate(self, self.varying, self.varying):
-            assert found.key is not None
-            self.accuse(impure_call.FACTOR, found.key, "runs differ whatever is pinned")
-            self.add_sites(impure_call.FACTOR, found.sites, found.proof)
-            self.unexplained = False
-
-    def _release(self, factors: Sequence[Factor], variants: Sequence[int], *, early: bool) -> None:
-        in_test = [Release(self, variant, "test") for variant in variants]
-        for index, release in enumerate(in_test):
-            if index or variants[0] > 1:  # The first variant has run beside the control.
-                ahead = in_test[index : index + 2]
-                self.runner.run(*(r.trial(found) for r in ahead if (found := r.suspects(factors))))
-            release.run(factors)
-        # Each of these starts a process. Once a cause is known, one must do.
-        for number, variant in enumerate(variants if early else ()):
-            if self.stress or not (number and self.causes):
-                Release(self, variant, "imports").run(factors)
-
-    def _experiment(self) -> None:
-        """Probes are called even when time has run out, since some need no child to answer."""
-        may_miss = [factor for factor in self.pinned if factor.may_miss]
-        released = False
-        with suppress(OutOfTime):
-            self._release(self.pinned, (1, 2), early=True)
-            self.tried.update(f.key for f in self.pinned if not isinstance(f, ProbedFactor))
-            self._release(may_miss, (3, 4), early=False)
-            released = True
-            self.reproducible = self.matches_this_process() or None
-        self._probe(released=released)
-        # Something differed, and nothing so far says why.
-        if not (self.causes or self.case.known or (self.reproducible and not self.case.varied)):
-            self._release(may_miss, (3, 4, 5, 6, 7, 8), early=True)
-            if not self.causes:
-                self._judge_without_pins()
-
-    def _probe(self, *, released: bool) -> None:
-        for factor in every_factor():
-            if isinstance(factor, ProbedFactor):
-                with suppress(OutOfTime):
-                    factor.probe(self, factor)
-                    if released or factor.install is None:
-                        self.tried.add(factor.name)
-
-    def _judge_without_pins(self) -> None:
-        bare = self.trial(pinning=Pinning(on=False), env=(), fresh=True)
-        first, second = self.runner.run(self.again(bare), self.again(bare))
-        if first.error or second.error:
-            return
-        if first.rows != second.rows:
-            self.unexplained, self.varying = True, bare
-            self.notes.append("pinned runs agree and others do not, but no release showed why")
-        elif first.runs[0].first_difference(self.case.seen) is None:
-            self.reproducible = True
-        elif self.keys == tuple(self.case.source.extent.in_order())[: len(self.keys)]:
-            self.unexplained = True
-            self.notes.append(
-                "fresh processes agree with each other but not with this one; look for something "
-                "that was imported or set here before the check"
-            )
-        else:
-            self.unexplained = True
-            self.notes.append(
-                "a part of the world gives other hashes than the whole scan did; "
-                f"{STRESS} searches all of it"
-            )

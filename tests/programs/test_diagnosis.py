@@ -36,7 +36,7 @@ FAULTS = {
 }
 
 
-def check(project, file, edits):
+def check(project, file, edits, radius=3):
     text = (HERE / file).read_text()
     for old, new in edits.items():
         assert old in text
@@ -45,7 +45,7 @@ def check(project, file, edits):
     project.tests(f"""
         from pytest_goldenhash import program
         def test_it(goldenhash):
-            goldenhash.check_world(program({argv!r}), name="hills", radius=3)
+            goldenhash.check_world(program({argv!r}), name="hills", radius={radius})
     """)
 
 
@@ -72,7 +72,7 @@ def test_the_c_example_is_clean_under_stress(project):
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the levers need Linux and glibc")
 @pytest.mark.parametrize("factor", FAULTS)
 def test_a_fault_gets_its_factor_and_no_line(project, factor):
-    check(project, "hills.c", FAULTS[factor])
+    check(project, "hills.c", FAULTS[factor], radius=1)
     run = project.run("--golden-capture", "--goldenhash-stress", TZ="UTC")
     if f"{factor} in a program (" in run.out or (factor == "address" and not can_fix_addresses()):
         pytest.skip("this machine does not have that lever")

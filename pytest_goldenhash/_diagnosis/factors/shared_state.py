@@ -44,6 +44,8 @@ def _survey(search: "Search", variant: int) -> Plan:
 def _probe(search: "Search", factor: Factor) -> None:
     if search.case.source.make is None:
         search.cannot_try(factor, "needs a world, a simulation or a function")
+    elif drawn := [f for f in search.levers if f.key in search.causes and f.unhooked and f.invents]:
+        search.set_aside(factor, drawn[0].name)  # Any earlier run moves such a generator on.
     elif not search.surveyed:
         keys = search.keys
         earlier = {

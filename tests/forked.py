@@ -1,0 +1,44 @@
+"""Runs of pytest that are copies of one process, which saves each of them the imports."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+
+_PRELOADED = [
+    *("numpy", "numpy.random", "pytest", "execnet", "pdb", "PIL.Image", __name__),
+    *("pytest_goldenhash._integration.fixture", "pytest_goldenhash._integration.summary"),
+    *("pytest_goldenhash._report.pictures", "pytest_goldenhash._report.page"),
+]
+
+
+def can_fork(env):
+    """Some variables are read only as Python or numpy starts."""
+    return sys.platform == "linux" and not any(name.startswith(("PYTHON", "NPY")) for name in env)
+
+
+def run_pytest(args, cwd, env, timeout):
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(_PRELOADED)
+    with tempfile.NamedTemporaryFile() as log:
+        process = context.Process(target=_main, args=(args, cwd, env, log.name))
+        process.start()
+        process.join(timeout)
+        process.kill()
+        return subprocess.CompletedProcess(args, process.exitcode, log.read().decode(), "")
+
+
+def _main(args, cwd, env, log):
+    import numpy
+    import pytest
+
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    output = os.open(log, os.O_WRONLY | os.O_APPEND)
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    sys.path[:] = [entry for entry in sys.path if entry]
+    numpy.random.seed()  # As in a new process.
+    sys.exit(int(pytest.main(list(args))))
