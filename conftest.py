@@ -25,3 +25,8 @@ def data():
     if not os.environ.get("GOLDENHASH_TEST_DATA"):
         pytest.skip("GOLDENHASH_TEST_DATA is not set")
     return Path(os.environ["GOLDENHASH_TEST_DATA"]).resolve()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and "slow" not in item.config.option.markexpr:
+        pytest.skip("it runs only with -m slow")

@@ -82,6 +82,7 @@ def test_the_example_fails_when_its_pack_changes_as_the_manual_says(clone):
     assert clone.files() == before
 
 
+@pytest.mark.slow
 def test_the_examples_give_their_baselines_under_every_worker_count(clone):
     run = clone.run("--goldenhash-workers=0,1,2,4")
     assert (run.ret, run.statuses) == (0, ["match"] * 3)

@@ -23,6 +23,7 @@ QUICK = {
     ],
     "threads": ["test_chunks_share_a_scratch_buffer"],
 }
+ALWAYS = ("address", "impure_call", "shared_state")
 
 
 def write(folder, source):
@@ -37,7 +38,10 @@ def test_the_corpus_has_two_faults_for_each_factor_and_as_many_look_alikes():
     assert 2 * sum(not expected.sites for expected in cases) >= len(cases)
 
 
-@pytest.mark.parametrize("module", QUICK)
+@pytest.mark.parametrize(
+    "module",
+    [pytest.param(name, marks=[] if name in ALWAYS else pytest.mark.slow) for name in QUICK],
+)
 def test_stress_names_the_right_factors_and_lines(module, tmp_path):
     complaints = [complaint for _, complaint in grade(module, tmp_path, QUICK[module]).values()]
     assert complaints
@@ -160,6 +164,7 @@ def test_a_variable_and_sum_are_blamed_only_if_they_bring_the_baseline_back(tmp_
     assert (cause["factor"], cause["sites"]) == ("environment", [f"{MODULE}:8"])
 
 
+@pytest.mark.slow
 def test_a_pin_that_breaks_the_check_is_left_out_alone_and_time_machine_needs_none(tmp_path):
     write(
         tmp_path,

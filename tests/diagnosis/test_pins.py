@@ -109,3 +109,13 @@ def test_the_standard_library_is_known_when_the_prefix_is_a_link(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(f"import sys\n{names} = {str(tmp_path / 'opt')!r}")
     code = "from pytest_goldenhash._diagnosis.pins import frames; print(frames.role(json.__file__))"
     assert in_child(tmp_path, code, env={"PYTHONPATH": str(tmp_path)}) == "Role.HELPER"
+
+
+def test_a_package_that_patches_the_real_clock_in_memory_takes_it_over(tmp_path):
+    (tmp_path / "travels.py").write_text(
+        "import datetime, time, time_machine\n"
+        "with time_machine.travel(1e9, tick=False):\n"
+        "    print(time.time(), datetime.datetime.now(datetime.UTC).year)\n"
+    )
+    pytest.importorskip("time_machine")
+    assert in_child(tmp_path, "import travels", variant=2) == "1000000000.0 2001"

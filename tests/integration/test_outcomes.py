@@ -222,7 +222,7 @@ def test_a_suite_without_the_fixture_loads_nothing_heavy_and_the_marker_selects(
         def test_uses(goldenhash): ...
         """,
     )
-    run = project.run("-m", "not goldenhash")
+    run = project.run("-m", "not goldenhash", PYTHONHASHSEED="random")  # So, in a new process.
     assert "1 passed, 1 deselected" in run.out
     assert "= goldenhash =" not in project.call("pytest", "-m", "not goldenhash").out
 

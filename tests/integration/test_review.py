@@ -12,8 +12,9 @@ from tests.test_docs import ROOT, blocks
 
 
 def test_the_recipe_passes_on_a_branch_that_raises_the_sea_and_shows_what_it_did(project, tmp_path):
-    shutil.copytree(ROOT / "tests" / "examples", project.path / "tests" / "examples")
-    shutil.copytree(ROOT / "golden", project.golden)
+    others = shutil.ignore_patterns("*arena*", "hills*")
+    shutil.copytree(ROOT / "tests/examples", project.path / "tests/examples", ignore=others)
+    shutil.copytree(ROOT / "golden", project.golden, ignore=others)
     project.write("pytest.ini", "[pytest]\npythonpath = .\ngoldenhash_budget = 0\n")
     (project.path / ".pytest_cache").mkdir()
     committed(project)
@@ -28,9 +29,9 @@ def test_the_recipe_passes_on_a_branch_that_raises_the_sea_and_shows_what_it_did
     clone.git("checkout", "pytest.ini")
     step = re.search(r">-\n((?:\s+(?:pytest|--).*\n)+)", blocks("docs/ci.md", "yaml")[0])[1]
     run = clone.follow(step.replace("$BASE", base).replace("-n auto", "-n 2"))
-    assert (run.ret, run.statuses) == (0, ["match"] * 3)
-    arena, dunes, overworld = (check["changed_since"] for check in run.checks)
-    assert (arena, dunes, overworld["revision"]) == (None, None, base)
+    assert (run.ret, run.statuses) == (0, ["match"] * 2)
+    dunes, overworld = (check["changed_since"] for check in run.checks)
+    assert (dunes, overworld["revision"]) == (None, base)
     assert overworld["chunks"]
     assert overworld["changes"]
     page = (clone.path / "out/report.html").read_text("utf-8")

@@ -63,14 +63,20 @@ def test_a_changed_constant_is_reported_with_its_block_and_a_picture(project, fi
     assert any(path.endswith(".map.png") for path in run.check["artifacts"])
 
 
-def test_the_c_example_is_clean_under_stress(project):
-    check(project, "hills.c", {})
+@pytest.mark.parametrize(
+    "file", [EXAMPLES[0], *(pytest.param(file, marks=pytest.mark.slow) for file in EXAMPLES[1:])]
+)
+def test_an_example_is_clean_under_stress(project, file):
+    check(project, file, {})
     run = project.run("--golden-capture", "--goldenhash-stress")
     assert (run.statuses, run.check["causes"]) == (["captured"], [])
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the levers need Linux and glibc")
-@pytest.mark.parametrize("factor", FAULTS)
+@pytest.mark.parametrize(
+    "factor",
+    [*list(FAULTS)[:2], *(pytest.param(name, marks=pytest.mark.slow) for name in list(FAULTS)[2:])],
+)
 def test_a_fault_gets_its_factor_and_no_line(project, factor):
     check(project, "hills.c", FAULTS[factor], radius=1)
     run = project.run("--golden-capture", "--goldenhash-stress", TZ="UTC")
