@@ -1,8 +1,6 @@
 """One child run of pytest, from the parent's side. It never outlives its parent."""
 
 import json
-import os
-import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -111,11 +109,7 @@ class ChildProcess:
 
     def kill(self) -> None:
         """With all that it started."""
-        with suppress(OSError):
-            if sys.platform == "win32":
-                self.process.kill()
-            else:
-                os.killpg(self.process.pid, signal.SIGKILL)
+        cleanup.kill_group(self.process)
         # With a limit: a signal handler that calls this may have interrupted another wait.
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(1)

@@ -5,7 +5,7 @@ import json
 import os
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -108,7 +108,7 @@ class Children:
         living, self._living, self._originals = self._living, [], {}
         patiently = not self._waiting
         for child in living:
-            child.end() if patiently else child.kill()
+            (child.end if patiently else child.kill)()
         for child in living:
             child.close(patiently=patiently)
 
@@ -150,3 +150,5 @@ class Children:
             return self._ask(child, request, timeout)
         finally:
             child.close()
+            with suppress(ValueError):  # `stop_all` may have taken it.
+                self._living.remove(child)

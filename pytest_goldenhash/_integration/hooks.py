@@ -65,6 +65,14 @@ class Hooks:
         self.state.attempt = f"{os.getpid()}.{self._setups}"
         self.state.forget_captures(item.nodeid)
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self) -> Generator[None, None, None]:
+        try:
+            return (yield)
+        finally:
+            while self.state.after_test:
+                self.state.after_test.pop()()
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]

@@ -39,7 +39,8 @@ class SecondProcess:
             self.close()
             self._child = self._start(item)
         if self._last is None:
-            item.addfinalizer(self.leave_test)
+            # Not before our own teardown, which may expect to find what both of them delete.
+            self.state.after_test.append(self.leave_test)
         self._last = self._child.send(target=vars(target), tests=[target.nodeid], **orders)
         return self._last
 

@@ -1,6 +1,7 @@
 """What the parts of the plugin share within one pytest process."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,7 @@ class RunState:
         self.started: list[str] = []
         self.attempt = ""  # Another one each time that a test is set up.
         self.modules_at_setup = 0
+        self.after_test: list[Callable[[], object]] = []  # To call once it is torn down.
         self.has_checked = False
         # Records ride on each report of their test until one is logged: a plugin that retries may
         # swallow reports. Plain data on a report is the one channel that survives a worker's crash.

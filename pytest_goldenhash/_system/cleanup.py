@@ -3,10 +3,13 @@
 Python's default for SIGTERM ends the process without running any `finally`.
 """
 
+import os
 import signal
+import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -51,3 +54,12 @@ def _terminate(number: int, frame: object) -> None:
             cleanup()
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
+
+
+def kill_group(process: "subprocess.Popen[bytes]") -> None:
+    """One that leads a session of its own, with all that it started. On Windows, only itself."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)

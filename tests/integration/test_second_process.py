@@ -76,3 +76,19 @@ def test_the_two_processes_never_write_at_the_same_time(project):
     """)
     run = project.run("--golden-capture", BUDGET)
     assert (run.statuses, "warning" in run.out) == (["captured"], False)
+
+
+def test_the_child_does_not_take_away_what_the_tests_own_teardown_deletes(project):
+    project.tests("""
+        @pytest.fixture
+        def scratch():
+            open("scratch.txt", "w").close()
+            yield
+            os.remove("scratch.txt")
+        @pytest.mark.parametrize("n", range(2))
+        def test_it(goldenhash, scratch, n):
+            goldenhash.check_value(n)
+            assert os.path.exists("scratch.txt")
+    """)
+    run = project.run("--golden-capture", "-n", "1", BUDGET)
+    assert (run.ret, run.statuses, "warning" in run.out) == (0, ["captured"] * 2, False)

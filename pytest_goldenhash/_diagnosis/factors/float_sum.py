@@ -5,6 +5,7 @@ import operator
 import sys
 from collections.abc import Iterable
 from functools import reduce
+from itertools import chain, islice
 from typing import Any
 
 from ..factor import Factor
@@ -12,6 +13,7 @@ from ..pins import frames
 from ..pins.pin import Pin
 from ..pins.standin import replace
 
+_MOST_ITEMS = 2_000_000  # More would have to be held in memory.
 _COMPENSATES = sys.version_info >= (3, 12)
 
 
@@ -33,7 +35,9 @@ def _install(pin: Pin) -> None:
     def pinned_sum(iterable: Iterable[Any], /, start: Any = 0) -> Any:
         if not frames.watched(sys._getframe(1)):
             return real(iterable, start)
-        items = list(iterable)
+        rest = iter(iterable)
+        if len(items := list(islice(rest, _MOST_ITEMS))) == _MOST_ITEMS:
+            return real(chain(items, rest), start)
         result = real(items, start)
         if type(result) is not float or not {int, float}.issuperset(map(type, [start, *items])):
             return result

@@ -12,6 +12,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import IO, Any, NoReturn, cast
 
+from ..._system.cleanup import kill_group
 from ..source import Aborted
 from .replies import decode
 
@@ -119,7 +120,7 @@ class Process:
         """With all that it started."""
         if self.is_alive:
             self._ended.set()
-            self._kill_group()
+            kill_group(self._child)
             self._child.wait()
             for thread in self._threads:
                 thread.join(_GRACE)
@@ -157,13 +158,6 @@ class Process:
         details = "\n".join(["the end of its standard error:", *tail]) if tail else ""
         raise Aborted(f"the program {what}", details)
 
-    def _kill_group(self) -> None:
-        with suppress(OSError):
-            if sys.platform == "win32":
-                self._child.kill()
-            else:
-                os.killpg(self._child.pid, signal.SIGKILL)
-
     def _listen(self) -> None:
         with cast(Any, self._child.stderr) as errors:
             while data := errors.read1(_TAIL):
@@ -179,7 +173,7 @@ class Process:
             deadline = self._deadline
             self._stalled |= deadline is not None and monotonic() > deadline
             if self._stalled or self._child.poll() is not None:
-                self._kill_group()
+                kill_group(self._child)
                 break
         if guard is not None:
             with guard:
