@@ -30,7 +30,7 @@ def full_report(verdict: Verdict) -> str:
         lines = sample_lines(repeat.diff, 4 * SAMPLE, "against") if repeat.diff else []
         place = f": {extent.describe(reruns.key)}" if reruns.key else ""
         title = repeat_result(repeat) + place + _WHAT_WAS_COMPARED[repeat.name]
-        parts.append(layout(title, (("", line) for line in lines)))
+        parts.append(layout(title, (("varies", line) for line in lines)))
     if found := list(finding_rows(verdict)):
         parts.append(layout("experiments", found))
     if verdict.diff is not None:

@@ -54,8 +54,8 @@ class Meter:
         if (now := self._clock()) < self._due:
             return
         lead, self._shown = "" if self._shown else "\n", True
-        so_far = f"{done} {self._unit}s in {now - self._start:.0f} s"
-        text = f"goldenhash {self._name}: looking for a cause, {so_far}"
+        so_far = f"{done} {self._unit}s done in {now - self._start:.0f} s"
+        text = f"goldenhash {self._name}: diagnosing, {so_far}"
         if self._columns is None:
             self._due = now + 10
             self._write(f"{lead}{text}\n")
