@@ -91,6 +91,8 @@ class Tracer:
             return self._event
         began = real_clock()
         if self._open and self._open[-1].frame is frame:
+            if event == "line" and self._open[-1].lines[0][1] == frame.f_lineno:
+                return self._event  # A comprehension goes round on its own line.
             self._close(self._open.pop(), returns=event == "return", result=argument)
         if event == "line":
             line = frame.f_code.co_filename, frame.f_lineno
