@@ -65,6 +65,7 @@ def test_ci_runs_the_readmes_test_command():
     assert f"({blocks('README.md', 'sh')[1].strip()})" in text(".ci/run")
 
 
+@pytest.mark.slow
 def test_the_example_fails_when_its_pack_changes_as_the_manual_says(clone):
     old, new = re.search(r"change `(.+)` to `(.+)`", text("docs/worlds.md")).groups()
     pack, test = clone.path / "tests/examples/pack.json", "tests/examples/test_overworld.py"

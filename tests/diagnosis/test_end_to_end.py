@@ -48,6 +48,7 @@ def test_stress_names_the_right_factors_and_lines(module, tmp_path):
     assert not any(complaints), complaints
 
 
+@pytest.mark.slow
 def test_a_refused_capture_names_the_line_and_a_command_that_finds_it_again(tmp_path):
     write(
         tmp_path,
@@ -94,6 +95,7 @@ def test_a_real_change_is_called_one_and_accuses_nothing(tmp_path):
     assert "a real change" in process.stdout
 
 
+@pytest.mark.slow
 def test_a_source_that_no_pin_holds_is_reported_as_unknown(tmp_path):
     write(
         tmp_path,
@@ -184,6 +186,7 @@ def test_a_pin_that_breaks_the_check_is_left_out_alone_and_time_machine_needs_no
     assert "the pin on listing-order was left out" in process.stdout
 
 
+@pytest.mark.slow
 def test_two_live_instances_that_disturb_each_other_get_a_warning(tmp_path):
     write(
         tmp_path,
