@@ -54,7 +54,8 @@ class Experiments(Search):
         proof = f"with one thread in each pool, {self.agreeing} runs agree"
         self.accuse(native_threads.FACTOR, key, f"{proof}; otherwise {self.name(key)} varies")
         self.unavailable = {f.name: "the search ended at its first cause" for f in every_factor()}
-        if not self.case.source.is_program and (found := locate(self, varied, varied)):
+        # The place to limit a library's threads is where it is called.
+        if not self.case.source.is_program and (found := locate(self, varied, varied, deep=False)):
             self.add_sites(native_threads.FACTOR, found.sites, found.proof)
         return True
 

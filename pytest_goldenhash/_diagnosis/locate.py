@@ -31,16 +31,21 @@ def add_line(search: Search, factor: Factor, trial: Trial) -> None:
         search.add_sites(factor, found.sites, found.proof)
 
 
-def locate(search: Search, one: Trial, other: Trial, *, alike: bool = True) -> Located | None:
+def locate(
+    search: Search, one: Trial, other: Trial, *, alike: bool = True, deep: bool = True
+) -> Located | None:
     """The lines that are shown to make the two trials differ. Any others go to `search.leads`.
 
     Unless the trials are `alike`, a difference may lie ready in what the first line is given.
+    Unless `deep`, the first call that is shown to do it will do.
     """
     best = None
     with suppress(OutOfTime):  # A call is named first, and then a line within it.
         for found, key in _ever_deeper(search, one, other):
             origins = [parting for parting in found if parting.is_origin][:_MOST_ORIGINS]
             best = _proved(search, one, other, origins or ([] if alike else found[:1]), key) or best
+            if best and not deep:
+                break
     if best is not None:
         search.leads = []
     return best
