@@ -14,11 +14,20 @@ def wait_for(condition):
     return condition()
 
 
+def is_unlocked(project):
+    """Whether every process that locked the project's file "lock" has ended."""
+    import fcntl
+
+    with (project.path / "lock").open() as lock:
+        try:
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB) is None
+        except BlockingIOError:
+            return False
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and locks")
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_no_child_outlives_a_run_that_is_interrupted_or_killed(project, tmp_path, ending):
-    import fcntl
-
     project.tests("""
         import fcntl, threading
         def test_it(goldenhash, request):
@@ -30,13 +39,6 @@ def test_no_child_outlives_a_run_that_is_interrupted_or_killed(project, tmp_path
             goldenhash.check_value(1, stress=True)
     """)
 
-    def unlocked():
-        with (project.path / "lock").open() as lock:
-            try:
-                return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB) is None
-            except BlockingIOError:
-                return False
-
     with subprocess.Popen(
         ["pytest", "--golden-capture"],
         cwd=project.path,
@@ -44,10 +46,10 @@ def test_no_child_outlives_a_run_that_is_interrupted_or_killed(project, tmp_path
         stdout=subprocess.DEVNULL,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as parent:
-        started = wait_for((project.path / "started").exists) and not unlocked()
+        started = wait_for((project.path / "started").exists) and not is_unlocked(project)
         os.kill(parent.pid, getattr(signal, ending))
     assert started
-    assert wait_for(unlocked)
+    assert wait_for(lambda: is_unlocked(project))
     assert project.files() == {}
     assert ending == "SIGKILL" or list(tmp_path.glob("goldenhash-*")) == []
 

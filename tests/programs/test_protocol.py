@@ -18,7 +18,7 @@ from pytest_goldenhash import Chunk, Keyed, digest, program
 from pytest_goldenhash._gate import sources
 from pytest_goldenhash._sources.programs.replies import decode
 from pytest_goldenhash._sources.source import Aborted, fresh_rows
-from tests.integration.test_children import wait_for
+from tests.integration.test_children import is_unlocked, wait_for
 from tests.test_docs import blocks
 
 quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)
@@ -207,15 +207,6 @@ STUBBORN = """
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and locks")
 @pytest.mark.parametrize("ending", [None, "SIGINT", "SIGKILL"])
 def test_no_process_outlives_its_check(project, ending):
-    import fcntl
-
-    def unlocked():
-        with (project.path / "lock").open() as lock:
-            try:
-                return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB) is None
-            except BlockingIOError:
-                return False
-
     project.tests(f"""
         from pytest_goldenhash import program
         def test_it(goldenhash):
@@ -231,7 +222,7 @@ def test_no_process_outlives_its_check(project, ending):
         assert wait_for((project.path / "started").exists)
         if ending:
             os.kill(parent.pid, getattr(signal, ending))
-    assert wait_for(unlocked)
+    assert wait_for(lambda: is_unlocked(project))
 
 
 def test_the_recipe_for_two_state_logs_finds_the_first_tick_and_fields(project):
