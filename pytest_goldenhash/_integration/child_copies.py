@@ -1,5 +1,6 @@
 """Serving each request in a copy of this process, so that the imports are paid for only once."""
 
+import gc
 import os
 import queue
 import sys
@@ -22,6 +23,7 @@ def can_copy() -> bool:
 
 
 def serve_in_copies(serve: Callable[[Request], None]) -> None:
+    gc.freeze()  # Searching what was imported would make each copy duplicate that memory.
     running: dict[int, Request] = {}
     while True:
         with suppress(queue.Empty):

@@ -1,6 +1,7 @@
 """Inside a child run: for each request, run a test as far as one of its checks, and answer."""
 
 import base64
+import gc
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -64,6 +65,11 @@ class Server:
             request.write("answer.json", {"cannot_copy": True})
             request.write("done", "")
         return True
+
+    def pytest_unconfigure(self) -> None:
+        """The parent is waiting, and pytest and Python would search all memory several times."""
+        gc.collect()
+        gc.freeze()
 
     def _serve(self, request: Request) -> None:
         self.request, self.failure = request, ""

@@ -13,6 +13,7 @@ from ..pins.watch import watch
 
 # Pinned, it runs so seldom that it only keeps memory within bounds.
 _THRESHOLDS = ((5_000_000, 10, 10), (40, 2, 2), (700, 10, 10))
+_WHILE_IMPORTING = (700, 10, 1_000_000)  # As usual, but never through all that is loaded.
 _READERS = {"get", "keys", "values", "items", "__len__", "__iter__", "__getitem__", "__contains__"}
 
 
@@ -22,6 +23,7 @@ def _install(pin: Pin) -> None:
             gc.freeze()  # What was imported need not be searched again and again.
         gc.set_threshold(*_THRESHOLDS[pin.variant and 2 - pin.variant % 2])
 
+    gc.set_threshold(*_WHILE_IMPORTING)
     pin.on_start.append(start)
     pin.was_used = lambda: True
 

@@ -14,7 +14,7 @@ from . import rewrite
 from .pinning import SETS, InChild
 
 _waiting: defaultdict[str, list[Callable[[], object]]] = defaultdict(list)
-_getpid = os.getpid
+_getpid, _stat = os.getpid, os.stat  # Taken before the pins.
 
 
 def on_import(name: str, action: Callable[[], object]) -> None:
@@ -36,10 +36,10 @@ def install(cache: str) -> None:
     def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
         path = loader.path
         rewritten = InChild.pinning.has(SETS) and InChild.reaches(path)
-        status = os.stat(path)
+        status = _stat(path)
         identity = ascii((path, status.st_mtime_ns, status.st_size, rewritten))
         entry = os.path.join(cache, hashlib.sha256(identity.encode()).hexdigest())
-        if os.path.exists(entry):
+        if os.access(entry, os.F_OK):
             with open(entry, "rb") as file:
                 cached: CodeType = marshal.loads(file.read())
                 return cached
@@ -47,7 +47,7 @@ def install(cache: str) -> None:
         if rewritten and code is not None:
             code = rewrite.with_pinned_sets(code, loader.get_data(path), path)
         # Where Python keeps no bytecode, every child would compile pytest and numpy again.
-        if rewritten or not os.path.exists(cache_from_source(path)):
+        if rewritten or not os.access(cache_from_source(path), os.F_OK):
             partial = f"{entry}.{_getpid()}"
             with open(partial, "wb") as file:
                 file.write(marshal.dumps(code))
