@@ -30,7 +30,7 @@ REFUSED = {
     "test_gymnasium_185": ("reports.py", "entropy", "gymnasium/spaces/box.py"),
     "test_nengo_1275": ("reports.py", "global-rng", "nengo/builder/network.py:169"),
     "test_gym_pusht_27": ("reports.py", "entropy", "gym_pusht/envs/pusht.py:276"),
-    "test_minigrid_503": ("reports.py", "shared-state", ""),
+    "test_minigrid_503": ("reports.py", "shared-state", "babyai/core/levelgen.py:92"),
 }
 STRESSED = {"test_perlin_noise": ["threads"], "test_opensimplex": [], "test_tcod": []}
 

@@ -69,8 +69,8 @@ class Experiment:
         from .plan_runner import PlanRunner
 
         plan = [
-            Step(do, tuple(map(tuple, keys)), number, second, tuple(carriers))
-            for do, keys, number, second, carriers in self.task["plan"]
+            Step(do, tuple(map(tuple, keys)), number, second, tuple(names))
+            for do, keys, number, second, names in self.task["plan"]
         ]
         known = KnownRows.from_listed(self.task["known"])
         runner, error = PlanRunner(replace(source, known=known), self.tracer), ""

@@ -29,7 +29,7 @@ def survey(search: Search) -> bool:
         # The second begins with `threads`, since some races happen only on first use.
         ordered = probed if variant == 1 else probed[::-1]
         steps = sum((factor.survey(search, variant) for factor in ordered), ())
-        vary = Step("vary", number=variant + 2, carriers=tuple(f.key for f in levers if f.may_miss))
+        vary = Step("vary", number=variant + 2, names=tuple(f.key for f in levers if f.may_miss))
         return *steps, vary, *afresh(some)
 
     def agree(outcomes: Sequence[Outcome]) -> bool:

@@ -11,15 +11,16 @@ class Step(NamedTuple):
 
     `build` calls `make`, with another seed unless `number` is 0. `run` produces `keys` in order,
     or every key if there are none. `race` produces them on `number` threads. `mark` notes the state
-    of the program, and `undo` puts back the parts named in `carriers`, or all if there are none.
-    `vary` switches the pins named in `carriers` to the variant `number`.
+    of the program, and watches the parts in `names` for the lines that change them. `undo` puts
+    back those in `names`, or all if there are none. `vary` switches the pins in `names` to the
+    variant `number`.
     """
 
     do: Literal["build", "run", "race", "mark", "undo", "vary"]
     keys: tuple[Key, ...] = ()
     number: int = 0
     second: bool = False  # The second one's rows are not reported, and its errors are ignored.
-    carriers: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
 
 
 Plan = tuple[Step, ...]

@@ -6,17 +6,20 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 from .._baseline.extent import Key
 from .._sources.source import Aborted, Instance, Output, Source, WrongWorld
-from .carriers import Snapshot
 from .pins.pin import Scope, Scopes, installed, scopes, start_all
 from .pins.racing import Jostle
+from .pins.snapshot import Snapshot
 from .pins.tracer import Tracer
+from .pins.watch import watch
 from .plan import Step
 
 _TURNS = 4000
+_WATCH_SECONDS = 10.0
 
 
 class PlanRunner:
@@ -44,15 +47,23 @@ class PlanRunner:
             self._build(step)
         elif step.do == "vary":
             for pin in installed:
-                pin.variant = step.number if pin.name in step.carriers else pin.variant
+                pin.variant = step.number if pin.name in step.names else pin.variant
         elif step.do == "mark":
-            self.snapshot = Snapshot(self.built[False][0].subject if False in self.built else None)
+            self._mark(step.names)
         elif step.do == "undo":
             assert self.snapshot is not None
-            self.carriers = self.snapshot.undo(step.carriers)
+            self.carriers = self.snapshot.undo(step.names)
         elif step.second in self.built:
             with self.closers[True]:  # A second instance is run only once.
                 self._run(step)
+
+    def _mark(self, watched: Sequence[str]) -> None:
+        subjects = [instance.subject for instance, _ in self.built.values()]
+        self.snapshot = Snapshot([*subjects, *filter(callable, vars(self.source).values())])
+        for name in watched:
+            watch.follow("changed", partial(self.snapshot.changes, name))
+        if watched:
+            watch.start(_WATCH_SECONDS)
 
     def _build(self, step: Step) -> None:
         self.closers[step.second].close()

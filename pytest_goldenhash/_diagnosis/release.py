@@ -10,7 +10,7 @@ from .locate import add_line
 from .pins.site import Site
 from .search_state import ControlVaries
 from .shrink import culprits, smallest
-from .site_names import listed, name_sites
+from .site_names import listed, name_sites, one_for_each_line
 from .sites import MOST_SITES, find_sites, mends
 from .trials import Trial
 from .variant import Variant
@@ -148,7 +148,7 @@ class Release(Variant):
         sites = find_sites(self, factor, list(self.touched(factor)), factor.lever)
         if factor.watch is not None and (sites or factor.unhooked):
             watching = replace(self.trial([factor], sites or None), watch=factor.key)
-            if seen := _one_for_each_line(search.runner.one(watching).watched):
+            if seen := one_for_each_line(search.runner.one(watching).watched):
                 # Beside a site that has its callers, they would only be repeated.
                 shown = [site._replace(lines=site.lines[:1]) for site in seen] if sites else seen
                 search.add_sites(factor, shown[:MOST_SITES])
@@ -177,8 +177,3 @@ class Release(Variant):
         if (key := setting(names)) is not None:
             words = [f"{n}={quote(v)}" if (v := variables[n]) else f"unsetting {n}" for n in names]
             search.accuse(factor, key, search.proof(listed(words), key))
-
-
-def _one_for_each_line(sites: Sequence[Site]) -> list[Site]:
-    first = {site.lines[0]: site for site in reversed(sites)}
-    return [site for site in sites if first[site.lines[0]] is site]

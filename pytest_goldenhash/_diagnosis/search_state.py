@@ -10,8 +10,7 @@ from .factor import Cause, Factor, pinned_variables
 from .model import Case
 from .pins.pinning import Pinning
 from .pins.site import Site
-from .plan import Plan, Step, afresh
-from .shrink import smallest
+from .plan import Plan, afresh
 from .site_names import listed, name_sites
 from .trials import Outcome, Run, Trial, TrialRunner
 
@@ -167,25 +166,3 @@ class Search:
 
     def name(self, key: Key) -> str:
         return self.case.source.extent.describe(key)
-
-    def blame_carrier(self, factor: Factor, stages: tuple[Plan, Plan, Plan], rows: Any) -> bool:
-        """Name the variables that carry a fault from the second stage of a plan to the third.
-
-        They are those that, put back as they were before the second stage, give `rows` again.
-        """
-        if self.case.source.is_program:
-            return False
-        before, culprit, after = stages
-
-        def undoing(carriers: Sequence[str]) -> Outcome:
-            undo = Step("undo", carriers=tuple(carriers))
-            return self.runner.one(self.trial((*before, Step("mark"), *culprit, undo, *after)))
-
-        everything = undoing(())
-        if not (everything.carriers and everything.rows == rows):
-            return False
-        names = listed(smallest(everything.carriers, lambda few: undoing(few).rows == rows))
-        cause = self.causes[factor.key]
-        evidence = f"{cause.evidence}; putting back {names} undoes that"
-        self.causes[factor.key] = replace(cause, where=f"carried by {names}", evidence=evidence)
-        return True

@@ -16,6 +16,11 @@ def listed(items: Sequence[str]) -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
 
 
+def one_for_each_line(sites: Sequence[Site]) -> list[Site]:
+    first = {site.lines[0]: site for site in reversed(sites)}
+    return [site for site in sites if first[site.lines[0]] is site]
+
+
 def name_sites(sites: Iterable[Site], root: Path) -> tuple[tuple[str, ...], str]:
     """Every line worth showing, the guilty ones first; and the same in words."""
     guilty, related, phrases = [], [], []

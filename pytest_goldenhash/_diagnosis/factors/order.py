@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..._baseline.extent import Key, point
+from ..carriers import blame_carriers
 from ..factor import Factor
 from ..plan import Plan, Step, afresh
 from ..shrink import smallest
@@ -43,8 +44,9 @@ def _orders(search: "Search") -> list[Sequence[Key]]:
 
 
 def _survey(search: "Search", variant: int) -> Plan:
+    """The seeds of a function go backwards in the second, where nothing has run before them."""
     any_order = search.case.source.extent.any_order
-    orders = _orders(search) or [search.keys[:: -1 if any_order else 1], search.keys]
+    orders = _orders(search) or [search.keys, search.keys[:: -1 if any_order else 1]]
     return sum(map(afresh, orders[:1] if variant == 1 else orders[1:]), ())
 
 
@@ -92,7 +94,7 @@ def _shrink(search: "Search", factor: Factor, key: Key, other_order: Sequence[Ke
         when = "it is generated a second time"
     search.accuse(factor, key, f"{search.name(key)} differs when {when}")
     stages = (Step("build"),), (Step("run", tuple(first)),), (Step("run", (key,)),)
-    search.blame_carrier(factor, stages, {key: own_row})
+    blame_carriers(search, factor, stages, {key: own_row})
     return True
 
 

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..._baseline.extent import Key
+from ..carriers import blame_carriers
 from ..factor import Factor
 from ..plan import Plan, Step, afresh
 from . import ProbedFactor
@@ -92,7 +93,7 @@ def _after(search: "Search", factor: Factor, earlier: dict[str, Plan]) -> None:
             search.did_not_repeat(factor)
             return
         search.accuse(factor, key, f"{search.name(key)} differs {when}, and not in a fresh process")
-        carried = search.blame_carrier(factor, ((), steps, run), search.control.rows)
+        carried = blame_carriers(search, factor, ((), steps, run), search.control.rows)
         if not (carried or search.case.source.is_program):
             add_line(search, factor, trial)  # Native code holds it.
         return

@@ -1,5 +1,6 @@
 """Finding the lines that use something which has no function to hook, by seeing it change."""
 
+import math
 import sys
 import time
 from collections import deque
@@ -31,10 +32,10 @@ class Watch:
         self.before_next_line: list[Callable[[], object]] = []
         self._gauges: deque[_Gauge] = deque(maxlen=_GAUGES)
         self._running: tuple[FrameType, int] | None = None
-        self._until: float | None = None
+        self._until = math.inf
 
-    def start(self) -> None:
-        self.on = True
+    def start(self, seconds: float = math.inf) -> None:
+        self.on, self._until = True, real_clock() + seconds
         sys.settrace(self._event)
 
     def follow(self, verb: str, read: Callable[[], object]) -> None:
@@ -55,14 +56,14 @@ class Watch:
                 at, number = self._running
                 lines = (at.f_code.co_filename, number), *frames.chain(at)[1:]
                 self.sites[Site(gauge.verb, lines)] = None
-                self._until = self._until or real_clock() + _SECONDS
+                self._until = min(self._until, real_clock() + _SECONDS)
         while self.before_next_line:
             self.before_next_line.pop()()
         running: FrameType | None = frame.f_back if event == "return" else frame
         while running is not None and not _is_followed(running):
             running = running.f_back
         self._running = running and (running, running.f_lineno)
-        if self._until and real_clock() > self._until:
+        if real_clock() > self._until:
             sys.settrace(None)
         return self._event
 

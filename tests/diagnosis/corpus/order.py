@@ -14,7 +14,7 @@ class Trees:
     def generate(self, cx, cz):
         self.generated += 1
         if (cx, cz) == (0, 0):
-            self.spill[1, 0] = 5
+            self.spill[1, 0] = 5  # order
         return [self.seed, cx, cz, self.spill.pop((cx, cz), 0)]
 
 
@@ -25,7 +25,7 @@ def test_leaves_spill_through_a_cache(goldenhash):
 
 def ores(seed):
     dice = random.Random(seed)
-    return lambda cx, cz: [dice.randrange(1000) for _ in range(4)]
+    return lambda cx, cz: [dice.randrange(1000) for _ in range(4)]  # order
 
 
 def test_chunks_share_one_seeded_generator(goldenhash):
@@ -38,8 +38,8 @@ class Erosion:
         self.columns = {}
 
     def generate(self, cx, cz):
-        column = self.columns.setdefault((cx, cz), [64 + cx, 64 + cz])
-        column[0] -= 1
+        column = self.columns.setdefault((cx, cz), [64 + cx, 64 + cz])  # order
+        column[0] -= 1  # order
         return column
 
 
@@ -88,3 +88,16 @@ def test_neighbours_share_a_memoised_function(goldenhash):
     goldenhash.check_world(
         lambda seed: lambda cx, cz: [corner(seed, cx, cz), corner(seed, cx + 1, cz)], radius=1
     )
+
+
+def test_a_library_of_tiles_is_used_up_behind_a_partial(goldenhash):
+    """Blames order. Says Deck.cards undoes."""
+
+    class Deck:
+        def __init__(self, seed):
+            self.cards = list(range(seed, seed + 99))
+
+        def deal(self, cx, cz):
+            return [self.cards.pop()]  # order
+
+    goldenhash.check_world(lambda seed: functools.partial(Deck.deal, Deck(seed)), radius=1)

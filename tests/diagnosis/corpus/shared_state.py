@@ -6,7 +6,7 @@ HEIGHTS = {}
 
 
 def hills(seed):
-    return lambda cx, cz: [HEIGHTS.setdefault((cx, cz), seed * 31 + cx - 7 * cz)]
+    return lambda cx, cz: [HEIGHTS.setdefault((cx, cz), seed * 31 + cx - 7 * cz)]  # shared-state
 
 
 def test_a_module_cache_leaves_the_seed_out_of_its_key(goldenhash):
@@ -21,7 +21,7 @@ class Herd:
         self.animals = []
 
     def step(self):
-        Herd.next_id += 1
+        Herd.next_id += 1  # shared-state
         self.animals.append(Herd.next_id)
 
     def state(self):
@@ -134,10 +134,49 @@ LEVEL = {"key": None}
 def level(seed):
     """As one environment that is reset for each seed, and forgets to clear a field."""
     if seed % 2:
-        LEVEL["key"] = seed
+        LEVEL["key"] = seed  # shared-state
     return [seed, LEVEL["key"] == seed - 1]
 
 
 def test_a_seed_finds_what_the_one_before_left(goldenhash):
     """Blames shared-state. Says LEVEL undoes."""
     goldenhash.check_function(level, seeds=[1, 2, 4])
+
+
+class Maze:
+    def reset(self, seed):
+        self.size = seed
+        if seed % 2:
+            self.vault = seed  # shared-state
+        return [self.size, hasattr(self, "vault")]
+
+
+class Wrapper:
+    def __init__(self, inner):
+        self.inner = inner
+
+    def reset(self, seed):
+        return self.inner.reset(seed)  # shared-state
+
+
+def test_an_environment_under_many_wrappers_keeps_a_field(goldenhash):
+    """Blames shared-state. Says Maze.vault undoes."""
+    env = Maze()
+    for _ in range(6):
+        env = Wrapper(env)
+    goldenhash.check_function(env.reset, seeds=[2, 1, 4])
+
+
+def test_a_reused_environment_sets_every_field_again(goldenhash):
+    env = Wrapper(Maze())
+    goldenhash.check_function(env.reset, seeds=[1, 3, 5])
+
+
+def test_a_cache_is_a_variable_of_the_test(goldenhash):
+    """Blames shared-state. Says known in test_a_cache_is_a_variable_of_the_test undoes."""
+    known = {}
+
+    def make(seed):
+        return lambda cx, cz: [known.setdefault((cx, cz), seed)]  # shared-state
+
+    goldenhash.check_world(make, radius=1)

@@ -33,7 +33,7 @@ class Forest:
         self.kinds = {"oak", "ash", "elm", "fir", "yew"}  # hash-seed
 
     def generate(self, cx, cz):
-        self.planted += 1
+        self.planted += 1  # order
         return [self.planted, *self.kinds]  # hash-seed
 
 
@@ -51,7 +51,7 @@ def test_the_clock_and_an_unseeded_generator(goldenhash):
 
 def gravel(seed):
     random.seed(seed)
-    return lambda cx, cz: [random.random()]
+    return lambda cx, cz: [random.random()]  # order
 
 
 def test_make_seeds_the_shared_generator_for_every_chunk(goldenhash):
