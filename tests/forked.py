@@ -1,5 +1,6 @@
 """Runs of pytest that are copies of one process, which saves each of them the imports."""
 
+import gc
 import multiprocessing
 import os
 import subprocess
@@ -7,7 +8,8 @@ import sys
 import tempfile
 
 _PRELOADED = [
-    *("numpy", "numpy.random", "pytest", "execnet", "pdb", "PIL.Image", __name__),
+    *("numpy", "numpy.random", "pytest", "execnet", "PIL.Image"),
+    *("pdb", "unittest", "difflib", __name__),
     *("pytest_goldenhash._integration.fixture", "pytest_goldenhash._integration.summary"),
     *("pytest_goldenhash._report.pictures", "pytest_goldenhash._report.page"),
 ]
@@ -33,6 +35,7 @@ def _main(args, cwd, env, log):
     import numpy
     import pytest
 
+    gc.freeze()  # pytest ends with a search of all memory, which would be copied for it.
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
