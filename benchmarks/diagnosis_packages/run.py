@@ -5,6 +5,7 @@ On Python 3.12, with `pip install -r benchmarks/diagnosis_packages/requirements.
     python benchmarks/diagnosis_packages/run.py
 """
 
+import math
 import os
 import shutil
 import statistics
@@ -19,6 +20,7 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "tests" / "diagnosis"))
 from grading import MODULE, run_pytest
 
 BOUND = 4.0
+TURNS = 3  # Each side's best time counts, and the finding must be right every time.
 # Faults that a plain capture must refuse: the file, the factor, and a site that must be named.
 REFUSED = {
     "test_crafter": ("checks.py", "address", "crafter/env.py:162"),
@@ -51,9 +53,14 @@ def main(chosen: list[str]) -> int:
         file, factor, site = REFUSED[test]
         os.environ.pop("OMP_NUM_THREADS", None)
         os.environ.update({"OMP_NUM_THREADS": "8"} if factor == "threads" else {})
-        plain = min(capture(file, test, "--goldenhash-budget=0")[1] for _ in range(2))
-        found, seconds = capture(file, test)
-        right = list(found) == [factor] and site in found[factor]
+        plain = seconds = math.inf
+        right = True
+        for _ in range(TURNS):
+            plain = min(plain, capture(file, test, "--goldenhash-budget=0")[1])
+            found, taken = capture(file, test)
+            seconds = min(seconds, taken)
+            if not (right := list(found) == [factor] and site in found[factor]):
+                break
         wrong += not right
         ratios.append(seconds / plain)
         print(f"{'right' if right else 'WRONG'} {test}: {seconds:.0f} s, {ratios[-1]:.1f}x {found}")
@@ -62,7 +69,7 @@ def main(chosen: list[str]) -> int:
         wrong += list(found) != STRESSED[test]
         print(f"{'right' if list(found) == STRESSED[test] else 'WRONG'} {test}: {found}")
     median = statistics.median(ratios or [0])
-    print(f"a refused capture with its cause, against budget 0: {median:.1f}x (bound {BOUND:g})")
+    print(f"a refused capture with its cause, against budget 0: {median:.2f}x (bound {BOUND:g})")
     return int(bool(wrong) or median > BOUND)
 
 

@@ -26,19 +26,27 @@ class Release(Variant):
         if not (suspects and self._differ([suspects])[0]):
             return
         if self.when != "test":
-            # Copies of one process share more than the pins hold, such as its addresses.
-            fresh = search.runner.one(search.trial(fresh=True, take=next(search.runner.takes)))
-            if not fresh.error and fresh.rows != search.control.rows:
-                search.runner.copies = False
-                raise ControlVaries
-        last, first = search.keys[-1], search.moves(search.runner.one(self.trial(suspects)))
-        if first is not None and not search.stress:
-            # End the runs at the first difference. The next variant runs in full again.
-            mismatched = () if search.case.varied else search.case.suspects[:1]
-            last = max({first, *mismatched} & {*search.keys}, key=search.keys.index)
-        with search.up_to(last):
+            self._prove_fresh_control()
+        with search.up_to(self._last_needed_key(suspects)):
             for group in culprits(suspects, self._differ, self._likelihood):
                 self._examine(group)
+
+    def _prove_fresh_control(self) -> None:
+        """Copies of one process share more than the pins hold, such as its addresses."""
+        search = self.search
+        fresh = search.runner.one(search.again(search.trial(fresh=True)))
+        if not fresh.error and fresh.rows != search.control.rows:
+            search.runner.copies = False
+            raise ControlVaries
+
+    def _last_needed_key(self, suspects: list[Factor]) -> Key:
+        """Runs can end at the first difference. The next variant runs in full again."""
+        search = self.search
+        first = search.moves(search.runner.one(self.trial(suspects)))
+        if first is None or search.stress:
+            return search.keys[-1]
+        mismatched = () if search.case.varied else search.case.suspects[:1]
+        return max({first, *mismatched} & {*search.keys}, key=search.keys.index)
 
     def suspects(self, factors: Sequence[Factor]) -> list[Factor]:
         """The first group. That for imports starts beside the control, so it is all of them."""

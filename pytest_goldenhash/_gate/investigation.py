@@ -17,8 +17,6 @@ from . import proof
 from .families import family_of, inherited
 from .model import Check, Context
 
-_SUSPECTS = 16
-
 
 class Investigation:
     def __init__(
@@ -87,7 +85,7 @@ class Investigation:
     def _mismatch(self, verdict: Verdict) -> Verdict:
         assert verdict.comparison is not None
         assert self.old is not None
-        keys = verdict.comparison.keys[:_SUSPECTS]
+        keys = verdict.comparison.keys[: proof.MOST_SUSPECTS]
         self.reruns.expected = {key: self.old[key] for key in keys}
         with files_of_the_test():
             rerun_here(self.reruns)

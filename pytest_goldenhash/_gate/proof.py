@@ -11,7 +11,7 @@ from .._sources.source import Aborted, Source
 from .._system.fake_files import files_of_the_test
 from .model import SecondProcess
 
-_SUSPECTS = 16
+MOST_SUSPECTS = 16  # Of the keys that differ, how many the experiments look at.
 
 
 def begin_early(second: SecondProcess | None, source: Source) -> None:
@@ -40,7 +40,7 @@ def prove(second: SecondProcess, reruns: Reruns, seconds: float) -> bool:
     keys = [key for key in source.extent.in_order() if key in differing]
     summary = f"{source.extent.describe(keys[0])} differs in another process"
     reruns.found = replace(
-        reruns.found, key=keys[0], varied=True, summary=summary, suspects=keys[:_SUSPECTS]
+        reruns.found, key=keys[0], varied=True, summary=summary, suspects=keys[:MOST_SUSPECTS]
     )
     show_difference(second, reruns, keys[0], seconds)
     return False
