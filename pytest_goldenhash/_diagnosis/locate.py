@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from time import monotonic
 from typing import NamedTuple
 
 from .._baseline.extent import Key
@@ -14,7 +15,9 @@ from .pins.trace import SKIPPED, Parting, Tracing, partings
 from .search_state import Search
 from .trials import Outcome, OutOfTime, Trial
 
-_ROUNDS, _TRIES, _MOST_ORIGINS, _MOST_LEADS = 4, 4, 4, 3
+_ROUNDS, _MOST_ORIGINS, _MOST_LEADS = 4, 4, 3
+# Two runs can agree by chance. Beyond the fewest, pairs are tried only for so many seconds.
+_FEWEST_PAIRS, _MOST_PAIRS, _PAIRS_SECONDS = 4, 16, 3.0
 _VERB = "first differs"
 _recordings = count()
 
@@ -97,7 +100,10 @@ def _lines(group: Sequence[Parting]) -> tuple[Line, ...]:
 
 
 def _differing(search: Search, one: Trial, other: Trial) -> list[Outcome] | None:
-    for _ in range(_TRIES):
+    until = monotonic() + _PAIRS_SECONDS
+    for tried in range(_MOST_PAIRS):
+        if tried >= _FEWEST_PAIRS and monotonic() > until:
+            break
         pair = search.runner.run(search.again(one), search.again(other))
         if any(outcome.error for outcome in pair):
             return None

@@ -15,6 +15,8 @@ from .sites import MOST_SITES, find_sites, mends
 from .trials import Trial
 from .variant import Variant
 
+_MORE_COPIES = 8
+
 
 class Release(Variant):
     def run(self, factors: Sequence[Factor]) -> None:
@@ -35,9 +37,13 @@ class Release(Variant):
         """Copies of one process share more than the pins hold, such as its addresses."""
         search = self.search
         fresh = search.runner.one(search.again(search.trial(fresh=True)))
-        if not fresh.error and fresh.rows != search.control.rows:
+        if fresh.error or fresh.rows == search.control.rows:
+            return
+        # If copies differ among themselves too, nothing is gained by doing without them.
+        copies = (search.runner.one(search.again(search.trial())) for _ in range(_MORE_COPIES))
+        if search.runner.copies and all(copy.rows == search.control.rows for copy in copies):
             search.runner.copies = False
-            raise ControlVaries
+        raise ControlVaries
 
     def _last_needed_key(self, suspects: list[Factor]) -> Key:
         """Runs can end at the first difference. The next variant runs in full again."""

@@ -46,7 +46,7 @@ def _compare(reruns: Reruns, key: Key, twice: Sequence[Output]) -> None:
     """`twice` is the chunk as a generator that has been in use gave it two times in a row."""
     with reruns.source.serial().open() as instance:
         (alone,) = instance.produce([key], always)
-    original = Output(key, reruns.scanned.baseline[key], reruns.scanned.contents.get(key))
+    original = reruns.original(key)
     # If the scan kept no content, another instance can show how this one differs.
     stands_in = original.content is None and alone.row not in (original.row, twice[0].row)
     repeat = reruns.compared("repeat-generation", *twice)

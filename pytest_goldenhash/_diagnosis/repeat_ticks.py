@@ -26,7 +26,7 @@ def run_again(reruns: Reruns, simulation: Simulation, mismatch: Key | None = Non
         return
     pair = _one_after_another(simulation, stray) or pair or _side_by_side(reruns, simulation)
     if not pair or reruns.compared("repeat runs", *pair).diff is None:
-        pair = Output(stray.key, reruns.scanned.baseline[stray.key]), stray
+        pair = reruns.original(stray.key), stray
     note_difference(reruns, simulation, *pair)
     reruns.found = replace(reruns.found, suspects=list(dict.fromkeys([stray.key, pair[0].key])))
 
@@ -72,6 +72,6 @@ def _side_by_side(reruns: Reruns, simulation: Simulation) -> tuple[Output, ...] 
                     content=b.packed_state()
                 )
             if one.row != traced[one.key]:
-                return Output(one.key, traced[one.key]), one
+                return reruns.original(one.key), one
         return None
     return ()

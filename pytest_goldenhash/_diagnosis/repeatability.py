@@ -1,6 +1,6 @@
 """What running a check again, in the test's own process, has shown."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
@@ -11,6 +11,7 @@ from .._changes.diff import Diff
 from .._changes.unfold import view
 from .._sources.scan import Scan
 from .._sources.source import Output, Source, fresh_rows
+from .._system.fake_files import real_files
 from .factor import IN_A_PROGRAM, Cause
 
 RepeatName = Literal[
@@ -53,11 +54,18 @@ class Reruns:
     source: Source
     scanned: Scan
     expected: Mapping[Key, str]  # After a mismatch, the baseline's rows for the first that differ.
+    stored: Callable[[Sequence[Key]], Mapping[Key, bytes]] = lambda keys: {}  # By the scan.
     found: Repeatability = field(default_factory=Repeatability)
     content: bytes | None = None  # Of `found.key`, packed, for the dump.
     sides: tuple[Output, Output] | None = None  # The first two that differed, with their content.
     other_order: Sequence[Key] = ()  # An order of chunks, not the scan's, that was tried.
     _steady: dict[tuple[Key, ...], dict[Key, str] | None] = field(default_factory=dict)
+
+    def original(self, key: Key) -> Output:
+        """As the scan got it, with its content if that was kept. No later run may give it again."""
+        with real_files():
+            content = self.scanned.contents.get(key) or self.stored([key]).get(key)
+        return Output(key, self.scanned.baseline[key], content)
 
     def steady_row(self, key: Key, order: Sequence[Key] | None = None) -> str | None:
         """The key's row, if fresh serial runs in this order agree. By default the scan's order."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 from .._baseline.extent import Key
 from .._baseline.model import Baseline
@@ -16,6 +17,10 @@ from .._system.fake_files import files_of_the_test
 from . import proof
 from .families import family_of, inherited
 from .model import Check, Context
+from .old_side import stored_content
+
+# Where a tie falls either way, one more run agrees half the time, and ten once in a thousand.
+_THOROUGH = 10
 
 
 class Investigation:
@@ -23,18 +28,21 @@ class Investigation:
         self, check: Check, context: Context, scanned: Scan, old: Baseline | None, seconds: float
     ) -> None:
         self.check, self.context, self.old, self.seconds = check, context, old, seconds
-        self.reruns = Reruns(check.source, scanned, {})
+        stored = partial(stored_content, check.source, context.store, scanned.baseline)
+        self.reruns = Reruns(check.source, scanned, {}, stored)
         self.only_elsewhere = False  # Runs in this process agree, and a second process differs.
 
     def otherwise_passing(self, verdict: Verdict, *, capturing: bool) -> Verdict:
         """For output that no baseline contradicts. What is found here makes it `unstable`."""
+        writes = capturing and verdict.status != "match"
+        thorough = writes and self.context.second_process is not None
         if verdict.passed or capturing or self.check.stress:
             with files_of_the_test():
-                rerun_here(self.reruns, repeat=capturing)
+                rerun_here(self.reruns, times=_THOROUGH if thorough else int(capturing))
         verdict = replace(
             verdict, reruns=self.reruns.found, findings=Findings(self.reruns.found.causes)
         )
-        if capturing and verdict.status != "match" and not (verdict.varies or self.check.stress):
+        if writes and not (verdict.varies or self.check.stress):
             verdict = self._proved(verdict)
         if not (verdict.varies or self.check.stress or self.only_elsewhere):
             return verdict

@@ -40,7 +40,7 @@ def old_side(
     keys = [key for key in keys if old.has_content(key)]
     later = [k for k in comparison.keys[extent.most_diffed :] if k in scanned.contents]
     later = [key for key in later[-_LATER:] if old.has_content(key)]
-    packed = _stored(source, context.store, old, [*keys, *later])
+    packed = stored_content(source, context.store, old, [*keys, *later])
     notes = []
     if lacking := [key for key in keys if key not in packed]:
         notes = _regenerate(check, context, old, [*lacking, *later], packed, needed=lacking)
@@ -70,7 +70,9 @@ def old_side(
         return OldSide(notes=notes)
     window, new = source.window(keys[0]), scanned.baseline
     same = [key for key in window if old[key] == new[key]]
-    shared = _stored(source, context.store, old, same) or _stored(source, context.store, new, same)
+    shared = stored_content(source, context.store, old, same) or stored_content(
+        source, context.store, new, same
+    )
     differing = window.keys() - same
     around, before, after = (
         {window[key]: source.layers(view(side[key])) for key in chosen if key in side}
@@ -120,7 +122,7 @@ def _regenerate(
     return [("old side", row) for row in rows or [why]]
 
 
-def _stored(
+def stored_content(
     source: Source, store: Store | None, baseline: Baseline, keys: Sequence[Key]
 ) -> dict[Key, bytes]:
     if store is None or not keys:

@@ -5,8 +5,10 @@ import random
 import threading
 
 import numpy as np
+import pytest
 
 from pytest_goldenhash._baseline.comparison import compare
+from pytest_goldenhash._diagnosis import in_process
 from pytest_goldenhash._diagnosis.in_process import rerun_here
 from pytest_goldenhash._diagnosis.repeatability import Reruns
 from pytest_goldenhash._gate import sources
@@ -33,6 +35,16 @@ def flat(seed):
 
 def factors(found):
     return [cause.factor for cause in found.causes]
+
+
+@pytest.mark.parametrize(("seconds", "repeats"), [(0.001, 10), (0.1, 3), (5, 1), (0, 1)])
+def test_only_a_quick_check_is_repeated_often(monkeypatch, seconds, repeats):
+    """No seconds at all pass under a frozen clock."""
+    made = []
+    world = sources.world(lambda seed: made.append(seed) or flat(seed), seed=1, radius=0)
+    monkeypatch.setattr(in_process, "perf_counter", lambda: len(made) * seconds)
+    rerun_here(Reruns(world, scan(world, "w"), {}), times=10)
+    assert len(made) == 1 + repeats
 
 
 def test_a_real_change_is_stable_and_accuses_nothing():

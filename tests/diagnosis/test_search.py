@@ -122,6 +122,20 @@ def test_a_coin_toss_that_no_pin_holds_is_blamed_on_nothing():
         assert found.causes == (), seed
 
 
+@pytest.mark.parametrize("copies_vary", [True, False])
+def test_copies_are_given_up_only_if_they_hide_what_varies(copies_vary):
+    noise, fresh_runs, are_copies = noisy(), [], []
+
+    def row(task, env, before):
+        are_copies.append(task["copy"])
+        fresh_runs.extend([task] * (not task["copy"]))
+        varies = not task["copy"] or (copies_vary and len(fresh_runs) > 1)
+        return noise() if varies else "usual"
+
+    assert investigate(children(row), varied=True).causes == ()
+    assert are_copies[-1] == copies_vary
+
+
 def test_a_tolerated_factor_does_not_hide_an_unknown_one():
     found = investigate(children(noisy()), known=(ORDER,), tolerate=frozenset({"order"}))
     assert (found.reproducible, found.causes) == (False, ())

@@ -92,3 +92,37 @@ def test_the_child_does_not_take_away_what_the_tests_own_teardown_deletes(projec
     """)
     run = project.run("--golden-capture", "-n", "1", BUDGET)
     assert (run.ret, run.statuses, "warning" in run.out) == (0, ["captured"] * 2, False)
+
+
+def test_a_quick_check_that_differs_only_now_and_then_is_refused(project):
+    project.tests("""
+        import itertools
+        @pytest.fixture(autouse=True)
+        def however_busy_the_machine(monkeypatch):
+            monkeypatch.setattr("pytest_goldenhash._diagnosis.in_process._SPARE_SECONDS", 600)
+        def test_function(goldenhash):
+            calls = itertools.count()
+            goldenhash.check_function(lambda seed: next(calls) == 5)
+        def test_simulation(goldenhash):
+            runs = itertools.count()
+            def play(seed):
+                yield from [0, next(runs) == 5]
+            goldenhash.check_simulation(play, ticks=1)
+    """)
+    run = project.run("--golden-capture", "--goldenhash-budget=0.01")
+    assert run.statuses == ["unstable"] * 2
+    assert project.run("--golden-capture").statuses == ["captured"] * 2
+
+
+def test_a_first_run_that_never_comes_again_is_still_shown(project):
+    project.tests("""
+        import random
+        def seeded_late(seed):
+            first = random.random()
+            random.seed(seed)
+            return {"first": first}
+        def test_it(goldenhash):
+            goldenhash.check_function(seeded_late)
+    """)
+    run = project.run("--golden-capture")
+    assert (run.statuses, " against " in run.after("varies")) == (["unstable"], True)

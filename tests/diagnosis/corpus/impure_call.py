@@ -56,6 +56,17 @@ def test_a_default_repr_is_the_output(goldenhash):
     goldenhash.check_function(labels)
 
 
+def native_choice(one, other):
+    """Stands for a library that breaks a tie by a randomly keyed table."""
+    with open("/dev/urandom", "rb") as source:
+        return one if source.read(1)[0] % 2 else other  # impure-call
+
+
+def test_a_tie_falls_either_way(goldenhash):
+    """Blames impure-call."""
+    goldenhash.check_function(lambda seed: native_choice("north", "south"))  # impure-call
+
+
 class CalmStorm(Storm):
     def state(self):
         return len(self.gusts)
