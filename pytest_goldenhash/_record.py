@@ -4,17 +4,28 @@ import base64
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Self
-
-from cattrs.preconf.json import make_converter
+from functools import cache
+from typing import TYPE_CHECKING, Self
 
 from ._baseline.extent import Extent
 from ._baseline.kinds import extent_of
 from ._result import Verdict
 
-_JSON = make_converter(detailed_validation=False)
-_JSON.register_unstructure_hook_func(lambda t: t is Extent, lambda e: e.header() | {"kind": e.kind})
-_JSON.register_structure_hook_func(lambda t: t is Extent, lambda header, _: extent_of(header))
+if TYPE_CHECKING:
+    from cattrs.preconf.json import JsonConverter
+
+
+@cache
+def _converter() -> "JsonConverter":
+    """Not on import: a child run sends no record, and would recompile the library to pin it."""
+    from cattrs.preconf.json import make_converter
+
+    json = make_converter(detailed_validation=False)
+    json.register_unstructure_hook_func(
+        lambda t: t is Extent, lambda e: e.header() | {"kind": e.kind}
+    )
+    json.register_structure_hook_func(lambda t: t is Extent, lambda header, _: extent_of(header))
+    return json
 
 
 @dataclass
@@ -51,11 +62,11 @@ class CheckRecord:
         return [*self.files, *([self.dumps.ending] if self.dumps else [])]
 
     def to_json(self) -> str:
-        return _JSON.dumps(self)
+        return _converter().dumps(self)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        return _JSON.loads(text, cls)
+        return _converter().loads(text, cls)
 
 
 def squeeze(blocks: Iterable[bytes]) -> str:

@@ -9,7 +9,7 @@ import tempfile
 
 _PRELOADED = [
     *("numpy", "numpy.random", "pytest", "execnet", "PIL.Image"),
-    *("pdb", "unittest", "difflib", __name__),
+    *("cattrs.preconf.json", "pdb", "unittest", "difflib", __name__),
     *("pytest_goldenhash._integration.fixture", "pytest_goldenhash._integration.summary"),
     *("pytest_goldenhash._report.pictures", "pytest_goldenhash._report.page"),
 ]
