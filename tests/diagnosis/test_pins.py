@@ -119,3 +119,39 @@ def test_a_package_that_patches_the_real_clock_in_memory_takes_it_over(tmp_path)
     )
     pytest.importorskip("time_machine")
     assert in_child(tmp_path, "import travels", variant=2) == "1000000000.0 2001"
+
+
+MOTHS = """\
+import gc, weakref
+class Moth:
+    def __init__(self):
+        self.itself = self
+    def __del__(self):
+        self.gone = True
+def swarm(threshold):
+    gc.set_threshold(threshold)
+    for _ in range(2000):
+        Moth()
+def count(threshold):
+    near, steady = weakref.WeakSet([Moth()]), weakref.WeakSet([Moth])
+    swarm(threshold)
+    len(steady)
+    len(near)
+"""
+WATCH_MOTHS = """
+import gc, moths
+from pytest_goldenhash._diagnosis.factors.collector import FACTOR
+from pytest_goldenhash._diagnosis.pins.watch import watch
+FACTOR.watch()
+for threshold in range(40, 46):
+    gc.collect()
+    watch.sites.clear()
+    moths.count(threshold)
+    print([(site.verb, site.lines[0][1]) for site in list(watch.sites)])
+"""
+
+
+def test_finalizers_are_seen_wherever_a_collection_falls(tmp_path):
+    (tmp_path / "moths.py").write_text(MOTHS)
+    expected = [("a finalizer runs", 6), ("a weak container is read", 15)]
+    assert in_child(tmp_path, WATCH_MOTHS).splitlines() == [str(expected)] * 6

@@ -2,8 +2,10 @@
 
 import gc
 import sys
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
 from ..factor import Factor
 from ..pins import frames
@@ -32,20 +34,25 @@ class _Finalizers:
     """Notes each finalizer that a collection runs, and each reading of what one has emptied."""
 
     def __init__(self) -> None:
-        self.collecting = False
         self.emptied: set[int] = set()  # Weak containers, by id.
 
     def on_collection(self, phase: str, details: object) -> None:
-        self.collecting = phase == "start"
+        """Trace only meanwhile: a collection that began in a trace function would go unseen."""
+        sys.settrace(self._on_call if phase == "start" else None)
 
-    def on_call(self, frame: FrameType, event: str, argument: object) -> Any:
+    def noting_reads(self, method: Callable[..., object]) -> Callable[..., object]:
+        def read(container: object, /, *args: object, **kwargs: object) -> object:
+            if id(container) in self.emptied and (lines := frames.chain()[:1]):
+                watch.sites[Site("a weak container is read", lines)] = None
+            return method(container, *args, **kwargs)
+
+        return read
+
+    def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
         if frame.f_globals.get("__name__") not in ("weakref", "_weakrefset"):
-            return self._first_line if self.collecting and not _is_within_one(frame) else None
-        if self.collecting and (container := frame.f_locals.get("selfref")):
+            return None if _is_within_one(frame) else self._first_line
+        if container := frame.f_locals.get("selfref"):
             self.emptied.add(id(container()))
-        reads = frame.f_code.co_name in _READERS and id(frame.f_locals.get("self")) in self.emptied
-        if reads and (lines := frames.chain(frame)[:1]):
-            watch.sites[Site("a weak container is read", lines)] = None
         return None
 
     @staticmethod
@@ -66,7 +73,9 @@ def _is_within_one(frame: FrameType) -> bool:
 def _watch() -> None:
     finalizers = _Finalizers()
     gc.callbacks.append(finalizers.on_collection)
-    sys.settrace(finalizers.on_call)
+    for kind in (WeakKeyDictionary, WeakSet, WeakValueDictionary):
+        for name in _READERS & vars(kind).keys():
+            setattr(kind, name, finalizers.noting_reads(vars(kind)[name]))
 
 
 FACTOR = Factor(
