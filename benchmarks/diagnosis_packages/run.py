@@ -62,7 +62,7 @@ def main(chosen: list[str]) -> int:
             if not (right := list(found) == [factor] and site in found[factor]):
                 break
         wrong += not right
-        ratios.append(seconds / plain)
+        ratios.append(seconds / plain if right else math.inf)  # A miss is quick, and no gain.
         print(f"{'right' if right else 'WRONG'} {test}: {seconds:.0f} s, {ratios[-1]:.1f}x {found}")
     for test in (test for test in STRESSED if test in chosen or not chosen):
         found, _ = capture("checks.py", test, "--goldenhash-stress")
