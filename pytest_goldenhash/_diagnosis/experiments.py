@@ -50,6 +50,7 @@ class Experiments(Search):
         runs = [outcome.runs[0] for outcome in outcomes if not outcome.error]
         if varied == self.trial() or len({tuple(run.rows.values()) for run in runs}) < 3:
             return False  # It varies too seldom for that to be sure.
+        self.prove_fresh_control()
         key = next(filter(None, (run.first_difference(runs[0].rows) for run in runs)))
         proof = f"with one thread in each pool, {self.agreeing} runs agree"
         self.accuse(native_threads.FACTOR, key, f"{proof}; otherwise {self.name(key)} varies")

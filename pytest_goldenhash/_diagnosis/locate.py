@@ -100,16 +100,23 @@ def _lines(group: Sequence[Parting]) -> tuple[Line, ...]:
 
 
 def _differing(search: Search, one: Trial, other: Trial) -> list[Outcome] | None:
-    until = monotonic() + _PAIRS_SECONDS
-    for tried in range(_MOST_PAIRS):
-        if tried >= _FEWEST_PAIRS and monotonic() > until:
-            break
-        pair = search.runner.run(search.again(one), search.again(other))
+    for trials in _pairs(search, one, other):
+        pair = search.runner.run(*map(search.again, trials))
         if any(outcome.error for outcome in pair):
             return None
         if pair[0].rows != pair[1].rows:
             return pair
     return None
+
+
+def _pairs(search: Search, one: Trial, other: Trial) -> Iterator[tuple[Trial, Trial]]:
+    until = monotonic() + _PAIRS_SECONDS
+    for tried in range(_MOST_PAIRS):
+        if tried >= _FEWEST_PAIRS and monotonic() > until:
+            break
+        yield one, other
+    if search.varying is not None and search.runner.copies and not one.fresh:
+        yield replace(one, fresh=True), replace(other, fresh=True)  # Copies share their addresses.
 
 
 def _replays(search: Search, one: Trial, other: Trial, lines: tuple[Line, ...]) -> bool:

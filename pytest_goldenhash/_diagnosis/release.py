@@ -8,14 +8,11 @@ from .._baseline.extent import Key
 from .factor import Factor, Variables
 from .locate import add_line
 from .pins.site import Site
-from .search_state import ControlVaries
 from .shrink import culprits, smallest
 from .site_names import listed, name_sites, one_for_each_line
 from .sites import MOST_SITES, find_sites, mends
 from .trials import Trial
 from .variant import Variant
-
-_MORE_COPIES = 8
 
 
 class Release(Variant):
@@ -28,22 +25,10 @@ class Release(Variant):
         if not (suspects and self._differ([suspects])[0]):
             return
         if self.when != "test":
-            self._prove_fresh_control()
+            search.prove_fresh_control()
         with search.up_to(self._last_needed_key(suspects)):
             for group in culprits(suspects, self._differ, self._likelihood):
                 self._examine(group)
-
-    def _prove_fresh_control(self) -> None:
-        """Copies of one process share more than the pins hold, such as its addresses."""
-        search = self.search
-        fresh = search.runner.one(search.again(search.trial(fresh=True)))
-        if fresh.error or fresh.rows == search.control.rows:
-            return
-        # If copies differ among themselves too, nothing is gained by doing without them.
-        copies = (search.runner.one(search.again(search.trial())) for _ in range(_MORE_COPIES))
-        if search.runner.copies and all(copy.rows == search.control.rows for copy in copies):
-            search.runner.copies = False
-        raise ControlVaries
 
     def _last_needed_key(self, suspects: list[Factor]) -> Key:
         """Runs can end at the first difference. The next variant runs in full again."""

@@ -15,6 +15,7 @@ from .site_names import listed, name_sites
 from .trials import Outcome, Run, Trial, TrialRunner
 
 STRESS = "--goldenhash-stress"
+_MORE_COPIES = 8
 
 
 class ControlVaries(Exception):
@@ -111,6 +112,17 @@ class Search:
             if repeat.rows == standard.rows or (exactly and repeat.rows != first.rows):
                 return False
         return True
+
+    def prove_fresh_control(self) -> None:
+        """Copies of one process share more than the pins hold, such as its addresses."""
+        fresh = self.runner.one(self.again(self.trial(fresh=True)))
+        if fresh.error or fresh.rows == self.control.rows:
+            return
+        # If copies differ among themselves too, nothing is gained by doing without them.
+        copies = (self.runner.one(self.again(self.trial())) for _ in range(_MORE_COPIES))
+        if self.runner.copies and all(copy.rows == self.control.rows for copy in copies):
+            self.runner.copies = False
+        raise ControlVaries
 
     def did_not_repeat(self, factor: Factor) -> None:
         self.unexplained = True

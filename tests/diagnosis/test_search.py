@@ -136,6 +136,27 @@ def test_copies_are_given_up_only_if_they_hide_what_varies(copies_vary):
     assert are_copies[-1] == copies_vary
 
 
+@pytest.mark.parametrize(("only_in_copies", "blamed"), [(False, ["threads"]), (True, [])])
+def test_thread_pools_are_not_blamed_because_copies_agree(only_in_copies, blamed):
+    noise = noisy()
+
+    def row(task, env, before):
+        held = env.get("OMP_NUM_THREADS") == "1" and (task["copy"] or not only_in_copies)
+        return "usual" if held else noise()
+
+    assert [cause.factor for cause in investigate(children(row), varied=True).causes] == blamed
+
+
+def test_values_are_followed_in_fresh_processes_if_traced_copies_agree():
+    noise = noisy()
+    child = children(lambda task, *_: "usual" if task["copy"] and task["tracing"] else noise())
+
+    def at_line_7(*orders):
+        return child(*orders) | {"check_line": [(str(ROOT / "pack.py"), 7)]}
+
+    assert investigate(at_line_7, varied=True).leads == ("pack.py:7",)
+
+
 def test_a_tolerated_factor_does_not_hide_an_unknown_one():
     found = investigate(children(noisy()), known=(ORDER,), tolerate=frozenset({"order"}))
     assert (found.reproducible, found.causes) == (False, ())
