@@ -129,7 +129,7 @@ class Moth:
     def __del__(self):
         self.gone = True
 def swarm(threshold):
-    gc.set_threshold(threshold)
+    gc.set_threshold(threshold, 0)
     for _ in range(2000):
         Moth()
 def count(threshold):

@@ -14,7 +14,8 @@ from ..pins.site import Site
 from ..pins.watch import watch
 
 # Pinned, it runs so seldom that it only keeps memory within bounds.
-_THRESHOLDS = ((5_000_000, 10, 10), (40, 2, 2), (700, 10, 10))
+# Free-threaded Python obeys a low first threshold only if the second is 0.
+_THRESHOLDS = ((5_000_000, 10, 10), (40, 0, 2), (700, 10, 10))
 _WHILE_IMPORTING = (700, 10, 1_000_000)  # As usual, but never through all that is loaded.
 _READERS = {"get", "keys", "values", "items", "__len__", "__iter__", "__getitem__", "__contains__"}
 
