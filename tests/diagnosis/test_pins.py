@@ -155,3 +155,30 @@ def test_finalizers_are_seen_wherever_a_collection_falls(tmp_path):
     (tmp_path / "moths.py").write_text(MOTHS)
     expected = [("a finalizer runs", 6), ("a weak container is read", 15)]
     assert in_child(tmp_path, WATCH_MOTHS).splitlines() == [str(expected)] * 6
+
+
+HEIRS = """\
+import gc, weakref
+class Moth:
+    def __init__(self):
+        self.itself = self
+def inherit():
+    emptied = [weakref.WeakSet([Moth()]) for _ in range(100)]
+    gc.collect()
+    addresses = set(map(object.__repr__, emptied))
+    del emptied
+    heirs = [weakref.WeakSet([Moth]) for _ in range(1000)]
+    return sum(len(heir) for heir in heirs if object.__repr__(heir) in addresses)
+"""
+WATCH_HEIRS = """
+import heirs
+from pytest_goldenhash._diagnosis.factors.collector import FACTOR
+from pytest_goldenhash._diagnosis.pins.watch import watch
+FACTOR.watch()
+print(heirs.inherit() > 0, [site.verb for site in watch.sites])
+"""
+
+
+def test_a_weak_container_is_not_blamed_for_one_that_had_its_address(tmp_path):
+    (tmp_path / "heirs.py").write_text(HEIRS)
+    assert in_child(tmp_path, WATCH_HEIRS) == "True []"

@@ -35,7 +35,8 @@ class _Finalizers:
     """Notes each finalizer that a collection runs, and each reading of what one has emptied."""
 
     def __init__(self) -> None:
-        self.emptied: set[int] = set()  # Weak containers, by id.
+        # A weak reference to each container, by id: a new one can get the id of a dead one.
+        self.emptied: dict[int, Callable[[], object]] = {}
 
     def on_collection(self, phase: str, details: object) -> None:
         """Trace only meanwhile: a collection that began in a trace function would go unseen."""
@@ -43,7 +44,8 @@ class _Finalizers:
 
     def noting_reads(self, method: Callable[..., object]) -> Callable[..., object]:
         def read(container: object, /, *args: object, **kwargs: object) -> object:
-            if id(container) in self.emptied and (lines := frames.chain()[:1]):
+            reference = self.emptied.get(id(container))
+            if reference and reference() is container and (lines := frames.chain()[:1]):
                 watch.sites[Site("a weak container is read", lines)] = None
             return method(container, *args, **kwargs)
 
@@ -52,8 +54,8 @@ class _Finalizers:
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
         if frame.f_globals.get("__name__") not in ("weakref", "_weakrefset"):
             return None if _is_within_one(frame) else self._first_line
-        if container := frame.f_locals.get("selfref"):
-            self.emptied.add(id(container()))
+        if reference := frame.f_locals.get("selfref"):
+            self.emptied[id(reference())] = reference
         return None
 
     @staticmethod
