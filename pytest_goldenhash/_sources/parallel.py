@@ -3,14 +3,34 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
+from dataclasses import dataclass
 from functools import partial
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 T = TypeVar("T")
 PATIENCE = 30.0  # Seconds.
 _POLL = 1.0
+
+
+@dataclass
+class _Answer(Generic[T]):
+    """A job's result, which survives being mistaken for an error.
+
+    When a worker dies just after its result was fetched, Dask's executor unpacks that result as
+    (type, error, traceback), and fails the future with whatever the unpacking raises.
+    """
+
+    value: T
+
+    def __iter__(self) -> NoReturn:
+        raise _MistakenForError(self)
+
+
+class _MistakenForError(Exception):
+    def __init__(self, answer: _Answer[Any]) -> None:
+        self.answer = answer
 
 
 def in_order(
@@ -26,10 +46,10 @@ def in_order(
     Never `cancel` on a process pool that is about to be killed: it then fails each of its futures,
     dies on meeting a cancelled one, and leaves workers that block the exit for good.
     """
-    flying: deque[Future[T]] = deque()
+    flying: deque[Future[_Answer[T]]] = deque()
     try:
         for job in jobs:
-            flying.append(executor.submit(function, *job))
+            flying.append(executor.submit(partial(_run, function), *job))
             if len(flying) >= window:
                 yield _oldest(flying)
         while flying:
@@ -45,13 +65,25 @@ def in_order(
         wait([future for future in flying if not (cancel and future.cancel())], timeout=patience)
 
 
-def _oldest(flying: deque[Future[T]]) -> T:
+def _run(function: Callable[..., T], *job: Any) -> _Answer[T]:
+    return _Answer(function(*job))
+
+
+def _result(future: Future[_Answer[T]]) -> T:
+    try:
+        answer = future.result()
+    except _MistakenForError as mistake:
+        answer = mistake.answer
+    return answer.value
+
+
+def _oldest(flying: deque[Future[_Answer[T]]]) -> T:
     """A later failure ends the wait too: as workers die, Dask can leave a future unanswered."""
     while not flying[0].done() and not wait([flying[0]], timeout=_POLL).done:
         for future in flying:
-            if future.done() and (future.cancelled() or future.exception()):
-                future.result()
-    return flying.popleft().result()
+            if future.done():
+                _result(future)
+    return _result(flying.popleft())
 
 
 def in_threads(

@@ -83,7 +83,7 @@ def test_a_process_that_dies_or_raises_aborts_and_writes_nothing(project):
 def test_dask_gives_the_serial_hash_and_survives_a_dead_worker(project):
     pytest.importorskip("distributed")
     project.tests("""
-        from distributed import Client, LocalCluster
+        from distributed import Client, Future, LocalCluster
 
         @pytest.fixture(scope="module")
         def executor():
@@ -103,6 +103,15 @@ def test_dask_gives_the_serial_hash_and_survives_a_dead_worker(project):
                     goldenhash.check_world(make, radius=1, executor=executor, mode="verify")
                 hashes.add(failure.value.result.combined)
             assert len(hashes) == 2
+
+        def test_a_worker_dies_just_after_it_answered(goldenhash, executor, monkeypatch):
+            fetch = Future._result
+            async def fetch_then_lose(future, **options):
+                answer = await fetch(future, **options)
+                future._state.lose()
+                return answer
+            monkeypatch.setattr(Future, "_result", fetch_then_lose)
+            goldenhash.check_world(World, name="w", radius=4, executor=executor)
 
         def test_a_worker_dies_once(goldenhash, executor, tmp_path):
             class Dying(World):
