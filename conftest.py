@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.needs import need
+
 pytest_plugins = ["tests.project"]
 
 if importlib.util.find_spec("hypothesis"):  # The examples run without the test extra.
@@ -22,11 +24,4 @@ if importlib.util.find_spec("hypothesis"):  # The examples run without the test 
 @pytest.fixture(scope="session")
 def data():
     """The folder of outside data: real terrain, Iris's files and saved worlds."""
-    if not os.environ.get("GOLDENHASH_TEST_DATA"):
-        pytest.skip("GOLDENHASH_TEST_DATA is not set")
-    return Path(os.environ["GOLDENHASH_TEST_DATA"]).resolve()
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("slow") and "slow" not in item.config.option.markexpr:
-        pytest.skip("it runs only with -m slow")
+    return Path(need(os.environ.get("GOLDENHASH_TEST_DATA"), "GOLDENHASH_TEST_DATA")).resolve()

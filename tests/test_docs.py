@@ -27,7 +27,7 @@ def blocks(page, language="python"):
 def clone(project):
     shutil.copytree(ROOT / "tests" / "examples", project.path / "tests" / "examples")
     shutil.copytree(ROOT / "golden", project.golden)
-    project.write("pytest.ini", "[pytest]\npythonpath = .\ngoldenhash_budget = 0\n")
+    project.write("pytest.ini", "[pytest]\npythonpath = .\n")
     return project
 
 
@@ -35,7 +35,6 @@ def test_the_readmes_code_captures_and_verifies_on_a_cluster_too(project):
     project.write("test_readme.py", blocks("README.md")[0])
     project.capture()
     assert list(project.files()) == ["hills-s1337-c0x0-r8.hashes"]
-    pytest.importorskip("distributed")
     project.write("test_readme.py", blocks("README.md")[0] + blocks("docs/worlds.md")[0])
     assert project.run().statuses == ["match", "match"]
 
@@ -65,7 +64,6 @@ def test_ci_runs_the_readmes_test_command():
     assert f"({blocks('README.md', 'sh')[1].strip()})" in text(".ci/run")
 
 
-@pytest.mark.slow
 def test_the_example_fails_when_its_pack_changes_as_the_manual_says(clone):
     old, new = re.search(r"change `(.+)` to `(.+)`", text("docs/worlds.md")).groups()
     pack, test = clone.path / "tests/examples/pack.json", "tests/examples/test_overworld.py"

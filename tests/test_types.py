@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from mypy import api as mypy
 
 USER = """
 from pytest_goldenhash import GoldenHash
@@ -31,7 +32,6 @@ def test_it(goldenhash: GoldenHash) -> None:
 
 
 def test_mypy_rejects_the_wrong_lines_and_no_others():
-    mypy = pytest.importorskip("mypy.api")
     said, _, _ = mypy.run(["--strict", "--config-file=", "--follow-imports=silent", "-c", USER])
     rejected = {int(line) for line in re.findall(r"^<string>:(\d+): error", said, re.MULTILINE)}
     assert rejected == {n for n, line in enumerate(USER.split("\n"), 1) if "# wrong" in line}, said

@@ -1,54 +1,15 @@
-"""Real children. benchmarks/diagnosis_corpus.py runs the whole corpus."""
+"""Diagnosis with real child processes. test_corpus.py has the corpus."""
 
 import shlex
 import textwrap
 
-import pytest
-
-from pytest_goldenhash._diagnosis.factor import FACTORS
-from tests.diagnosis.grading import CORPUS, MODULE, expectations, grade, run_pytest
-
-QUICK = {
-    "address": ["test_a_set_of_objects_orders_the_draws"],
-    "earlier_tests": [
-        "test_rolls_the_dice",
-        "test_a_value_shares_a_generator_with_an_earlier_test",
-    ],
-    "collector": ["test_numbers_return_to_a_pool_when_a_cycle_is_collected"],
-    "impure_call": ["test_another_process_varies_after_a_harmless_call"],
-    "shared_state": ["test_ids_come_from_a_class_counter"],
-    "stacked": [
-        "test_every_pin_is_touched_and_none_matters",
-        "test_a_tolerated_order_does_not_hide_a_set_of_strings",
-    ],
-    "threads": ["test_chunks_share_a_scratch_buffer"],
-}
-ALWAYS = ("address", "impure_call", "shared_state")
+from tests.diagnosis.grading import MODULE, run_pytest
 
 
 def write(folder, source):
     (folder / MODULE).write_text(textwrap.dedent(source), encoding="utf-8")
 
 
-def test_the_corpus_has_two_faults_for_each_factor_and_as_many_look_alikes():
-    cases = [
-        e for path in CORPUS.glob("*.py") for e in expectations(path.read_text("utf-8")).values()
-    ]
-    assert [name for name in FACTORS if sum(list(e.sites) == [name] for e in cases) < 2] == []
-    assert 2 * sum(not expected.sites for expected in cases) >= len(cases)
-
-
-@pytest.mark.parametrize(
-    "module",
-    [pytest.param(name, marks=[] if name in ALWAYS else pytest.mark.slow) for name in QUICK],
-)
-def test_stress_names_the_right_factors_and_lines(module, tmp_path):
-    complaints = [complaint for _, complaint in grade(module, tmp_path, QUICK[module]).values()]
-    assert complaints
-    assert not any(complaints), complaints
-
-
-@pytest.mark.slow
 def test_a_refused_capture_names_the_line_and_a_command_that_finds_it_again(tmp_path):
     write(
         tmp_path,
@@ -95,7 +56,6 @@ def test_a_real_change_is_called_one_and_accuses_nothing(tmp_path):
     assert "a real change" in process.stdout
 
 
-@pytest.mark.slow
 def test_a_source_that_no_pin_holds_is_reported_as_unknown(tmp_path):
     write(
         tmp_path,
@@ -166,7 +126,6 @@ def test_a_variable_and_sum_are_blamed_only_if_they_bring_the_baseline_back(tmp_
     assert (cause["factor"], cause["sites"]) == ("environment", [f"{MODULE}:8"])
 
 
-@pytest.mark.slow
 def test_a_pin_that_breaks_the_check_is_left_out_alone_and_time_machine_needs_none(tmp_path):
     write(
         tmp_path,
@@ -186,7 +145,6 @@ def test_a_pin_that_breaks_the_check_is_left_out_alone_and_time_machine_needs_no
     assert "the pin on listing-order was left out" in process.stdout
 
 
-@pytest.mark.slow
 def test_two_live_instances_that_disturb_each_other_get_a_warning(tmp_path):
     write(
         tmp_path,

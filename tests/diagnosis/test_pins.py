@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from pytest_goldenhash._diagnosis.factor import FACTORS
 from pytest_goldenhash._diagnosis.factors import every_factor, every_lever
 from pytest_goldenhash._diagnosis.pins.pinning import Pinning
+from tests.needs import need
 
 PREPARE = """
 import json, sys
@@ -117,7 +119,7 @@ def test_a_package_that_patches_the_real_clock_in_memory_takes_it_over(tmp_path)
         "with time_machine.travel(1e9, tick=False):\n"
         "    print(time.time(), datetime.datetime.now(datetime.UTC).year)\n"
     )
-    pytest.importorskip("time_machine")
+    need(find_spec("time_machine"), "time-machine")
     assert in_child(tmp_path, "import travels", variant=2) == "1000000000.0 2001"
 
 

@@ -104,7 +104,6 @@ def test_a_function_has_a_row_for_each_seed(project):
 
 
 @pytest.mark.parametrize(("fault", "factor"), [("rng", "global-rng"), ("cache", "shared-state")])
-@pytest.mark.slow
 def test_a_function_is_diagnosed(project, fault, factor):
     project.tests(DUNGEON)
     run = project.run(

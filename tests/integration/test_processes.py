@@ -81,7 +81,6 @@ def test_a_process_that_dies_or_raises_aborts_and_writes_nothing(project):
 
 
 def test_dask_gives_the_serial_hash_and_survives_a_dead_worker(project):
-    pytest.importorskip("distributed")
     project.tests("""
         from distributed import Client, Future, LocalCluster
 

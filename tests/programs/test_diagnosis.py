@@ -1,12 +1,14 @@
 """The examples, changed and broken."""
 
+import os
 import platform
 import re
 import shutil
+import subprocess
 
 import pytest
 
-from pytest_goldenhash._diagnosis.factors import program_addresses
+from tests.needs import need
 from tests.programs.toolchains import EXAMPLES, HERE, command
 from tests.test_docs import ROOT
 
@@ -73,19 +75,13 @@ def test_an_example_is_clean_under_stress(project, file):
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the levers need Linux and glibc")
-@pytest.mark.parametrize(
-    "factor",
-    [*list(FAULTS)[:2], *(pytest.param(name, marks=pytest.mark.slow) for name in list(FAULTS)[2:])],
-)
+@pytest.mark.parametrize("factor", FAULTS)
 def test_a_fault_gets_its_factor_and_no_line(project, factor):
+    if factor == "address" and subprocess.run(["setarch", "-R", "true"]).returncode:
+        pytest.skip("this kernel does not let address randomisation be turned off")
+    need(factor != "threads" or len(os.sched_getaffinity(0)) > 1, "two processors")
     check(project, "hills.c", FAULTS[factor], radius=1)
     run = project.run("--golden-capture", "--goldenhash-stress", TZ="UTC")
-    if f"{factor} in a program (" in run.out or (factor == "address" and not can_fix_addresses()):
-        pytest.skip("this machine does not have that lever")
     causes = [(cause["factor"], cause["sites"]) for cause in run.check["causes"]]
     assert (run.statuses, causes, run.check["leads"]) == (["unstable"], [(factor, [])], [])
     assert "no line can be named" in run.after("site")
-
-
-def can_fix_addresses():
-    return not program_addresses.FACTOR.gaps()

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
+from tests.needs import need
 
 HERE = Path(__file__).parent
 EXAMPLES = ["hills.c", "hills.js", "Hills.java"]
@@ -13,8 +13,7 @@ _NEEDS = {".c": "cc", ".js": "node", ".java": "javac"}
 
 def command(source, folder):
     """Whatever is compiled goes to `folder`."""
-    if not shutil.which(tool := _NEEDS[source.suffix]):
-        pytest.skip(f"{tool} is not on the path")
+    need(shutil.which(_NEEDS[source.suffix]), f"{_NEEDS[source.suffix]} on the path")
     if source.suffix == ".js":
         return ["node", str(source)]
     if source.suffix == ".java":

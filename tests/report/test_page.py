@@ -25,6 +25,7 @@ from pytest_goldenhash._record import CheckRecord, squeeze
 from pytest_goldenhash._report import page as page_module
 from pytest_goldenhash._report.page import page
 from pytest_goldenhash._result import Verdict
+from tests.needs import need
 
 FAILING = ["mismatch", "missing", "wrong-world", "corrupt", "aborted", "unstable"]
 MARKUP = (
@@ -209,9 +210,7 @@ onload = () => {
 @pytest.fixture
 def browse(tmp_path):
     """Open pages in Chromium. Gives what each came to, and every path that was asked for."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("chromium is not on PATH")
+    chromium = need(shutil.which("chromium") or shutil.which("chromium-browser"), "chromium")
     site, asked = tmp_path / "site", set()
     site.mkdir()
 
