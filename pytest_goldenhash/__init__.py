@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._hashing.chunk import Chunk as Chunk
     from ._hashing.encode import digest as digest
-    from ._hashing.keyed import Keyed as Keyed
-    from ._hashing.registry import register as register
+    from ._hashing.stream.keyed import Keyed as Keyed
+    from ._hashing.values.chunk import Chunk as Chunk
+    from ._hashing.values.registry import register as register
     from ._integration.fixture import GoldenHash as GoldenHash
     from ._result import GoldenHashFailure as GoldenHashFailure
     from ._result import Result as Result
@@ -17,15 +17,15 @@ if TYPE_CHECKING:
 
 # pytest imports this package in every run, so nothing that needs numpy loads before it is used.
 _HOMES = {
-    "Chunk": "_hashing.chunk",
+    "Chunk": "_hashing.values.chunk",
     "GoldenHash": "_integration.fixture",
     "GoldenHashFailure": "_result",
     "InputLog": "_sources.inputs",
-    "Keyed": "_hashing.keyed",
+    "Keyed": "_hashing.stream.keyed",
     "Result": "_result",
     "digest": "_hashing.encode",
     "program": "_sources.programs",
-    "register": "_hashing.registry",
+    "register": "_hashing.values.registry",
     "saved_world": "_sources.saved",
 }
 __all__ = list(_HOMES)

@@ -18,8 +18,8 @@ from urllib.parse import quote, unquote
 
 from blake3 import blake3
 
-from .._hashing import tolerant
 from .._hashing.encode import encode
+from .._hashing.floats import tolerant
 from .._hashing.rules import EXACT, Rules, Seen
 from .extent import Divergence
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._baseline.extent import Key, point
-from .._hashing.keyed import Keyed
+from .._hashing.stream.keyed import Keyed
 from .._hashing.tolerance import Tolerance
 from .axes import axes_of, in_world
 from .grids import chunk_of, is_image

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._baseline.model import escape
-from .._hashing.keyed import Keyed
-from .._hashing.wire import Entries, Members, Record
+from .._hashing.stream.keyed import Keyed
+from .._hashing.stream.wire import Entries, Members, Record
 from .spelling import Path, spell, spell_path
 from .walk import opens
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._hashing.keyed import Keyed, from_names
-from .._hashing.wire import Record
+from .._hashing.stream.keyed import Keyed, from_names
+from .._hashing.stream.wire import Record
 from .spelling import spell
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._hashing.keyed import Keyed
-from .._hashing.wire import Entries, Members, Record
+from .._hashing.stream.keyed import Keyed
+from .._hashing.stream.wire import Entries, Members, Record
 
 Path = tuple[Any, ...]
 _OWN_FIELDS = ("#state", "#arguments", "#pairs")

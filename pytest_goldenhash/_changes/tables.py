@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._hashing.keyed import Keyed
-from .._hashing.wire import Entries, Record, record
+from .._hashing.stream.keyed import Keyed
+from .._hashing.stream.wire import Entries, Record, record
 
 
 @dataclass(frozen=True, eq=False)

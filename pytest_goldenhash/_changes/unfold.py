@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .._hashing.packing import unpack
-from .._hashing.wire import GRAPH, Entries, Members, Record, Reference, record
+from .._hashing.stream.wire import GRAPH, Entries, Members, Record, Reference, record
 from .spelling import Path, spell, spell_path
 
 _DEEPEST = 40  # Steps. An object that lies deeper has its home at the top, under its number.

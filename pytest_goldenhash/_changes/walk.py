@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._hashing.encode import encode
-from .._hashing.keyed import Keyed
-from .._hashing.wire import SCALARS, Entries, Members, Record, record
+from .._hashing.stream.keyed import Keyed
+from .._hashing.stream.wire import SCALARS, Entries, Members, Record, record
 from .grids import characters, map_lines, named_cells
 from .spelling import Path
 from .tables import Column, by_labels

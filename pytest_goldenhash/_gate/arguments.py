@@ -10,8 +10,8 @@ import numpy as np
 from .._baseline.seeds import Seed
 from .._diagnosis.factor import FACTORS
 from .._hashing.exclusion import Exclusion
-from .._hashing.numbers import check_decimals
 from .._hashing.rules import Rules
+from .._hashing.stream.numbers import check_decimals
 from .._hashing.tolerance import Tolerance
 from .._sources.source import Source
 from .._system.fake_files import path_of_the_test

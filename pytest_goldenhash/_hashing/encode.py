@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
-from .contents import Contents, GraphContents, TooDeep, TooLarge, Unreadable
 from .exclusion import Exclusion
-from .graph import GraphEncoder
-from .numbers import check_decimals
-from .objects import require_a_result
-from .omissions import omissions
-from .ranking import TooRegular
-from .refusals import refusal
+from .graph.ranking import TooRegular
+from .graph.tables import GraphEncoder
 from .rules import EXACT, Rules, Seen
-from .tree import Bodies, HoldsObjects, TreeEncoder
-from .wire import MAX_DEPTH, MAX_OBJECTS
+from .stream.numbers import check_decimals
+from .stream.wire import MAX_DEPTH, MAX_OBJECTS
+from .values.contents import Contents, GraphContents, TooDeep, TooLarge, Unreadable
+from .values.objects import require_a_result
+from .values.omissions import omissions
+from .values.refusals import refusal
+from .values.tree import Bodies, HoldsObjects, TreeEncoder
 
 _LIMITS = {
     TooDeep: f"nested too deeply (the limit is {MAX_DEPTH} levels)",

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from .encode import encode
-from .keyed import Keyed, positions
 from .rules import EXACT, Rules
-from .tree import Bodies
-from .wire import COUNT, MAX_DEPTH, TAGGED_COUNT, Entries, Members, Record, Reference, text
+from .stream.keyed import Keyed, positions
+from .stream.wire import COUNT, MAX_DEPTH, TAGGED_COUNT, Entries, Members, Record, Reference, text
+from .values.tree import Bodies
 
 MAX_BYTES = 256 << 20
 _DEEPEST = MAX_DEPTH + 8  # The levels that are encoded by columns do not count towards the limit.

@@ -8,16 +8,16 @@ from blake3 import blake3
 
 from .._baseline.chunks import MAX_LAYERS, layer_tokens
 from .._baseline.states import word
-from .._hashing import tolerant
-from .._hashing.attributes import attributes
-from .._hashing.chunk import Chunk, chunk_layers
 from .._hashing.encode import encode, left_out
-from .._hashing.iris import iris_digest
-from .._hashing.keyed import Keyed, keyed_digest
-from .._hashing.reduce import has_counted_attributes, reduce
-from .._hashing.registry import declared_content
+from .._hashing.floats import tolerant
 from .._hashing.rules import Rules, Seen
+from .._hashing.stream.iris import iris_digest
+from .._hashing.stream.keyed import Keyed, keyed_digest
 from .._hashing.tolerance import Tolerance
+from .._hashing.values.attributes import attributes
+from .._hashing.values.chunk import Chunk, chunk_layers
+from .._hashing.values.reduce import has_counted_attributes, reduce
+from .._hashing.values.registry import declared_content
 from .source import SINGLE, Aborted, Layout
 
 Layers = Mapping[str, tuple[Any, Rules]]  # By name: the content, and the rules for it.

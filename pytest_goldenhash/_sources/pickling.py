@@ -19,7 +19,7 @@ from typing import Any
 
 import cloudpickle
 
-from .._hashing.registry import REGISTERED
+from .._hashing.values.registry import REGISTERED
 from .source import Aborted, aborted
 
 _TEST_FILE = re.compile(r"[/\\](conftest|test_\w*|\w*_test)\.py$")

@@ -17,7 +17,7 @@ from .._changes.dump import dump_value
 from .._changes.scene import OF_A_STATE, Captions, Scene
 from .._hashing.packing import attempt, pack
 from .._hashing.rules import EXACT, Rules, Seen
-from .._hashing.wire import Record
+from .._hashing.stream.wire import Record
 from .awaiting import call
 from .edges import KnownRows
 

@@ -18,7 +18,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pytest_goldenhash import Chunk, Keyed, digest
-from pytest_goldenhash._hashing.numbers import round_float
+from pytest_goldenhash._hashing.stream.numbers import round_float
 from tests.hashing.values import Entity, arrays, floats, integers, keys, names, scalars, values
 
 Point = collections.namedtuple("Point", "x y")

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from pytest_goldenhash import Chunk, Keyed, digest
 from pytest_goldenhash._baseline.states import hash_state
 from pytest_goldenhash._hashing import packing
-from pytest_goldenhash._hashing.iris import iris_digest
-from pytest_goldenhash._hashing.keyed import keyed_digest
 from pytest_goldenhash._hashing.packing import pack, unpack
 from pytest_goldenhash._hashing.rules import Rules
+from pytest_goldenhash._hashing.stream.iris import iris_digest
+from pytest_goldenhash._hashing.stream.keyed import keyed_digest
 from tests.hashing import reference
 from tests.hashing.graphs import Node, ring
 from tests.hashing.values import Entity, everything, values

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_goldenhash._gate import sources
-from pytest_goldenhash._hashing.buckets import USUAL_EDGE
+from pytest_goldenhash._hashing.floats.buckets import USUAL_EDGE
 from pytest_goldenhash._hashing.packing import unpack
 from pytest_goldenhash._sources.scan import scan
 from pytest_goldenhash._sources.source import Aborted

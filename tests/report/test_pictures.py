@@ -12,8 +12,8 @@ from pytest_goldenhash import Chunk, Keyed
 from pytest_goldenhash._baseline.naming import safe
 from pytest_goldenhash._changes.diff import Diff
 from pytest_goldenhash._changes.scene import OF_A_STATE, OF_CHUNKS, Scene
-from pytest_goldenhash._hashing.chunk import chunk_layers
 from pytest_goldenhash._hashing.packing import pack, unpack
+from pytest_goldenhash._hashing.values.chunk import chunk_layers
 from pytest_goldenhash._report.pictures import pictures
 from pytest_goldenhash._report.pictures.colours import AIR, RAMP, colours
 from pytest_goldenhash._report.pictures.frame import Axis, Frame

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..._changes.grids import characters, flattened, is_image, map_lines, named_cells
-from ..._hashing.keyed import Keyed, from_names
-from ..._hashing.wire import Record
+from ..._hashing.stream.keyed import Keyed, from_names
+from ..._hashing.stream.wire import Record
 from .tiles import shape_of
 
 _LEAST_LIST = 4  # Narrower lists of lists are more likely points or records than a grid.

@@ -10,7 +10,7 @@ import numpy as np
 from ..._changes.axes import axes_of
 from ..._changes.scene import Scene
 from ..._changes.walk import unequal, walk, within
-from ..._hashing.keyed import Keyed
+from ..._hashing.stream.keyed import Keyed
 from .figure import Figure, PanelRow, legible
 from .frame import Axis, Frame
 from .grids import grid_of, transposed

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from ..._hashing.keyed import Keyed
+from ..._hashing.stream.keyed import Keyed
 from .colours import Colour, colours, plain, rgb
 from .figure import INK, PAPER, SWATCH, Entry, legible
 from .frame import Box, Frame

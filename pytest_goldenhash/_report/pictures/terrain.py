@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..._baseline.extent import Key, count, point
 from ..._changes.scene import Scene
 from ..._changes.walk import unequal
-from ..._hashing.keyed import Keyed
+from ..._hashing.stream.keyed import Keyed
 from .colours import is_air
 from .figure import Figure, PanelRow, legible
 from .frame import Frame

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..._baseline.extent import Key, count
 from ..._changes.scene import Captions, Scene
-from ..._hashing.keyed import Keyed
+from ..._hashing.stream.keyed import Keyed
 from .frame import Axis, Box, Frame
 
 # Past either of these, fewer chunks are drawn. The first allows 17 by 17 of Minecraft's.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._baseline.extent import count
 from ..._changes.walk import unequal
-from ..._hashing.keyed import Keyed
+from ..._hashing.stream.keyed import Keyed
 from .frame import Axis, Frame
 from .tiles import Tiles
 

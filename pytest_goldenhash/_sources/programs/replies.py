@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._hashing.chunk import Chunk
-from ..._hashing.keyed import Keyed
-from ..._hashing.wire import Entries, Members, Record
+from ..._hashing.stream.keyed import Keyed
+from ..._hashing.stream.wire import Entries, Members, Record
+from ..._hashing.values.chunk import Chunk
 
 _TYPES = {
     "bool": np.dtype("u1"),

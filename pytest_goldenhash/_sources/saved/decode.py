@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._hashing.chunk import Chunk
-from ..._hashing.keyed import Keyed
+from ..._hashing.stream.keyed import Keyed
+from ..._hashing.values.chunk import Chunk
 from .errors import Damaged, Unfinished, Unreadable
 from .names import Properties, namespaced
 from .nbt import field

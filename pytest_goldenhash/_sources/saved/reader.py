@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ..._hashing.chunk import Chunk
+from ..._hashing.values.chunk import Chunk
 from ..source import Aborted, WrongWorld
 from . import nbt
 from .compression import GZIP, inflate

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from pytest_goldenhash import digest, saved_world
-from pytest_goldenhash._hashing.iris import iris_digest
+from pytest_goldenhash._hashing.stream.iris import iris_digest
 from tests.sources.saved.worlds import refusal
 
 

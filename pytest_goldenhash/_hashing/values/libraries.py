@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..stream.wire import ObjectRecord, Record, record
 from .attributes import attributes
-from .wire import ObjectRecord, Record, record
 
 _NETWORK_INTERNALS = ("graph", "_node", "_adj", "_succ", "_pred", "__networkx_cache__")
 

@@ -12,10 +12,10 @@ from math import isnan
 from operator import attrgetter, itemgetter
 from typing import Any, Protocol
 
-from . import wire
+from ..stream import wire
+from ..stream.wire import SCALARS, TAGGED_COUNT, TAGGED_FLOAT, TAGGED_INT
 from .attributes import field_names, slots
 from .registry import declared_content
-from .wire import SCALARS, TAGGED_COUNT, TAGGED_FLOAT, TAGGED_INT
 
 _SHORT = 8  # A list or dict shorter than this is split into columns.
 _LISTS = [TAGGED_COUNT.pack(b"l", size) + b"%b" * size for size in range(_SHORT)]

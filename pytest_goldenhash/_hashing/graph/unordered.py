@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .contents import SETS, TooLarge
+from ..stream.wire import MAX_OBJECTS
+from ..values.contents import SETS, TooLarge
 from .ranking import ranked
 from .sketch import Objects
-from .wire import MAX_OBJECTS
 
 _MEMBER = 0  # The kind of an edge from a set. Those from anything else are numbered from 1.
 

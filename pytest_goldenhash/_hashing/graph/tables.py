@@ -8,14 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from . import wire
-from .columns import column
-from .contents import LISTS, SETS, Contents, TooDeep, TooLarge, Unreadable
+from ..stream import wire
+from ..stream.wire import MAX_OBJECTS, TAGGED_COUNT, ObjectRecord, Record
+from ..values.columns import column
+from ..values.contents import LISTS, SETS, Contents, TooDeep, TooLarge, Unreadable
+from ..values.tree import BULK, Bodies
 from .layouts import RecordLayout, layout_of
 from .sketch import Objects, ReferringEncoder
-from .tree import BULK, Bodies
 from .unordered import remaining_objects
-from .wire import MAX_OBJECTS, TAGGED_COUNT, ObjectRecord, Record
 
 _MOST_MADE = 200_000
 ROOT = ""  # The owner of the table whose first entry is the value itself.

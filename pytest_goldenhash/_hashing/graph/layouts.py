@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from . import wire
-from .attributes import attributes, is_written_in_python, slots
-from .contents import Contents
-from .reduce import ARRAY_HOOKS
+from ..stream import wire
+from ..values.attributes import attributes, is_written_in_python, slots
+from ..values.contents import Contents
+from ..values.reduce import ARRAY_HOOKS
 
 
 class RecordLayout(NamedTuple):

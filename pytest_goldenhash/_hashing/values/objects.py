@@ -6,10 +6,10 @@ from collections import UserString
 from collections.abc import Iterator
 from typing import Any
 
+from ..stream.wire import ObjectRecord, Record, record
 from .attributes import attributes, is_library, is_written_in_python
 from .libraries import library_content
 from .reduce import ARRAY_HOOKS, NotPlain, reduce
-from .wire import ObjectRecord, Record, record
 
 
 def content(value: Any) -> tuple[object, bool]:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence, Set, Sized
 from enum import Enum
 from typing import Any
 
+from ..stream.wire import Record
 from .attributes import attributes, is_library, slots
-from .wire import Record
 
 _HOW = "to count {}, give the class a __goldenhash__() method that returns all its content"
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from blake3 import blake3
 
-from . import keyed, numbers, wire
+from ..stream import keyed, numbers, wire
+from ..stream.wire import MAX_DEPTH, SCALARS, TAGGED_COUNT, TAGGED_FLOAT, Entries, Members, Record
 from .columns import column
 from .contents import Contents, Pairs, TooDeep, Unreadable, is_plain
-from .wire import MAX_DEPTH, SCALARS, TAGGED_COUNT, TAGGED_FLOAT, Entries, Members, Record
 
 BULK = 8  # From this length on, a list of one type is encoded a column at a time.
 Bodies = dict[bytes, bytes]  # Those of arrays, by the hash that stands for each in the stream.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..stream.keyed import Keyed, from_names, holds_names, listed
 from .attributes import beyond
-from .keyed import Keyed, from_names, holds_names, listed
 
 DEFAULT_BIOME = "minecraft:plains"
 

@@ -15,10 +15,10 @@ from uuid import UUID
 import numpy as np
 from numpy.typing import NDArray
 
+from ..stream.keyed import Keyed, from_names, holds_names
+from ..stream.wire import Members, Record, record
 from .attributes import attributes, beyond
 from .chunk import Chunk, chunk_layers
-from .keyed import Keyed, from_names, holds_names
-from .wire import Members, Record, record
 
 ARRAY_HOOKS = ("__array__", "__array_interface__", "__array_struct__")
 _BASES = (dict, list, tuple, set, frozenset, deque)

@@ -5,9 +5,9 @@ import reprlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from . import keyed
+from ..stream import keyed
+from ..stream.wire import MAX_OBJECTS, SCALARS
 from .contents import LISTS, MAPPINGS, MEMBER, RECORDS, Contents, TooDeep, Unreadable
-from .wire import MAX_OBJECTS, SCALARS
 
 _MOST = 12  # Places in one message.
 _ADVICE = "give the class a __goldenhash__() method or register() a function for it"

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from blake3 import blake3
 
-from .contents import LISTS, MAPPINGS, SETS, Contents
-from .keyed import Keyed
+from ..stream.keyed import Keyed
+from ..stream.wire import SCALARS, Members, ObjectRecord, Record, array_header
+from ..values.contents import LISTS, MAPPINGS, SETS, Contents
+from ..values.tree import HANDLERS, Bodies, TreeEncoder
 from .layouts import is_only_attributes
-from .tree import HANDLERS, Bodies, TreeEncoder
-from .wire import SCALARS, Members, ObjectRecord, Record, array_header
 
 LONG = 16  # A container with this many items is written once, however many objects hold it.
 _ATOMS = {*SCALARS, float}

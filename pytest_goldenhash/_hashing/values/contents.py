@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from ..exclusion import is_step, spelled
+from ..rules import Rules, Seen
+from ..stream.keyed import Keyed
+from ..stream.wire import MAX_DEPTH, SCALARS, Entries, Members, ObjectRecord, Record, Reference
 from .attributes import is_library, is_standard
-from .exclusion import is_step, spelled
-from .keyed import Keyed
 from .objects import content
 from .omissions import data_attributes, omissions
 from .reduce import ARRAY_HOOKS, is_numeric
 from .registry import declared_content
-from .rules import Rules, Seen
-from .wire import MAX_DEPTH, SCALARS, Entries, Members, ObjectRecord, Record, Reference
 
 LISTS, SETS, MAPPINGS = (list, tuple), (set, frozenset, Members), (dict, Entries)
 RECORDS = (Record, ObjectRecord)
@@ -141,7 +141,7 @@ class Contents:
 
 
 class GraphContents(Contents):
-    """For values that hold objects. No released digest binds these, so less is left out."""
+    """Reads the parts of a value that holds objects. Released digests bind these rules too."""
 
     def _completed(self, value: Any, plain: object) -> object:
         kind = type(value)

@@ -14,7 +14,7 @@ import numpy as np
 from blake3 import blake3
 from numpy.typing import NDArray
 
-from . import numbers
+from ..stream import numbers
 
 GROUP = 255
 USUAL_EDGE = 101  # Tried first. Round numbers, which are common, lie far from it.

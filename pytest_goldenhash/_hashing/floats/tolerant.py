@@ -6,15 +6,15 @@ from typing import Any
 
 from blake3 import blake3
 
-from . import wire
+from ..encode import encode, same_digest
+from ..packing import read_stream
+from ..rules import Rules, Seen
+from ..stream import wire
+from ..stream.wire import GRAPH, Record
+from ..values.contents import Contents, TooDeep, Unreadable
+from ..values.objects import require_a_result
+from ..values.tree import Bodies, HoldsObjects, TreeEncoder
 from .buckets import bucket_hash, choose_edges
-from .contents import Contents, TooDeep, Unreadable
-from .encode import encode, same_digest
-from .objects import require_a_result
-from .packing import read_stream
-from .rules import Rules, Seen
-from .tree import Bodies, HoldsObjects, TreeEncoder
-from .wire import GRAPH, Record
 
 # What an earlier run recorded of a part: its digest in hex, or the start of that, and its edges.
 Known = tuple[str, str]

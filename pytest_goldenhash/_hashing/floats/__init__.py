@@ -1,0 +1,1 @@
+"""Digests that small differences in floats do not change."""

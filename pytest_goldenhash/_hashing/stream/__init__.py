@@ -1,0 +1,1 @@
+"""The pieces of the byte stream: tags, numbers, and arrays of names."""

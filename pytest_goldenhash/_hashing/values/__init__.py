@@ -1,0 +1,1 @@
+"""What counts in a value, and the stream of plain data."""
