@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.harness import best, folder, run_pytest
 from pytest_goldenhash._baseline.writing import render
-from pytest_goldenhash._gate import sources
+from pytest_goldenhash._check import sources
 from pytest_goldenhash._sources.scan import scan
 from tests.examples.test_dunes import dunes
 

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from ._hashing.stream.keyed import Keyed as Keyed
     from ._hashing.values.chunk import Chunk as Chunk
     from ._hashing.values.registry import register as register
-    from ._integration.fixture import GoldenHash as GoldenHash
+    from ._pytest.fixture import GoldenHash as GoldenHash
     from ._result import GoldenHashFailure as GoldenHashFailure
     from ._result import Result as Result
     from ._sources.inputs import InputLog as InputLog
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # pytest imports this package in every run, so nothing that needs numpy loads before it is used.
 _HOMES = {
     "Chunk": "_hashing.values.chunk",
-    "GoldenHash": "_integration.fixture",
+    "GoldenHash": "_pytest.fixture",
     "GoldenHashFailure": "_result",
     "InputLog": "_sources.inputs",
     "Keyed": "_hashing.stream.keyed",

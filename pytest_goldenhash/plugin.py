@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from ._integration.child_run import adopt
-from ._integration.hooks import Hooks
-from ._integration.settings import PARSER
-from ._integration.state import STATE, RunState
+from ._pytest.controller import Controller
+from ._pytest.settings import CHECKS, PARSER, SETTINGS, Settings
+from ._pytest.worker import Worker
 from ._system.fake_files import real_files
 
 if TYPE_CHECKING:
-    from ._integration.fixture import GoldenHash
+    from ._pytest.fixture import GoldenHash
 
 _OPTIONS = {
     "dir": ("DIR", "the folder of baselines (default: golden, under the rootdir)"),
@@ -56,7 +55,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
         group.addoption(f"--goldenhash-{name}", metavar=metavar, help=text)
     for name, text in _SWITCHES.items():
         group.addoption(f"--goldenhash-{name}", action="store_true", help=text)
-    group.addoption("--goldenhash-child", help=SUPPRESS)  # Private: marks a child run.
+    group.addoption("--goldenhash-child", action="store_true", help=SUPPRESS)
     for name in ("dir", "artifacts", "budget"):
         parser.addini(f"goldenhash_{name}", _OPTIONS[name][1])
     parser.addini("goldenhash_store", "the folder for old content (default: in pytest's cache)")
@@ -67,11 +66,13 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
-    # Before xdist and the reporting plugins read their options.
-    if config.option.goldenhash_child:
-        adopt(config)
-    elif config.option.goldenhash_workers is not None:
-        from ._integration.worker_counts import adopt_counts
+    # This must come before xdist and the reporting plugins read their options.
+    if orders := getattr(config, "workerinput", {}).get("goldenhash_orders"):
+        from ._pytest.whole_tests import adopt_orders
+
+        adopt_orders(config, orders)
+    elif config.option.goldenhash_workers is not None and not config.option.goldenhash_child:
+        from ._pytest.worker_counts import adopt_counts
 
         adopt_counts(config)
     return (yield)
@@ -79,15 +80,20 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "goldenhash: the test uses the goldenhash fixture")
-    config.stash[STATE] = RunState(config)
-    config.pluginmanager.register(Hooks(config.stash[STATE]), "goldenhash-run")
+    settings = config.stash[SETTINGS] = Settings(config)
+    if CHECKS not in config.stash:
+        config.stash[CHECKS] = Worker(config, settings)
+        config.pluginmanager.register(config.stash[CHECKS], "goldenhash-worker")
+    if settings.is_controller and not config.option.goldenhash_child:
+        config.pluginmanager.register(Controller(config, settings), "goldenhash-controller")
 
 
 @pytest.fixture
 def goldenhash(request: pytest.FixtureRequest) -> "GoldenHash":
     """Check that a world, a simulation or a value is what its baseline recorded."""
     with real_files():
-        from ._integration.fixture import GoldenHash
+        from ._pytest.fixture import GoldenHash
 
+        backend = request.config.stash[CHECKS].checker_for(request.node)
     request.node.add_marker("goldenhash")  # Collection cannot see a `getfixturevalue`.
-    return GoldenHash(request.node)
+    return GoldenHash(request.node, backend)

@@ -10,7 +10,7 @@ import tempfile
 _PRELOADED = [
     *("numpy", "numpy.random", "pytest", "execnet", "PIL.Image"),
     *("cattrs.preconf.json", "pdb", "unittest", "difflib", __name__),
-    *("pytest_goldenhash._integration.fixture", "pytest_goldenhash._integration.summary"),
+    *("pytest_goldenhash._pytest.fixture", "pytest_goldenhash._pytest.summary"),
     *("pytest_goldenhash._report.pictures", "pytest_goldenhash._report.page"),
 ]
 

@@ -1,7 +1,7 @@
 """What the extents of worlds have in common: chunks, with one digest for each layer of each."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .extent import Comparison, Extent, Key, Row, Rows, point
+from .extent import Comparison, Extent, Key, Rows, point
 
 MAX_LAYERS = 64
 WINDOW = 8  # The radius of the pictures, in chunks.
-_MAX_LISTED = 10
 
 
 class Chunks(Extent):
@@ -68,13 +67,6 @@ class Chunks(Extent):
     def tag(self, key: Key) -> str:
         return "c" + "x".join(map(str, key))
 
-    def headline(self, comparison: Comparison) -> str:
-        layers = ", ".join(f"{name} {number:,}" for name, number in comparison.layers.items())
-        return f"{len(comparison.keys):,} of {len(self):,} chunks differ ({layers})"
-
-    def where(self, comparison: Comparison) -> Iterator[Row]:
-        yield "chunks", chunk_list(comparison.keys)
-
     def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
         return {"chunks": [list(key) for key in keys]}
 
@@ -83,11 +75,6 @@ def layer_tokens(row: str) -> list[tuple[str, str]]:
     """Each layer's digest and, with a tolerance, the edges of its buckets."""
     digests, _, edges = row.partition(" ~")
     return list(zip_longest(digests.split(), edges.split(","), fillvalue=""))
-
-
-def chunk_list(keys: Sequence[Key]) -> str:
-    rest = f" and {len(keys) - _MAX_LISTED:,} more" if len(keys) > _MAX_LISTED else ""
-    return " ".join(map(point, keys[:_MAX_LISTED])) + rest
 
 
 @dataclass

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Literal, Protocol, Self
 
 Key = tuple[int, ...]
 Kind = Literal["world", "simulation", "value", "function"]
-Row = tuple[str, str]  # Of a report: a label, and the text beside it.
 
 
 class Rows(Protocol):
@@ -59,11 +58,9 @@ class Extent(Protocol):
     ) -> Mapping[object, tuple[str, str]]: ...  # Digest and edges, by part.
     def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison: ...
 
-    # Reports.
+    # The names of keys.
     def describe(self, key: Key) -> str: ...  # "chunk (0,-1)"
     def tag(self, key: Key) -> str: ...  # "c0x-1", for a file's name.
-    def headline(self, comparison: Comparison) -> str: ...
-    def where(self, comparison: Comparison) -> Iterator[Row]: ...
 
     def size(self, rows: Rows | None = None) -> str:
         return count(len(self), self.unit)

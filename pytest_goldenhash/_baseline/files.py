@@ -16,7 +16,7 @@ from .reading import Corrupt, read
 _PATTERN = f"*{naming.SUFFIX}.*"
 _RULE = f"# What failed goldenhash checks leave behind.\n{_PATTERN}\n"
 _OWN_IGNORE = f"{_RULE}/.gitignore\n"
-_LEFTOVER = re.compile(
+_ARTIFACT = re.compile(
     r"(.+\.hashes)\.(new|diag-[\w-]+\.txt|deep|deep-verify|(map|section|layer-[\w.~-]+)\.png)"
 )
 
@@ -79,12 +79,12 @@ def golden_folder_above(root: Path) -> Path | None:
     return None
 
 
-def leftovers(folder: Path) -> defaultdict[Path, list[Path]]:
+def artifacts_in(folder: Path) -> defaultdict[Path, list[Path]]:
     """What checks have left in a folder, by the baseline (present or not) that it is for."""
     found = defaultdict(list)
     for parent, folders, names in os.walk(folder):
         for name in [*folders, *names]:
-            if match := _LEFTOVER.fullmatch(name):
+            if match := _ARTIFACT.fullmatch(name):
                 found[Path(parent, match[1])].append(Path(parent, name))
         folders[:] = [name for name in folders if name[0] != "." and ".hashes.deep" not in name]
     return found

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .chunks import WINDOW, Chunks
-from .extent import Comparison, Key, Row, point
+from .extent import Key
 
 MAX_RADIUS = 512
-_MAP_SIDE = 17
 
 
 @dataclass(frozen=True)
@@ -64,27 +63,6 @@ class Region(Chunks):
         pairs = zip(self.center, key, strict=True)
         x, z = (max(middle - slack, min(middle + slack, at)) for middle, at in pairs)
         return sorted(Region((x, z), radius))
-
-    def where(self, comparison: Comparison) -> Iterator[Row]:
-        yield from super().where(comparison)
-        yield from (("map", line) for line in self._map(comparison.keys))
-
-    def _map(self, keys: Sequence[Key]) -> Iterator[str]:
-        """North is up. It shows these chunks with a margin, scaled down if they are many."""
-        low, high = ([c + sign * self.radius for c in self.center] for sign in (-1, 1))
-        if len(keys) == len(self) and self.radius > 2:
-            yield f"every chunk from {point(low)} to {point(high)}"
-            return
-        for axis in (0, 1):
-            low[axis] = max(low[axis], min(key[axis] for key in keys) - 2)
-            high[axis] = min(high[axis], max(key[axis] for key in keys) + 2)
-        scale = max(high[0] - low[0], high[1] - low[1]) // _MAP_SIDE + 1
-        marked = {((x - low[0]) // scale, (z - low[1]) // scale) for x, z in keys}
-        each = f", {scale} by {scale} chunks to a mark" if scale > 1 else ""
-        yield f"x {low[0]} to {high[0]} across, z {low[1]} to {high[1]} down; # differs{each}"
-        for row in range((high[1] - low[1]) // scale + 1):
-            columns = range((high[0] - low[0]) // scale + 1)
-            yield " ".join("#" if (column, row) in marked else "." for column in columns)
 
     @cached_property
     def _rank(self) -> dict[int, int]:

@@ -9,12 +9,11 @@ from urllib.parse import quote
 
 from blake3 import blake3
 
-from .extent import Comparison, Key, Row
+from .extent import Key
 from .ticks import States
 
 Seed = int | str
 MAX_SEEDS = 10_000
-_MAX_LISTED = 10
 
 
 def spell_seed(seed: Seed) -> str:
@@ -95,18 +94,6 @@ class Seeds(States):
 
     def tag(self, key: Key) -> str:
         return "s" + seed_tag(spell_seed(self.seeds[key[0]]))
-
-    def headline(self, comparison: Comparison) -> str:
-        first = self.describe(comparison.keys[0])
-        if len(self) == 1:
-            return f"the output for {first} differs from its baseline"
-        return f"{len(comparison.keys):,} of {len(self):,} seeds differ, first {first}"
-
-    def where(self, comparison: Comparison) -> Iterator[Row]:
-        if len(keys := comparison.keys) > 1:
-            rest = f" and {len(keys) - _MAX_LISTED:,} more" if len(keys) > _MAX_LISTED else ""
-            yield "seeds", ", ".join(repr(self.seeds[i]) for (i,) in keys[:_MAX_LISTED]) + rest
-        yield from super().where(comparison)
 
     def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
         return {"seeds": [self.seeds[index] for (index,) in keys]}

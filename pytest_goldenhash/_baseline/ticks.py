@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from .extent import Comparison, Divergence, Extent, Key, Row, Rows, count
+from .extent import Comparison, Divergence, Extent, Key, Rows, count
 from .states import END, STATE, diverge, end_of, stages
 
 
@@ -36,10 +36,6 @@ class States(Extent):
 
     def diverge(self, key: Key, old: str, new: str) -> Divergence:
         return diverge(old, new, contiguous=False)
-
-    def where(self, comparison: Comparison) -> Iterator[Row]:
-        if fields := comparison.divergence.fields:
-            yield "fields", ", ".join(fields)
 
 
 @dataclass(frozen=True)
@@ -108,33 +104,6 @@ class Ticks(States):
     def size(self, rows: Rows | None = None) -> str:
         return count(self.ticks if rows is None else self.last_tick(rows), "tick")
 
-    def headline(self, comparison: Comparison) -> str:
-        (tick,), system = comparison.keys[0], comparison.divergence.system
-        if tick == 0:
-            return "first differs at tick 0, before any step"
-        if (
-            comparison.ends
-            and tick == min(comparison.ends) + 1
-            and not comparison.divergence.fields
-        ):
-            return f"the run ends at tick {comparison.ends[1]}, not at tick {comparison.ends[0]}"
-        equal = (tick - 1) // self.every * self.every
-        if equal < tick - 1 and system is None:
-            return f"first differs in ticks {equal + 1} to {tick} (equal at tick {equal})"
-        return f"first differs at tick {tick}" + (f", in system {system}" if system else "")
-
-    def where(self, comparison: Comparison) -> Iterator[Row]:
-        yield from super().where(comparison)
-        if systems := comparison.divergence.systems:
-            was, now = (", ".join(names) or "none" for names in systems)
-            yield "systems", f"were {was}; are now {now}"
-        if comparison.ends:
-            was_end, now_end = comparison.ends
-            yield "end", f"the last tick was {was_end}, and is now {now_end}"
-        else:
-            hashed = f"{comparison.compared:,} hashed ticks"
-            yield "ticks", f"{len(comparison.keys):,} of the {hashed} differ"
-
     def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
         return {"tick": keys[0][0]} if keys else {}
 
@@ -169,6 +138,3 @@ class OneValue(States):
 
     def tag(self, key: Key) -> str:
         return "value"
-
-    def headline(self, comparison: Comparison) -> str:
-        return "the value differs from its baseline"

@@ -35,8 +35,8 @@ class Scene:
     differing: frozenset[Key]  # Of the chunks shown: at most 17 by 17, around the first change.
     old: Mapping[Key, Mapping[str, Any]]  # Either side may lack any chunk.
     new: Mapping[Key, Mapping[str, Any]]
-    min_y: int | None  # None unless the layers are the `blocks` and `biomes` of a `Chunk`.
-    first: Change | None  # None without an old side.
+    min_y: int | None = None  # It is set if the layers are the `blocks` and `biomes` of a `Chunk`.
+    first: Change | None = None  # None without an old side.
     axes: str | None = None  # How plain arrays are indexed, if the check says.
     atol: Tolerance | None = None
     floor: int = 0  # Of chunks with three coordinates, the y of those shown.

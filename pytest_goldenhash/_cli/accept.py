@@ -12,12 +12,14 @@ from pathlib import Path
 
 from .._baseline import files, naming
 from .._baseline.comparison import compare, conflicts, drift
-from .._baseline.extent import Row, count
+from .._baseline.extent import count
 from .._baseline.model import Baseline, Proposal, unescape
 from .._baseline.reading import Corrupt, read
 from .._baseline.writing import render
-from .._gate.model import shown_from
-from .._report.text import drift_rows, layout, printable
+from .._check.places import shown_from
+from .._report.lines import TextLine, layout, printable
+from .._report.text import drift_lines
+from .._report.where import what_differs, where_lines
 from . import project
 from .errors import Misuse, complain, load
 
@@ -71,10 +73,10 @@ def run(args: argparse.Namespace) -> int:
         print("There is no .new file to accept.")
         if not golden.exists() and (above := files.golden_folder_above(Path.cwd())):
             print(f"There are baselines in {printable(str(above))}; name that folder with --dir.")
-    leftovers = files.leftovers(folder.path)
+    left = files.artifacts_in(folder.path)
     try:
         for target, promotions in by_target.items():
-            if not _promote(promotions, leftovers[target], ask=not args.yes):
+            if not _promote(promotions, left[target], ask=not args.yes):
                 status = max(status, 1)
     finally:
         files.tidy(golden)
@@ -160,17 +162,17 @@ def _home(new: Baseline, folder: _GoldenFolder) -> str:
 
 def _describe(promotion: Promotion) -> str:
     old, new = promotion.old, promotion.new
-    rows: list[Row] = [("from", _shown(promotion.source))]
+    lines: list[TextLine] = [("from", _shown(promotion.source))]
     if old is None:
         state = "replaces a damaged baseline" if promotion.target.exists() else "a new baseline"
-        return layout(f"{_shown(promotion.target)}: {state}, {count(len(new), 'line')}", rows)
+        return layout(f"{_shown(promotion.target)}: {state}, {count(len(new), 'line')}", lines)
     comparison = compare(old, new)
     if not comparison.keys:
-        return layout(f"{_shown(promotion.target)}: no hash changes", rows)
-    rows += new.extent.where(comparison)
-    rows += (("changed", line) for line in new.proposal.changes)
-    rows += drift_rows(drift(old, new))
-    return layout(f"{_shown(promotion.target)}: {new.extent.headline(comparison)}", rows)
+        return layout(f"{_shown(promotion.target)}: no hash changes", lines)
+    lines += where_lines(new.extent, comparison)
+    lines += (("changed", line) for line in new.proposal.changes)
+    lines += drift_lines(drift(old, new))
+    return layout(f"{_shown(promotion.target)}: {what_differs(new.extent, comparison)}", lines)
 
 
 def _confirmed() -> bool:
@@ -182,7 +184,7 @@ def _confirmed() -> bool:
         return False
 
 
-def _promote(promotions: Sequence[Promotion], leftovers: Sequence[Path], *, ask: bool) -> bool:
+def _promote(promotions: Sequence[Promotion], left: Sequence[Path], *, ask: bool) -> bool:
     """Take the files that are for one baseline, if they agree."""
     first = promotions[0]
     if any(other.new.combined != first.new.combined for other in promotions):
@@ -199,7 +201,7 @@ def _promote(promotions: Sequence[Promotion], leftovers: Sequence[Path], *, ask:
     if changed:
         files.write_atomically(first.target, render(replace(first.new, proposal=Proposal())))
     print(f"accepted {printable(_shown(first.target))}, {first.new.combined[:12]}")
-    files.clear([*leftovers, *(promotion.source for promotion in promotions)], dumps=changed)
+    files.clear([*left, *(promotion.source for promotion in promotions)], dumps=changed)
     return True
 
 

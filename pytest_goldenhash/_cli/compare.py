@@ -7,10 +7,11 @@ from itertools import combinations
 from pathlib import Path
 
 from .._baseline.comparison import compare_files, conflicts, drift
-from .._baseline.extent import Row, count
+from .._baseline.extent import count
 from .._baseline.model import Baseline
 from .._baseline.naming import SUFFIX
-from .._report.text import layout
+from .._report.lines import TextLine, layout
+from .._report.where import what_differs, where_lines
 from . import dumps
 from .errors import Misuse, complain, load
 
@@ -67,7 +68,7 @@ def _files(paths: Sequence[Path], title: str | None = None) -> int:
         return 0
     # The largest camp is the reference; a tie goes to the file given first.
     ranked = sorted(camps.values(), key=len, reverse=True)
-    rows: list[Row] = [
+    lines: list[TextLine] = [
         (f"group {number}", f"{baseline.combined[:12]}  {path}")
         for number, camp in enumerate(ranked, 1)
         for path, baseline in camp
@@ -77,21 +78,21 @@ def _files(paths: Sequence[Path], title: str | None = None) -> int:
         comparison, unsure = compare_files(ranked[0][0][1], camp[0][1])
         if comparison.keys:
             differ = True
-            rows.append(
-                ("", f"group {number} against group 1: {named.extent.headline(comparison)}")
+            lines.append(
+                ("", f"group {number} against group 1: {what_differs(named.extent, comparison)}")
             )
-            rows += named.extent.where(comparison)
+            lines += where_lines(named.extent, comparison)
         if unsure:
             what = f"{count(unsure, named.extent.unit)} of group {number}"
-            rows.append(
+            lines.append(
                 ("", f"cannot tell for {what}: atol has its edges elsewhere than in group 1")
             )
     if not differ:
-        rows.append(("", "to decide, let pytest verify one of these files on the other's machine"))
+        lines.append(("", "to decide, let pytest verify one of these files on the other's machine"))
     word = "MISMATCH" if differ else "UNDECIDED"
     print(
         layout(
-            f"{word} {title}: {len(paths)} files fall into {len(camps)} groups", [*rows, *warnings]
+            f"{word} {title}: {len(paths)} files fall into {len(camps)} groups", [*lines, *warnings]
         )
     )
     return 1 if differ else 2
@@ -109,7 +110,7 @@ def _require_comparable(path: Path, one: Baseline, other_path: Path, other: Base
         raise Misuse(f"wrong world: in {path} and {other_path}, {listed}")
 
 
-def _warnings(loaded: Sequence[tuple[Path, Baseline]]) -> Iterator[Row]:
+def _warnings(loaded: Sequence[tuple[Path, Baseline]]) -> Iterator[TextLine]:
     headed = [(path, baseline) for path, baseline in loaded if not baseline.headerless]
     for path, baseline in loaded:
         if baseline.headerless:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._baseline.chunks import chunk_list
-from .._baseline.extent import Key, Row, point
+from .._baseline.extent import Key, point
 from .._changes.diff import Diff
-from .._report.changes import diff_rows
-from .._report.text import layout
+from .._report.changes import diff_lines
+from .._report.lines import TextLine, layout
+from .._report.where import chunk_list
 from .errors import Misuse
 
 MAX_FILE = 64 << 20
@@ -37,8 +37,8 @@ def compare_dumps(folders: Sequence[Path]) -> int:
         for x, y, z in sorted({at for at, _ in was.items() ^ now.items()}):
             names = was.get((x, y, z), _AIR), now.get((x, y, z), _AIR)
             diff.add_block((key[0] * 16 + x, y, key[1] * 16 + z), *names)
-    rows: list[Row] = [("chunks", chunk_list(differing))] if differing else []
-    rows += diff_rows(diff, 10)
+    rows: list[TextLine] = [("chunks", chunk_list(differing))] if differing else []
+    rows += diff_lines(diff, 10)
     for folder, only in zip(
         folders, (old.keys() - new.keys(), new.keys() - old.keys()), strict=True
     ):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .._baseline.model import Baseline
 from .._baseline.reading import Corrupt, read
-from .._report.text import printable
+from .._report.lines import printable
 
 
 class Misuse(Exception):

@@ -5,8 +5,6 @@ import pkgutil
 import re
 import shutil
 import sys
-from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +12,13 @@ from .._baseline import naming
 from .._baseline.files import write_atomically
 from .._baseline.model import FORMATS
 from .._baseline.writing import render
-from .._gate import arguments, sources
-from .._gate.check import decide
-from .._gate.model import Check, Context, Places
-from .._report.progress import Meter
+from .._check import arguments, sources
+from .._check.conclude import conclude
+from .._check.examine import Decision, examine
+from .._check.model import Check
+from .._check.places import Places
+from .._check.project import Context, Project
+from .._report.progress import Console
 from .._report.text import report
 from .._sources.saved import saved_world
 from .errors import Misuse
@@ -48,23 +49,23 @@ def run(args: argparse.Namespace) -> int:
     path = args.output or Path()
     if path.is_dir():
         path /= naming.relative_path(name, world.identity(), None)
-    context = Context(
-        Places(Path(), Path(), path.parent, path.parent),
-        lambda title, unit: closing(Meter(title, unit, _to_stderr, columns)),
-        read=lambda _: None,  # Whatever is there is replaced, not compared.
+    project = Project(
+        Places(Path(), Path(), path.parent, path.parent), Console(_to_stderr, columns)
     )
     mode = "verify" if args.output is None else "capture"
-    decision = decide(Check(world, name, path.name, mode, format=args.format), context)
-    verdict = replace(decision.verdict, next_step=None)
-    if decision.scanned is None or verdict.status == "aborted":
+    check = Check(world, name, path.name, mode, format=args.format)
+    exam = examine(check, project, Context(ignores_file=True))
+    decision = exam if isinstance(exam, Decision) else conclude(exam, project, None)
+    verdict = decision.verdict
+    if decision.observed is None or verdict.status == "aborted":
         _to_stderr(report(verdict) + "\n")
         return 2
     if args.output is None:
-        sys.stdout.writelines(block.decode() for block in decision.scanned.baseline.body())
+        sys.stdout.writelines(block.decode() for block in decision.observed.scanned.baseline.body())
         print(f"#combined={verdict.combined}")
         return 0
-    if decision.capture is not None:
-        write_atomically(path, render(decision.capture))
+    if decision.file is not None:
+        write_atomically(path, render(decision.file))
     print(report(verdict))
     return 0 if verdict.passed else 1
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from .._system.errors import best_effort
 from .encode import encode
 from .rules import EXACT, Rules
 from .stream.keyed import Keyed, positions
@@ -37,11 +38,10 @@ def pack_layers(layers: Mapping[str, tuple[object, Rules]]) -> bytes:
 
 
 def attempt(packing: Callable[..., bytes], *args: object) -> bytes | None:
-    """None if it fails. Content only illustrates a verdict, and must not get in its way."""
-    try:
+    """Return None if it fails. Content only illustrates a verdict, and must not hide it."""
+    with best_effort():
         return packing(*args)
-    except Exception:
-        return None
+    return None
 
 
 def _packed(stream: bytes, bodies: Bodies) -> bytes:

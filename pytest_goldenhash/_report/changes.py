@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from .._baseline.extent import Row, count, point
+from .._baseline.extent import count, point
 from .._changes.diff import NOISE_ULPS, Diff, Tally
 from .._changes.spelling import spell
+from .lines import TextLine
 
 
 def sample_lines(diff: Diff, most: int, link: str = "->") -> list[str]:
@@ -19,7 +20,7 @@ def sample_lines(diff: Diff, most: int, link: str = "->") -> list[str]:
     return lines
 
 
-def diff_rows(diff: Diff, most: int = 4) -> Iterator[Row]:
+def diff_lines(diff: Diff, most: int = 4) -> Iterator[TextLine]:
     for line in sample_lines(diff, most):
         yield "first", line
     for layer, tally in list(diff.layers.items())[:most]:

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from .._baseline.extent import Row
 from .._changes.diff import SAMPLE
-from .._result import Verdict
-from .changes import diff_rows, sample_lines
-from .text import drift_rows, finding_rows, headline, layout, repeat_result
+from .._check.verdict import Verdict
+from .causes import finding_lines
+from .changes import diff_lines, sample_lines
+from .lines import layout
+from .remarks import remark_lines
+from .text import drift_lines, headline, repeat_result
+from .where import where_lines
 
 MAX_DUMP = 200_000  # Lines for each layer.
 _WHAT_WAS_COMPARED = {
@@ -20,21 +23,21 @@ _WHAT_WAS_COMPARED = {
 
 
 def full_report(verdict: Verdict) -> str:
-    extent, reruns = verdict.extent, verdict.reruns
-    rows: list[Row] = [("baseline", verdict.path or "")]
+    subject, repeats = verdict.subject, verdict.stability.repeats
+    lines = [("baseline", subject.places.shown(subject.baseline))] if subject.baseline else []
     if verdict.comparison is not None:
-        rows += extent.where(verdict.comparison)
-    rows += [*drift_rows(verdict.drift, verdict.same), *(("note", n) for n in reruns.notes)]
-    parts = [layout(headline(verdict), rows)]
-    for repeat in reruns.repeats:
-        lines = sample_lines(repeat.diff, 4 * SAMPLE, "against") if repeat.diff else []
-        place = f": {extent.describe(reruns.key)}" if reruns.key else ""
-        title = repeat_result(repeat) + place + _WHAT_WAS_COMPARED[repeat.name]
-        parts.append(layout(title, (("varies", line) for line in lines)))
-    if found := list(finding_rows(verdict)):
+        lines += where_lines(subject.extent, verdict.comparison)
+    lines += drift_lines(verdict.drift.differing, verdict.drift.same)
+    parts = [layout(headline(verdict), [*lines, *remark_lines(repeats.remarks, subject)])]
+    for repeat in repeats.repeats:
+        sample = sample_lines(repeat.diff, 4 * SAMPLE, "against") if repeat.diff else []
+        place = f": {subject.extent.describe(repeats.key)}" if repeats.key else ""
+        title = repeat_result(repeat) + place + _WHAT_WAS_COMPARED[repeat.kind]
+        parts.append(layout(title, (("varies", line) for line in sample)))
+    if found := list(finding_lines(verdict)):
         parts.append(layout("experiments", found))
-    if verdict.diff is not None:
-        parts.append(layout("against the baseline", diff_rows(verdict.diff, 4 * SAMPLE)))
+    if verdict.mismatch and verdict.mismatch.diff:
+        parts.append(layout("against the baseline", diff_lines(verdict.mismatch.diff, 4 * SAMPLE)))
     return "\n\n".join(parts) + "\n"
 
 

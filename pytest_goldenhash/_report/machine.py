@@ -4,52 +4,69 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from .._baseline.extent import Extent, Key
 from .._changes.diff import Change
-from .._record import CheckRecord
-from .._result import Since, Turnover, Verdict
+from .._check.verdict import Verdict
+from .._explain.change import Explanation
+from .causes import command, proof
+from .check_report import CheckReport
+from .run import Turnover
 from .text import body, headline, title
 
 MAX_CHANGES = 50
 _MAX_ANNOTATION = 4096
 
 
-def entry(record: CheckRecord) -> dict[str, Any]:
-    verdict = record.verdict
-    where = verdict.reruns if verdict.comparison is None else verdict.comparison.divergence
-    changes = verdict.diff.sample[:MAX_CHANGES] if verdict.diff is not None else []
+def entry(verdict: Verdict) -> dict[str, Any]:
+    subject, stability, since = verdict.subject, verdict.stability, verdict.since
+    where = (verdict.comparison or stability.repeats).divergence
+    causes = [
+        {
+            "factor": c.factor,
+            "sites": c.lines,
+            "evidence": proof(c, subject),
+            "command": command(c, subject),
+        }
+        for c in stability.findings.causes
+    ]
     return {
-        "nodeid": record.nodeid,
-        "name": verdict.name,
-        "kind": verdict.extent.kind,
+        "nodeid": subject.nodeid,
+        "name": subject.name,
+        "kind": subject.extent.kind,
         "status": verdict.status,
-        "baseline": record.baseline,
+        "conclusion": verdict.conclusion,
+        "baseline": subject.baseline and subject.places.portable(subject.baseline),
         "combined": verdict.combined,
-        **{"chunks": [], "tick": None} | verdict.extent.json_fields(verdict.differing),
+        **_differences(subject.extent, verdict.differing, verdict.mismatch),
         "system": None if verdict.passed else where.system,
         "fields": [] if verdict.passed else list(where.fields),
-        "changes": [_change(change) for change in changes],
-        "causes": [
-            {"factor": c.factor, "sites": c.sites, "evidence": c.evidence, "command": c.command}
-            for c in verdict.findings.causes
-        ],
-        "leads": verdict.findings.leads,
-        "changed_since": verdict.since and _since(verdict, verdict.since),
-        "artifacts": record.artifacts,
+        "causes": causes,
+        "leads": stability.findings.leads,
+        "changed_since": since and _since(subject.extent, since),
+        "artifacts": [subject.places.portable(subject.artifact(end)) for end in verdict.endings],
     }
 
 
-def _since(verdict: Verdict, since: Since) -> dict[str, Any]:
+def _since(extent: Extent, since: Explanation) -> dict[str, Any]:
     keys = since.comparison.keys if since.comparison else []
-    changes = since.diff.sample[:MAX_CHANGES] if since.diff else []
-    where: dict[str, Any] = {"chunks": [], "tick": None} | verdict.extent.json_fields(keys)
-    return {"revision": since.revision, **where, "changes": list(map(_change, changes))}
+    return {"revision": since.revision, **_differences(extent, keys, since)}
 
 
-def json_file(records: Iterable[CheckRecord], turnover: Turnover | None = None) -> Iterable[bytes]:
-    """One check to a line, which keeps a long list of chunks from taking four lines for each."""
+def _differences(extent: Extent, keys: Sequence[Key], change: Explanation | None) -> dict[str, Any]:
+    sample = change.diff.sample[:MAX_CHANGES] if change and change.diff else []
+    return {
+        "chunks": [],
+        "tick": None,
+        **extent.json_fields(keys),
+        "changes": [*map(_change, sample)],
+    }
+
+
+def json_file(checks: Iterable[CheckReport], turnover: Turnover | None = None) -> Iterable[bytes]:
+    """Yield the file, one check to a line, so that a list of chunks does not take many lines."""
     yield b'{"version": 1, "checks": ['
-    for index, record in enumerate(records):
-        yield (b",\n" if index else b"\n") + json.dumps(entry(record)).encode()
+    for index, check in enumerate(checks):
+        yield (b",\n" if index else b"\n") + json.dumps(entry(check.verdict)).encode()
     yield b"\n]"
     if turnover is not None and not turnover.problem:
         files = {"new": turnover.new, "deleted": turnover.deleted}
@@ -58,7 +75,7 @@ def json_file(records: Iterable[CheckRecord], turnover: Turnover | None = None) 
 
 
 def annotation(verdict: Verdict, file: str, line: int | None, more: Sequence[str] = ()) -> str:
-    """A GitHub workflow command. Its escapes keep users' text from starting another.
+    """Return a GitHub workflow command. Its escapes keep users' text from starting another.
 
     Lines are left out until GitHub will show it whole: first of `more`, then before the next step.
     """

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from .._record import CheckRecord
-from .._result import Turnover
 from . import text
-from .families import by_family
+from .check_report import CheckReport
 from .markdown_parts import code, fenced
+from .run import Turnover, by_family, tally, turnover_lines
 
 MAX_BYTES = 65_000  # A comment may have 65,536 characters, and a job's summary more.
 _MAX_LISTED = 40
 
 
-def markdown(records: Sequence[CheckRecord], turnover: Turnover | None = None) -> str:
-    kept, room, left_out = [f"## goldenhash: {text.tally(records)}"], MAX_BYTES - 400, 0
-    for block in _blocks(records, turnover):
+def markdown(checks: Sequence[CheckReport], turnover: Turnover | None = None) -> str:
+    kept, room, left_out = [f"## goldenhash: {tally(checks)}"], MAX_BYTES - 400, 0
+    for block in _blocks(checks, turnover):
         if (size := len(block.encode(errors="backslashreplace")) + 2) > room:
             left_out += 1
         else:
@@ -25,18 +24,18 @@ def markdown(records: Sequence[CheckRecord], turnover: Turnover | None = None) -
     return "\n\n".join(kept) + "\n"
 
 
-def _blocks(records: Sequence[CheckRecord], turnover: Turnover | None) -> Iterator[str]:
-    if lines := list(text.turnover_lines(turnover, _MAX_LISTED)):
+def _blocks(checks: Sequence[CheckReport], turnover: Turnover | None) -> Iterator[str]:
+    if lines := list(turnover_lines(turnover, _MAX_LISTED)):
         yield _listed(lines)
-    notable = [r for r in records if r.verdict.status != "match" or text.body(r.verdict)]
-    for first, *others in by_family(sorted(notable, key=lambda record: record.verdict.passed)):
+    notable = [r for r in checks if r.verdict.status != "match" or text.body(r.verdict)]
+    for first, *others in by_family(sorted(notable, key=lambda check: check.verdict.passed)):
         parts = [f"### {code(text.brief(first.verdict))}", f"Test: {code(first.nodeid[:400])}"]
         parts.append(fenced(text.report(first.verdict), "text"))
         if others:
             lines = [text.brief(other.verdict) for other in others[:_MAX_LISTED]]
             parts += [f"And {len(others):,} more like it:", _listed(lines)]
         yield "\n\n".join(parts)
-    if notable and (quiet := len(records) - len(notable)):
+    if notable and (quiet := len(checks) - len(notable)):
         yield f"The other checks ({quiet:,}) match, with nothing to remark."
 
 

@@ -10,14 +10,16 @@ from xml.etree.ElementTree import Element, tostring
 from .._baseline.region import Region
 from .._changes.diff import Change
 from .._changes.spelling import spell_path
-from .._diagnosis.factor import Cause
-from .._record import CheckRecord, expand
-from .._result import Turnover, Verdict
+from .._check.verdict import Subject, Verdict
+from .._explain.findings import Cause
 from . import text
+from .causes import proof
+from .check_report import CheckReport, decompress
 from .diagnosis_file import full_report
+from .lines import printable
 from .machine import MAX_CHANGES
 from .page_parts import Child, chunk_map, code, pre, table, tag
-from .text import printable
+from .run import Turnover, tally, turnover_lines
 
 MAX_PICTURE_BYTES = 32 << 20  # For the whole page: a browser must still be able to open it.
 _MAX_OPEN_CHANGES = 12
@@ -36,7 +38,7 @@ _PICTURES = {
 }
 
 
-def page(records: Sequence[CheckRecord], turnover: Turnover | None = None) -> str:
+def page(checks: Sequence[CheckReport], turnover: Turnover | None = None) -> str:
     style = resources.files(__package__).joinpath("page.css").read_text("utf-8")
     allowed = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = (
@@ -44,10 +46,10 @@ def page(records: Sequence[CheckRecord], turnover: Turnover | None = None) -> st
         "base-uri 'none'; form-action 'none'"
     )
     # Failures lead, then checks whose baseline has changed. Each of these gets a section.
-    ordered = sorted(records, key=lambda r: (r.verdict.passed, r.verdict.since is None))
-    detailed = [record for record in ordered if record.verdict.since or not record.verdict.passed]
-    files = [tag("li", code(line)) for line in text.turnover_lines(turnover, 1000)]
-    title = f"goldenhash: {text.tally(records)}"
+    ordered = sorted(checks, key=lambda r: (r.verdict.passed, r.verdict.since is None))
+    detailed = [check for check in ordered if check.verdict.since or not check.verdict.passed]
+    files = [tag("li", code(line)) for line in turnover_lines(turnover, 1000)]
+    title = f"goldenhash: {tally(checks)}"
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -68,66 +70,76 @@ def page(records: Sequence[CheckRecord], turnover: Turnover | None = None) -> st
     return f"<!DOCTYPE html>\n{markup}\n"
 
 
-def _overview(records: Sequence[CheckRecord]) -> Iterator[Element]:
-    if not records:
+def _overview(checks: Sequence[CheckReport]) -> Iterator[Element]:
+    if not checks:
         yield tag(
             "p", "No test in this run made a check with the ", code("goldenhash"), " fixture."
         )
         return
-    statuses = Counter(record.verdict.status for record in records)
+    statuses = Counter(check.verdict.status for check in checks)
     if len(statuses) > 1:
         yield tag("p", ", ".join(f"{n:,} {status}" for status, n in sorted(statuses.items())))
     rows: list[list[Child]] = []
-    names = Counter(record.verdict.name for record in records)
-    for number, record in enumerate(records, 1):
-        verdict = record.verdict
-        place = f" ({verdict.place})" if names[verdict.name] > 1 and verdict.place else ""
-        name, plain = printable(verdict.name + place, 160), verdict.passed and not verdict.since
+    names = Counter(check.verdict.subject.name for check in checks)
+    for number, check in enumerate(checks, 1):
+        verdict = check.verdict
+        place = (
+            f" ({verdict.subject.place})"
+            if names[verdict.subject.name] > 1 and verdict.subject.place
+            else ""
+        )
+        name, plain = (
+            printable(verdict.subject.name + place, 160),
+            verdict.passed and not verdict.since,
+        )
         link = name if plain else tag("a", name, href=f"#failure-{number}")
         remarks = text.body(verdict) if plain else []
-        result = text.change(verdict, verdict.since) if verdict.since else text.outcome(verdict)
+        result = text.result(verdict)
         said = tag("div", printable(result), pre("\n".join(remarks)) if remarks else None)
-        rows.append([_badge(verdict), link, code(record.nodeid), said])
+        rows.append([_badge(verdict), link, code(check.nodeid), said])
     yield table(["Status", "Check", "Test", "Result"], rows)
 
 
-def _sections(records: Sequence[CheckRecord]) -> Iterator[Element]:
+def _sections(checks: Sequence[CheckReport]) -> Iterator[Element]:
     room = MAX_PICTURE_BYTES
-    for number, record in enumerate(records, 1):
-        endings = [ending for ending in record.files if ending.endswith(".png")]
-        room -= sum(len(record.files[ending]) for ending in endings)
+    for number, check in enumerate(checks, 1):
+        endings = [ending for ending in check.artifacts if ending.endswith(".png")]
+        room -= sum(len(check.artifacts[ending]) for ending in endings)
         if room >= 0:
-            pictures = [_picture(record, ending) for ending in endings]
+            pictures = [_picture(check, ending) for ending in endings]
         else:
             left_out = "This page has no room for more pictures; the report names their files."
             pictures = [tag("p", left_out)] if endings else []
-        yield tag("section", *_section(record, pictures), id=f"failure-{number}")
+        yield tag("section", *_section(check, pictures), id=f"failure-{number}")
 
 
-def _section(record: CheckRecord, pictures: Sequence[Element]) -> Iterator[Child]:
-    verdict = record.verdict
-    since = verdict.since
-    result = text.change(verdict, since) if since else text.outcome(verdict)
-    yield tag("h2", _badge(verdict), f" {printable(verdict.name, 120)}: {printable(result)}")
-    yield tag("p", _MEANINGS.get(verdict.status), " Test: ", code(record.nodeid))
-    if causes := verdict.findings.causes:
+def _section(check: CheckReport, pictures: Sequence[Element]) -> Iterator[Child]:
+    verdict = check.verdict
+    since, result = verdict.since, text.result(verdict)
+    yield tag(
+        "h2", _badge(verdict), f" {printable(verdict.subject.name, 120)}: {printable(result)}"
+    )
+    yield tag("p", _MEANINGS.get(verdict.status), " Test: ", code(check.nodeid))
+    if causes := verdict.stability.findings.causes:
         yield tag("h3", "What makes the output vary")
-        yield table(["Factor", "Site", "Evidence"], [_cause(cause) for cause in causes])
+        yield table(
+            ["Factor", "Site", "Evidence"], [_cause(cause, verdict.subject) for cause in causes]
+        )
     yield from pictures
     yield tag("h3", "Report")
     chunks = None
     differing = since.comparison.keys if since and since.comparison else verdict.differing
-    if isinstance(verdict.extent, Region) and differing:
+    if isinstance(verdict.subject.extent, Region) and differing:
         other = f"that of {printable(since.revision, 40)}" if since else "the baseline"
         meaning = "seen to differ" if verdict.status == "unstable" else f"differs from {other}"
-        chunks = chunk_map(verdict.extent, differing, meaning)
+        chunks = chunk_map(verdict.subject.extent, differing, meaning)
     yield tag("div", chunks, pre(text.report(verdict)), class_="report")
-    if (diff := since.diff if since else verdict.diff) is not None:
+    if verdict.change and (diff := verdict.change.diff):
         rows = [_change(change) for change in diff.sample[:MAX_CHANGES]]
         summary = tag("summary", f"A sample of the changes ({len(rows)})")
         shown = {"open": ""} if len(rows) <= _MAX_OPEN_CHANGES or not pictures else {}
         yield tag("details", summary, table(["Where", "Before", "After"], rows), **shown)
-    if any(ending.startswith(".diag-") for ending in record.files):
+    if any(ending.startswith(".diag-") for ending in check.artifacts):
         yield tag("details", tag("summary", "The full diagnosis"), pre(full_report(verdict)))
 
 
@@ -135,15 +147,15 @@ def _badge(verdict: Verdict) -> Element:
     return tag("span", verdict.status, class_=f"badge {'passed' if verdict.passed else 'failed'}")
 
 
-def _picture(record: CheckRecord, ending: str) -> Element:
-    data = base64.b64encode(b"".join(expand(record.files[ending]))).decode()
+def _picture(check: CheckReport, ending: str) -> Element:
+    data = base64.b64encode(b"".join(decompress(check.artifacts[ending]))).decode()
     subject = _PICTURES.get(ending) or "Layer " + ending[:-4].removeprefix(".layer-")
     return tag("img", src=f"data:image/png;base64,{data}", alt=printable(subject))
 
 
-def _cause(cause: Cause) -> list[Child]:
-    sites = tag("div", *(tag("div", code(site)) for site in cause.sites))
-    return [code(cause.factor), sites, printable(cause.evidence)]
+def _cause(cause: Cause, subject: Subject) -> list[Child]:
+    sites = tag("div", *(tag("div", code(site)) for site in cause.lines))
+    return [code(cause.factor), sites, printable(proof(cause, subject))]
 
 
 def _change(change: Change) -> list[Child]:

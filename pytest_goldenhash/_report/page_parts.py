@@ -7,7 +7,7 @@ import numpy as np
 
 from .._baseline.extent import Key, count, point
 from .._baseline.region import Region
-from .text import printable
+from .lines import printable
 
 Child = Element | str | None
 _MAX_SQUARES = 65  # Along each side of the chunk map.

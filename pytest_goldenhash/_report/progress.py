@@ -2,10 +2,21 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
 
-from .text import printable
+from .lines import printable
 
 QUIET_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Console:
+    write: Callable[[str], object]
+    columns: int | None  # The terminal's width, or None for a log.
+
+    def meter(self, name: str, unit: str) -> closing["Meter"]:
+        return closing(Meter(name, unit, self.write, self.columns))
 
 
 class Meter:
@@ -17,14 +28,13 @@ class Meter:
         columns: int | None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        """`columns` is the terminal's width, or None for a log."""
         self._name, self._unit = printable(name, 30), unit
         self._write, self._columns, self._clock = write, columns, clock
         self._start = clock()
         self._due = self._start + QUIET_SECONDS
         self._shown = False
 
-    def __call__(self, done: int, total: int) -> None:
+    def scanning(self, done: int, total: int) -> None:
         if (now := self._clock()) < self._due or done == total:
             return
         elapsed = now - self._start
@@ -50,7 +60,7 @@ class Meter:
         self._write(f"{lead}\r{bar}")
 
     def searching(self, done: int) -> None:
-        """For work whose end is not known."""
+        """Show work whose end is not known."""
         if (now := self._clock()) < self._due:
             return
         lead, self._shown = "" if self._shown else "\n", True

@@ -1,39 +1,21 @@
 """The report of one check: the verdict first, the evidence next, the next step last."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
-from .._baseline.extent import Row, count
-from .._diagnosis.factor import Cause
-from .._diagnosis.repeatability import Repeat
-from .._record import CheckRecord
-from .._result import Since, Turnover, Verdict
-from .changes import diff_rows, sample_lines
+from .._check.verdict import Subject, Verdict
+from .._explain.change import Explanation
+from .._explain.repeats.model import Repeat
+from .causes import finding_lines
+from .changes import diff_lines, sample_lines
+from .commands import next_step
+from .lines import TextLine, indented, printable
+from .remarks import remark_lines, say
+from .where import what_differs, where_lines
 
-_LINE = 400
 _HEADLINE = 2000  # A refusal lists its places there, with the `exclude=` to paste.
 _TRACEBACK = 40
-
-
-def printable(text: str, limit: int | None = _LINE) -> str:
-    """Users' text on one line, with nothing that a terminal or a CI log would act on."""
-    cut = text if limit is None or len(text) <= limit else text[:limit] + "..."
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in cut)
-
-
-def layout(headline: str, rows: Iterable[Row], next_step: Row | None = None) -> str:
-    return "\n".join([printable(headline), *_lines(rows, next_step)])
-
-
-def _lines(rows: Iterable[Row], next_step: Row | None) -> Iterator[str]:
-    """A label that repeats is shown once. An empty label makes a line of its own."""
-    last = None
-    for label, text in rows:
-        shown = printable(label) if label != last else ""
-        whole = printable(text, None if label in ("rerun", "files") else _LINE)
-        yield f"  {shown:<8} {whole}" if label else f"  {whole}"
-        last = label
-    if next_step is not None:
-        yield f"  {next_step[0]}: {printable(next_step[1], None)}"
+_FOR_A_CAPTURE = 4  # So many lines say what it moved.
 
 
 def report(verdict: Verdict) -> str:
@@ -41,11 +23,14 @@ def report(verdict: Verdict) -> str:
 
 
 def body(verdict: Verdict) -> list[str]:
-    return list(_lines(_rows(verdict), verdict.next_step))
+    lines = list(indented(_lines(verdict)))
+    if step := next_step(verdict):
+        lines.append(f"  {step[0]}: {printable(step[1], None)}")
+    return lines
 
 
 def title(verdict: Verdict) -> str:
-    return f"{verdict.status.upper()} {printable(verdict.name, 120)}"
+    return f"{verdict.status.upper()} {printable(verdict.subject.name, 120)}"
 
 
 def headline(verdict: Verdict) -> str:
@@ -53,64 +38,35 @@ def headline(verdict: Verdict) -> str:
 
 
 def brief(verdict: Verdict) -> str:
-    """One line that tells it from other checks of its name."""
-    line = headline(verdict)
-    if verdict.since is not None:
-        line = f"{title(verdict)}: {change(verdict, verdict.since)}"
-    return f"{line}  [{printable(verdict.place)}]" if verdict.place else line
+    """Return one line that tells it from other checks of its name."""
+    line = f"{title(verdict)}: {result(verdict)}" if verdict.since else headline(verdict)
+    return f"{line}  [{printable(verdict.subject.place)}]" if verdict.subject.place else line
 
 
-def change(verdict: Verdict, since: Since) -> str:
-    moved = (
-        verdict.extent.headline(since.comparison)
-        if since.comparison
-        else "the two baselines cannot be compared"
-    )
+def result(verdict: Verdict) -> str:
+    """Return the outcome or, for a baseline that has changed since a revision, that change."""
+    if (since := verdict.since) is None:
+        return outcome(verdict)
+    moved = "the two baselines cannot be compared"
+    if since.comparison is not None:
+        moved = what_differs(verdict.subject.extent, since.comparison)
     return printable(f"changed since {since.revision}: {moved}")
 
 
-def tally(records: Sequence[CheckRecord]) -> str:
-    """The outcome of a run."""
-    if not records:
-        return "no checks ran"
-    total, failed = count(len(records), "check"), sum(not r.verdict.passed for r in records)
-    changed = sum(record.verdict.since is not None for record in records)
-    said = f"{failed:,} of {total} failed" if failed else f"{total} passed"
-    return f"{said}, {changed:,} with a changed baseline" if changed else said
-
-
-def turnover_lines(turnover: Turnover | None, most: int) -> Iterator[str]:
-    if turnover is None:
-        return
-    if turnover.problem:
-        yield printable(f"nothing was compared with {turnover.revision}: {turnover.problem}")
-    for what, paths in (("new", turnover.new), ("deleted", turnover.deleted)):
-        yield from (printable(f"{what} since {turnover.revision}: {p}") for p in paths[:most])
-        if len(paths) > most:
-            yield f"and {len(paths) - most:,} more {what}"
-
-
 def outcome(verdict: Verdict) -> str:
-    if verdict.passed:
-        path = f"  {verdict.path}" if verdict.path else ""
-        return f"{verdict.size or verdict.extent.size()}, {(verdict.combined or '')[:12]}{path}"
-    if verdict.problem or verdict.comparison is None:
-        return verdict.problem
-    unstable = "; the output is UNSTABLE" if verdict.varies else ""
-    return verdict.extent.headline(verdict.comparison) + unstable
+    subject = verdict.subject
+    if verdict.outcome.reason is not None:
+        return say(verdict.outcome.reason, subject)
+    if verdict.comparison is not None:
+        unstable = "; the output is UNSTABLE" if verdict.stability.varies else ""
+        return what_differs(subject.extent, verdict.comparison) + unstable
+    path = f"  {subject.places.shown(subject.baseline)}" if subject.baseline else ""
+    return f"{verdict.size}, {(verdict.combined or '')[:12]}{path}"
 
 
-def cause_rows(cause: Cause, *, tolerated: bool = False) -> Iterator[Row]:
-    yield "cause", f"{cause.factor}{' (tolerated)' if tolerated else ''}: {cause.summary}"
-    if cause.where or cause.sites:
-        yield "site", cause.where or ", ".join(cause.sites)
-    if not tolerated:
-        yield "proof", cause.evidence
-        yield from (("fix", text) for text in [cause.fix] if text)
-        yield from (("rerun", text) for text in [cause.command] if text)
-
-
-def drift_rows(drift: Sequence[tuple[str, str, str]], same: Sequence[str] = ()) -> Iterator[Row]:
+def drift_lines(
+    drift: Iterable[tuple[str, str, str]], same: Sequence[str] = ()
+) -> Iterator[TextLine]:
     yield from ((key, "unchanged since the capture") for key in same)
     for key, was, now in drift:
         if key in ("pack", "inputs") and "none" not in (was, now):
@@ -122,71 +78,65 @@ def drift_rows(drift: Sequence[tuple[str, str, str]], same: Sequence[str] = ()) 
 
 
 def repeat_result(repeat: Repeat) -> str:
-    return f"{repeat.name} {'STABLE' if repeat.stable else 'UNSTABLE'}"
+    return f"{repeat.kind} {'STABLE' if repeat.is_stable else 'UNSTABLE'}"
 
 
-def _rows(verdict: Verdict) -> Iterator[Row]:
-    yield from verdict.evidence
-    if verdict.comparison is not None:
-        yield from verdict.extent.where(verdict.comparison)
+def _lines(verdict: Verdict) -> Iterator[TextLine]:
+    subject, change, drift = verdict.subject, verdict.change, verdict.drift
+    yield from remark_lines(verdict.outcome.evidence, subject)
+    if verdict.since:
+        yield "", result(verdict)
+    if change and verdict.status == "captured":
+        yield from islice(_replaced_lines(change, subject), _FOR_A_CAPTURE)
+    elif change:
+        yield from where_lines(subject.extent, change.comparison) if change.comparison else ()
+        yield from diff_lines(change.diff) if change.diff else ()
     elif verdict.status == "unstable":
-        yield from (("system", name) for name in [verdict.reruns.system] if name)
-        yield from (("fields", ", ".join(f)) for f in [verdict.reruns.fields] if f)
-    if verdict.diff is not None:
-        yield from diff_rows(verdict.diff)
-    if (since := verdict.since) is not None:
-        yield "", change(verdict, since)
-        yield from verdict.extent.where(since.comparison) if since.comparison else ()
-        yield from diff_rows(since.diff) if since.diff else ()
-        yield from since.notes
-    lines = verdict.details.rstrip().splitlines()
+        where = verdict.stability.repeats.divergence
+        yield from [("system", where.system)] if where.system else ()
+        yield from [("fields", ", ".join(where.fields))] if where.fields else ()
+    lines = verdict.outcome.details.rstrip().splitlines()
     if len(lines) > _TRACEBACK:
         lines[_TRACEBACK // 4 : -3 * _TRACEBACK // 4] = ["  ..."]
     yield from (("", f"| {line}") for line in lines)
-    machine = [part for part in verdict.drift if part[0] in verdict.other_machine]
-    yield from drift_rows(machine)
+    yield from drift_lines(part for part in drift.differing if part[0] in drift.of_machine)
     if not verdict.passed:
-        yield from _repeat_rows(verdict)
-    yield from finding_rows(verdict)
-    yield from drift_rows([part for part in verdict.drift if part not in machine], verdict.same)
-    yield from verdict.notes
-    yield from (("files", path) for path in verdict.files)
+        yield from _repeat_lines(verdict)
+    yield from finding_lines(verdict)
+    yield from drift_lines((p for p in drift.differing if p[0] not in drift.of_machine), drift.same)
+    yield from remark_lines(verdict.remarks, subject)
+    if change and verdict.status != "captured":
+        yield from remark_lines(change.remarks, subject)
+    yield from (("files", subject.places.shown(subject.artifact(end))) for end in verdict.endings)
 
 
-def _repeat_rows(verdict: Verdict) -> Iterator[Row]:
-    repeats = verdict.reruns.repeats
+def _replaced_lines(change: Explanation, subject: Subject) -> Iterator[TextLine]:
+    if change.comparison is None:
+        yield from remark_lines(change.remarks, subject)
+    else:
+        yield "moved", what_differs(subject.extent, change.comparison)
+        yield from (
+            line
+            for line in (diff_lines(change.diff, 1) if change.diff else ())
+            if line[0] != "axes"
+        )
+
+
+def _repeat_lines(verdict: Verdict) -> Iterator[TextLine]:
+    stability, conclusion = verdict.stability, ""
+    repeats = stability.repeats.repeats
     said = list(map(repeat_result, repeats))
-    conclusion = ""
-    if verdict.status == "mismatch" and not verdict.varies:
-        if verdict.findings.reproducible:
+    if verdict.mismatch and verdict.status == "mismatch" and not stability.varies:
+        if stability.findings.reproducible:
             said.append("another process STABLE")
-            conclusion = ": it repeats here" if verdict.is_noise else ": a real change"
-            if verdict.other_machine:
-                other = " and ".join(verdict.other_machine)
+            noise = verdict.mismatch.noise
+            conclusion = ": it repeats here" if noise and noise.starts_small else ": a real change"
+            if other := " and ".join(verdict.drift.of_machine):
                 conclusion = f": it repeats here, but the other {other} may be the cause"
-        elif said and not verdict.findings.causes:
+        elif not stability.findings.causes:
             conclusion = ": no sign of nondeterminism in this process"
     if said:
         yield "", ", ".join(said) + conclusion
     if diff := next((r.diff for r in repeats if r.diff is not None and r.diff.layers), None):
         yield from (("varies", line) for line in sample_lines(diff, 3, "against"))
-    yield from (("note", note) for note in verdict.reruns.notes)
-
-
-def finding_rows(verdict: Verdict) -> Iterator[Row]:
-    findings = verdict.findings
-    for cause in findings.causes:
-        yield from cause_rows(cause, tolerated=cause.factor in verdict.tolerate)
-    if verdict.varies and not findings.causes:
-        yield "cause", "not found in the time allowed" if findings.unreached else "unknown"
-    if findings.cleared and (verdict.stressed or (verdict.varies and not findings.causes)):
-        yield "tried", ", ".join(findings.cleared)
-    if verdict.stressed:
-        yield from (("untried", factor) for factor in findings.unavailable)
-    if findings.unreached:
-        yield "untried", f"{', '.join(findings.unreached)} (out of time; see --goldenhash-budget)"
-    if findings.leads:
-        yield "leads", f"{', '.join(findings.leads)} (runs differ there; it may be harmless)"
-    yield from (("audit", hazard) for hazard in findings.audit)
-    yield from (("warning", warning) for warning in findings.warnings)
-    yield from (("note", note) for note in findings.notes)
+    yield from remark_lines(stability.repeats.remarks, verdict.subject)

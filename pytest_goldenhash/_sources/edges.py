@@ -21,11 +21,12 @@ class KnownRows:
     def then(self, rows: Mapping[Key, str]) -> Self:
         return replace(self, tables=(*self.tables, rows))
 
-    def listed(self, keys: Iterable[Key]) -> list[list[tuple[Key, str]]]:
-        """For another process: the rows of these keys, as plain data."""
+    def only(self, keys: Iterable[Key]) -> Self:
+        """Return the rows of these keys alone, as plain data for another process."""
         wanted = list(keys) if self.tables else []
-        return [[(key, table[key]) for key in wanted if key in table] for table in self.tables]
+        return type(self)(
+            tuple({k: table[k] for k in wanted if k in table} for table in self.tables)
+        )
 
-    @classmethod
-    def from_listed(cls, tables: Iterable[Iterable[tuple[Key, str]]]) -> Self:
-        return cls(tuple({tuple(key): row for key, row in table} for table in tables))
+    def __hash__(self) -> int:
+        return len(self.tables)

@@ -8,6 +8,7 @@ from typing import Self
 from .._baseline.extent import Key
 from .._baseline.model import Baseline
 from .._baseline.seeds import Seed, Seeds
+from .._remark import Remark, remark
 from .awaiting import call
 from .source import (
     Aborted,
@@ -42,9 +43,9 @@ class Function(Source):
     def reseeded(self, shift: int) -> Self:
         return replace(self, extent=Seeds(tuple(shifted(s, shift) for s in self.extent.seeds)))
 
-    def warnings(self, baseline: Baseline) -> list[str]:
+    def warnings(self, baseline: Baseline) -> list[Remark]:
         ignored = len(baseline) > 1 and len(set(baseline.values())) == 1
-        return ["every seed gives the same output; does the function use it?"] if ignored else []
+        return [remark("seed ignored")] if ignored else []
 
     def produce(
         self, keys: Sequence[Key] | None = None, wanted: Wanted = never

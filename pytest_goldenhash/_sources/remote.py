@@ -18,6 +18,7 @@ from .source import (
     Aborted,
     Instance,
     Output,
+    OwnProcesses,
     Source,
     Wanted,
     WrongWorld,
@@ -82,7 +83,10 @@ class _Workers:
             start = 0
             while batch := todo[start : start + size]:
                 start += len(batch)
-                asked, known = {key: wanted(key) for key in batch}, self.source.known.listed(batch)
+                asked, known = (
+                    {key: wanted(key) for key in batch},
+                    self.source.known.only(batch).tables,
+                )
                 # Dask would answer a task that it has seen before from memory; hence the last item.
                 yield self.scan, self.pickled, asked, known, uuid.uuid4().hex
 
@@ -108,7 +112,7 @@ class _Workers:
 
 
 def _must_close(source: Source) -> bool:
-    return source.close is not None or source.is_program
+    return source.close is not None or isinstance(source.make, OwnProcesses)
 
 
 def _work(

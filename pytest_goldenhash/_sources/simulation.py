@@ -12,6 +12,7 @@ from .._baseline.states import END, State, state_row, systems_row
 from .._baseline.ticks import Ticks
 from .._hashing.packing import attempt, pack
 from .._hashing.rules import Seen
+from .._remark import Remark, remark
 from .awaiting import call
 from .episode import Episode, is_generator
 from .idling import IdleWatch, refuse_generator_function
@@ -72,16 +73,11 @@ class Simulation(Source):
                 stack.enter_context(closed(loaded, self.close))
             yield Running(self, loaded, pause + 1)
 
-    def warnings(self, baseline: Baseline) -> list[str]:
+    def warnings(self, baseline: Baseline) -> list[Remark]:
         if self.extent.ticks and not self.extent.last_tick(baseline.rows):
-            return ["the run ends at tick 0, so this proves nothing of the step"]
+            return [remark("ends at once")]
         states = {baseline[key][:64] for key in baseline if baseline.has_content(key)}
-        if len(baseline) == 1 or len(states) > 1:
-            return []
-        return [
-            "the state is the same at every hashed tick, so this proves nothing of the step; "
-            "does state return what the step changes?"
-        ]
+        return [] if len(baseline) == 1 or len(states) > 1 else [remark("never changes")]
 
     def state_of(self, sim: Any) -> object:
         if isinstance(sim, Episode):

@@ -18,6 +18,7 @@ from .._changes.scene import OF_A_STATE, Captions, Scene
 from .._hashing.packing import attempt, pack
 from .._hashing.rules import EXACT, Rules, Seen
 from .._hashing.stream.wire import Record
+from .._remark import Remark
 from .awaiting import call
 from .edges import KnownRows
 
@@ -43,7 +44,7 @@ class WrongWorld(Exception):
 
 
 class Managed(ABC):
-    """Built by a `make` of our own, such as a program's. It is released without a `close=`."""
+    """Built by a `make` of our own, such as a program's. It is ended without a `close=`."""
 
     kinds: Sequence[str]  # Of check, that it can serve.
 
@@ -52,7 +53,14 @@ class Managed(ABC):
         """Its output, as a function of the seed."""
 
     @abstractmethod
-    def release(self, *, at_once: bool) -> None: ...
+    def end(self, *, at_once: bool) -> None: ...
+
+
+class OwnProcesses:
+    """A `make` that starts processes, which pins in Python do not reach."""
+
+    argv: Sequence[str]
+    runtime = "native"
 
 
 class Layout(NamedTuple):
@@ -156,12 +164,12 @@ class Source(ABC):
         return False
 
     @property
-    def is_program(self) -> bool:
-        """Whether it runs in processes of its own, which pins in Python do not reach."""
-        return getattr(self.make, "runs_elsewhere", False) is True
+    def runtime(self) -> str:
+        """Return the name of what runs the user's code, as a key of `RUNTIMES`."""
+        return self.make.runtime if isinstance(self.make, OwnProcesses) else "python"
 
-    def warnings(self, baseline: Baseline) -> list[str]:
-        """Reasons why this output may prove less than it seems to."""
+    def warnings(self, baseline: Baseline) -> list[Remark]:
+        """Return reasons why this output may prove less than it seems to."""
         return []
 
     def gives_row(self, content: Any, baseline: Baseline, key: Key) -> bool:
@@ -245,7 +253,7 @@ def _close(subject: Any, close: Callable[[Any], object] | None, *, failed: bool)
             call_or_abort("close", close, subject)
     finally:
         if isinstance(subject, Managed):
-            subject.release(at_once=failed)
+            subject.end(at_once=failed)
 
 
 def aborted(where: str, error: BaseException, key: Key | None = None) -> Aborted:

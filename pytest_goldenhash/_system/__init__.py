@@ -1,1 +1,1 @@
-"""The process and the disk, with no knowledge of checks."""
+"""Processes, temporary folders and errors, with no knowledge of checks."""

@@ -12,7 +12,7 @@ from pytest_goldenhash._baseline.provenance import pack_digest
 from pytest_goldenhash._baseline.reading import Corrupt, parse, read
 from pytest_goldenhash._baseline.region import Region
 from pytest_goldenhash._baseline.writing import render
-from pytest_goldenhash._gate import sources
+from pytest_goldenhash._check import sources
 from pytest_goldenhash._sources.scan import scan
 from tests.iris_world import IrisWorld
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_goldenhash._diagnosis.factor import FACTORS
+from pytest_goldenhash._runtimes.lever import FACTORS
 from tests.diagnosis.grading import CORPUS, expectations, grade
 
 EXPECTED = {path.stem: expectations(path.read_text("utf-8")) for path in CORPUS.glob("*.py")}

@@ -6,12 +6,12 @@ import threading
 
 import numpy as np
 import pytest
+from pytest_goldenhash._diagnosis.repeatability import Reruns
 
 from pytest_goldenhash._baseline.comparison import compare
-from pytest_goldenhash._diagnosis import in_process
-from pytest_goldenhash._diagnosis.in_process import rerun_here
-from pytest_goldenhash._diagnosis.repeatability import Reruns
-from pytest_goldenhash._gate import sources
+from pytest_goldenhash._check import sources
+from pytest_goldenhash._explain.repeats import here as in_process
+from pytest_goldenhash._explain.repeats.here import rerun_here
 from pytest_goldenhash._sources.scan import scan
 
 

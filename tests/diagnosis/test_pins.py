@@ -8,10 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-
-from pytest_goldenhash._diagnosis.factor import FACTORS
 from pytest_goldenhash._diagnosis.factors import every_factor, every_lever
-from pytest_goldenhash._diagnosis.pins.pinning import Pinning
+
+from pytest_goldenhash._runtimes.lever import FACTORS
+from pytest_goldenhash._runtimes.pins.pinning import Pinning
 from tests.needs import need
 
 PREPARE = """
@@ -142,8 +142,8 @@ def count(threshold):
 """
 WATCH_MOTHS = """
 import gc, moths
-from pytest_goldenhash._diagnosis.factors.collector import FACTOR
-from pytest_goldenhash._diagnosis.pins.watch import watch
+from pytest_goldenhash._runtimes.python.collector import FACTOR
+from pytest_goldenhash._runtimes.tracing.watch import watch
 FACTOR.watch()
 for threshold in range(40, 46):
     gc.collect()
@@ -174,8 +174,8 @@ def inherit():
 """
 WATCH_HEIRS = """
 import heirs
-from pytest_goldenhash._diagnosis.factors.collector import FACTOR
-from pytest_goldenhash._diagnosis.pins.watch import watch
+from pytest_goldenhash._runtimes.python.collector import FACTOR
+from pytest_goldenhash._runtimes.tracing.watch import watch
 FACTOR.watch()
 print(heirs.inherit() > 0, [site.verb for site in watch.sites])
 """

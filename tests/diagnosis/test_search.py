@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from pytest_goldenhash._diagnosis.model import Case, ChildError
 
 from pytest_goldenhash._baseline.region import Region
-from pytest_goldenhash._diagnosis.factor import FACTORS
-from pytest_goldenhash._diagnosis.factors import cpu_math, order
-from pytest_goldenhash._diagnosis.model import Case, ChildError
-from pytest_goldenhash._diagnosis.pins.site import Site
-from pytest_goldenhash._diagnosis.search import find_causes, find_polluter
+from pytest_goldenhash._explain.causes import order
+from pytest_goldenhash._explain.causes.search import find_causes, find_polluter
+from pytest_goldenhash._runtimes.lever import FACTORS
+from pytest_goldenhash._runtimes.pins.site import Site
+from pytest_goldenhash._runtimes.python import cpu_math
 from pytest_goldenhash._sources import world
 
 ROOT = Path("/project").absolute()

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_goldenhash._diagnosis.shrink import culprits, smallest
+from pytest_goldenhash._rerun.shrink import culprits, smallest
 
 ITEMS = range(40)
 

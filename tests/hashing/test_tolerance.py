@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_goldenhash._gate import sources
+from pytest_goldenhash._check import sources
 from pytest_goldenhash._hashing.floats.buckets import USUAL_EDGE
 from pytest_goldenhash._hashing.packing import unpack
 from pytest_goldenhash._sources.scan import scan

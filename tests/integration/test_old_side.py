@@ -6,7 +6,7 @@ import pytest
 from pytest_goldenhash._baseline import store
 from pytest_goldenhash._baseline.region import Region
 from pytest_goldenhash._baseline.store import Draft, Store
-from pytest_goldenhash._gate import sources
+from pytest_goldenhash._check import sources
 from pytest_goldenhash._sources.scan import scan
 from tests.iris_world import real_terrain
 from tests.project import WORLD

@@ -99,7 +99,7 @@ def test_a_quick_check_that_differs_only_now_and_then_is_refused(project):
         import itertools
         @pytest.fixture(autouse=True)
         def however_busy_the_machine(monkeypatch):
-            monkeypatch.setattr("pytest_goldenhash._diagnosis.in_process._SPARE_SECONDS", 600)
+            monkeypatch.setattr("pytest_goldenhash._explain.repeats.here._SPARE_SECONDS", 600)
         def test_function(goldenhash):
             calls = itertools.count()
             goldenhash.check_function(lambda seed: next(calls) == 5)

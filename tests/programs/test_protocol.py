@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from pytest_goldenhash import Chunk, Keyed, digest, program
-from pytest_goldenhash._gate import sources
+from pytest_goldenhash._check import sources
 from pytest_goldenhash._sources.programs.replies import decode
 from pytest_goldenhash._sources.source import Aborted, fresh_rows
 from tests.integration.test_children import is_unlocked, wait_for

@@ -14,17 +14,17 @@ from urllib.parse import unquote
 
 import pytest
 from PIL import Image
+from pytest_goldenhash._diagnosis.model import Findings
+from pytest_goldenhash._diagnosis.repeatability import Repeat, Repeatability
 
 from pytest_goldenhash._baseline.extent import Comparison
 from pytest_goldenhash._baseline.region import Region
 from pytest_goldenhash._changes.diff import Diff
-from pytest_goldenhash._diagnosis.factor import Cause
-from pytest_goldenhash._diagnosis.model import Findings
-from pytest_goldenhash._diagnosis.repeatability import Repeat, Repeatability
-from pytest_goldenhash._record import CheckRecord, squeeze
 from pytest_goldenhash._report import page as page_module
+from pytest_goldenhash._report.check_report import CheckRecord, squeeze
 from pytest_goldenhash._report.page import page
 from pytest_goldenhash._result import Verdict
+from pytest_goldenhash._runtimes.lever import Cause
 from tests.needs import need
 
 FAILING = ["mismatch", "missing", "wrong-world", "corrupt", "aborted", "unstable"]

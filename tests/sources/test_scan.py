@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pytest_goldenhash._gate import sources
+from pytest_goldenhash._check import sources
 from pytest_goldenhash._report.progress import Meter
 from pytest_goldenhash._sources import parallel
 from pytest_goldenhash._sources.scan import scan

@@ -9,16 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._system.fake_files import real_files
-from ..source import Aborted, Managed
+from ..source import Aborted, Managed, OwnProcesses
 from .process import Process
 
 Text = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
-class Program:
-    runs_elsewhere = True
-
+class Program(OwnProcesses):
     argv: tuple[str, ...]
     cwd: str | None
     env: Mapping[str, str]
@@ -51,8 +49,8 @@ class Session(Managed):
     def value(self) -> Any:
         return self._ask("function", "value\n")
 
-    def release(self, *, at_once: bool) -> None:
-        with ExitStack() as stack:
+    def end(self, *, at_once: bool) -> None:
+        with real_files(), ExitStack() as stack:
             for process in self._all:
                 stack.callback(
                     process.kill if at_once or process not in self._idle else process.finish

@@ -12,7 +12,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import IO, Any, NoReturn, cast
 
-from ..._system.cleanup import kill_group
+from ..._system.processes import Supervised
 from ..source import Aborted
 from .replies import decode
 
@@ -23,8 +23,6 @@ _HEADER = re.compile(rb"reply (\d{1,30}) (\d{1,30}) *\r?\n")
 _LINE, _TAIL = 200, 3000  # Bytes: of a header, and of standard error in a report.
 _GRACE, _POLL = 2.0, 0.1
 _PIPE = 1 << 20
-# Ends a group of processes when its own input closes, as it does if pytest is killed outright.
-_GUARD = "import os, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), 9)"
 
 
 class Process:
@@ -39,20 +37,14 @@ class Process:
         self._errors: deque[bytes] = deque(maxlen=200)
         self._ended = threading.Event()
         try:
-            self._child = subprocess.Popen(
-                argv,
-                cwd=cwd,
-                env={**os.environ, **env},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,
-            )
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            self._supervised = Supervised(argv, {**os.environ, **env}, _GRACE, cwd=cwd, **pipes)
         except OSError as error:
             missing = error.filename or argv[0]
             raise Aborted(
                 f"the program could not be started: {missing}: {error.strerror}"
             ) from None
+        self._child = self._supervised.process
         self._input, self._output = cast(
             tuple[IO[bytes], ...], (self._child.stdin, self._child.stdout)
         )
@@ -107,8 +99,7 @@ class Process:
             return
         try:
             self._deadline = monotonic() + _GRACE
-            with suppress(OSError):
-                self._input.close()
+            self._supervised.close_input()
             if extra := self._output.readline(_LINE):
                 self._unexpected(extra, "nothing more")
             if self._child.wait() and not self._stalled:
@@ -117,16 +108,13 @@ class Process:
             self.kill()
 
     def kill(self) -> None:
-        """With all that it started."""
+        """End it without waiting for a reply, together with all that it started."""
         if self.is_alive:
             self._ended.set()
-            kill_group(self._child)
-            self._child.wait()
+            self._supervised.end()
             for thread in self._threads:
                 thread.join(_GRACE)
-            for pipe in (self._input, self._output):
-                with suppress(OSError):
-                    pipe.close()
+            self._output.close()
 
     def _header(self, lines: str) -> bytes:
         self._deadline = monotonic() + self._timeout
@@ -139,8 +127,7 @@ class Process:
             self._input.flush()
 
     def _gone(self, when: str) -> NoReturn:
-        with suppress(subprocess.TimeoutExpired):
-            self._child.wait(_GRACE)
+        self._supervised.has_ended(_GRACE)
         if self._stalled:
             self._fail(f"stalled{when}, past its timeout of {self._timeout:g} s; does it flush?")
         if (code := self._child.returncode) is None:
@@ -164,17 +151,10 @@ class Process:
                 self._errors.append(data)
 
     def _watch(self) -> None:
-        """Killing the program is what ends a read or a write that blocks."""
-        guard = None
+        """End a program that stalls, and the helpers of one that exits, to unblock its pipes."""
         while not self._ended.wait(_POLL):
-            if guard is None and sys.platform != "win32":  # Late, since most runs are short.
-                command = [sys.executable, "-I", "-S", "-c", _GUARD, str(self._child.pid)]
-                guard = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
             deadline = self._deadline
             self._stalled |= deadline is not None and monotonic() > deadline
             if self._stalled or self._child.poll() is not None:
-                kill_group(self._child)
+                self._supervised.terminate()
                 break
-        if guard is not None:
-            with guard:
-                guard.kill()

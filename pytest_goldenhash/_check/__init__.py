@@ -1,0 +1,1 @@
+"""Observes a check, judges it, and has the outcome explained."""

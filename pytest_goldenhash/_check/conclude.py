@@ -1,0 +1,111 @@
+"""The second half of a check: experiments in other processes, the verdict, and its explanation."""
+
+from dataclasses import replace
+
+from .._baseline.comparison import drift
+from .._baseline.model import Baseline
+from .._changes.scene import Scene
+from .._explain.change import Change, Explanation
+from .._explain.differences import explain_change, scene_of_two_runs
+from .._explain.floats import float_advice
+from .._explain.old_content import old_content
+from .._remark import Remark, remark
+from .._rerun.rerunner import Rerunner
+from .._system.errors import best_effort, swallow
+from .examine import Decision, Examination
+from .experiments import experiment, needs_proof, needs_search, tolerance_decides
+from .families import family_of
+from .judge import judge
+from .project import Project
+from .verdict import Drift, Family, Stability, Verdict
+
+
+def needs_children(exam: Examination, project: Project) -> bool:
+    """Tell whether `conclude` may run the test in another process."""
+    stability = exam.stability
+    may_spend = project.budget.seconds or stability.stressed or tolerance_decides(exam, stability)
+    searches = bool(may_spend) and needs_search(exam, stability)
+    regenerates = project.revision is not None and isinstance(exam.change, Change)
+    return searches or regenerates or needs_proof(exam, project)
+
+
+def conclude(exam: Examination, project: Project, rerunner: Rerunner | None) -> Decision:
+    """Decide the check. With no rerunner, that rests on this process alone."""
+    observed, stability, family = exam.observed, exam.stability, None
+    if rerunner is not None:
+        stability, family = experiment(exam, project, rerunner)
+    elif tolerance_decides(exam, stability):
+        stability = Stability()  # The test goes on until a search has said what varies.
+    new = observed.scanned.baseline
+    outcome = judge(observed.old, new, stability, capturing=observed.capturing)
+    change, scene = None, None
+    if outcome.status == exam.status:
+        change, scene = _explain(exam, project, rerunner)
+    elif outcome.status == "unstable":
+        with best_effort():
+            scene = scene_of_two_runs(observed.original(project), stability.repeats)
+    if change and outcome.status == "match":
+        family = Family(family_of(observed.check, exam.subject.nodeid, "since"))
+    verdict = Verdict(
+        exam.subject,
+        outcome,
+        new.combined,
+        new.extent.size(new.rows),
+        stability,
+        change,
+        _drift(observed.old, exam.file) if outcome.status == "mismatch" else Drift(),
+        family,
+    )
+    keeps_file = outcome.status == "mismatch" or (
+        outcome.status == exam.status
+        and observed.writes(exam.status)
+        and not stability.repeats.unproved
+    )
+    verdict = replace(verdict, remarks=_remarks(exam, verdict))
+    return Decision(verdict, observed, exam.file if keeps_file else None, scene)
+
+
+def _explain(
+    exam: Examination, project: Project, rerunner: Rerunner | None
+) -> tuple[Explanation | None, Scene | None]:
+    change, revision, scene = exam.change, project.revision, None
+    if isinstance(change, Change):
+        file = exam.subject.baseline if exam.status == "mismatch" else None
+        in_order = "order" in exam.stability.tolerate
+        try:
+            old = old_content(
+                change, project.store, revision, rerunner, in_order=in_order, file=file
+            )
+            change, scene = explain_change(change, old, project.store)
+        except Exception as error:  # The verdict stands, whatever becomes of its illustration.
+            change = Explanation(
+                change.comparison, remarks=(remark("diff failed", why=swallow(error)),)
+            )
+    if change and revision and exam.status == "match":
+        change = replace(change, revision=revision.name)
+    return change, None if exam.status == "captured" else scene
+
+
+def _drift(old: Baseline | None, new: Baseline | None) -> Drift:
+    assert old is not None
+    assert new is not None
+    differing = drift(old, new)
+    unchanged = {*old.provenance} - {key for key, _, _ in differing}
+    return Drift(tuple(differing), tuple(key for key in ("pack", "inputs") if key in unchanged))
+
+
+def _remarks(exam: Examination, verdict: Verdict) -> tuple[Remark, ...]:
+    source, stability = exam.observed.check.source, verdict.stability
+    remarks = list(exam.remarks) if verdict.status == exam.status else []
+    if verdict.status == "missing" and stability.repeats.unproved:
+        remarks.append(remark("no proposal", why=stability.repeats.unproved))
+    if verdict.status == "mismatch" and source.reads_files and not stability.repeats.varied:
+        remarks.append(remark("saved files differ"))
+    if verdict.status in ("mismatch", "unstable"):
+        remarks += float_advice(
+            verdict.change.noise if verdict.change else None,
+            source.rules.decimals,
+            by_processor=any(cause.factor == "cpu-math" for cause in stability.findings.causes),
+            by_machine=bool(verdict.drift.of_machine) and not stability.varies,
+        )
+    return tuple(remarks)

@@ -1,0 +1,254 @@
+"""The first half of a check: all that runs the user's code in the test's own process."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from types import CodeType
+
+from .._baseline.comparison import FROM_OUTPUT, compare, conflicts
+from .._baseline.extent import Key
+from .._baseline.model import Baseline, escape
+from .._baseline.provenance import provenance
+from .._baseline.reading import Corrupt, require_readable
+from .._changes.scene import Scene
+from .._explain.change import Change, Explanation
+from .._explain.findings import Findings
+from .._explain.repeats.here import repeat_here
+from .._explain.repeats.model import MOST_SUSPECTS, Repeatability
+from .._remark import Remark, remark
+from .._rerun.git import GitError
+from .._result import Status
+from .._runtimes.runtime import RUNTIMES
+from .._sources.edges import KnownRows
+from .._sources.source import Aborted, WrongWorld
+from .._system.fake_files import files_of_the_test
+from . import neighbours
+from .judge import judge, wrong_world
+from .model import Check
+from .observe import (
+    Observation,
+    keeps_some_edges,
+    observe,
+    read_baseline,
+    scan_again,
+    with_clear_edges,
+)
+from .project import Context, Project
+from .verdict import Outcome, Stability, Subject, Verdict
+
+# Where a tie falls either way, one more run agrees half the time, and ten once in a thousand.
+CAPTURE_REPEATS = 10
+_PLACING = ("seed", "center", "radius", "ticks", "variant")
+
+
+@dataclass(frozen=True)
+class Examination:
+    """All that the second half needs, so that it can wait until the test is over."""
+
+    subject: Subject
+    context: Context
+    observed: Observation
+    status: Status  # What the rows alone say.
+    stability: Stability
+    file: Baseline | None  # What a capture or a `.new` file would hold.
+    # An explanation is final. A change still needs its old content.
+    change: Change | Explanation | None
+    remarks: tuple[Remark, ...]
+    imported: Sequence[str] = ()  # The modules that were loaded since the test began.
+    ran: Sequence[CodeType] | None = None  # It is taken now if a search could not take it later.
+
+    @property
+    def mismatched(self) -> Sequence[Key]:
+        """Return the first keys that differ from the baseline."""
+        change = self.change if self.status == "mismatch" else None
+        return change.comparison.keys[:MOST_SUSPECTS] if change and change.comparison else ()
+
+    @property
+    def is_cut_short(self) -> bool:
+        return bool(self.stability.findings.remarks)
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    observed: Observation | None = None  # It is None unless the scan got to its end.
+    file: Baseline | None = None  # It is the capture for a pass, and else the `.new` file.
+    scene: Scene | None = None
+
+
+def examine(check: Check, project: Project, context: Context) -> Examination | Decision:
+    """Return what this process can show, or the decision if the check gets no further."""
+    subject, observed = _subject(check, project, context), None
+    try:
+        found = read_baseline(check, project, context)
+        old = None if isinstance(found, Corrupt) else found
+        capturing = check.mode == "capture" or (check.mode == "auto" and old is None)
+        source = replace(check.source_for(found), warns=capturing)
+        # Another world's baseline is refused before the scan, unless this run has captured it:
+        # the controller then needs this check's hashes to see that the two are rivals.
+        if old is not None and not capturing and old is not context.pending:
+            identity = source.identity() | {"name": escape(check.name)}
+            if outcome := wrong_world(old, source.format, identity, FROM_OUTPUT):
+                return Decision(Verdict(subject, outcome))
+        observed = observe(
+            replace(check, source=source), project, context, old, capturing=capturing
+        )
+        outcome = judge(old, observed.scanned.baseline, Stability(), capturing=capturing)
+        if outcome.status != "wrong-world":
+            damage = [remark("replaces damage", why=str(found))] * isinstance(found, Corrupt)
+            return _examine(subject, observed, outcome.status, damage, project, context)
+    except Corrupt as error:
+        outcome = Outcome(
+            "corrupt", remark("damaged" if error.replaceable else "unreadable", why=str(error))
+        )
+    except WrongWorld as error:
+        outcome = Outcome("wrong-world", remark("source refuses", why=str(error)))
+    except Aborted as error:
+        outcome = Outcome("aborted", remark("raised", why=error.message), details=error.details)
+    return Decision(
+        Verdict(subject, outcome, observed.scanned.baseline.combined if observed else None),
+        observed,
+    )
+
+
+def _subject(check: Check, project: Project, context: Context) -> Subject:
+    source, identity = check.source, check.source.identity()
+    return Subject(
+        source.extent,
+        check.name,
+        project.places,
+        context.nodeid,
+        check.relative,
+        ", ".join(f"{key} {identity[key]}" for key in _PLACING if key in identity),
+        check.forced,
+        RUNTIMES[source.runtime].can_trace,
+    )
+
+
+def _examine(
+    subject: Subject,
+    observed: Observation,
+    status: Status,
+    remarks: list[Remark],
+    project: Project,
+    context: Context,
+) -> Examination:
+    check, old, new = observed.check, observed.old, observed.scanned.baseline
+    remarks = [*remarks, *_remarks(observed, status, project)]
+    if status == "match":
+        change = _since_revision(observed, project)
+    else:
+        change = None if old is None else _change(observed, old)
+    stability = _repeat(observed, status, change, project)
+    if status == "mismatch" and old and keeps_some_edges(new, old) and not stability.varies:
+        with suppress(Aborted):
+            new = scan_again(with_clear_edges(check.source), check.name).baseline
+    file = None if status == "match" else _stamped(new, check, context.nodeid)
+    if status == "captured" and file is not None:
+        try:
+            require_readable(file)
+        except Corrupt as error:
+            raise Aborted(
+                f"nothing is captured, since the file could not be read back: {error}"
+            ) from None
+    imported = list(sys.modules)[context.modules_at_setup or len(sys.modules) :]
+    return Examination(
+        subject, context, observed, status, stability, file, change, tuple(remarks), imported
+    )
+
+
+def _remarks(observed: Observation, status: Status, project: Project) -> Iterator[Remark]:
+    check, old, scanned = observed.check, observed.old, observed.scanned
+    if status == "missing":
+        yield from neighbours.when_missing(observed, project)
+    if status == "missing" or observed.capturing:
+        yield from neighbours.other_golden_folder(project)
+    if observed.capturing:
+        yield from (remark("omitted", what=what) for what in sorted(scanned.omitted)[:10])
+        yield from check.source.warnings(scanned.baseline)
+        if status == "match":
+            yield remark("untouched")
+        elif old is not None:
+            yield from neighbours.when_replaced(observed, project)
+    elif status == "match" and old is not None:
+        if old.headerless:
+            yield remark("no header")
+        was, now = (
+            old.provenance.get("mc" if old.format == "iris" else "meta.mc"),
+            check.meta.get("mc"),
+        )
+        if was is not None and now is not None and was != escape(now):
+            yield remark("other minecraft", was=was, now=now)
+
+
+def _repeat(
+    observed: Observation, status: Status, change: Change | Explanation | None, project: Project
+) -> Stability:
+    check, repeats, remarks = observed.check, Repeatability(), []
+    if status == "mismatch" and isinstance(change, Change):
+        try:
+            repeats = repeat_here(
+                observed.original(project, change.comparison.keys[:MOST_SUSPECTS])
+            )
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # It is the test's time limit, or pytest.skip() in its code.
+            remarks.append(remark("cut short", kind=type(error).__name__, why=str(error)))
+    elif observed.writes(status):
+        repeats = repeat_here(
+            observed.original(project), CAPTURE_REPEATS if project.budget.seconds else 1
+        )
+    elif status == "match" or check.stress:
+        repeats = repeat_here(observed.original(project), int(observed.capturing))
+    return Stability(
+        repeats, Findings(repeats.causes, remarks=tuple(remarks)), check.tolerate, check.stress
+    )
+
+
+def _change(observed: Observation, old: Baseline) -> Change | Explanation | None:
+    new = observed.scanned.baseline
+    if other := _of_another_world(old, new):
+        return other
+    comparison = compare(old, new)
+    return (
+        Change(observed.check.source, old, observed.scanned, comparison)
+        if comparison.keys
+        else None
+    )
+
+
+def _since_revision(observed: Observation, project: Project) -> Change | Explanation | None:
+    """Compare a baseline that matches with the one at --goldenhash-against."""
+    check, now = observed.check, observed.scanned.baseline
+    try:
+        if project.revision is None or (then := project.revision.baseline(check.relative)) is None:
+            return None
+        if (other := _of_another_world(then, now)) or then.rows == now.rows:
+            return other
+        # The first scan kept no content. With a tolerance, what is within it takes the old rows.
+        source = replace(check.source, known=KnownRows()).knowing(then).knowing(now)
+        scanned = scan_again(source, check.name, then)
+    except (Corrupt, GitError, Aborted, WrongWorld) as error:  # The check has passed all the same.
+        return Explanation(None, remarks=(remark("not compared", why=str(error)),))
+    if source.rules.atol is None and scanned.baseline.rows != now.rows:
+        return Explanation(compare(then, now), remarks=(remark("other hashes again"),))
+    return _change(replace(observed, scanned=scanned), then)
+
+
+def _of_another_world(old: Baseline, new: Baseline) -> Explanation | None:
+    parts = (
+        conflicts(old, new.identity)
+        if old.format == new.format
+        else [("format", old.format, new.format)]
+    )
+    remarks = tuple(remark("new identity", part=part, was=was, now=now) for part, was, now in parts)
+    return Explanation(None, remarks=remarks) if parts else None
+
+
+def _stamped(baseline: Baseline, check: Check, nodeid: str) -> Baseline:
+    with files_of_the_test():
+        lines = provenance(
+            baseline.format, nodeid[:4000] or None, check.pack, check.inputs, check.meta
+        )
+    return replace(baseline, provenance=lines, recorded=baseline.combined)

@@ -1,0 +1,149 @@
+"""Chooses the experiments in other processes that a check calls for, and runs them."""
+
+import math
+from contextlib import nullcontext
+from dataclasses import replace
+
+from .._explain.causes.case import Case
+from .._explain.causes.ran import code_that_runs
+from .._explain.findings import Findings
+from .._explain.repeats.elsewhere import repeat_elsewhere, show_difference
+from .._remark import remark
+from .._rerun.rerunner import Rerunner
+from .._system.errors import swallow
+from .examine import Examination
+from .families import family_of
+from .project import Project
+from .verdict import Family, Stability
+
+
+def needs_proof(exam: Examination, project: Project) -> bool:
+    """Tell whether a second process must repeat the output before a file may hold it."""
+    source, writes = exam.observed.check.source, exam.observed.writes(exam.status)
+    return (
+        writes and project.budget.seconds > 0 and not (exam.stability.varies or source.reads_files)
+    )
+
+
+def needs_search(exam: Examination, stability: Stability) -> bool:
+    if exam.status == "mismatch":
+        # Another process would read the same saved files, and prove nothing of what wrote them.
+        only_reads = exam.observed.check.source.reads_files and not stability.repeats.varied
+        return not (only_reads or exam.is_cut_short)
+    return stability.varies or stability.stressed or stability.repeats.only_elsewhere
+
+
+def tolerance_decides(exam: Examination, stability: Stability) -> bool:
+    """Tell whether the check passes if its cause is tolerated. No budget may decide that."""
+    repeats, may_pass = stability.repeats, exam.status != "mismatch" and bool(stability.tolerate)
+    return (
+        may_pass
+        and needs_search(exam, stability)
+        and (repeats.only_elsewhere or not repeats.causes)
+    )
+
+
+def may_search(exam: Examination, stability: Stability, project: Project) -> bool:
+    unlimited = stability.stressed or tolerance_decides(exam, stability)
+    return needs_search(exam, stability) and (unlimited or project.budget.left > 0)
+
+
+def ready_to_wait(exam: Examination, project: Project) -> Examination:
+    """Take now what a search needs from this process, since the fixtures will be gone by then."""
+    if not (needs_proof(exam, project) or may_search(exam, exam.stability, project)):
+        return exam
+    keys = _case(exam, exam.stability, project).first_keys
+    return replace(exam, ran=code_that_runs(exam.observed.check.source, keys))
+
+
+def experiment(
+    exam: Examination, project: Project, rerunner: Rerunner
+) -> tuple[Stability, Family | None]:
+    stability, family = exam.stability, None
+    original, proving = exam.observed.original(project), needs_proof(exam, project)
+    if proving and not stability.stressed:
+        stability = replace(
+            stability, repeats=repeat_elsewhere(original, stability.repeats, rerunner)
+        )
+    if needs_search(exam, stability):
+        findings, family = _diagnose(exam, stability, project, rerunner)
+        stability = replace(stability, findings=findings)
+    repeats = stability.repeats
+    if proving and stability.stressed and stability.findings.reproducible is None:
+        repeats = repeat_elsewhere(original, repeats, rerunner)  # The search settled nothing.
+    is_shown = repeats.causes or any(len(repeat.sides) == 2 for repeat in repeats.repeats)
+    if stability.varies and exam.status != "mismatch" and project.budget.seconds and not is_shown:
+        key = repeats.key or [*stability.moved, original.source.extent.in_order()[0]][0]
+        repeats = show_difference(original, repeats, key, rerunner)
+    return replace(stability, repeats=repeats), family
+
+
+def _diagnose(
+    exam: Examination, stability: Stability, project: Project, rerunner: Rerunner
+) -> tuple[Findings, Family]:
+    repeats, subject = stability.repeats, exam.subject
+    factors = [cause.factor for cause in repeats.causes]
+    symptoms = exam.status == "mismatch", repeats.varied, repeats.only_elsewhere, factors
+    family = family_of(exam.observed.check, subject.nodeid, *symptoms)
+    unlimited = stability.stressed or tolerance_decides(exam, stability)
+    if not unlimited and (found := project.families.inherited(family, subject, stability.findings)):
+        return found, Family(family, follows=True)
+    if may_search(exam, stability, project):
+        found = _search(exam, stability, project, rerunner, unlimited=unlimited)
+    else:
+        found = Findings(
+            repeats.causes, remarks=(remark("budget spent"),) * bool(project.budget.seconds)
+        )
+    project.families.add(family, subject, found)
+    own = repr([(cause.factor, cause.lines) for cause in found.causes]) if unlimited else ""
+    return found, Family(family + own)  # With no limit each is searched, and has its own cause.
+
+
+def _search(
+    exam: Examination,
+    stability: Stability,
+    project: Project,
+    rerunner: Rerunner,
+    *,
+    unlimited: bool,
+) -> Findings:
+    from .._explain.causes.search import find_causes  # A passing run does not load it.
+
+    try:
+        with (
+            nullcontext(math.inf) if unlimited else project.budget.spend() as deadline,
+            project.display.meter(exam.subject.name, "experiment") as meter,
+            rerunner.until(deadline, meter.searching),
+        ):
+            case = _case(exam, stability, project)
+            ran = code_that_runs(case.source, case.first_keys) if exam.ran is None else exam.ran
+            return find_causes(replace(case, ran=ran), rerunner)
+    except Exception as error:  # A search that fails must not hide the verdict.
+        why = remark("search failed", why=swallow(error))
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # It is the test's time limit.
+        if exam.status != "mismatch":
+            raise
+        why = remark("cut short", kind=type(error).__name__, why=str(error))
+    return Findings(stability.repeats.causes, remarks=(why,))
+
+
+def _case(exam: Examination, stability: Stability, project: Project) -> Case:
+    observed, repeats = exam.observed, stability.repeats
+    old, seen = observed.old, observed.scanned.baseline
+    return Case(
+        source=observed.check.source,
+        seen=seen,
+        expected=old if old and old.identity.items() <= seen.identity.items() else {},
+        seconds=observed.seconds,
+        root=project.places.root,
+        suspects=list(dict.fromkeys([*repeats.suspects, *exam.mismatched])),
+        known=repeats.causes,
+        tolerate=stability.tolerate,
+        stress=stability.stressed,
+        earlier=exam.context.earlier,
+        varied=repeats.varied,
+        only_elsewhere=repeats.only_elsewhere,
+        imported=frozenset(exam.imported),
+    )

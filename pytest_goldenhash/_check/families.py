@@ -1,0 +1,43 @@
+"""Checks of one piece of code that fail in one way are a family, which is diagnosed once."""
+
+from dataclasses import replace
+from typing import Any
+
+from .._explain.findings import Findings
+from .._remark import remark
+from .._sources.source import OwnProcesses
+from .model import Check
+from .verdict import Subject
+
+
+class Families:
+    """Remembers what was found for the first check of each family in this process."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, tuple[Subject, Findings]] = {}
+
+    def add(self, family: str, subject: Subject, findings: Findings) -> None:
+        self._first.setdefault(family, (subject, findings))
+
+    def inherited(self, family: str, subject: Subject, own: Findings) -> Findings | None:
+        """Return the findings for a later check. That the first repeats says nothing of it."""
+        first, found = self._first.get(family, (subject, own))
+        if first.relative == subject.relative:  # It is the first, or a retry of it.
+            return None
+        name = f"{first.name} ({first.place})" if first.place else first.name
+        causes = tuple(replace(cause, key=None, shown_for=name) for cause in found.causes)
+        return Findings(causes or own.causes, remarks=(remark("like another", name=name),))
+
+
+def family_of(check: Check, nodeid: str, *symptoms: object) -> str:
+    """Return the family's id, which is the same in every worker."""
+    make: Any = getattr(check.source.make, "func", check.source.make)  # Look within a partial.
+    name = getattr(make, "__qualname__", "")
+    if name and not (name.endswith("<lambda>") and check.is_named):  # Each test writes its own.
+        line = getattr(getattr(make, "__code__", None), "co_firstlineno", 0)
+        maker = f"{getattr(make, '__module__', '')}.{name}:{line}"
+    elif isinstance(make, OwnProcesses):
+        maker = repr(make.argv)
+    else:
+        maker = check.name if check.is_named else nodeid.partition("[")[0]
+    return repr((check.source.extent.kind, maker, sorted(check.tolerate), *symptoms))

@@ -1,0 +1,46 @@
+"""Decides the outcome of a check. These functions are pure."""
+
+from collections.abc import Mapping, Sequence
+
+from .._baseline.comparison import conflicts
+from .._baseline.model import Baseline
+from .._remark import remark
+from .verdict import Outcome, Stability
+
+
+def judge(old: Baseline | None, new: Baseline, stability: Stability, *, capturing: bool) -> Outcome:
+    repeats = stability.repeats
+    if old is not None and not capturing:
+        if other := wrong_world(old, new.format, new.identity):
+            return other
+        if old.rows != new.rows:
+            return Outcome("mismatch")
+    if stability.varies:
+        moved = [remark("differs between runs", key=key) for key in stability.moved]
+        reason = repeats.summary or next(iter(moved), remark("output varies"))
+        return Outcome("unstable", remark("refused", why=reason) if capturing else reason)
+    if not capturing:
+        return Outcome("missing", remark("no baseline")) if old is None else Outcome("match")
+    if old is not None and is_unchanged(old, new):
+        return Outcome("match")
+    if repeats.unproved:
+        return Outcome("aborted", remark("unproved"), (remark("child said", why=repeats.unproved),))
+    return Outcome("captured")
+
+
+def wrong_world(
+    old: Baseline, format: str, identity: Mapping[str, str], unknown: Sequence[str] = ()
+) -> Outcome | None:
+    """Return the outcome if the baseline is that of another check."""
+    parts = conflicts(old, identity, unknown)
+    if old.format != format:
+        parts.append(("format", old.format, format))
+    evidence = tuple(
+        remark("other identity", part=part, was=was, now=now) for part, was, now in parts
+    )
+    return Outcome("wrong-world", remark("other baseline"), evidence) if parts else None
+
+
+def is_unchanged(old: Baseline, new: Baseline) -> bool:
+    same = (old.format, old.identity, old.rows) == (new.format, new.identity, new.rows)
+    return same and old.proposal.unstable is None

@@ -1,0 +1,58 @@
+"""Remarks on the baselines around a check's own: its variants, its namesakes, another folder."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .._baseline import naming
+from .._baseline.comparison import conflicts
+from .._baseline.model import Baseline, unescape
+from .._baseline.reading import Corrupt, read
+from .._remark import Remark, remark
+from .._sources.edges import KnownRows
+from .observe import Observation, scan_again
+from .places import relative
+from .project import Project
+
+_MOST_VARIANTS, _MOST_SIMILAR = 12, 5
+
+
+def when_missing(observed: Observation, project: Project) -> Iterator[Remark]:
+    for label, same in _variants(observed, project):
+        yield remark("equals variant" if same else "differs from variant", label=label)
+    path = project.places.golden / observed.check.relative
+    own = naming.without_variant(path.name)
+    others = [name for name in project.namesakes.of(path) if naming.without_variant(name) != own]
+    yield from (remark("similar", name=name) for name in others[:_MOST_SIMILAR])
+
+
+def when_replaced(observed: Observation, project: Project) -> Iterator[Remark]:
+    if behind := [label for label, same in _variants(observed, project) if not same]:
+        yield remark("variants behind", labels=behind)
+
+
+def other_golden_folder(project: Project) -> Iterator[Remark]:
+    if project.golden_above is not None:
+        yield remark("golden above", path=relative(project.golden_above, project.places.cwd))
+
+
+def _variants(observed: Observation, project: Project) -> Iterator[tuple[str, bool]]:
+    """Yield each other variant's label, and whether today's output matches it."""
+    path, new = project.places.golden / observed.check.relative, observed.scanned.baseline
+    own = naming.without_variant(path.name)
+    names = [name for name in project.namesakes.of(path) if naming.without_variant(name) == own]
+    for name in [name for name in names if name != path.name][:_MOST_VARIANTS]:
+        try:
+            other = read(path.with_name(name))
+        except Corrupt:
+            continue
+        if other is not None:
+            alike = other.format == new.format and not conflicts(other, new.identity, ["variant"])
+            label = unescape(other.identity.get("variant", "(no variant)"))
+            yield label, alike and _matches(observed, other)
+
+
+def _matches(observed: Observation, other: Baseline) -> bool:
+    check, scanned = observed.check, observed.scanned
+    if check.source.rules.atol is not None:
+        scanned = scan_again(replace(check.source, known=KnownRows((other,))), check.name)
+    return other.rows == scanned.baseline.rows

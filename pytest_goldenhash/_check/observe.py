@@ -1,0 +1,110 @@
+"""Reads a check's baseline, and scans its output once."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from .._baseline.comparison import FROM_OUTPUT, conflicts
+from .._baseline.extent import Key
+from .._baseline.model import Baseline
+from .._baseline.reading import Corrupt, read
+from .._baseline.store import Draft
+from .._explain.repeats.model import Original
+from .._result import Status
+from .._sources.scan import Scan, scan
+from .._sources.source import Source
+from .._system.fake_files import files_of_the_test
+from .model import Check
+from .project import Context, Project
+
+
+@dataclass(frozen=True)
+class Observation:
+    check: Check  # Its source knows the rows that it gave.
+    old: Baseline | None
+    scanned: Scan
+    seconds: float
+    capturing: bool
+
+    def writes(self, status: Status) -> bool:
+        """Tell whether output that no baseline contradicts is to go into a file.
+
+        Often only CI has the machine of a variant, so a missing one leaves a file to accept.
+        """
+        return status == "captured" or (status == "missing" and bool(self.check.source.variant))
+
+    def original(self, project: Project, expected: Sequence[Key] = ()) -> Original:
+        rows = {key: self.old[key] for key in expected} if self.old is not None else {}
+        return Original(self.check.source, self.scanned, project.store, rows)
+
+
+def read_baseline(check: Check, project: Project, context: Context) -> Baseline | Corrupt | None:
+    """Return the baseline. A damaged one is raised, unless this check is to replace it."""
+    if context.ignores_file or (check.mode == "verify" and context.pending is not None):
+        return context.pending
+    try:
+        return read(project.places.golden / check.relative)
+    except Corrupt as error:
+        if check.mode != "capture" or not error.replaceable:
+            raise
+        return error
+
+
+def observe(
+    check: Check, project: Project, context: Context, old: Baseline | None, *, capturing: bool
+) -> Observation:
+    def comparable(other: Baseline | None) -> Baseline | None:
+        unknown = (*FROM_OUTPUT, "name")
+        return other if other and not conflicts(other, check.source.identity(), unknown) else None
+
+    start, source = time.monotonic(), check.source
+    expected, earlier = comparable(old), context.earlier_rows
+    for known in (comparable(earlier), expected)[:: 1 if capturing else -1]:
+        source = source.knowing(known) if known else source
+    scanned = _scan(replace(check, source=source), project, expected, capturing)
+    seconds, new = time.monotonic() - start, scanned.baseline
+    repeats_earlier = earlier is not None and earlier.rows == new.rows
+    if capturing and old is not None and keeps_some_edges(new, old) and not repeats_earlier:
+        cleared = replace(check, source=with_clear_edges(source))
+        scanned, source = _scan(cleared, project, expected, capturing), check.source
+    check = replace(check, source=source.knowing(scanned.baseline))
+    return Observation(check, old, scanned, seconds, capturing)
+
+
+def scan_again(source: Source, name: str, expected: Baseline | None = None) -> Scan:
+    with files_of_the_test():
+        return scan(source, name, expected=expected, ask_again=False)
+
+
+def keeps_some_edges(new: Baseline, old: Baseline) -> bool:
+    """Tell whether a file would be replaced by one with edges that were chosen for other values."""
+    return "atol" in new.identity and new.identity == old.identity and new.rows != old.rows
+
+
+def with_clear_edges(source: Source) -> Source:
+    """Reuse old edges only if they are clear of every new value, or noise would fail later."""
+    return replace(source, known=replace(source.known, clear=True))
+
+
+def _scan(check: Check, project: Project, expected: Baseline | None, capturing: bool) -> Scan:
+    source, store, extent = check.source, project.store, check.source.extent
+    draft, combined = None, None
+    if store and (capturing or (expected is not None and not store.has(expected.combined))):
+        draft = Draft(store, extent.most_stored, spread=not extent.any_order)
+    try:
+        with project.display.meter(check.name, extent.unit) as meter, files_of_the_test():
+            scanned = scan(
+                source,
+                check.name,
+                expected=expected,
+                draft=draft,
+                keep_all=check.deep,
+                progress=meter.scanning,
+                stored=lambda: store.keys(expected.combined) if store and expected else (),
+                ask_again=not capturing,
+            )
+        combined = scanned.baseline.combined
+    finally:
+        if draft is not None:
+            draft.close(combined)
+    return scanned

@@ -1,0 +1,157 @@
+"""What a check comes to, as small frozen records. `_report` turns them into sentences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Self
+
+from .._baseline.extent import Comparison, Extent, Key
+from .._explain.change import Explanation
+from .._explain.findings import Findings
+from .._explain.repeats.model import Repeatability
+from .._remark import Remark
+from .._result import Status
+from .places import Places
+
+Conclusion = Literal["changed", "machine", "varies", "undecided"]
+_MACHINE_LINES = ("python", "numpy", "platform")
+_MACHINE_LEVERS = {"cpu-math", "environment (sum)"}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The check that a verdict is about."""
+
+    extent: Extent
+    name: str
+    places: Places
+    nodeid: str = ""
+    relative: str | None = None  # Its baseline's path below the golden folder, if it has one.
+    place: str = ""  # It tells checks of one name apart: "seed 3, center 0,0".
+    forced: bool = False  # The test gave the mode.
+    has_lines: bool = True  # Its runtime can name the lines of a cause.
+
+    @property
+    def baseline(self) -> Path | None:
+        return None if self.relative is None else self.places.golden / self.relative
+
+    def artifact(self, ending: str) -> Path:
+        return self.places.artifacts / f"{self.relative}{ending}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    reason: Remark | None = None  # It is None for a pass, and where the comparison says it all.
+    evidence: tuple[Remark, ...] = ()
+    details: str = ""  # A traceback.
+
+    @property
+    def passed(self) -> bool:
+        return self.status in ("match", "captured")
+
+
+@dataclass(frozen=True)
+class Stability:
+    """What running the check again has shown."""
+
+    repeats: Repeatability = Repeatability()  # noqa: RUF009 (it is frozen)
+    findings: Findings = Findings()  # noqa: RUF009
+    tolerate: frozenset[str] = frozenset()
+    stressed: bool = False
+
+    @property
+    def varies(self) -> bool:
+        """Tell whether the output was seen to vary in a way that the check does not tolerate."""
+        if self.findings.causes:
+            return any(cause.factor not in self.tolerate for cause in self.findings.causes)
+        return self.repeats.varied or self.findings.reproducible is False
+
+    @property
+    def moved(self) -> list[Key]:
+        """Return the keys that the causes were seen to change."""
+        return list(dict.fromkeys(c.key for c in self.findings.causes if c.key is not None))
+
+
+@dataclass(frozen=True)
+class Drift:
+    """How a baseline's provenance compares with today's."""
+
+    differing: tuple[tuple[str, str, str], ...] = ()  # The header line, as it was and as it is.
+    same: tuple[str, ...] = ()  # Of "pack" and "inputs", those that are recorded and unchanged.
+
+    @property
+    def of_machine(self) -> list[str]:
+        """Return which of Python, numpy and the platform are not those of the capture."""
+        return [key for key, was, _ in self.differing if key in _MACHINE_LINES and was != "none"]
+
+
+@dataclass(frozen=True)
+class Family:
+    """Checks of one piece of code that came out in the same way have the same `id`."""
+
+    id: str
+    follows: bool = False  # Another of them was diagnosed in this one's place.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    subject: Subject
+    outcome: Outcome
+    combined: str | None = None
+    size: str = ""  # What was checked: "100 seeds".
+    stability: Stability = Stability()
+    # It is against the baseline that failed or was replaced or, for a match, against a revision's.
+    change: Explanation | None = None
+    drift: Drift = Drift()
+    family: Family | None = None
+    remarks: tuple[Remark, ...] = ()
+    endings: tuple[str, ...] = ()  # Those of its artifacts.
+
+    def overruled(self, outcome: Outcome) -> Self:
+        """Return the verdict with an outcome that only the whole run could show."""
+        stability = replace(self.stability, stressed=False)
+        kept = replace(self, change=self.mismatch, stability=stability, family=None, remarks=())
+        return replace(kept, outcome=outcome)
+
+    @property
+    def status(self) -> Status:
+        return self.outcome.status
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome.passed
+
+    @property
+    def mismatch(self) -> Explanation | None:
+        return None if self.passed else self.change
+
+    @property
+    def since(self) -> Explanation | None:
+        return self.change if self.status == "match" else None
+
+    @property
+    def comparison(self) -> Comparison | None:
+        return self.mismatch.comparison if self.mismatch else None
+
+    @property
+    def differing(self) -> Sequence[Key]:
+        """Return the keys that differ from the baseline or, for `unstable`, between runs."""
+        if self.comparison is not None:
+            return self.comparison.keys
+        varying = self.stability.repeats.suspects or self.stability.moved
+        return varying if self.status == "unstable" else []
+
+    @property
+    def conclusion(self) -> Conclusion | None:
+        findings = self.stability.findings
+        if self.passed:
+            return None
+        if self.status != "mismatch":
+            return "varies" if self.status == "unstable" else "undecided"
+        if self.stability.varies:
+            levers = {cause.lever for cause in findings.causes}
+            return "machine" if levers and levers <= _MACHINE_LEVERS else "varies"
+        if not findings.reproducible:
+            return "undecided"
+        return "machine" if self.drift.of_machine else "changed"

@@ -1,1 +1,0 @@
-"""Experiments that find out why output varies."""

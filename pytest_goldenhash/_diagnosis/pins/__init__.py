@@ -1,1 +1,0 @@
-"""What pins are built from. Pins are installed in child processes only."""

@@ -1,0 +1,1 @@
+"""Explains an outcome: whether it repeats, why it varies, and what changed."""

@@ -1,0 +1,88 @@
+"""Gets pinned runs that agree, with as many pins as the code can bear."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..._rerun.shrink import smallest
+from ..._runtimes.experiment import Reading
+from ..._runtimes.pins.pinning import SETS
+from .round import ControlVaries, Round
+from .setting import Setting
+from .trials import Trial, When
+
+_QUICK = 0.2  # Seconds. If a run takes less, the control gets more of them.
+_MORE_FORKS = 8
+
+
+def with_control(round: Round, *, doubted: bool) -> Round:
+    """Run the control once. It is `doubted` if it has varied with fewer pins."""
+    if error := _beside_first_release(round, round.trial(), "imports", doubted).error:
+        round = _with_fewer_pins(round, error)
+    return replace(round, control=round.one(round.trial()), agreeing=2)
+
+
+def prove_control(round: Round, *, doubted: bool) -> Round:
+    """Repeat the control. Raises `ControlVaries`; a child that fails leaves its error there."""
+    lab, trial, rows = round.lab, round.trial(), round.control.rows
+    if round.case.source.rules.atol is not None:  # Noise around the control is no finding.
+        lab.adopt(replace(lab.method, known=lab.method.known.then(rows)))
+    if was_side_by_side := lab.method.side_by_side:
+        placebos = [_beside_first_release(round, lab.again(trial), "test", doubted)]
+        for _ in range(4 if doubted else min(lab.rerunner.durations) < _QUICK):
+            if all(placebo.rows == rows for placebo in placebos):
+                placebos += round.anew(trial, trial)
+        if all(placebo.rows == rows for placebo in placebos):
+            return replace(round, agreeing=1 + len(placebos))
+    # Two children may have got in each other's way, over a file or a port.
+    lab.adopt(replace(lab.method, side_by_side=False))
+    (control,) = round.anew(trial)
+    for _ in range(5 if was_side_by_side or doubted else 1):
+        (placebo,) = round.anew(trial)
+        if error := placebo.error or control.error:
+            return replace(round, control=Reading(error=error))
+        if placebo.rows != control.rows:
+            lab.adopt(replace(lab.method, side_by_side=was_side_by_side))
+            raise ControlVaries
+    return replace(round, control=control)
+
+
+def prove_fresh_control(round: Round) -> None:
+    """Hold a new process to the control, since forks share their addresses and more."""
+    lab, (fresh,) = round.lab, round.anew(round.trial(fresh=True))
+    if fresh.error or fresh.rows == round.control.rows:
+        return
+    # If forks differ among themselves too, nothing is gained by doing without them.
+    forks = (round.anew(round.trial())[0] for _ in range(_MORE_FORKS))
+    if lab.method.forks and all(fork.rows == round.control.rows for fork in forks):
+        lab.adopt(replace(lab.method, forks=False))
+    raise ControlVaries
+
+
+def _beside_first_release(round: Round, trial: Trial, when: When, doubted: bool) -> Reading:
+    """Run the trial, and meanwhile the first release, since that will be needed."""
+    first, has_room = Setting(round, 1, when), round.lab.method.side_by_side and not doubted
+    suspects = first.suspects(round.pinned) if has_room else []
+    return round.run(trial, *[first.trial(suspects)] * bool(suspects))[0]
+
+
+def _with_fewer_pins(round: Round, error: str) -> Round:
+    """Leave out the fewest pins without which the check works."""
+    lab, whole = round.lab, round.pinning
+
+    def works(without: Sequence[str], *, on: bool = True) -> bool:
+        pinning = whole._replace(without=(*whole.without, *sorted(without)), on=on)
+        return not lab.one(round.trial(pinning=pinning, fresh=True)).error
+
+    lab.adopt(replace(lab.method, preload=()))
+    if works(()):  # One of our short cuts broke it.
+        lab.adopt(replace(lab.method, forks=False, side_by_side=False))
+        return round
+    if not works((), on=False):
+        return round
+    pins, pinning = [SETS, *(v.name for v in round.pinned if v.install)], whole._replace(on=False)
+    if works(pins):
+        pinning = whole._replace(without=(*whole.without, *sorted(smallest(pins, works))))
+    round = replace(round, pinning=pinning, pin_error=error)
+    if round.one(round.trial()).error:
+        lab.adopt(replace(lab.method, forks=False))
+    return round

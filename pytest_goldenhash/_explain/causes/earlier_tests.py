@@ -1,0 +1,75 @@
+"""Looks for what a test that ran earlier in the process left behind."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..._remark import remark
+from ..._rerun.rerunner import OutOfTime, Rerunner
+from ..._rerun.shrink import smallest
+from ..._runtimes.lever import pinned_variables
+from ..._runtimes.pins.pinning import Pinning
+from ..._runtimes.plan import Plan, afresh
+from ..._runtimes.runtime import LEVERS
+from ..._system.processes import temporary_folder
+from ..findings import Cause
+from .evidence import Probing, did_not_repeat, failed, proved, set_aside, untried
+from .round import Round
+from .trials import Lab, Method, Trial
+
+FACTOR = "test-order"
+
+
+def survey(round: Round, setting: int) -> Plan:
+    """Add nothing: a survey compares with this process, which ran the earlier tests."""
+    return ()
+
+
+def probe(round: Round) -> Probing:
+    case = round.case
+    if not case.earlier:
+        yield untried(FACTOR, "no earlier test")
+    elif any(case.seen.get(key) != row for key, row in round.control.rows.items()):
+        reading = round.one(round.trial(before=case.earlier))
+        if reading.error:
+            yield failed(FACTOR, reading)
+        elif round.moves(reading) is None:
+            return
+        elif other := round.confounder(reading.runs[0]):
+            yield set_aside(FACTOR, other)
+        else:
+            cause = _polluter(round.lab, round.trial(), case.earlier)
+            yield proved(cause) if cause else did_not_repeat(FACTOR)
+
+
+def find_polluter(rerunner: Rerunner, earlier: tuple[str, ...]) -> Cause | None:
+    """Return the earlier tests that change the check's output, if experiments show any."""
+    # There are no pins, which would give each test its own stream of a generator that they share.
+    env = pinned_variables([lever for lever in LEVERS.values() if not lever.last_resort])
+    alone = Trial(afresh(()), Pinning(on=False), env=env, fresh=True)
+    with temporary_folder() as folder:
+        lab = Lab(rerunner, folder, Method())
+        try:
+            usual = lab.one(alone).rows
+            if not usual or lab.one(lab.again(alone)).rows != usual:
+                return None
+            if lab.one(replace(alone, before=earlier)).rows in (usual, {}):
+                return None
+            return _polluter(lab, alone, earlier)
+        except OutOfTime:
+            return None
+
+
+def _polluter(lab: Lab, alone: Trial, earlier: Sequence[str]) -> Cause | None:
+    """Return the fewest earlier tests that change the output, given that all together do."""
+    usual = lab.one(alone).rows
+
+    def after(chosen: Sequence[str]) -> Trial:
+        return replace(alone, before=tuple(test for test in earlier if test in chosen))
+
+    guilty = after(smallest(earlier[::-1], lambda few: lab.one(after(few)).rows not in (usual, {})))
+    reading = lab.one(guilty)
+    repeat, control = lab.run(lab.again(guilty), lab.again(alone))
+    if reading.error or repeat.rows in (usual, {}) or control.rows != usual:
+        return None
+    key, proof = reading.runs[0].first_difference(usual), remark("polluted", tests=guilty.before)
+    return Cause(FACTOR, key, (proof,), earlier_tests=guilty.before)

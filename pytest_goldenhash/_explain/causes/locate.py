@@ -1,0 +1,132 @@
+"""Finds a line by value: the first whose result differs between two runs, for equal inputs."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from time import monotonic
+
+from ..._remark import remark
+from ..._rerun.rerunner import OutOfTime
+from ..._runtimes.experiment import Reading
+from ..._runtimes.pins.site import Line, Site
+from ..._runtimes.tracing.trace import SKIPPED, Parting, Tracing, partings
+from ..findings import Cause
+from .evidence import Evidence, Probing, proved
+from .round import Round
+from .site_names import name_sites
+from .trials import Trial
+
+_DEPTHS, _MOST_ORIGINS, _MOST_LEADS = 4, 4, 3
+# Two runs can agree by chance. Beyond the fewest, pairs are tried only for so many seconds.
+_FEWEST_PAIRS, _MOST_PAIRS, _PAIRS_SECONDS = 4, 16, 3.0
+_VERB = "first differs"
+_recordings = count()
+
+
+def add_line(round: Round, cause: Cause, trial: Trial) -> Probing:
+    """Give a cause that has no site the line at which this trial leaves the control."""
+    yield from locate(round, cause, (round.trial(), trial), alike=False)
+
+
+def locate(
+    round: Round,
+    cause: Cause,
+    trials: tuple[Trial, Trial],
+    *,
+    alike: bool = True,
+    deep: bool = True,
+) -> Generator[Evidence, None, bool]:
+    """Yield the cause with the lines that are shown to make the trials differ, or else leads.
+
+    Unless the trials are `alike`, a difference may lie ready in what the first line is given.
+    Unless `deep`, the first call that is shown to do it will do. Returns whether one was.
+    """
+    best, has_leads = None, bool(round.found.leads)
+    with suppress(OutOfTime):  # A call is named first, and then a line within it.
+        for found, pair in _ever_deeper(round, trials) if round.case.runtime.can_trace else ():
+            origins = [parting for parting in found if parting.is_origin][:_MOST_ORIGINS]
+            if found or not has_leads:
+                leads = [p.entry.lines for p in origins or found][:_MOST_LEADS] or [
+                    pair[0].check_line
+                ]
+                has_leads = any(leads)
+                yield Evidence(leads=tuple(Site(_VERB, lines) for lines in leads if lines))
+            keyed = replace(cause, key=cause.key or pair[0].runs[-1].first_difference(pair[1].rows))
+            best = _proved(round, keyed, trials, origins or ([] if alike else found[:1])) or best
+            if best and not deep:
+                break
+    if best is not None:
+        yield proved(best) + Evidence(leads=())
+    return best is not None
+
+
+def _ever_deeper(
+    round: Round, trials: tuple[Trial, Trial]
+) -> Iterator[tuple[list[Parting], list[Reading]]]:
+    """Yield where two logs part, each time with more of what ran within those lines."""
+    tracing, logged = Tracing(), -1
+    for _ in range(_DEPTHS):
+        pair = _differing(round, [replace(trial, tracing=tracing) for trial in trials])
+        if pair is None or logged == len(pair[0].log):
+            return
+        found, logged = partings(pair[0].log, pair[1].log), len(pair[0].log)
+        yield found, pair
+        origins = [parting.entry for parting in found if parting.is_origin][:_MOST_ORIGINS]
+        unseen = {name for origin in origins for name in origin.unseen}
+        if origins and not unseen:
+            return
+        times = tracing.times * (10 if SKIPPED in unseen or not origins else 1)
+        tracing = Tracing(tuple(sorted({*tracing.followed, *unseen} - {SKIPPED})), times)
+
+
+def _proved(
+    round: Round, cause: Cause, trials: tuple[Trial, Trial], origins: list[Parting]
+) -> Cause | None:
+    guilty, topic = [origin for origin in origins if origin.is_output][:1], "line is the output"
+    if not guilty:
+        twos = ([a, b] for index, a in enumerate(origins) for b in origins[index + 1 :])
+        groups = (*([origin] for origin in origins), *twos)
+        guilty, topic = next((g for g in groups if _replays(round, trials, g)), []), "replayed"
+    sites = name_sites([Site(_VERB, origin.entry.lines) for origin in guilty], round.case.root)
+    return replace(cause, traced=sites, proof=(*cause.proof, remark(topic))) if sites else None
+
+
+def _differing(round: Round, trials: Sequence[Trial]) -> list[Reading] | None:
+    for attempt in _attempts(round, trials):
+        pair = round.anew(*attempt)
+        if any(reading.error for reading in pair):
+            return None
+        if pair[0].rows != pair[1].rows:
+            return pair
+    return None
+
+
+def _attempts(round: Round, trials: Sequence[Trial]) -> Iterator[Sequence[Trial]]:
+    until = monotonic() + _PAIRS_SECONDS
+    for tried in range(_MOST_PAIRS):
+        if tried >= _FEWEST_PAIRS and monotonic() > until:
+            break
+        yield trials
+    if round.found.varying is not None and round.lab.method.forks and not trials[0].fresh:
+        yield [replace(trial, fresh=True) for trial in trials]  # Forks share their addresses.
+
+
+def _replays(round: Round, trials: tuple[Trial, Trial], origins: Sequence[Parting]) -> bool:
+    """Tell whether each of two differing runs is repeated by a run that is given its results."""
+    lines: tuple[Line, ...] = tuple(origin.entry.lines[0] for origin in origins)
+    files = [str(round.lab.folder / f"effects{next(_recordings)}") for _ in trials]
+    recording, replaying = (
+        [
+            replace(t, tracing=Tracing(lines=lines, file=f, replays=replays))
+            for t, f in zip(order, files, strict=True)
+        ]
+        for order, replays in ((trials, False), (trials[::-1], True))
+    )
+    if (pair := _differing(round, recording)) is None:
+        return False
+    # Where few outputs are possible, chance could pass for a replay.
+    return all(
+        [reading.rows for reading in round.anew(*replaying)] == [reading.rows for reading in pair]
+        for _ in range(1 if len(round.lab.outputs) > 5 else 4)
+    )

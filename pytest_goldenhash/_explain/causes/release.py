@@ -1,0 +1,172 @@
+"""Releases levers: many at once, and then one. sites.py goes on from there."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..._baseline.extent import Key
+from ..._remark import remark
+from ..._rerun.shrink import culprits, smallest
+from ..._runtimes.lever import Lever, Variables
+from ..._runtimes.pins.site import Site
+from ..findings import Cause
+from .control import prove_fresh_control
+from .evidence import Evidence, Probing, did_not_repeat, failed, proved, untried
+from .locate import add_line
+from .round import Round
+from .setting import Setting
+from .site_names import name_sites, one_for_each_line
+from .sites import MOST_SITES, find_sites, mends
+from .trials import Trial
+
+
+def release(setting: Setting, levers: Sequence[Lever]) -> Probing:
+    """Try those of the levers that could matter and are not yet a cause."""
+    suspects = setting.suspects(levers)
+    if not (suspects and _differ(setting, [suspects])[0]):
+        return
+    suspects = setting.could_matter(suspects)
+    if not (suspects and _differ(setting, [suspects])[0]):
+        return
+    if setting.when != "test":
+        prove_fresh_control(setting.round)
+    setting = replace(setting, round=setting.round.up_to(_last_needed_key(setting, suspects)))
+    for group in culprits(suspects, partial(_differ, setting), partial(_likelihood, setting)):
+        yield from _examine(setting, group)
+
+
+def _last_needed_key(setting: Setting, suspects: list[Lever]) -> Key:
+    """Return the key of the first difference, at which the runs of this setting can end."""
+    round, case = setting.round, setting.round.case
+    first = round.moves(round.one(setting.trial(suspects)))
+    if first is None or case.stress:
+        return round.keys[-1]
+    mismatched = () if case.varied else case.suspects[:1]
+    return max({first, *mismatched} & {*round.keys}, key=round.keys.index)
+
+
+def _likelihood(setting: Setting, lever: Lever) -> int:
+    round = setting.round
+    if round.case.only_elsewhere and lever.factor == "hash-seed":
+        return 9  # Nothing else stays the same within a process and not between two.
+    if lever.invents and lever.name in round.control.used:
+        return 3
+    if lever.last_resort and round.pinning.last_resorts:
+        return 3
+    return max(setting.touched(lever).values(), default=-1)
+
+
+def _differ(setting: Setting, groups: list[list[Lever]]) -> list[bool]:
+    """Tell which groups move the hash. A failure counts too, since it may hide another's effect."""
+    readings = setting.round.run(*map(setting.trial, groups))
+    return [reading.rows != setting.round.control.rows for reading in readings]
+
+
+def _is_half_released(setting: Setting, lever: Lever) -> bool:
+    sides = (replace(setting, when=when).touched(lever) for when in ("imports", "test"))
+    both = all(any(site.verb in lever.compared for site in sites) for sites in sides)
+    return both and setting.when != "always"
+
+
+def _examine(setting: Setting, group: list[Lever]) -> Probing:
+    round, trial, lever, alone = setting.round, setting.trial(group), group[0], len(group) == 1
+    needs_whole = alone and _is_half_released(setting, lever)
+    if needs_whole and not _differ(replace(setting, when="always"), [group])[0]:
+        return
+    key = round.moves(reading := round.one(trial))
+    if alone and lever.often_meant:
+        yield from _examine_often_meant(setting, lever)
+    elif reading.error:
+        yield from (failed(each.name, reading) for each in group)
+    elif key and alone and _is_bystander(round, lever, trial):
+        yield Evidence(bystanders=frozenset([lever.name]))
+    elif key is None or not _is_confirmed(round, trial, all(each.repeats for each in group)):
+        yield from (did_not_repeat(each.name) for each in group)
+    elif not alone:
+        yield Evidence(unexplained=True)
+        yield from (untried(each.name, "only together") for each in group)
+    else:
+        cause = Cause(lever.name, key, round.proof("released", key, lever=lever.name))
+        yield proved(cause)
+        if round.case.stress or lever.factor not in round.case.tolerate:
+            yield from _narrow(setting, lever, cause)
+
+
+def _is_bystander(round: Round, lever: Lever, trial: Trial) -> bool:
+    """Tell whether it moves the hash, but explains neither the mismatch nor why runs differ."""
+    if round.case.stress or not lever.ubiquitous or mends(round, trial):
+        return False
+    repeats = [] if lever.repeats else round.anew(trial, trial)
+    return all(reading.rows == round.one(trial).rows for reading in repeats)
+
+
+def _is_confirmed(round: Round, trial: Trial, exactly: bool) -> bool:
+    """Repeat a finding; more often if only two outputs were seen, as chance could fake it."""
+    seen = {key: round.case.seen.get(key) for key in round.control.rows}
+    two_sided = None in seen.values() or seen in (round.control.rows, round.one(trial).rows)
+    return round.confirms(trial, round.trial(), times=3 if two_sided else 1, exactly=exactly)
+
+
+def _examine_often_meant(setting: Setting, lever: Lever) -> Probing:
+    """Blame a factor that is often meant only where releasing it restores the baseline."""
+    round = setting.round
+    by_subject: dict[str, list[Site]] = {}
+    for site in setting.touched(lever):
+        by_subject.setdefault(site.subject, []).append(site)
+    groups = [*by_subject.values(), *([list(setting.touched(lever))] * (len(by_subject) > 1))]
+    trials = [setting.trial([lever], sites) for sites in groups]
+    for sites, trial, reading in zip(groups, trials, round.run(*trials), strict=True):
+        if (key := round.moves(reading)) is None:
+            continue
+        what = {"lever": lever.name, "subjects": sorted({site.subject for site in sites})}
+        if mends(round, trial) and _is_confirmed(round, trial, True):
+            yield proved(cause := Cause(lever.name, key, round.proof("released", key, **what)))
+            cause = (yield from find_sites(setting, lever, sites, what))[0] or cause
+            yield proved(replace(cause, proof=(*cause.proof, remark("back to the baseline"))))
+            return
+        if round.case.stress and len(what["subjects"]) == 1:
+            (at,) = name_sites([Site(sites[0].verb, sites[0].lines[:1])], round.case.root)
+            warning = remark("often meant", key=key, verb=at.verb, line=at.line, **what)
+            yield Evidence(remarks=(warning,))
+
+
+def _narrow(setting: Setting, lever: Lever, cause: Cause) -> Probing:
+    round, touched = setting.round, list(setting.touched(lever))
+    located, sites = yield from find_sites(setting, lever, touched, {"lever": lever.name})
+    cause = located or cause
+    if lever.watch is not None and (sites or lever.unhooked):
+        watching = setting.trial([lever], sites or None, watch=lever.name)
+        if seen := one_for_each_line(round.one(watching).watched):
+            # Beside a site that has its callers, they would only be repeated.
+            shown = [site._replace(lines=site.lines[:1]) for site in seen] if sites else seen
+            yield proved(replace(cause, traced=name_sites(shown[:MOST_SITES], round.case.root)))
+            return
+    if sites:
+        return
+    if lever.variables and setting.when != "test":
+        yield proved(
+            cause := _by_variables(setting, lever, lever.variables(setting.number)) or cause
+        )
+    if not round.case.runtime.can_trace:
+        return
+    if lever.install and lever.variables and round.pinning.reach == "no further":
+        yield Evidence(needs_more_pins=True)
+    elif lever.install or not lever.repeats:  # For the others, the variable says enough.
+        yield from add_line(round, cause, setting.trial([lever]))
+
+
+def _by_variables(setting: Setting, lever: Lever, variables: Variables) -> Cause | None:
+    """Return the cause with the fewest of the lever's variables that move the hash."""
+    round, trial = setting.round, setting.trial([lever])
+
+    def moved_by(names: list[str]) -> Key | None:
+        env = setting.environment({name: variables[name] for name in sorted(names)})
+        return round.moves(
+            round.one(trial if len(names) == len(variables) else replace(trial, env=env))
+        )
+
+    names = smallest(list(variables), lambda names: moved_by(names) is not None)
+    if (key := moved_by(names)) is None:
+        return None
+    changes = [(name, variables[name]) for name in names]
+    return Cause(lever.name, key, round.proof("variables set", key, variables=changes))

@@ -1,0 +1,106 @@
+"""One round of a search as probes see it: a pinning, its control, and the evidence so far."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from ..._baseline.extent import Key
+from ..._remark import Remark, remark
+from ..._runtimes.experiment import Reading, Run
+from ..._runtimes.lever import Lever, pinned_variables
+from ..._runtimes.pins.pinning import Pinning
+from ..._runtimes.plan import Plan, afresh
+from .case import Case
+from .evidence import Evidence
+from .trials import Lab, Trial
+
+
+class ControlVaries(Exception):
+    """Runs that should agree do not, so no experiment means anything."""
+
+
+@dataclass(frozen=True)
+class Round:
+    """The *control* is a run with every factor pinned. Each trial changes one thing in it."""
+
+    case: Case
+    lab: Lab
+    keys: tuple[Key, ...]
+    levers: tuple[Lever, ...]
+    pinning: Pinning
+    pin_error: str = ""  # Some pins were left out because of this error.
+    control: Reading = field(default_factory=Reading)
+    agreeing: int = 0  # So many pinned runs gave the control's rows.
+    surveyed: bool = False  # Everything was released at once, and nothing moved.
+    found: Evidence = field(default_factory=Evidence)
+
+    def plus(self, evidence: Evidence) -> Self:
+        return replace(self, found=self.found + evidence)
+
+    @property
+    def pinned(self) -> list[Lever]:
+        """Return the levers that can be released."""
+        return [v for v in self.levers if v.variables or (v.install and self.pinning.has(v.name))]
+
+    def trial(self, plan: Plan | None = None, **changes: Any) -> Trial:
+        """Return the control's trial, with another plan or with changes."""
+        held = [v for v in self.levers if self.pinning.last_resorts or not v.last_resort]
+        control = Trial(plan or afresh(self.keys), self.pinning, env=pinned_variables(held))
+        return replace(control, **changes)
+
+    def run(self, *trials: Trial) -> list[Reading]:
+        known = {self.trial(): self.control} if self.control.runs else {}
+        new = [trial for trial in trials if trial not in known]
+        known |= zip(new, self.lab.run(*new), strict=True)
+        return [known[trial] for trial in trials]
+
+    def one(self, trial: Trial) -> Reading:
+        return self.run(trial)[0]
+
+    def anew(self, *trials: Trial) -> list[Reading]:
+        """Run another take of each trial."""
+        return self.lab.run(*map(self.lab.again, trials))
+
+    def up_to(self, last: Key) -> Self:
+        """Return the same round with every run ending at this key."""
+        keys = self.keys[: self.keys.index(last) + 1]
+        run = replace(self.control.runs[0], rows={key: self.control.rows[key] for key in keys})
+        return replace(self, keys=keys, control=replace(self.control, runs=(run,)))
+
+    def moves(self, reading: Reading) -> Key | None:
+        """Return the first key at which the last run differs from the control."""
+        return None if reading.error else reading.runs[-1].first_difference(self.control.rows)
+
+    def confirms(
+        self, trial: Trial, reference: Trial, *, times: int = 2, exactly: bool = True
+    ) -> bool:
+        """Tell whether a trial and the one it differed from each give their output again."""
+        first, standard = self.run(trial, reference)
+        for _ in range(times):
+            repeat, check = self.anew(trial, reference)
+            if check.error or repeat.error:
+                return False
+            if check.rows != standard.rows:
+                raise ControlVaries
+            if repeat.rows == standard.rows or (exactly and repeat.rows != first.rows):
+                return False
+        return True
+
+    def confounder(self, run: Run) -> str | None:
+        """Return a factor whose pin may be why the run differs, so that it proves nothing.
+
+        Some pins make values up. If code that depends on them asks for them in another order than
+        in the control, as a lazily filled cache does, it gets other values.
+        """
+        usual = self.control.runs[0].trails
+        for other in self.pinned:
+            if other.invents and other.name in self.found.causes.keys() | self.found.broken:
+                pairs = ((trail, usual.get(scope, {})) for scope, trail in run.trails.items())
+                if other.unhooked or any(a.get(other.name) != b.get(other.name) for a, b in pairs):
+                    return other.factor
+        return None
+
+    def proof(self, topic: str, key: Key, **values: object) -> tuple[Remark, ...]:
+        """Return how the control held, and which single change moved this key."""
+        held = "pinned but" if self.pinning.without else "pinned" if self.pinning.on else "unpinned"
+        control = remark(held, runs=self.agreeing, without=self.pinning.without)
+        return control, remark(topic, key=key, **values)

@@ -1,0 +1,93 @@
+"""Looks for state in a module or class, through which one instance reaches another."""
+
+from collections.abc import Generator
+from dataclasses import replace
+
+from ..._baseline.extent import Key
+from ..._remark import remark
+from ..._runtimes.plan import Plan, Step, afresh
+from ..findings import Cause
+from .carriers import blame_carriers
+from .evidence import Evidence, Probing, did_not_repeat, failed, proved, set_aside, untried
+from .locate import add_line
+from .round import Round
+
+FACTOR = "shared-state"
+_BRIEFLY = 25  # Chunks or ticks.
+
+
+def survey(round: Round, setting: int) -> Plan:
+    """Setting 1 runs another seed before the main run. Setting 2 builds a new instance after it."""
+    if round.case.source.make is None:
+        return ()
+    if setting == 1:
+        return _second(round.keys, 1)
+    return _interleaved(round) or afresh(_enough_to_tell(round))
+
+
+def probe(round: Round) -> Probing:
+    source, causes = round.case.source, round.found.causes
+    if source.make is None:
+        yield untried(FACTOR, "needs a make")
+    elif drawn := [v for v in round.levers if v.name in causes and v.unhooked and v.invents]:
+        yield set_aside(FACTOR, drawn[0].factor)  # Any earlier run moves such a generator on.
+    elif not round.surveyed:
+        earlier = {"after another seed": 1, "after the same seed": 0}
+        guilty = yield from _after(round, {t: _second(round.keys, n) for t, n in earlier.items()})
+        if not (guilty or source.has_instance):
+            guilty = yield from _among_seeds(round)
+        plan = () if guilty or causes or round.case.known else _interleaved(round)
+        if plan and (key := round.moves(round.one(round.trial(plan)))):
+            yield Evidence(remarks=(remark("live instances", key=key),))
+
+
+def _second(keys: tuple[Key, ...], shift: int) -> Plan:
+    return Step("build", number=shift, second=True), Step("run", keys, second=True)
+
+
+def _enough_to_tell(round: Round) -> tuple[Key, ...]:
+    """Return the first chunks of a world, or all ticks, since a simulation may differ only late."""
+    return round.keys[:_BRIEFLY] if round.case.source.extent.any_order else round.keys
+
+
+def _interleaved(round: Round) -> Plan:
+    """Run two live instances in turn, unless `reset` would clear what the first needs."""
+    source = round.case.source
+    if not (round.case.stress and source.reset is None and source.has_instance):
+        return ()
+    first, *rest = _enough_to_tell(round)
+    begun = Step("build"), Step("run", (first,))  # A generator function does nothing before that.
+    return *begun, *_second(round.keys[:_BRIEFLY], 1), Step("run", tuple(rest) or (first,))
+
+
+def _among_seeds(round: Round) -> Generator[Evidence, None, bool]:
+    """Reverse the seeds of a function, which have no instance in common."""
+    backwards = round.keys[::-1]
+    if (key := round.moves(round.one(round.trial(afresh(backwards))))) is None:
+        return False
+    if (alone := round.one(round.trial(afresh([key])))).error:
+        return False
+    order = round.keys if round.moves(alone) else backwards
+    others = {"after other seeds": _second(order[: order.index(key)], 0)}
+    return (yield from _after(replace(round, keys=(key,), control=alone), others))
+
+
+def _after(round: Round, earlier: dict[str, Plan]) -> Generator[Evidence, None, bool]:
+    """Run the check after each plan, given by its proof's topic. Returns whether one is a cause."""
+    run = afresh(round.keys)
+    trials = [round.trial(steps + run) for steps in earlier.values()]
+    for topic, trial, reading in zip(earlier, trials, round.run(*trials), strict=True):
+        if reading.error:
+            yield failed(FACTOR, reading)
+        if (key := round.moves(reading)) is None:
+            continue
+        other = round.confounder(reading.runs[-1])
+        if other or not round.confirms(trial, round.trial()):
+            yield set_aside(FACTOR, other) if other else did_not_repeat(FACTOR)
+            return False
+        yield proved(cause := Cause(FACTOR, key, (remark(topic, key=key),)))
+        stages = (), earlier[topic], run
+        if not (yield from blame_carriers(round, cause, stages, round.control.rows)):
+            yield from add_line(round, cause, trial)  # Native code holds it.
+        return True
+    return False

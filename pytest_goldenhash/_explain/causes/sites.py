@@ -1,0 +1,89 @@
+"""Narrows a guilty lever down to its lines, by releasing it at some sites only."""
+
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from itertools import chain, islice
+
+from ..._rerun.shrink import culprits, smallest
+from ..._runtimes.lever import Lever
+from ..._runtimes.pins.site import Line, Site
+from ..findings import Cause
+from .evidence import Evidence, proved
+from .round import Round
+from .setting import Setting
+from .site_names import name_sites
+from .trials import Trial
+
+MOST_SITES = 4
+
+
+def mends(round: Round, trial: Trial) -> bool:
+    """Tell whether this trial brings back any of the baseline's rows."""
+    expected, rows = round.case.expected, round.one(trial).rows
+    differing = [key for key, row in round.control.rows.items() if expected.get(key, row) != row]
+    return any(rows.get(key) == expected[key] for key in differing)
+
+
+def find_sites(
+    setting: Setting, lever: Lever, among: Sequence[Site], what: Mapping[str, object]
+) -> Generator[Evidence, None, tuple[Cause | None, list[Site]]]:
+    """Yield the cause with its guilty lines. Returns that cause, and every site on those lines."""
+    round, phases = setting.round, setting.touched(lever)
+    by_line: dict[Line, list[Site]] = {}
+    for site in among:
+        by_line.setdefault(site.lines[0], []).append(site)
+
+    def at(sites: Iterable[Site]) -> Trial:
+        chosen = list(sites)
+        whole = len(chosen) == len(phases) and (setting.when == "test" or not lever.variables)
+        return setting.trial([lever], None if whole else chosen)
+
+    def on(lines: Iterable[Line]) -> Trial:
+        return at(site for line in lines for site in by_line[line])
+
+    def differ(groups: list[list[Line]]) -> list[bool]:
+        return [reading.rows != round.control.rows for reading in round.run(*map(on, groups))]
+
+    def reproduces(sites: list[Site]) -> bool:
+        return round.moves(round.one(at(sites))) is not None
+
+    if not by_line or not differ([list(by_line)])[0]:
+        return None, []
+    found = culprits(list(by_line), differ, lambda line: max(phases[s] for s in by_line[line]))
+    single = (group[0] for group in found if len(group) == 1 and reproduces(by_line[group[0]]))
+    lines = list(islice(single, MOST_SITES))
+    if not (lines := _without_bystanders(round, lines, lambda line: on(by_line.keys() - {line}))):
+        return None, []
+
+    def cause_at(sites: list[Site]) -> Cause:
+        keys = [round.moves(round.one(on([line]))) for line in lines]
+        key = next(key for key in round.control.rows if key in keys)
+        proof, named = (
+            round.proof("released there", key, **what),
+            name_sites(sites, round.case.root),
+        )
+        return Cause(lever.name, key, proof, named, aspect=sites[0].verb)
+
+    def way_to(line: Line) -> Site:
+        ways: dict[object, list[Site]] = {}  # They are grouped by how a report would name them.
+        for site in sorted(by_line[line], key=phases.__getitem__, reverse=True):
+            ways.setdefault(name_sites([site], round.case.root), []).append(site)
+        return smallest(list(ways.values()), lambda few: reproduces([*chain(*few)]))[-1][0]
+
+    yield proved(cause_at([by_line[line][0]._replace(lines=(line,), made=None) for line in lines]))
+    yield proved(cause := cause_at([way_to(line) for line in lines]))
+    return cause, [site for line in lines for site in by_line[line]]
+
+
+def _without_bystanders(
+    round: Round, lines: list[Line], all_but: Callable[[Line], Trial]
+) -> list[Line]:
+    """Keep one line only, if pinning it alone restores the control.
+
+    Two lines that must agree, such as those that fill and read a table keyed by id(), each move the
+    hash when released without the other, yet are harmless together.
+    """
+    if len(lines) > 1:
+        for line, reading in zip(lines, round.run(*map(all_but, lines)), strict=True):
+            if reading.rows == round.control.rows:
+                return [line]
+    return lines

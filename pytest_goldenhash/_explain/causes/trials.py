@@ -1,0 +1,106 @@
+"""Trials, and the lab that turns each into a request for the rerunner."""
+
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+from ..._rerun.messages import Conditions, Failed
+from ..._rerun.rerunner import Rerunner
+from ..._runtimes.experiment import Experiment, Pins, Reading, Released
+from ..._runtimes.pins.pinning import Pinning
+from ..._runtimes.plan import Plan
+from ..._runtimes.tracing.trace import Tracing
+from ..._sources.edges import KnownRows
+
+When = Literal["imports", "test", "always"]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One run in a child. Equal trials are run once; another `take` asks for a new run."""
+
+    plan: Plan
+    pinning: Pinning
+    released: Released = Released()  # noqa: RUF009 (it is frozen)
+    when: When = "test"  # The release holds while modules are imported, after that, or both.
+    env: tuple[tuple[str, str | None], ...] = ()
+    before: tuple[str, ...] = ()
+    # Takes differ in what should not matter: the heap's layout, and a variable that nothing reads.
+    take: int = 0
+    fresh: bool = False  # It must not be a fork.
+    watch: str = ""
+    tracing: Tracing | None = None
+
+
+@dataclass(frozen=True)
+class Method:
+    """How the trials of a search are run. The short cuts are dropped if they disturb the check."""
+
+    known: KnownRows = KnownRows()  # noqa: RUF009 (it is frozen)
+    side_by_side: bool = True
+    forks: bool = True
+    preload: tuple[str, ...] = ()
+
+
+class Lab:
+    """Runs the trials of one search. Only control.py changes its method."""
+
+    def __init__(
+        self,
+        rerunner: Rerunner,
+        folder: Path,
+        method: Method,
+        levers: Iterable[str] = (),
+        ran: Iterable[str] = (),
+    ) -> None:
+        self.rerunner, self.folder, self.method = rerunner, folder, method
+        epoch, secret = float(int(time.time())), os.urandom(32)
+        self._pins = Pins(Pinning(), tuple(levers), str(folder), epoch, secret, ran=frozenset(ran))
+        self._takes = count(1)
+        self.outputs: set[tuple[str, ...]] = set()  # Every different output so far.
+
+    def run(self, *trials: Trial) -> list[Reading]:
+        requests = list(map(self._request, trials))
+        batches = [requests] if self.method.side_by_side else [[each] for each in requests]
+        answers = [answer for batch in batches for answer in self.rerunner.run(*batch)]
+        readings = [Reading(error=a.reason) if isinstance(a, Failed) else a for a in answers]
+        self.outputs.update(tuple(reading.rows.values()) for reading in readings)
+        return readings
+
+    def one(self, trial: Trial) -> Reading:
+        return self.run(trial)[0]
+
+    def again(self, trial: Trial) -> Trial:
+        return replace(trial, take=next(self._takes))
+
+    def adopt(self, method: Method) -> None:
+        """Run later trials in this way. Answers from children side by side may be dropped."""
+        if self.method.side_by_side and not method.side_by_side:
+            self.rerunner.forget()
+        self.method = method
+
+    def _request(self, trial: Trial) -> tuple[Conditions, Experiment]:
+        forks, pinning = self.method.forks and not (trial.fresh or trial.before), trial.pinning
+        early, late = (
+            trial.released if trial.when in (moment, "always") else Released()
+            for moment in ("imports", "test")
+        )
+        # Forks of one process share its conditions, so those hold nothing of a single take.
+        placebo = 0 if forks else trial.take
+        pins = replace(
+            self._pins,
+            pinning=pinning._replace(made_up=pinning.made_up and pinning.utmost),
+            released=early,
+            preload=self.method.preload,
+            placebo=placebo,
+        )
+        env = *trial.env, ("GOLDENHASH_PLACEBO", "x" * 37 * placebo or None)
+        conditions = Conditions(env, pins, None, trial.before, "fork" if forks else "fresh")
+        known = self.method.known.only({key for step in trial.plan for key in step.keys})
+        return conditions, Experiment(
+            trial.plan, late, known, pinning.made_up, trial.take, trial.watch, trial.tracing
+        )

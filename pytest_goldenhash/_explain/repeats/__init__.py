@@ -1,0 +1,1 @@
+"""Asks whether a check gives the same output again."""

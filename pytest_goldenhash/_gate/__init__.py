@@ -1,1 +1,0 @@
-"""The pipeline that every check goes through: source, digests, baseline, verdict, record."""

@@ -1,0 +1,221 @@
+"""Carries out checks in the process that runs the tests, now or once the fixtures are gone."""
+
+import os
+import shutil
+import sys
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import pytest
+
+from .._baseline import files
+from .._baseline.model import Baseline
+from .._baseline.reading import Corrupt, parse
+from .._baseline.store import Store
+from .._check.conclude import conclude, needs_children
+from .._check.examine import Decision, Examination, examine
+from .._check.experiments import ready_to_wait
+from .._check.model import Check
+from .._check.project import Budget, Context, Project
+from .._check.verdict import Verdict
+from .._explain.repeats.elsewhere import SECOND_PROCESS
+from .._report.check_report import CheckReport, decompress
+from .._report.files import report_of
+from .._report.progress import Console
+from .._report.text import report as text_of
+from .._rerun.messages import Target
+from .._rerun.pool import Pool
+from .._rerun.rerunner import Rerunner
+from .._rerun.revision import Revision
+from .._result import Result
+from . import attachments
+from .invocation import invocation_of
+from .settings import Settings
+from .setups import LiveSetups
+
+
+class Outbox:
+    """Holds the reports, as JSON, that the controller may not have yet."""
+
+    def __init__(self) -> None:
+        self._unsent: list[str] = []
+        self._total = 0
+
+    def put(self, check: CheckReport) -> None:
+        self._unsent.append(check.to_json())
+        self._total += 1
+
+    def unsent(self) -> tuple[list[str], int]:
+        """Return them, with the number that confirms them."""
+        return self._unsent[:], self._total
+
+    def confirm(self, total: int) -> None:
+        del self._unsent[: max(0, len(self._unsent) - (self._total - total))]
+
+
+class _Waiting(NamedTuple):
+    exam: Examination
+    target: Target
+    provisional: CheckReport
+
+
+class Checker:
+    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+        self._config, self._settings, places = config, settings, settings.places
+        against, guessed = settings.against, settings.golden_is_a_guess
+        self.project = Project(
+            places,
+            self._console(),
+            self._store(),
+            Budget(settings.budget),
+            Revision(places.root, places.golden, against, settings.setup) if against else None,
+            files.golden_folder_above(places.root) if guessed else None,
+        )
+        self.outbox = Outbox()
+        self._waiting: list[_Waiting] = []
+        # Captures are written when the run ends. Until then, checks that verify see them here.
+        self._pending: dict[str, Baseline] = {}
+        self._captured_by: dict[str, list[str]] = {}
+        self._rows = dict(settings.earlier_rows)
+
+    @cached_property
+    def pool(self) -> Pool:
+        pool = Pool(invocation_of(self._config, self._settings))
+        self._config.add_cleanup(lambda: pool.end_children(shared_too=True))
+        return pool
+
+    def check(self, check: Check, target: Target, test: "TestChecker", ordinal: int) -> CheckReport:
+        project, relative = self.project, check.relative
+        pending, earlier_rows = self._pending.get(relative), self._earlier_rows(relative)
+        is_new = check.mode != "verify" and not (project.places.golden / relative).exists()
+        if is_new and project.budget.seconds and not (check.source.reads_files or test.is_live()):
+            self.pool.child_for(target, SECOND_PROCESS)  # It does its imports during the scan.
+        exam = examine(
+            check, project, replace(test.context, pending=pending, earlier_rows=earlier_rows)
+        )
+        if isinstance(exam, Decision):
+            return self._send(exam, test.attempt, ordinal)
+        if not (needs_children(exam, project) and test.is_live()):
+            return self._send(self._conclude(exam, target, exclusive=False), test.attempt, ordinal)
+        decision = conclude(exam := ready_to_wait(exam, project), project, None)
+        if attachments.allure_is_on(self._config):  # It takes files only while the test runs.
+            attachments.to_allure(self._config, report_of(decision))
+        self._keep_capture(decision)
+        provisional = replace(
+            report_of(decision, with_files=False),
+            attempt=test.attempt,
+            ordinal=ordinal,
+            is_provisional=True,
+        )
+        self._put(provisional)
+        self._waiting.append(_Waiting(exam, target, provisional))
+        return provisional
+
+    def end_test(self, item: pytest.Item, *, may_rerun: bool) -> None:
+        """Conclude the checks that have waited, if none of the user's fixtures is live any more."""
+        if not (may_rerun and self._waiting):
+            return
+        if cancel_timer := getattr(item.ihook, "pytest_timeout_cancel_timer", None):
+            cancel_timer(item=item)  # The test is over, and the checks may be those of others.
+        while self._waiting:
+            exam, target, provisional = self._waiting.pop(0)
+            final = report_of(self._conclude(exam, target, exclusive=True))
+            late = provisional.verdict.passed and not final.verdict.passed
+            self._put(
+                replace(
+                    final, attempt=provisional.attempt, ordinal=provisional.ordinal, fails_late=late
+                )
+            )
+            if late:
+                self.forget_captures(final.nodeid)
+        self.pool.leave_test()
+
+    def forget_captures(self, nodeid: str) -> None:
+        """Drop what a test captured, since it has failed or starts again."""
+        for relative in self._captured_by.pop(nodeid, ()):
+            self._pending.pop(relative, None)
+
+    def _conclude(self, exam: Examination, target: Target, *, exclusive: bool) -> Decision:
+        rerunner = Rerunner(self.pool, target, exam.observed.seconds, exclusive=exclusive)
+        try:
+            return conclude(exam, self.project, rerunner)
+        finally:
+            self.pool.end_children()
+
+    def _send(self, decision: Decision, attempt: str, ordinal: int) -> CheckReport:
+        self._keep_capture(decision)
+        self._put(check := replace(report_of(decision), attempt=attempt, ordinal=ordinal))
+        attachments.to_allure(self._config, check)
+        return check
+
+    def _put(self, check: CheckReport) -> None:
+        if check.rows is not None and check.relative is not None:
+            self._rows.setdefault(check.relative, check.rows)
+        self.outbox.put(check)
+
+    def _keep_capture(self, decision: Decision) -> None:
+        subject = decision.verdict.subject
+        if decision.verdict.passed and decision.file is not None and subject.relative is not None:
+            self._pending[subject.relative] = decision.file
+            self._captured_by.setdefault(subject.nodeid, []).append(subject.relative)
+
+    def _earlier_rows(self, relative: str) -> Baseline | None:
+        if relative in self._rows:
+            text = b"".join(decompress(self._rows[relative])).decode()
+            with suppress(Corrupt):
+                return parse(text.splitlines(), len(text))
+        return None
+
+    def _store(self) -> Store | None:
+        if self._settings.store is not None:
+            return Store(self._settings.store)
+        cache = getattr(self._config, "cache", None)
+        try:
+            return None if cache is None else Store(cache.mkdir("goldenhash"))
+        except OSError:  # The checkout is read-only.
+            return None
+
+    def _console(self) -> Console:
+        plugins = self._config.pluginmanager
+        # Workers share the controller's standard error, where bars would overwrite each other.
+        terminal = plugins.get_plugin("terminalreporter") if self._settings.is_controller else None
+
+        def write(line: str) -> None:
+            capture = plugins.get_plugin("capturemanager")
+            with capture.global_and_fixture_disabled() if capture else nullcontext():
+                if terminal is not None:
+                    terminal.write(line, flush=True)
+                elif sys.__stderr__ is not None:
+                    os.write(sys.__stderr__.fileno(), line.encode())
+
+        isatty = getattr(terminal, "isatty", False)  # It is a method in some versions of pytest.
+        is_live = isatty() if callable(isatty) else isatty
+        return Console(write, shutil.get_terminal_size().columns if is_live else None)
+
+
+@dataclass(frozen=True)
+class TestChecker:
+    """The checker, as one attempt of one test sees it."""
+
+    checker: Checker
+    item: pytest.Item
+    context: Context
+    attempt: str
+    live: LiveSetups
+
+    def is_live(self) -> bool:
+        return self.live.surround(self.item)
+
+    def check(self, check: Check, target: Target, ordinal: int) -> tuple[Result, str | None]:
+        verdict = self.checker.check(check, target, self, ordinal).verdict
+        # --goldenhash-workers compares counts with each other, so it can do without a baseline.
+        excused = verdict.status == "missing" and self.item.config.option.goldenhash_child
+        result = Result(verdict.status, verdict.combined, verdict.subject.baseline)
+        return result, None if verdict.passed or excused else text_of(verdict)
+
+    def take_seeds(self, verdict: Verdict, ordinal: int) -> None:
+        check = CheckReport(verdict, self.attempt, ordinal, fingerprint=verdict.combined)
+        self.checker.outbox.put(check)
+        attachments.to_allure(self.item.config, check)

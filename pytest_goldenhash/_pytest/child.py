@@ -1,0 +1,88 @@
+"""What every child does: it keeps off the parent's files, and stops safely when it is told to."""
+
+import gc
+import os
+from collections.abc import Generator, Sequence
+from traceback import walk_stack
+from types import FrameType
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from .._rerun.parent import Parent
+
+# These options write a report, stop or reorder a run, or wait for a person.
+_OFF = [
+    *("xmlpath", "htmlpath", "allure_report_dir", "clean_alluredir", "report_log", "json_report"),
+    *("goldenhash_json", "goldenhash_report", "goldenhash_workers", "goldenhash_prune"),
+    *("goldenhash_stale", "usepdb", "trace", "looponfail", "pastebin", "maxprocesses", "distload"),
+    *("lf", "failedfirst", "newfirst", "stepwise", "stepwise_skip", "stepwise_reset", "maxfail"),
+]
+# A child is never interrupted below a function of one of these names.
+_SETTING_UP_OR_DOWN = {
+    *("pytest_fixture_setup", "teardown_exact", "_callSetUp", "_callTearDown", "doCleanups"),
+    *("__enter__", "__exit__", "__aenter__", "__aexit__"),
+}
+_INTERRUPTIBLE = {"pytest_collection", "loop_once"}  # The second is where xdist waits.
+
+
+def switch_off_options(config: pytest.Config) -> None:
+    options = vars(config.option)
+    options.update(dict.fromkeys(options.keys() & _OFF), goldenhash_budget="0")
+    if "log_file" in options and (options["log_file"] or config.getini("log_file")):
+        options["log_file"] = os.devnull
+
+
+class Selection:
+    """Runs these tests in this order, whatever other plugins would make of the collection."""
+
+    def __init__(self, tests: Sequence[str]) -> None:
+        self._tests = tests
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
+        collected = {item.nodeid: item for item in items}
+        yield
+        items[:] = [collected[test] for test in self._tests if test in collected]
+
+
+class ChildRun:
+    def __init__(self, parent: "Parent") -> None:
+        self.parent, self.launch = parent, parent.launch
+        self.is_unwinding = False  # The test has been stopped, and must be left to clean up.
+        parent.on_stop = self._stop
+
+    def adopt(self, config: pytest.Config) -> None:
+        """Change the options, before xdist and the reporting plugins read them."""
+        switch_off_options(config)
+        if self.launch.randomly_seed is not None:
+            config.option.randomly_seed = self.launch.randomly_seed
+        if hasattr(config.option, "numprocesses"):
+            vars(config.option).update(numprocesses=0, tx=[], rsyncdir=[], dist="no")
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
+        self.adopt(config)
+        return (yield)
+
+    def pytest_unconfigure(self) -> None:
+        gc.collect()
+        gc.freeze()  # The parent is waiting, and Python would search all memory several times.
+
+    def stop_test(self) -> None:
+        """End the test early. A skip, unlike Ctrl-C, also runs unittest's `tearDown`."""
+        self.is_unwinding = True
+        pytest.skip("the parent needs no more of this test")
+
+    def _stop(self, frame: FrameType | None) -> None:
+        functions = {each.f_code.co_name for each, _ in walk_stack(frame)} if frame else set()
+        if self.is_unwinding or functions & _SETTING_UP_OR_DOWN:
+            return
+        if "pytest_runtest_call" in functions:
+            self.stop_test()
+        if functions & _INTERRUPTIBLE:
+            self.is_unwinding = True
+            raise KeyboardInterrupt

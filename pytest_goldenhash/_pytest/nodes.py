@@ -1,0 +1,23 @@
+"""Questions about pytest's items and their ids."""
+
+import pytest
+
+
+def plain_id(nodeid: str) -> str:
+    """Return the id without the `@group` that `--dist loadgroup` appends."""
+    at = nodeid.rfind("@")
+    return nodeid[:at] if at > max(nodeid.rfind("]"), nodeid.find("::")) >= 0 else nodeid
+
+
+def may_use_fixture(item: pytest.Item) -> bool:
+    """Tell whether the test names the `goldenhash` fixture, or could ask for it as it runs."""
+    if item.get_closest_marker("goldenhash") or "goldenhash" in item.name.partition("[")[2]:
+        return True  # A lazy fixture shows only in the test's parameters.
+    info = getattr(item, "_fixtureinfo", None)
+    if info is None or "request" not in info.names_closure:
+        return False
+    fixtures = (fixture for same_name in info.name2fixturedefs.values() for fixture in same_name)
+    return "request" in info.argnames or any(
+        "request" in fixture.argnames and not fixture.func.__module__.startswith("_pytest.")
+        for fixture in fixtures
+    )

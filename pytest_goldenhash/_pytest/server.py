@@ -1,0 +1,155 @@
+"""A child that, for each order, runs a test as far as one of its checks and does a job there."""
+
+import os
+from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import pytest
+
+from .._rerun.messages import Failed, Order, Target, last_error
+from .._result import Result
+from .._system.fake_files import files_of_the_test
+from .child import ChildRun, Selection
+from .settings import CHECKS, SETTINGS
+
+if TYPE_CHECKING:
+    from .._check.model import Check
+    from .._check.verdict import Verdict
+    from .._rerun.jobs import Task
+    from .._rerun.parent import Parent
+
+
+class Server(ChildRun):
+    """It answers once the fixtures are torn down, unless it is shared.
+
+    A shared child answers at the check and waits there, since a later check of that test may be
+    next. It keeps fixtures of wider scope until an order with no target.
+    """
+
+    def __init__(self, parent: "Parent") -> None:
+        super().__init__(parent)
+        self._is_shared = self.launch.conditions.process == "shared"
+        self._order: Order | None = None  # It awaits an answer.
+        self._following: Order | None = None  # It came while the child waited at a check.
+        self._task: Task | None = None
+        self._answer: object = None
+        self._failure = self._uncollected = ""
+
+    def adopt(self, config: pytest.Config) -> None:
+        super().adopt(config)
+        options, files = vars(config.option), list(dict.fromkeys(t.file for t in self.launch.tests))
+        options.update(dict.fromkeys(options.keys() & {"reruns", "retries"}, 0), basetemp=None)
+        # pytest takes these for the end of a path, so such a file is found as the parent found it.
+        if not any("[" in file or "::" in file for file in files):
+            config.args, options["pyargs"] = files, False
+        config.pluginmanager.register(Selection([test.nodeid for test in self.launch.tests]))
+        config.stash[CHECKS] = self
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._uncollected = report.longreprtext if report.failed else self._uncollected
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not report.passed and not self._failure:
+            skip = report.longrepr[2] if isinstance(report.longrepr, tuple) else None
+            self._failure = skip or report.longreprtext
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        self._session, self._items = session, {item.nodeid: item for item in session.items}
+        if self.launch.worker:  # Fixtures that keep workers apart then use this one's resources.
+            vars(session.config)["workerinput"] = dict(self.launch.worker)
+        conditions = self.launch.conditions
+        for module in conditions.pins.preload if conditions.pins else ():
+            with suppress(Exception):  # The test will import it in its own way.
+                import_module(module)
+        if conditions.process == "fork":
+            for module in (".fixture", ".._rerun.jobs"):
+                import_module(module, __package__)
+            self.parent.serve_in_forks(self._serve)
+        while order := self._following or self.parent.next_order():
+            answer = self._serve(order)
+            if self._order is not None:
+                self.parent.answer(self._order, answer)
+        return True
+
+    def _serve(self, order: Order) -> object:
+        from .._rerun.jobs import Task
+
+        self._order, self._following, self._answer, self._failure = order, None, None, ""
+        if order.target is None or order.job is None:
+            self._tear_down(None)
+            return None
+        (temporary := self.launch.folder / str(order.number)).mkdir()
+        os.environ["PYTEST_DEBUG_TEMPROOT"] = str(temporary)
+        self._task = Task(order.job)
+        tests = (*self.launch.conditions.before, order.target.test.nodeid)
+        items = [self._items[test] for test in tests if test in self._items]
+        for item, following in zip(items, [*items[1:], None], strict=False):
+            if self.parent.has_gone:
+                self._tear_down(None)
+                break
+            self._tear_down(item)
+            self._failure, self.is_unwinding = "", False
+            kept = item.parent if self._is_shared else following
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=kept)
+        why = self._failure or self._uncollected or "the test did not come to this check"
+        return Failed(last_error(why)) if self._answer is None else self._answer
+
+    def _tear_down(self, but_for: pytest.Item | None) -> None:
+        with suppress(Exception, pytest.fail.Exception):  # The user's own run reports such errors.
+            self._session._setupstate.teardown_exact(but_for)
+
+    def checker_for(self, item: pytest.Item) -> "Server":
+        return self
+
+    def take_seeds(self, verdict: "Verdict", ordinal: int) -> None:
+        """Do nothing, since the parent has reported it."""
+
+    def check(self, check: "Check", target: Target, ordinal: int) -> tuple[Result, str | None]:
+        """Do the job if this is the check that was asked about. Any other only generates."""
+        from .._baseline.reading import Corrupt, read
+        from .._sources.scan import scan
+        from .._sources.source import Aborted, WrongWorld
+
+        path = self._session.config.stash[SETTINGS].places.golden / check.relative
+        try:
+            source = check.source_for(read(path) if len(check.source.formats) > 1 else None)
+        except Corrupt as error:
+            source = check.source_for(error)
+        order, result = self._order, Result("match", None, path)
+        if order is None or order.target is None or self._task is None or self._answer is not None:
+            self.stop_test()
+        elif (target.test.nodeid, target.check) == (order.target.test.nodeid, order.target.check):
+            self._answer = self._task.perform(source)
+            self._wait_or_stop(order, target)
+        else:
+            with suppress(Aborted, WrongWorld), files_of_the_test():
+                result = Result("match", scan(source, "").baseline.combined, path)
+        # The test gets what it got in the parent, so that it takes the same way from here.
+        wanted = self._order.target if self._order else None
+        if wanted and wanted.test.nodeid == target.test.nodeid:
+            for earlier, status, combined in wanted.earlier:
+                result = Result(status, combined, path) if earlier == target.check else result
+        return result, None if result.status in ("match", "captured") else f"it was {result.status}"
+
+    def _wait_or_stop(self, order: Order, here: Target) -> None:
+        """Return only if the next order is for a later check of this very test."""
+        from .._rerun.jobs import Task
+
+        if self._is_shared:
+            self.parent.answer(order, self._answer)
+            self._order = None
+            self._following = following = self.parent.next_order()
+            later = following.target if following else None
+            if (
+                following
+                and following.job
+                and later
+                and later.test == here.test
+                and any(id == here.check for id, *_ in later.earlier)
+            ):
+                self._order, self._following, self._answer = following, None, None
+                self._task = Task(following.job)
+                return
+        self.stop_test()

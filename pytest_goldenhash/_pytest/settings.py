@@ -1,0 +1,102 @@
+"""The command line and the ini file, read and checked once."""
+
+import os
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .._check.places import Places
+
+PARSER = pytest.StashKey[pytest.Parser]()
+SETTINGS: "pytest.StashKey[Settings]" = pytest.StashKey()
+CHECKS = pytest.StashKey[Any]()  # The `Worker`, or a child's `Server`. It carries out checks.
+FROM_PARENT = pytest.StashKey[tuple[str | None, dict[str, str]]]()  # The store, and earlier rows.
+# Without these options, a printed command would use other folders or not find its test.
+_CARRIED = ["--goldenhash-dir", "--goldenhash-artifacts", "--rootdir", "--import-mode"]
+_CARRIED += ["--config-file", "-c", "--override-ini", "-o"]
+
+
+class Settings:
+    def __init__(self, config: pytest.Config) -> None:
+        option = config.option
+        if option.golden_capture and option.goldenhash_mode not in (None, "capture"):
+            raise pytest.UsageError(
+                f"--golden-capture contradicts --goldenhash-mode={option.goldenhash_mode}"
+            )
+        self.mode: str = "capture" if option.golden_capture else option.goldenhash_mode or "verify"
+        self.is_controller = not hasattr(config, "workerinput")
+        self.environ = dict(os.environ)  # No test has had the chance to change it yet.
+        self.places = _places(config)
+        # With no ini file, the rootdir moves with the folder in which pytest is run.
+        self.golden_is_a_guess = config.inipath is None and not option.goldenhash_dir
+        store, self.earlier_rows = config.stash.get(FROM_PARENT, (None, {}))
+        self.store = Path(store) if store else _path(config, "store", ini=True)
+        self.json = _path(config, "json")
+        # The last of each kind counts.
+        named = (
+            _absolute(config.invocation_params.dir, text)
+            for text in option.goldenhash_report or ()
+            if text
+        )
+        self.reports = {path.suffix.lower() == ".md": path for path in named}  # By "is Markdown".
+        self.budget = _seconds(option.goldenhash_budget or _budget_key(config) or "30")
+        self.against: str | None = option.goldenhash_against or None
+        self.setup: str = _key(config, "goldenhash_setup")
+        self.stale_fails: bool = option.goldenhash_stale == "fail"
+        self.deep: bool = option.goldenhash_deep
+        self.stress: bool = option.goldenhash_stress
+        self.prune: bool = option.goldenhash_prune
+
+
+def _places(config: pytest.Config) -> Places:
+    cwd, typed = config.invocation_params.dir, list(map(str, config.invocation_params.args))
+    if of_controller := getattr(config, "workerinput", {}).get("goldenhash_cwd"):
+        cwd = Path(os.path.normpath(config.rootpath / of_controller))
+    carried = []
+    for index, word in enumerate(takewhile(lambda word: word != "--goldenhash-child", typed)):
+        if word in _CARRIED:
+            carried += typed[index : index + 2]
+        elif word.partition("=")[0] in _CARRIED:
+            carried.append(word)
+    golden = _path(config, "dir", ini=True) or config.rootpath / "golden"
+    artifacts = _path(config, "artifacts", ini=True) or golden
+    return Places(config.rootpath, cwd, golden, artifacts, tuple(carried))
+
+
+def _path(config: pytest.Config, name: str, *, ini: bool = False) -> Path | None:
+    """Resolve an option from where it was typed, or else an ini key from the rootdir."""
+    base, text = config.invocation_params.dir, getattr(config.option, f"goldenhash_{name}", None)
+    if not text and ini:
+        base, text = config.rootpath, _key(config, f"goldenhash_{name}")
+    return _absolute(base, text) if text else None
+
+
+def _absolute(base: Path, text: str) -> Path:
+    return Path(os.path.abspath(base / os.path.expanduser(text)))
+
+
+def _budget_key(config: pytest.Config) -> str:
+    """Read the key as text, or else as a number. Before pytest 9.2 it can have only one type."""
+    try:
+        return str(_key(config, "goldenhash_budget"))
+    except pytest.UsageError:
+        config.stash[PARSER].addini("goldenhash_budget", "seconds for diagnosis", type="float")
+        return str(_key(config, "goldenhash_budget"))
+
+
+def _key(config: pytest.Config, name: str) -> Any:
+    try:
+        return config.getini(name)
+    except TypeError as error:  # From pytest 9.2 on it is a UsageError already.
+        raise pytest.UsageError(str(error)) from None
+
+
+def _seconds(text: str) -> float:
+    try:
+        if 0 <= float(text) < 1e6:
+            return float(text)
+    except ValueError:
+        pass
+    raise pytest.UsageError(f"--goldenhash-budget must be a number of seconds, not {text!r}")

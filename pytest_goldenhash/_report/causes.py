@@ -1,0 +1,59 @@
+"""The findings of a search, in words."""
+
+from collections.abc import Iterator
+
+from .._check.verdict import Subject, Verdict
+from .._explain.findings import Cause, NamedSite
+from .commands import STRESS, pytest_command
+from .factors import wording_of
+from .lines import TextLine
+from .remarks import listed, remark_lines, say
+
+
+def finding_lines(verdict: Verdict) -> Iterator[TextLine]:
+    stability, subject = verdict.stability, verdict.subject
+    findings = stability.findings
+    for cause in findings.causes:
+        yield from _cause_lines(cause, subject, tolerated=cause.factor in stability.tolerate)
+    if unknown := stability.varies and not findings.causes:
+        yield "cause", "not found in the time allowed" if findings.unreached else "unknown"
+    if findings.cleared and (stability.stressed or unknown):
+        yield "tried", ", ".join(findings.cleared)
+    for lever, why in findings.untried if stability.stressed else ():
+        yield "untried", f"{lever} ({say(why, subject)})"
+    if findings.unreached:
+        yield "untried", f"{', '.join(findings.unreached)} (out of time; see --goldenhash-budget)"
+    if findings.leads:
+        yield "leads", f"{', '.join(findings.leads)} (runs differ there; it may be harmless)"
+    yield from remark_lines(findings.remarks, subject)
+
+
+def proof(cause: Cause, subject: Subject) -> str:
+    parts = [say(part, subject) for part in cause.proof]
+    text = "".join(part if part.startswith(",") else f"; {part}" for part in parts)[2:]
+    return f"shown for {cause.shown_for}: {text}" if cause.shown_for else text
+
+
+def command(cause: Cause, subject: Subject) -> str:
+    return pytest_command(subject.places, [STRESS], *cause.earlier_tests, subject.nodeid)
+
+
+def _cause_lines(cause: Cause, subject: Subject, *, tolerated: bool) -> Iterator[TextLine]:
+    said = wording_of(cause)
+    yield "cause", f"{cause.factor}{' (tolerated)' if tolerated else ''}: {said.summary}"
+    parts = [f"carried by {listed(cause.carriers)}"] if cause.carriers else []
+    parts += [f"left behind by {listed(cause.earlier_tests)}"] if cause.earlier_tests else []
+    parts += map(_site, (*cause.sites, *cause.traced))
+    if parts or not subject.has_lines:
+        yield "site", "; ".join(parts) or "inside the program, where no line can be named"
+    if not tolerated:
+        yield "proof", proof(cause, subject)
+        yield "fix", said.fix
+        if subject.nodeid:
+            yield "rerun", command(cause, subject)
+
+
+def _site(site: NamedSite) -> str:
+    made = f"made at {site.made}, " if site.made else ""
+    callers = f", called from {', from '.join(site.callers)}" if site.callers else ""
+    return made + f"{site.subject} {site.verb} at {site.line}".lstrip() + callers

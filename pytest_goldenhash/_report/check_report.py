@@ -1,0 +1,82 @@
+"""What the process that ran a check sends to the one that writes files and reports."""
+
+import base64
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING, Self
+
+from .._baseline.extent import Extent
+from .._baseline.kinds import extent_of
+from .._check.verdict import Verdict
+
+if TYPE_CHECKING:
+    from cattrs.preconf.json import JsonConverter
+
+
+@dataclass(frozen=True)
+class Dumps:
+    """For `deep`: every chunk, packed and in base 64, by the name of its file."""
+
+    ending: str
+    min_y: int | None
+    chunks: dict[str, str]
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """A verdict, with the contents of its files: a worker may share no disk with the controller."""
+
+    verdict: Verdict
+    attempt: str = ""  # It tells the attempts of a retried test apart.
+    ordinal: int = 1  # Its place among the checks of its test.
+    fingerprint: str | None = None  # The digest of its identity and rows together.
+    artifacts: dict[str, str] = field(default_factory=dict)  # By ending, compressed.
+    dumps: Dumps | None = None
+    capture: str | None = None  # The baseline to write if the test passes, compressed.
+    # With a tolerance and no match: all rows, compressed, so that a later run can use their edges.
+    rows: str | None = None
+    may_replace: bool = False  # The capture may take the place of an existing file.
+    is_named: bool = False  # Other tests may then use the same baseline.
+    is_provisional: bool = False  # Another report will follow, once children have run.
+    fails_late: bool = False  # It fails, though its test was told that it had passed.
+
+    @property
+    def nodeid(self) -> str:
+        return self.verdict.subject.nodeid
+
+    @property
+    def relative(self) -> str | None:
+        return self.verdict.subject.relative
+
+    def to_json(self) -> str:
+        return _converter().dumps(self)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return _converter().loads(text, cls)
+
+
+def compress(blocks: Iterable[bytes]) -> str:
+    packer = zlib.compressobj(1)
+    return base64.b64encode(b"".join([*map(packer.compress, blocks), packer.flush()])).decode()
+
+
+def decompress(text: str) -> Iterator[bytes]:
+    unpacker, step = zlib.decompressobj(), 1 << 18
+    for start in range(0, len(text), step):
+        yield unpacker.decompress(base64.b64decode(text[start : start + step]))
+    yield unpacker.flush()
+
+
+@cache
+def _converter() -> "JsonConverter":
+    from cattrs.preconf.json import make_converter  # A child sends no report, so it is spared this.
+
+    json = make_converter(detailed_validation=False)
+    json.register_unstructure_hook_func(
+        lambda t: t is Extent, lambda e: e.header() | {"kind": e.kind}
+    )
+    json.register_structure_hook_func(lambda t: t is Extent, lambda header, _: extent_of(header))
+    return json

@@ -1,0 +1,65 @@
+"""The commands that reports print. They work from where the user typed the last one."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Sequence
+
+from .._baseline.naming import split_nodeid
+from .._check.places import Places, relative
+from .._check.verdict import Verdict
+
+STRESS = "--goldenhash-stress"
+
+
+def pytest_command(places: Places, options: Sequence[str], *tests: str) -> str:
+    return _quote(["pytest", *options, *places.options, *(_from_cwd(places, t) for t in tests)])
+
+
+def next_step(verdict: Verdict) -> tuple[str, str] | None:
+    """Return what to type after a failure, and when."""
+    subject, stability, reason = verdict.subject, verdict.stability, verdict.outcome.reason
+    places, topic = subject.places, reason.topic if reason else ""
+
+    def pytest(*options: str) -> str:
+        return pytest_command(places, options, subject.nodeid)
+
+    if verdict.passed or not (subject.nodeid and subject.relative):
+        return None
+    if topic == "raised":
+        return "to retry", pytest()
+    if topic == "unproved":
+        skip = pytest("--golden-capture", "--goldenhash-budget=0")
+        return "to capture without that proof", skip
+    if topic in ("moves with workers", "no hash under workers"):
+        return None if stability.findings.causes else ("to look for other causes", pytest(STRESS))
+    if stability.varies:
+        found = stability.findings.causes or stability.stressed
+        return "after the fix" if found else "to search with no time limit", pytest(STRESS)
+    if verdict.status == "mismatch" and subject.forced:
+        elsewhere = places.golden != places.root / "golden"
+        folder = [f"--dir={places.shown(places.golden)}"] * elsewhere
+        new = places.shown(subject.artifact(".new"))
+        return "if intended", _quote(["goldenhash", "accept", new, *folder])
+    if (when := _WHEN_TO_CAPTURE.get(topic)) is None:
+        return None
+    when += ", drop mode= from the check and run" * subject.forced
+    return when, pytest("--golden-capture")
+
+
+# By the topic of the reason. A mismatch has none.
+_WHEN_TO_CAPTURE = {
+    "": "if intended",
+    "other baseline": "if intended",
+    "no baseline": "to capture it",
+    "damaged": "to replace it",
+}
+
+
+def _quote(words: Sequence[str]) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _from_cwd(places: Places, nodeid: str) -> str:
+    file, _ = split_nodeid(nodeid)
+    return relative(places.root / file, places.cwd) + nodeid.removeprefix(file)

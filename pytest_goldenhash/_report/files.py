@@ -1,0 +1,92 @@
+"""Turns a decision into its report, with the files that it leaves."""
+
+import base64
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .._baseline.model import Baseline, Proposal
+from .._baseline.writing import render
+from .._changes.unfold import view
+from .._check.examine import Decision
+from .._check.observe import Observation
+from .._check.verdict import Verdict
+from .._hashing.encode import digest
+from .._remark import remark
+from .._system.errors import best_effort, swallow
+from .changes import diff_lines
+from .check_report import CheckReport, Dumps, compress
+from .diagnosis_file import diagnosis_file
+
+
+def report_of(decision: Decision, *, with_files: bool = True) -> CheckReport:
+    verdict, observed, file = decision.verdict, decision.observed, decision.file
+    if observed is None:
+        return CheckReport(verdict)
+    check, scanned, artifacts, dumps = observed.check, observed.scanned, {}, None
+    differs = verdict.status in ("mismatch", "unstable")
+    try:
+        for ending, text in _artifacts(decision, observed) if with_files else ():
+            artifacts[ending] = text
+    except Exception as error:  # The verdict stands, whatever becomes of its illustration.
+        failure = remark("file failed", why=swallow(error))
+        verdict = replace(verdict, remarks=(*verdict.remarks, failure))
+    if check.deep and scanned.contents and with_files:
+        packed = {
+            "_".join(map(str, key)): base64.b64encode(data).decode()
+            for key, data in scanned.contents.items()
+        }
+        dumps = Dumps(".deep-verify" if differs else ".deep", scanned.layout.min_y, packed)
+    stability = replace(verdict.stability, repeats=verdict.stability.repeats.without_content())
+    endings = (*artifacts, *([dumps.ending] if dumps else []))
+    shares_edges = check.source.rules.atol is not None and verdict.status != "match"
+    return CheckReport(
+        replace(verdict, stability=stability, endings=endings),
+        fingerprint=fingerprint(scanned.baseline),
+        artifacts=artifacts,
+        dumps=dumps,
+        capture=compress(render(file)) if file and verdict.passed and with_files else None,
+        rows=compress(render(scanned.baseline)) if shares_edges else None,
+        may_replace=check.mode == "capture",
+        is_named=check.is_named,
+    )
+
+
+def fingerprint(baseline: Baseline) -> str:
+    return digest([baseline.combined, baseline.identity])
+
+
+def _artifacts(decision: Decision, observed: Observation) -> Iterator[tuple[str, str]]:
+    verdict = decision.verdict
+    if decision.file is not None and not verdict.passed:
+        yield (
+            ".new",
+            compress(render(replace(decision.file, proposal=_proposal(verdict, observed.old)))),
+        )
+    if verdict.status in ("mismatch", "unstable"):
+        yield _diagnosis(verdict, observed)
+    if decision.scene is not None:
+        from .pictures import pictures  # Only a failure loads the drawing library.
+
+        yield from ((ending, compress([png])) for ending, png in pictures(decision.scene).items())
+
+
+def _proposal(verdict: Verdict, old: Baseline | None) -> Proposal:
+    stability, changes = verdict.stability, []
+    with best_effort():
+        if verdict.change and verdict.change.diff:
+            changes = [text[:400] for _, text in diff_lines(verdict.change.diff)][:12]
+    factors = ", ".join(cause.factor for cause in stability.findings.causes) or "cause unknown"
+    return Proposal(
+        old.combined if old else "none", tuple(changes), factors if stability.varies else None
+    )
+
+
+def _diagnosis(verdict: Verdict, observed: Observation) -> tuple[str, str]:
+    source, scanned, repeats = observed.check.source, observed.scanned, verdict.stability.repeats
+    key = repeats.key or (verdict.differing or source.extent.in_order())[0]
+    packed = scanned.contents.get(key) or next(
+        (side for r in repeats.repeats for side in r.sides), None
+    )
+    dumps = () if packed is None else source.dumps(key, view(packed), scanned.layout)
+    text = diagnosis_file(verdict, source.extent.describe(key), dumps)
+    return f".diag-{source.extent.tag(key)}.txt", compress([text.encode(errors="backslashreplace")])

@@ -1,0 +1,51 @@
+"""What reports say of a whole run: its tally, its families, and its new and deleted baselines."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from .._baseline.extent import count
+from .check_report import CheckReport
+from .lines import printable
+
+
+@dataclass(frozen=True)
+class Turnover:
+    """The baseline files that have come and gone since a revision."""
+
+    revision: str
+    new: Sequence[str] = ()
+    deleted: Sequence[str] = ()
+    problem: str = ""  # Why git could not say.
+
+
+def tally(checks: Sequence[CheckReport]) -> str:
+    if not checks:
+        return "no checks ran"
+    total, failed = count(len(checks), "check"), sum(not c.verdict.passed for c in checks)
+    changed = sum(check.verdict.since is not None for check in checks)
+    said = f"{failed:,} of {total} failed" if failed else f"{total} passed"
+    return f"{said}, {changed:,} with a changed baseline" if changed else said
+
+
+def turnover_lines(turnover: Turnover | None, most: int) -> Iterator[str]:
+    if turnover is None:
+        return
+    if turnover.problem:
+        yield printable(f"nothing was compared with {turnover.revision}: {turnover.problem}")
+    for what, paths in (("new", turnover.new), ("deleted", turnover.deleted)):
+        yield from (printable(f"{what} since {turnover.revision}: {p}") for p in paths[:most])
+        if len(paths) > most:
+            yield f"and {len(paths) - most:,} more {what}"
+
+
+def by_family(checks: Iterable[CheckReport]) -> list[list[CheckReport]]:
+    """Group the checks in the order of each family's first. One that was diagnosed itself leads."""
+    families: dict[object, list[CheckReport]] = {}
+    for check in checks:
+        verdict, family = check.verdict, check.verdict.family
+        key = family.id if family and (verdict.since or not verdict.passed) else id(check)
+        families.setdefault(key, []).append(check)
+    return [
+        sorted(members, key=lambda c: bool(c.verdict.family and c.verdict.family.follows))
+        for members in families.values()
+    ]

@@ -1,0 +1,1 @@
+"""Runs a check again in a child process, under stated conditions."""

@@ -1,0 +1,131 @@
+"""The parent, as a child sees it: orders come in, answers go out, and a closed pipe means stop."""
+
+import _thread
+import gc
+import os
+import queue
+import signal
+import sys
+import tempfile
+import threading
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from time import sleep
+from types import FrameType
+from typing import IO, Any
+
+from . import messages
+from .messages import Failed, Launch, Order
+
+_OWN_THREADS = 2  # The main one, and the one that listens to the parent.
+_SIGNALS: dict[int, Any] = {  # Each has its usual handler.
+    signal.SIGINT: signal.default_int_handler,
+    signal.SIGTERM: signal.SIG_DFL,
+}
+
+
+class Parent:
+    def __init__(self) -> None:
+        self._input, self._output = os.dup(0), os.dup(1)
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
+        os.write(self._output, messages.GREETING)
+        self.launch: Launch = messages.receive(self._input)
+        self.has_gone = False
+        # This is called again and again once the parent has gone, and raises where that is safe.
+        self.on_stop: Callable[[FrameType | None], None] = lambda frame: None
+        # A SimpleQueue would do, but its `get` can miss a signal.
+        self._orders: queue.Queue[Order | None] = queue.Queue()
+        self._forks: set[int] = set()
+        self._sending = threading.Lock()
+        self._catch_signals()
+        if sys.platform != "win32":
+            os.register_at_fork(after_in_child=self._disown)
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def next_order(self) -> Order | None:
+        """Wait for an order. None means that there will be no more."""
+        return None if self.has_gone else self._orders.get()
+
+    def answer(self, order: Order, answer: object) -> None:
+        with self._sending, suppress(OSError):
+            messages.send(self._output, (order.number, answer))
+
+    def serve_in_forks(self, serve: Callable[[Order], object]) -> None:
+        """Answer each order from a fork of this process, so that imports are paid for once."""
+        # Libraries that can bear a fork, as OpenBLAS can, stop their threads at the first one.
+        os.waitpid(self._fork(lambda: None), 0)
+        # A fork has no other thread, and would wait for ever for one that it expects.
+        can_fork = len(os.listdir("/proc/self/task")) <= _OWN_THREADS
+        gc.freeze()  # Searching what was imported would make each fork duplicate that memory.
+        while (order := self.next_order()) is not None:
+            if can_fork:
+                self._serve_in_a_fork(serve, order)
+            else:
+                self.answer(order, Failed("its imports start a thread", cannot_fork=True))
+        for pid in list(self._forks):
+            with suppress(ChildProcessError):
+                os.waitpid(pid, 0)
+
+    def _serve_in_a_fork(self, serve: Callable[[Order], object], order: Order) -> None:
+        outbox = tempfile.TemporaryFile(dir=self.launch.folder)  # noqa: SIM115 (`_relay` closes it)
+        self._forks.add(pid := self._fork(lambda: messages.send(outbox.fileno(), serve(order))))
+        _thread.start_new_thread(self._relay, (order, pid, outbox))
+
+    def _relay(self, order: Order, pid: int, outbox: IO[bytes]) -> None:
+        with outbox, suppress(ChildProcessError):
+            status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            self._forks.discard(pid)
+            outbox.seek(0)
+            try:
+                self.answer(order, messages.receive(outbox.fileno()))
+            except EOFError:
+                self.answer(order, Failed(f"it crashed, with status {status}"))
+
+    def _fork(self, work: Callable[[], None]) -> int:
+        assert sys.platform != "win32"
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # They are about our own threads.
+            if pid := os.fork():
+                return pid
+        try:
+            self._catch_signals()
+            work()
+        finally:
+            os._exit(1)
+
+    def _listen(self) -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                self._orders.put(messages.receive(self._input))
+        self.has_gone = True
+        self._orders.put(None)
+        while True:
+            if sys.platform == "win32":
+                signal.raise_signal(signal.SIGINT)
+            else:
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+            for pid in list(self._forks):
+                with suppress(OSError):
+                    os.kill(pid, signal.SIGINT)
+            sleep(0.1)
+
+    def _catch_signals(self) -> None:
+        for number in _SIGNALS:
+            signal.signal(number, self._on_signal)
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        self.has_gone = True
+        self.on_stop(frame)
+
+    def _disown(self) -> None:
+        """Leave a fork none of our pipes or handlers, since the user's code may have made it."""
+        for pipe in (self._input, self._output):
+            if pipe >= 0:
+                os.close(pipe)
+        self._input = self._output = -1
+        for number, usual in _SIGNALS.items():
+            if signal.getsignal(number) == self._on_signal:
+                signal.signal(number, usual)

@@ -1,0 +1,1 @@
+"""What runs inside a child process: each runtime's levers, and the plan of an experiment."""

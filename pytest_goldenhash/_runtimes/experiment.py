@@ -1,0 +1,77 @@
+"""What the parent asks of a pinned child, and what the child answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from .._baseline.extent import Key
+from .._sources.edges import KnownRows
+from .pins.pinning import Pinning
+from .pins.site import Line, Site
+from .plan import Plan
+from .tracing.trace import Entry, Tracing
+
+Touched = Mapping[str, Mapping[Site, int]]  # By lever: each site, with the latest phase it ran in.
+
+
+@dataclass(frozen=True)
+class Released:
+    settings: tuple[tuple[str, int], ...] = ()  # By lever. The others stay pinned.
+    sites: tuple[Site, ...] | None = None  # None stands for every site.
+
+
+@dataclass(frozen=True)
+class Pins:
+    """What a child installs before it imports pytest or the user's code."""
+
+    pinning: Pinning
+    levers: tuple[str, ...]
+    cache: str  # A private folder for bytecode.
+    epoch: float  # What the pinned clock starts from.
+    secret: bytes  # Keys the pinned random numbers, so that what a child leaves cannot be guessed.
+    released: Released = Released()  # This holds during imports only.
+    ran: frozenset[str] = frozenset()  # The files that the parent saw running in the check.
+    preload: tuple[str, ...] = ()  # Modules to import once, and not in each fork.
+    placebo: int = 0  # Seeds a scattering of the heap, which should not matter.
+
+
+@dataclass(frozen=True)
+class Experiment:
+    plan: Plan
+    released: Released = Released()
+    known: KnownRows = KnownRows()  # noqa: RUF009 (it is frozen)
+    made_up: bool = False  # As in `Pinning`.
+    placebo: int = 0
+    watch: str = ""  # The lever whose `watch` is on.
+    tracing: Tracing | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    """What one `run` step of a plan gave."""
+
+    rows: Mapping[Key, str]
+    trails: Mapping[str, Mapping[str, int]]  # Each `Scope.trail`, by the scope's name.
+
+    def first_difference(self, rows: Mapping[Key, str]) -> Key | None:
+        """Return the first key of `rows` at which this run has another row."""
+        return next((key for key, row in rows.items() if self.rows.get(key, row) != row), None)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What an experiment showed."""
+
+    runs: tuple[Run, ...] = ()
+    error: str = ""
+    touched: Touched = field(default_factory=dict)  # In the test.
+    early: Touched = field(default_factory=dict)  # During imports.
+    used: tuple[str, ...] = ()  # Of the levers whose pins see no calls, those that were used.
+    carriers: tuple[str, ...] = ()
+    watched: tuple[Site, ...] = ()
+    log: tuple[Entry, ...] = ()
+    check_line: tuple[Line, ...] = ()
+
+    @property
+    def rows(self) -> Mapping[Key, str]:
+        """Return the rows of the last run, or none if the child failed."""
+        return {} if self.error else self.runs[-1].rows

@@ -1,0 +1,102 @@
+"""Whose code is running, and from which line."""
+
+import os
+import sys
+import threading
+from enum import Enum
+from functools import cache
+from inspect import CO_OPTIMIZED
+from pathlib import PurePath
+from types import FrameType
+
+_DEPTH = 8
+_RUNTIMES = PurePath(__file__).parents[1]
+_INSIDE = tuple(f"{_RUNTIMES / name}{os.sep}" for name in ("pins", "tracing", "python", "native"))
+_PRODUCT = f"{_RUNTIMES.parent}{os.sep}"
+# Not from sysconfig, which under Homebrew gives a link that no module is loaded through.
+_STANDARD = os.path.dirname(threading.__file__) + os.sep
+
+_MACHINERY = frozenset(
+    {"asyncio", "concurrent", "logging", "multiprocessing", "queue", "runpy", "selectors"}
+    | {"socket", "ssl", "subprocess", "tempfile", "threading"}
+)
+_TOOLS = frozenset(
+    {"_pytest", "allure", "allure_commons", "allure_pytest", "coverage", "execnet", "hypothesis"}
+    | {"iniconfig", "loky", "pluggy", "psutil", "py", "pygments", "pytest", "xdist"}
+)
+
+
+class Role(Enum):
+    WATCHED = "the user's code and third-party code: sites are here"
+    HELPER = "the standard library and numpy: they act for whoever called them"
+    MACHINERY = "the parts of the standard library that need the real clock, pid and entropy"
+    HARNESS = "pytest, this plugin and the like: pins leave them alone"
+
+
+def installed_as(filename: str) -> tuple[str, ...]:
+    """The parts of a path below site-packages; empty for a file that is elsewhere."""
+    parts = PurePath(filename).parts
+    for index in reversed(range(len(parts))):
+        if parts[index] in ("site-packages", "dist-packages"):
+            return parts[index + 1 :]
+    return ()
+
+
+@cache
+def role(filename: str) -> Role:
+    if filename.startswith(("<frozen importlib", "<frozen runpy")):
+        return Role.HARNESS
+    if filename.startswith(("<", *_INSIDE)):
+        return Role.HELPER
+    if filename.startswith(_PRODUCT):
+        return Role.HARNESS
+    if parts := installed_as(filename):
+        package = parts[0].removesuffix(".py")
+        if package in _TOOLS or package.startswith("pytest_"):
+            return Role.HARNESS
+        return Role.HELPER if package == "numpy" else Role.WATCHED
+    if filename.startswith(_STANDARD):
+        package = PurePath(filename[len(_STANDARD) :]).parts[0].removesuffix(".py")
+        return Role.MACHINERY if package in _MACHINERY else Role.HELPER
+    return Role.WATCHED
+
+
+@cache
+def is_own(filename: str) -> bool:
+    """Whether it is the user's own file, not an installed one."""
+    return role(filename) is Role.WATCHED and not installed_as(filename)
+
+
+def is_standard(filename: str) -> bool:
+    return filename.startswith(_STANDARD) and not installed_as(filename)
+
+
+def watched(frame: FrameType) -> bool:
+    return role(frame.f_code.co_filename) is Role.WATCHED
+
+
+def chain(
+    frame: FrameType | None = None, *, past_machinery: bool = False
+) -> tuple[tuple[str, int], ...]:
+    """The watched lines on the stack, innermost first; empty when the harness is the caller.
+
+    So is it when machinery is the caller, unless we look `past_machinery` for whoever called that.
+    """
+    lines: list[tuple[str, int]] = []
+    frame, in_class_body = frame or sys._getframe(1), False
+    while frame is not None and len(lines) < _DEPTH:
+        filename = frame.f_code.co_filename
+        kind = role(filename)
+        if kind is Role.WATCHED:
+            line = (filename, frame.f_lineno)
+            # Before Python 3.12 a comprehension has a frame of its own, on the same line.
+            if not ((lines and lines[-1] == line) or in_class_body):
+                lines.append(line)
+            in_class_body = not frame.f_code.co_flags & CO_OPTIMIZED  # Its caller is no call.
+        elif kind is not Role.HELPER:
+            # An executor's `map` only submits tasks on behalf of its caller.
+            submits = frame.f_code.co_qualname == "Executor.map"
+            if not (submits or (past_machinery and kind is Role.MACHINERY and not lines)):
+                break
+        frame = frame.f_back
+    return tuple(lines)

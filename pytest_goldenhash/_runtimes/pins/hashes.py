@@ -1,0 +1,105 @@
+"""Stand-ins for hash() and id()."""
+
+import builtins
+import itertools
+import operator
+import sys
+import zlib
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from . import frames, sets
+from .identity import Identity, Origin, identity, real_hash, real_id, recipe, watching
+from .pinning import InChild
+from .standin import replace
+
+ID_TAKEN, HASHED = "id() taken", "hashed"
+_FIRST_ADDRESS = 0x7F00_0000_0000
+_ODD = 0x9E37_79B1
+_numbers = itertools.count()
+
+
+def install() -> None:
+    if builtins.hash is real_hash:
+        replace("builtins", "hash", _hash)
+        replace("builtins", "id", _id)
+
+
+def _by_rank(compare: Callable[[int, int], bool]) -> Callable[[Any, Any], Any]:
+    def method(self: "_Address", other: object) -> Any:
+        if isinstance(other, _Address):
+            return compare(self.rank, other.rank)
+        return compare(int(self), other)  # type: ignore[arg-type]
+
+    return method
+
+
+class _Address(int):
+    """The real address, so that it serves as a pointer or a key. Only its order is pinned."""
+
+    rank: int
+    __lt__, __le__ = _by_rank(operator.lt), _by_rank(operator.le)
+    __gt__, __ge__ = _by_rank(operator.gt), _by_rank(operator.ge)
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return int, (int(self),)
+
+
+def _is_direct_use(frame: FrameType) -> bool:
+    # Not within a `__hash__` method: its result must be the same everywhere, or lookups would fail.
+    code = frame.f_code
+    return (
+        frames.watched(frame) and code.co_name != "__hash__" and InChild.reaches(code.co_filename)
+    )
+
+
+def _pinned_address(known: Identity, setting: int) -> int:
+    if known.number is None:
+        known.number = next(_numbers)
+    if Origin.ADDRESS in sets.pins:
+        sets.pins[Origin.ADDRESS].leave_trail(known.number)
+    slot = known.number
+    if setting == 1:
+        slot = ~slot
+    elif setting:
+        slot = (slot + setting) * _ODD * (2 * setting + 1)
+    return _FIRST_ADDRESS + 16 * (slot % 2**32)
+
+
+def _id(value: object, /) -> int:
+    if watching.recipe is not None:
+        watching.recipe.add_address(value)
+        return real_id(value)
+    pin = sets.pins.get(Origin.ADDRESS)
+    if not (pin and _is_direct_use(sys._getframe(1)) and (touch := pin.touch(ID_TAKEN))):
+        return real_id(value)
+    rank = _pinned_address(identity(value), touch.setting)
+    if InChild.pinning.made_up:
+        return rank
+    address = _Address(real_id(value))
+    address.rank = rank
+    return address
+
+
+def _hash(value: object, /) -> int:
+    if (outer := watching.recipe) is not None:
+        outer.add(value)
+        return real_hash(value)
+    real = real_hash(value)
+    if not _is_direct_use(sys._getframe(1)):
+        return real
+    found = recipe(value)
+    pin = sets.pins.get(found.origin)
+    if pin is None or (touch := pin.touch(HASHED)) is None:
+        return real
+    if found.origin is Origin.SALTED and not any(p[0] is Origin.NONE for p in found.parts):
+        # PYTHONHASHSEED moves this hash at every site. To move it at some only, it is altered here.
+        return real_hash((real, touch.setting)) if touch.setting else real
+    parts = [
+        _pinned_address(part[2], touch.setting) if part[0] is Origin.ADDRESS else part[1]
+        for part in found.parts
+    ]
+    if len(parts) == 1 and found.origin is Origin.ADDRESS:
+        return int(parts[0]) >> 4
+    return real_hash((zlib.crc32(ascii(parts).encode()), touch.setting))

@@ -1,0 +1,121 @@
+"""The state that every pin has: whether it is released, where, and what reached it."""
+
+import os
+import random
+import threading
+import zlib
+from collections import Counter
+from collections.abc import Callable, Collection, MutableSequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from . import frames
+from .site import Line, Site
+
+T = TypeVar("T")
+
+
+@dataclass
+class Scope:
+    """A stretch of work, such as one chunk, in which pinned values start afresh.
+
+    Without scopes a pinned stream would carry over from chunk to chunk, and the pin itself would
+    make the output depend on order.
+    """
+
+    name: str
+    start: float = 0.0  # Seconds on the pinned clock.
+    streams: dict[object, Any] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
+    # For each factor, a checksum of the pinned values handed out here.
+    trail: Counter[str] = field(default_factory=Counter)
+
+
+class Scopes(threading.local):
+    latest = Scope("start")  # Threads that the user's code starts work in this one.
+    builds = 0
+    phase = 0  # 0 before the check, 1 in `make`, 2 in a chunk or tick.
+    own: Scope | None = None
+
+    def enter(self, scope: Scope) -> None:
+        self.own = Scopes.latest = scope
+
+    def current(self) -> Scope:
+        return self.own or Scopes.latest
+
+
+scopes = Scopes()
+
+
+class Touch(NamedTuple):
+    """One call of a pinned function from the user's code."""
+
+    site: Site
+    setting: int  # 0 while this site is pinned.
+
+
+@dataclass
+class Pin:
+    name: str
+    setting: int = 0
+    only: Collection[Site] | None = None  # The sites released; None for all of them.
+    epoch: float = 0.0  # When the search began, the same for all its children.
+    secret: bytes = b""  # Likewise.
+    touched: dict[Site, int] = field(default_factory=dict)  # Each with its latest `Scopes.phase`.
+    early: dict[Site, int] = field(default_factory=dict)  # Those touched before the test began.
+    # Called when the test begins, and before each `make`.
+    on_start: list[Callable[[], object]] = field(default_factory=list)
+    # For a pin that sees no calls: whether what it holds was used, and so is worth releasing.
+    was_used: Callable[[], bool] = lambda: False
+
+    def touch(
+        self,
+        verb: str,
+        made: Line | None = None,
+        subject: str = "",
+        *,
+        past_machinery: bool = False,
+    ) -> Touch | None:
+        """Record the caller's site. None means that the harness called and gets the real thing."""
+        lines = frames.chain(past_machinery=past_machinery)
+        if not lines:
+            return None
+        site = Site(verb, lines, made, subject)
+        self.touched[site] = Scopes.phase
+        return Touch(site, self.setting if self.only is None or site in self.only else 0)
+
+    def leave_trail(self, mark: object) -> None:
+        scopes.current().trail[self.name] += zlib.crc32(repr(mark).encode())
+
+    def stream(self, touch: Touch, make: Callable[[int], T]) -> T:
+        """This site's own generator, so that a draw at one site never shifts another's."""
+        streams = scopes.current().streams
+        key = (self.name, touch, make)
+        if key not in streams:
+            streams[key] = make(_seed(touch, scopes.current().name, self.secret))
+        self.leave_trail([number for _, number in touch.site.lines])
+        found: T = streams[key]
+        return found
+
+
+installed: list[Pin] = []
+
+
+def start_all() -> None:
+    for pin in installed:
+        for action in pin.on_start:
+            action()
+
+
+def disorder(items: MutableSequence[Any], setting: int) -> None:
+    """Leave as it is (setting 0), reverse (1) or shuffle."""
+    if setting == 1:
+        items.reverse()
+    elif setting:
+        random.Random(setting).shuffle(items)
+
+
+def _seed(touch: Touch, scope: str, secret: bytes) -> int:
+    # Folders are left out, because a temporary one has another name in each process.
+    lines = [(os.path.basename(filename), number) for filename, number in touch.site.lines]
+    return random.Random(ascii((lines, scope, touch.setting, secret))).getrandbits(256)

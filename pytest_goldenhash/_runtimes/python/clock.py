@@ -1,0 +1,150 @@
+"""Wall, monotonic and processor time."""
+
+import ctypes
+import datetime
+import gc
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ..lever import Lever
+from ..pins import frames
+from ..pins.native_lookup import TwoFacedMethod, TwoFacedModule
+from ..pins.pin import Pin, scopes
+from ..pins.standin import replace
+
+_TICK = 1e-4  # A pinned clock advances when read, or a loop that waits for it would never end.
+_UPTIME = 1000.0
+_LEAP = 401 * 86400 + 7 * 3600 + 13 * 60 + 17.123  # Changes every field of a date and time.
+_STALL, _STALLS = 0.05, 40
+_READ, _FILE_TIME = "read", "file time read"
+_RECENT = 3600  # Seconds. An older file was not written by this run, and keeps its times.
+_wall, _steady = time.time, time.perf_counter
+_BOOT = _wall() - _steady()
+
+
+def _is_taken_over() -> bool:
+    """Whether the test has set the real clock itself, as with time-machine."""
+    return abs(_wall() - _steady() - _BOOT) > 5
+
+
+def _leap(setting: int) -> float:
+    return max(0, setting - 1) * _LEAP
+
+
+def _read(pin: Pin) -> float | None:
+    """Seconds since the search began, as this site sees them; None for the harness."""
+    touch = None if _is_taken_over() else pin.touch(_READ)
+    if touch is None:
+        return None
+    scope = scopes.current()
+    scope.counts["reads"] += 1
+    reads = scope.counts["reads"]
+    seconds = scope.start + reads * _TICK + scope.counts["microseconds slept"] / 1e6
+    pin.leave_trail(seconds)
+    # The first setting is a slower machine a moment later. It comes first because a loop that
+    # waits for a deadline still ends when only the line that set the deadline is released.
+    if touch.setting:
+        seconds += 0.0371 + 6 * reads * _TICK
+    if touch.setting > 1:
+        seconds += _leap(touch.setting) + min(reads, _STALLS) * _STALL
+    return seconds
+
+
+def _counter(pin: Pin, name: str, origin: float) -> None:
+    real, real_ns = getattr(time, name), getattr(time, f"{name}_ns")
+
+    def seconds() -> Any:
+        return real() if (now := _read(pin)) is None else origin + now
+
+    def nanoseconds() -> Any:
+        return real_ns() if (now := _read(pin)) is None else int(origin) * 10**9 + int(now * 1e9)
+
+    replace("time", name, seconds)
+    replace("time", f"{name}_ns", nanoseconds)
+
+
+def _defaults_to_now(name: str, position: int, now: Callable[[], object]) -> None:
+    real = getattr(time, name)
+
+    def call(*args: object) -> Any:
+        omitted = len(args) >= position and args[position:] in ((), (None,))
+        return real(*args[:position], now()) if omitted else real(*args)
+
+    replace("time", name, call)
+
+
+def _install_file_times(pin: Pin) -> None:
+    """A file that the test has just written is as new on the pinned clock as on the real one."""
+    began = [_wall()]
+    pin.on_start.append(lambda: began.append(_wall()))
+
+    def moved(status: os.stat_result) -> os.stat_result:
+        recent = status.st_mtime > pin.epoch - _RECENT and not _is_taken_over()
+        if not (recent and (touch := pin.touch(_FILE_TIME))):
+            return status
+        parts: Any = status.__reduce__()[1]
+        numbers, named, test_began = list(parts[0]), parts[1], began[:2][-1]
+        for index, name in enumerate(("st_atime", "st_mtime", "st_ctime"), 7):
+            # Squeezed in before the first reading of the pinned clock, in their real order.
+            since = getattr(status, name) - test_began
+            seconds = pin.epoch - 0.5 + since / (1000 if since > 0 else 1) + _leap(touch.setting)
+            numbers[index], named[name], named[f"{name}_ns"] = (
+                int(seconds),
+                seconds,
+                int(seconds * 1e9),
+            )
+        return os.stat_result(numbers, named)
+
+    def moving(real: Callable[..., os.stat_result]) -> Callable[..., os.stat_result]:
+        return lambda *args, **keywords: moved(real(*args, **keywords))
+
+    for name in ("stat", "lstat", "fstat"):
+        replace("os", name, moving(getattr(os, name)))
+
+
+def _install_datetime() -> None:
+    real_now = vars(datetime.datetime)["now"]
+
+    def now(cls: type[datetime.datetime], tz: datetime.tzinfo | None = None) -> Any:
+        return real_now(cls, tz) if _is_taken_over() else cls.fromtimestamp(time.time(), tz)
+
+    def utcnow(cls: type[datetime.datetime]) -> Any:
+        return now(cls, datetime.UTC).replace(tzinfo=None)
+
+    def today(cls: type[datetime.date]) -> datetime.date:
+        return cls.fromtimestamp(time.time())
+
+    # Swapping in a subclass would break isinstance and pickling, so the classes themselves change.
+    for kind, methods in ((datetime.datetime, (now, utcnow)), (datetime.date, (today,))):
+        (attributes,) = gc.get_referents(vars(kind))
+        for method in methods:
+            name = method.__name__
+            attributes[name] = TwoFacedMethod(attributes[name], classmethod(method))
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))
+
+
+def _install(pin: Pin) -> None:
+    real_sleep = time.sleep
+
+    def sleep(seconds: float, /) -> None:
+        real_sleep(seconds)
+        if frames.chain():
+            scopes.current().counts["microseconds slept"] += int(seconds * 1e6)
+
+    replace("time", "sleep", sleep)
+    _counter(pin, "time", pin.epoch)
+    for name in ("monotonic", "perf_counter", "process_time", "thread_time"):
+        if hasattr(time, name):
+            _counter(pin, name, _UPTIME)
+    for name in ("localtime", "gmtime", "ctime"):
+        _defaults_to_now(name, 0, time.time)
+    _defaults_to_now("asctime", 0, time.localtime)
+    _defaults_to_now("strftime", 1, time.localtime)
+    time.__class__ = TwoFacedModule
+    _install_datetime()
+    _install_file_times(pin)
+
+
+LEVER = Lever("clock", install=_install, invents=True, compared=(_READ, _FILE_TIME), may_miss=True)

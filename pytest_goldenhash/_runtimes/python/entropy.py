@@ -1,0 +1,67 @@
+"""Randomness from the operating system: unseeded generators, UUIDs, the process id."""
+
+import gc
+import os
+import pickle
+import random
+import sys
+from typing import Any
+
+from ..lever import Lever
+from ..pins.imports import on_import
+from ..pins.pin import Pin
+from ..pins.pinning import InChild
+from ..pins.standin import replace
+from ..tracing.watch import watch
+
+PID_READ = "process id read"
+_NO_SUCH_PID = 2**30  # Above every system's limit, so that a signal sent to it reaches nobody.
+
+
+def _follow_draws(generator: random.Random | None) -> None:
+    """Of this generator or, as numpy does not show itself, of the one that it is setting up."""
+    kind = getattr(sys.modules.get("numpy.random"), "BitGenerator", ())
+    objects = [] if generator else gc.get_objects(0)
+    unset = [found for found in objects if issubclass(type(found), kind) and not found.seed_seq]
+
+    def position() -> object:
+        return random.Random.getstate(generator) if generator else pickle.dumps(unset[-1].state)
+
+    if generator or unset:
+        watch.before_next_line.append(lambda: watch.follow("drawn from", position))
+
+
+def _install(pin: Pin) -> None:
+    real_urandom, real_getpid, real_seed = os.urandom, os.getpid, random.Random.seed
+    own_pids = {real_getpid()}  # Not those of processes that the test starts.
+    pin.on_start.append(lambda: own_pids.add(real_getpid()))
+
+    def take(size: int, generator: random.Random | None) -> bytes:
+        if (touch := pin.touch("taken")) is None:
+            return real_urandom(size)
+        if touch.setting and watch.on:
+            _follow_draws(generator)
+        return pin.stream(touch, random.Random).randbytes(size)
+
+    def urandom(size: int, /) -> bytes:
+        return take(size, None)
+
+    def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+        real_seed(self, int.from_bytes(take(16, self)) if a is None else a, version)
+
+    def getpid() -> int:
+        pid = real_getpid()
+        touch = pin.touch(PID_READ) if pid in own_pids else None
+        return _NO_SUCH_PID + 7919 * touch.setting if touch and InChild.pinning.made_up else pid
+
+    def uuid1(node: int | None = None, clock_seq: int | None = None) -> Any:
+        return sys.modules["uuid"].UUID(bytes=urandom(16), version=1)
+
+    # SystemRandom, `secrets` and numpy's unseeded generators all read `random._urandom`.
+    vars(random)["_urandom"] = replace("os", "urandom", urandom)
+    random.Random.seed = seed  # type: ignore[method-assign]
+    replace("os", "getpid", getpid)
+    on_import("uuid", lambda: replace("uuid", "uuid1", uuid1))
+
+
+LEVER = Lever("entropy", install=_install, watch=watch.start, invents=True, may_miss=True)

@@ -1,0 +1,76 @@
+"""Finding the lines that use something which has no function to hook, by seeing it change."""
+
+import math
+import sys
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+from ..pins import frames
+from ..pins.pinning import InChild
+from ..pins.site import Site
+
+_SECONDS = 1.0  # Looking after every line is slow, and the first lines are the ones to report.
+_GAUGES = 6
+real_clock = time.perf_counter  # This module is loaded before the pins.
+
+
+@dataclass
+class _Gauge:
+    verb: str
+    read: Callable[[], object]
+    last: object
+
+
+class Watch:
+    def __init__(self) -> None:
+        self.sites: dict[Site, None] = {}
+        self.on = False
+        self.before_next_line: list[Callable[[], object]] = []
+        self._gauges: deque[_Gauge] = deque(maxlen=_GAUGES)
+        self._running: tuple[FrameType, int] | None = None
+        self._until = math.inf
+
+    def start(self, seconds: float = math.inf) -> None:
+        self.on, self._until = True, real_clock() + seconds
+        sys.settrace(self._event)
+
+    def follow(self, verb: str, read: Callable[[], object]) -> None:
+        """From now on, note each line during which `read` comes to give something else."""
+        self._gauges.append(_Gauge(verb, read, read()))
+
+    def disregard(self) -> None:
+        """What has changed since the last line was our own doing."""
+        for gauge in self._gauges:
+            gauge.last = gauge.read()
+
+    def _event(self, frame: FrameType, event: str, argument: object) -> Any:
+        if not _is_followed(frame):
+            return None
+        for gauge in self._gauges:
+            before, gauge.last = gauge.last, gauge.read()
+            if before != gauge.last and self._running is not None:
+                at, number = self._running
+                lines = (at.f_code.co_filename, number), *frames.chain(at)[1:]
+                self.sites[Site(gauge.verb, lines)] = None
+                self._until = min(self._until, real_clock() + _SECONDS)
+        while self.before_next_line:
+            self.before_next_line.pop()()
+        running: FrameType | None = frame.f_back if event == "return" else frame
+        while running is not None and not _is_followed(running):
+            running = running.f_back
+        self._running = running and (running, running.f_lineno)
+        if real_clock() > self._until:
+            sys.settrace(None)
+        return self._event
+
+
+def _is_followed(frame: FrameType) -> bool:
+    """Not all that a library does just once, such as compiling."""
+    return frames.watched(frame) and InChild.is_near(frame.f_code.co_filename)
+
+
+watch = Watch()

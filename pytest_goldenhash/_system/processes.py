@@ -1,0 +1,157 @@
+"""The one supervisor of processes and temporary folders. None of them outlives this process."""
+
+import atexit
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from . import guardian
+
+# Set for a child run, which then needs no guardian: the parent's covers it and this folder.
+FOLDER = "GOLDENHASH_FOLDER"
+_GRACE = 3.0  # Seconds between asking a process to end and killing it.
+
+
+class Supervised:
+    """A process that is ended together with all that it started.
+
+    Closing its input asks it to end, and it then has `patience` seconds to do so by itself.
+    """
+
+    def __init__(
+        self, argv: Sequence[str] | str, env: Mapping[str, str], patience: float, **options: Any
+    ) -> None:
+        self._patience, self._mark = patience, os.urandom(8).hex()
+        self._older = frozenset(psutil.pids())  # None of these can be its helper.
+        marks = os.environ.get(guardian.MARKS, "") + _supervisor.start() + self._mark
+        self.process: subprocess.Popen[bytes] = subprocess.Popen(
+            argv,
+            env={**env, guardian.MARKS: marks},
+            stdin=subprocess.PIPE,
+            start_new_session=True,
+            **options,
+        )
+        _supervisor.living.add(self)
+
+    def close_input(self) -> None:
+        assert self.process.stdin is not None
+        with suppress(OSError, RuntimeError):  # A signal handler may have interrupted a write.
+            self.process.stdin.close()
+
+    def end(self) -> None:
+        try:
+            self.close_input()
+            self.has_ended(self._patience)
+        finally:
+            self.terminate()
+
+    def has_ended(self, within: float = 0) -> bool:
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(within)
+        return self.process.returncode is not None
+
+    def terminate(self) -> None:
+        """Send SIGTERM, and SIGKILL to what is left. Any thread may call it."""
+        if self not in _supervisor.living:
+            return
+        if self._patience and not self.has_ended():
+            # A wrapper script runs its exit trap only if it ends by itself, after its program.
+            helpers = guardian.marked(self._mark, {*self._older, self.process.pid})
+            guardian.ask_to_end(helpers)
+            self.has_ended(_GRACE if helpers else 0)
+        guardian.end_marked(self._mark, self._older, _GRACE)
+        if sys.platform != "win32":  # The group holds those that dropped their environment.
+            with suppress(OSError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.kill()
+        self.has_ended(_GRACE)
+        _supervisor.living.discard(self)
+
+
+class _Supervisor:
+    """Cleans up at exit and on SIGTERM. After SIGKILL, a guardian process does it instead."""
+
+    def __init__(self) -> None:
+        self.living: set[Supervised] = set()
+        self.folder = Path(os.environ[FOLDER]) if FOLDER in os.environ else None
+        self._mark = ""
+        self._guardian: subprocess.Popen[bytes] | None = None
+        self._lock = threading.RLock()
+
+    def start(self) -> str:
+        """Return the mark that the guardian looks for."""
+        with self._lock:
+            if self.folder is None:
+                self._mark = os.urandom(8).hex()
+                self.folder = Path(tempfile.mkdtemp(prefix="goldenhash-"))
+                self._guardian = subprocess.Popen(
+                    [sys.executable, "-P", guardian.__file__, self._mark, self.folder],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,
+                )
+        if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+            with suppress(ValueError):  # Only the main thread may set a handler.
+                signal.signal(signal.SIGTERM, self._on_sigterm)
+        return self._mark
+
+    def stop(self) -> None:
+        with ExitStack() as stack:
+            if (guard := self._guardian) is not None and self.folder is not None:
+                stack.enter_context(guard)
+                stack.callback(guard.kill)
+                stack.callback(shutil.rmtree, self.folder, ignore_errors=True)
+                self._guardian = self.folder = None
+            for each in list(self.living):
+                each.close_input()
+                stack.callback(each.end)
+
+    def disown(self) -> None:
+        """Drop every duty in a process that the user's code has forked."""
+        for process in [self._guardian, *(each.process for each in self.living)]:
+            if process and process.stdin and not process.stdin.closed:
+                with open(os.devnull, "wb") as nothing:  # Its copy would keep the pipe open.
+                    os.dup2(nothing.fileno(), process.stdin.fileno(), inheritable=False)
+                process.returncode = 0
+        if signal.getsignal(signal.SIGTERM) == self._on_sigterm:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        self.folder = None if self._guardian else self.folder
+        self.living, self._guardian, self._lock = set(), None, threading.RLock()
+
+    def _on_sigterm(self, number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        self.stop()
+        signal.raise_signal(number)
+
+
+_supervisor = _Supervisor()
+stop_all = _supervisor.stop
+atexit.register(stop_all)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_supervisor.disown)
+
+
+def new_folder() -> Path:
+    """Make a private folder, which is deleted when this process ends."""
+    _supervisor.start()
+    return Path(tempfile.mkdtemp(dir=_supervisor.folder))
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    folder = new_folder()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
