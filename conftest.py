@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,18 @@ if importlib.util.find_spec("hypothesis"):  # The examples run without the test 
         suppress_health_check=list(HealthCheck),
     )
     settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Fail a test in which the plugin swallowed an error of its own, in any process."""
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        log = Path(folder, "swallowed.log")
+        patch.setenv("GOLDENHASH_ERROR_LOG", str(log))
+        result = yield
+        if log.exists() != bool(item.get_closest_marker("swallows")):
+            pytest.fail(log.read_text("utf-8") if log.exists() else "no error was swallowed")
+    return result
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ _PRELOADED = [
     *("numpy", "numpy.random", "pytest", "execnet", "PIL.Image"),
     *("cattrs.preconf.json", "pdb", "unittest", "difflib", __name__),
     *("pytest_goldenhash._pytest.fixture", "pytest_goldenhash._pytest.summary"),
+    *("pytest_goldenhash._pytest.checker", "pytest_goldenhash._pytest.held_reports"),
     *("pytest_goldenhash._report.pictures", "pytest_goldenhash._report.page"),
 ]
 

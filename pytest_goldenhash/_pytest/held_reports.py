@@ -123,9 +123,9 @@ def _reword(report: pytest.TestReport, attempt: Attempt) -> None:
         return
     failure: Any = report.longrepr
     text = f"pytest_goldenhash.GoldenHashFailure: {text_of(check.verdict)}"
-    entries = getattr(getattr(failure, "reprtraceback", None), "reprentries", ())
-    lines = entries[-1].lines if entries else []
-    if margin := next(filter(None, (re.match(r"E +", line) for line in lines)), None):
+    entries: Any = getattr(getattr(failure, "reprtraceback", None), "reprentries", ())
+    lines: list[str] = entries[-1].lines if entries else []
+    if margin := re.search(r"(?m)^E +", "\n".join(lines)):
         source = [line for line in lines if not line.startswith("E ")]
         entries[-1].lines = [*source, *(margin.group() + line for line in text.splitlines())]
         failure.reprcrash.message = text

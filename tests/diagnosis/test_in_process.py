@@ -6,12 +6,12 @@ import threading
 
 import numpy as np
 import pytest
-from pytest_goldenhash._diagnosis.repeatability import Reruns
 
 from pytest_goldenhash._baseline.comparison import compare
 from pytest_goldenhash._check import sources
 from pytest_goldenhash._explain.repeats import here as in_process
-from pytest_goldenhash._explain.repeats.here import rerun_here
+from pytest_goldenhash._explain.repeats.here import repeat_here
+from pytest_goldenhash._explain.repeats.model import Original
 from pytest_goldenhash._sources.scan import scan
 
 
@@ -24,9 +24,7 @@ def mismatch(old_make, new_make, **options):
 
 
 def rerun(world, scanned, expected):
-    reruns = Reruns(world, scanned, expected)
-    rerun_here(reruns)
-    return reruns.found
+    return repeat_here(Original(world, scanned, None, expected))
 
 
 def flat(seed):
@@ -43,13 +41,13 @@ def test_only_a_quick_check_is_repeated_often(monkeypatch, seconds, repeats):
     made = []
     world = sources.world(lambda seed: made.append(seed) or flat(seed), seed=1, radius=0)
     monkeypatch.setattr(in_process, "perf_counter", lambda: len(made) * seconds)
-    rerun_here(Reruns(world, scan(world, "w"), {}), times=10)
+    repeat_here(Original(world, scan(world, "w")), times=10)
     assert len(made) == 1 + repeats
 
 
 def test_a_real_change_is_stable_and_accuses_nothing():
     found = mismatch(flat, lambda seed: lambda cx, cz: {"a": np.ones((2, 2)), "b": 0})
-    assert (found.repeat.stable, found.fresh.stable, found.varied, found.causes) == (
+    assert (found.repeats[0].is_stable, found.repeats[1].is_stable, found.varied, found.causes) == (
         True,
         True,
         False,
@@ -60,8 +58,8 @@ def test_a_real_change_is_stable_and_accuses_nothing():
 def test_randomness_in_any_layer_is_unstable_with_its_cells_and_no_guess():
     noisy = lambda cx, cz: {"a": np.zeros((2, 2)), "b": np.diag([0, random.random()])}  # noqa: E731
     found = mismatch(flat, lambda seed: noisy)
-    assert (found.repeat.stable, found.varied, found.causes) == (False, True, ())
-    assert [(change.layer, change.at) for change in found.repeat.diff.sample] == [("b", (1, 1))]
+    assert (found.repeats[0].is_stable, found.varied, found.causes) == (False, True, ())
+    assert [(change.layer, change.at) for change in found.repeats[0].diff.sample] == [("b", (1, 1))]
 
 
 def test_a_cache_on_disk_shows_on_fresh_state_only_after_reset():
@@ -72,8 +70,12 @@ def test_a_cache_on_disk_shows_on_fresh_state_only_after_reset():
         return {"a": np.zeros((2, 2)) + mantle[cx, cz], "b": np.zeros((2, 2))}
 
     found = mismatch(flat, lambda seed: generate, reset=mantle.clear)
-    assert (found.repeat.stable, found.fresh.stable, factors(found)) == (True, False, ["order"])
-    assert mismatch(flat, lambda seed: generate).fresh.stable
+    assert (found.repeats[0].is_stable, found.repeats[1].is_stable, factors(found)) == (
+        True,
+        False,
+        ["order"],
+    )
+    assert mismatch(flat, lambda seed: generate).repeats[1].is_stable
 
 
 def test_a_threaded_scan_that_differs_while_a_serial_one_matches_is_said_so():
@@ -83,7 +85,7 @@ def test_a_threaded_scan_that_differs_while_a_serial_one_matches_is_said_so():
 
     found = mismatch(flat, lambda seed: generate, threads=3)
     assert factors(found) == ["threads"]
-    assert "a serial scan matches" in found.causes[0].evidence
+    assert found.causes[0].proof[0].topic == "serial scan matches"
     world = sources.world(lambda seed: generate, seed=1, radius=2, threads=3)
     assert factors(rerun(world, scan(world, "w"), {})) == ["threads"]
 

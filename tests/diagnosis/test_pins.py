@@ -1,5 +1,5 @@
-import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -8,33 +8,27 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from pytest_goldenhash._diagnosis.factors import every_factor, every_lever
 
+from pytest_goldenhash._runtimes.experiment import Pins, Released
 from pytest_goldenhash._runtimes.lever import FACTORS
 from pytest_goldenhash._runtimes.pins.pinning import Pinning
+from pytest_goldenhash._runtimes.runtime import RUNTIMES
 from tests.needs import need
 
 PREPARE = """
-import json, sys
-from pytest_goldenhash._diagnosis import child
-child.prepare(json.loads(sys.argv[1]))
+import json, pickle, sys
+from pytest_goldenhash._runtimes import child
+child.install(pickle.loads(bytes.fromhex(sys.argv[1])))
 """
 
 
-def in_child(folder, code, *, pinning=Pinning(), variant=0, placebo=0, env=()):  # noqa: B008
+def in_child(folder, code, *, pinning=Pinning(), setting=0, placebo=0, env=()):  # noqa: B008
     (folder / "cache").mkdir(exist_ok=True)
-    task = {
-        "pinning": pinning,
-        "release": dict.fromkeys(FACTORS, variant) | {"environment (sum)": variant},
-        "ran": [],
-        "levers": [factor.key for factor in every_lever() if not factor.for_programs],
-        "sites": None,
-        "placebo": placebo,
-        "cache": str(folder / "cache"),
-        "epoch": 1.8e9,
-    }
+    levers = tuple(lever.name for lever in RUNTIMES["python"].levers)
+    released = Released(tuple((name, setting) for name in (*FACTORS, "environment (sum)")))
+    pins = Pins(pinning, levers, str(folder / "cache"), 1.8e9, b"secret", released, placebo=placebo)
     process = subprocess.run(
-        [sys.executable, "-c", PREPARE + code, json.dumps(task)],
+        [sys.executable, "-c", PREPARE + code, pickle.dumps(pins).hex()],
         cwd=folder,
         env=os.environ | {"PYTHONHASHSEED": "1"} | dict(env),
         capture_output=True,
@@ -54,11 +48,11 @@ def test_preparing_imports_neither_pytest_nor_numpy(tmp_path):
     assert in_child(tmp_path, "print({'pytest', 'numpy'} & sys.modules.keys())") == "set()"
 
 
-@pytest.mark.parametrize(("on", "variant"), [(False, 0), (True, 0), (True, 2)])
-def test_correct_code_does_the_same_under_pins(tmp_path, on, variant):
+@pytest.mark.parametrize(("on", "setting"), [(False, 0), (True, 0), (True, 2)])
+def test_correct_code_does_the_same_under_pins(tmp_path, on, setting):
     shutil.copy(Path(__file__).with_name("correct_code.py"), tmp_path)
     code = "import correct_code; print(correct_code.run())"
-    assert in_child(tmp_path, code, pinning=Pinning(on), variant=variant) == "15"
+    assert in_child(tmp_path, code, pinning=Pinning(on), setting=setting) == "15"
 
 
 SOURCES = """
@@ -93,7 +87,7 @@ def test_each_source_repeats_when_pinned_and_changes_when_released(tmp_path):
     sources = partial(in_child, tmp_path, "import sources", pinning=Pinning(made_up=True))
     pinned = sources().splitlines()
     assert sources(placebo=1).splitlines() == pinned
-    released = sources(variant=2).splitlines()
+    released = sources(setting=2).splitlines()
     assert [old for old, new in zip(pinned, released, strict=True) if old == new] == []
 
 
@@ -109,7 +103,7 @@ def test_the_standard_library_is_known_when_the_prefix_is_a_link(tmp_path):
     (tmp_path / "opt").symlink_to(sys.base_prefix)
     names = "sys.prefix = sys.exec_prefix = sys.base_prefix = sys.base_exec_prefix"
     (tmp_path / "sitecustomize.py").write_text(f"import sys\n{names} = {str(tmp_path / 'opt')!r}")
-    code = "from pytest_goldenhash._diagnosis.pins import frames; print(frames.role(json.__file__))"
+    code = "from pytest_goldenhash._runtimes.pins import frames; print(frames.role(json.__file__))"
     assert in_child(tmp_path, code, env={"PYTHONPATH": str(tmp_path)}) == "Role.HELPER"
 
 
@@ -120,7 +114,7 @@ def test_a_package_that_patches_the_real_clock_in_memory_takes_it_over(tmp_path)
         "    print(time.time(), datetime.datetime.now(datetime.UTC).year)\n"
     )
     need(find_spec("time_machine"), "time-machine")
-    assert in_child(tmp_path, "import travels", variant=2) == "1000000000.0 2001"
+    assert in_child(tmp_path, "import travels", setting=2) == "1000000000.0 2001"
 
 
 MOTHS = """\
@@ -142,9 +136,9 @@ def count(threshold):
 """
 WATCH_MOTHS = """
 import gc, moths
-from pytest_goldenhash._runtimes.python.collector import FACTOR
+from pytest_goldenhash._runtimes.python.collector import LEVER
 from pytest_goldenhash._runtimes.tracing.watch import watch
-FACTOR.watch()
+LEVER.watch()
 for threshold in range(40, 46):
     gc.collect()
     watch.sites.clear()
@@ -174,9 +168,9 @@ def inherit():
 """
 WATCH_HEIRS = """
 import heirs
-from pytest_goldenhash._runtimes.python.collector import FACTOR
+from pytest_goldenhash._runtimes.python.collector import LEVER
 from pytest_goldenhash._runtimes.tracing.watch import watch
-FACTOR.watch()
+LEVER.watch()
 print(heirs.inherit() > 0, [site.verb for site in watch.sites])
 """
 

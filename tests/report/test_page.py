@@ -10,21 +10,24 @@ import threading
 from functools import partial
 from html.parser import HTMLParser
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
 from PIL import Image
-from pytest_goldenhash._diagnosis.model import Findings
-from pytest_goldenhash._diagnosis.repeatability import Repeat, Repeatability
 
 from pytest_goldenhash._baseline.extent import Comparison
 from pytest_goldenhash._baseline.region import Region
 from pytest_goldenhash._changes.diff import Diff
+from pytest_goldenhash._check.places import Places
+from pytest_goldenhash._check.verdict import Outcome, Stability, Subject, Verdict
+from pytest_goldenhash._explain.change import Explanation
+from pytest_goldenhash._explain.findings import Cause, Findings, NamedSite
+from pytest_goldenhash._explain.repeats.model import Repeat, Repeatability
+from pytest_goldenhash._remark import remark
 from pytest_goldenhash._report import page as page_module
-from pytest_goldenhash._report.check_report import CheckRecord, squeeze
+from pytest_goldenhash._report.check_report import CheckReport, compress
 from pytest_goldenhash._report.page import page
-from pytest_goldenhash._result import Verdict
-from pytest_goldenhash._runtimes.lever import Cause
 from tests.needs import need
 
 FAILING = ["mismatch", "missing", "wrong-world", "corrupt", "aborted", "unstable"]
@@ -51,17 +54,26 @@ class Parsed(HTMLParser):
 
 
 def record(status="mismatch", name="w", files=None, region=(0, 0, 1), chunks=(), **details):
-    """As the controller gets it: by way of JSON."""
-    nodeid, extent = (
-        details.pop("nodeid", "test_it.py::test_w"),
-        Region(tuple(region[:2]), region[2]),
+    """A check's report as the controller gets it: by way of JSON."""
+    extent, places = Region(tuple(region[:2]), region[2]), Places(*[Path()] * 4)
+    subject = Subject(extent, name, places, details.get("nodeid", "test_it.py::test_w"), "w.hashes")
+    comparison = Comparison(list(map(tuple, chunks))) if chunks else None
+    change = Explanation(comparison, details.get("diff")) if status != "match" else None
+    outcome = Outcome(status, remark("source refuses", why=f"it is {status}"))
+    stability = Stability(
+        details.get("repeats", Repeatability()), details.get("findings", Findings())
     )
-    details["comparison"] = Comparison(list(map(tuple, chunks))) if chunks else None
     verdict = Verdict(
-        status, extent, name, "w.hashes", "ab" * 32, problem=f"it is {status}", **details
+        subject, outcome, "ab" * 32, "", stability, change, remarks=details.get("remarks", ())
     )
-    squeezed = {ending: squeeze([data]) for ending, data in (files or {}).items()}
-    return CheckRecord.from_json(CheckRecord(verdict, nodeid, 0, files=squeezed).to_json())
+    artifacts = {ending: compress([data]) for ending, data in (files or {}).items()}
+    return CheckReport.from_json(CheckReport(verdict, artifacts=artifacts).to_json())
+
+
+def blaming(proof, line):
+    return Findings(
+        (Cause("order", None, (remark("raised", why=proof),), (NamedSite("set", line),)),)
+    )
 
 
 def diffed(method, *args):
@@ -101,7 +113,7 @@ def test_failures_lead_the_table_and_link_to_their_sections():
 
 
 def test_a_passing_check_keeps_its_warning():
-    passing = record("match", notes=[("warning", "#mc was 1.20")])
+    passing = record("match", remarks=(remark("other minecraft", was="1.20", now="1.21"),))
     parsed = Parsed(page([passing]))
     assert "1 check passed" in parsed.text
     assert "#mc was 1.20" in parsed.text
@@ -125,7 +137,7 @@ def test_the_chunk_map_stays_small_and_loses_no_chunk():
 
 
 def test_an_unstable_check_does_not_blame_the_baseline_and_names_its_cause():
-    findings = Findings((Cause("order", "", "reversed, it moved", ("trees.py:41",)),))
+    findings = blaming("reversed, it moved", "trees.py:41")
     found = Parsed(page([record("unstable", chunks=[[0, 0]], findings=findings)]))
     assert "order|trees.py:41|reversed, it moved" in found.text
     assert "differs from the baseline" not in found.text
@@ -149,18 +161,18 @@ def test_a_change_shows_its_place_and_both_sides(diff, row):
 
 
 def test_the_diagnosis_is_shown_without_its_dumps_and_is_bounded():
-    reruns = Repeatability((0, 0), fresh=Repeat("fresh state", True))
+    repeats = Repeatability((0, 0), (Repeat("fresh state", True),))
     files = {".new": b"hashes", ".diag-c0x0.txt": b"dump of chunk (0,0)\n0 0 0 stone\n" * 100_000}
-    markup = page([record(files=files, reruns=reruns)])
+    markup = page([record(files=files, repeats=repeats)])
     assert "fresh state STABLE: chunk (0,0) after reset, against the scan</pre>" in markup
     assert "0 0 0 stone" not in markup
     assert len(markup) < 250_000
-    assert "The full diagnosis" not in page([record(reruns=reruns)])
+    assert "The full diagnosis" not in page([record(repeats=repeats)])
 
 
 def test_pictures_are_embedded_until_the_page_is_full(monkeypatch):
     records = [record(files={".map.png": picture()})] * 3
-    monkeypatch.setattr(page_module, "MAX_PICTURE_BYTES", 2 * len(records[0].files[".map.png"]))
+    monkeypatch.setattr(page_module, "MAX_PICTURE_BYTES", 2 * len(records[0].artifacts[".map.png"]))
     parsed = Parsed(page(records))
     sources = [image["src"].removeprefix("data:image/png;base64,") for image in parsed.all("img")]
     assert list(map(base64.b64decode, sources)) == [picture()] * 2
@@ -172,7 +184,7 @@ def hostile_page():
     files = {f".layer-{name}.png": picture(), ".diag-c0x0.txt": MARKUP.encode() + b"\xff"}
     details = {
         "diff": diffed("add_state", name, {name: name}, {name: "x"}),
-        "findings": Findings((Cause("order", name, name, (name,)),)),
+        "findings": blaming(name, name),
     }
     statuses = ("mismatch", "match")
     return page([record(s, name, files, chunks=[[0, 0]], nodeid=name, **details) for s in statuses])
