@@ -1,18 +1,23 @@
-"""What the extents of worlds have in common: chunks, with one digest for each layer of each."""
+"""The extents of worlds: a square of chunks, or a list. Each layer of a chunk has one digest."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
-from typing import Any
+from functools import cached_property
+from itertools import groupby, zip_longest
+from typing import Any, Self
 
 import numpy as np
+from blake3 import blake3
 from numpy.typing import NDArray
 
 from .extent import Comparison, Extent, Key, Rows, point
 
 MAX_LAYERS = 64
 WINDOW = 8  # The radius of the pictures, in chunks.
+MAX_RADIUS = 512
+MAX_CHUNKS = 1 << 18
+_RUN = re.compile(r"((?:-?\d{1,10},){1,2})(-?\d{1,10})(?:\.\.(-?\d{1,10}))?")
 
 
 class Chunks(Extent):
@@ -98,3 +103,136 @@ class _DigestRows:
         self.edges.pop(slot, None)
         if mark:
             self.edges[slot] = mark + edges
+
+
+@dataclass(frozen=True)
+class Region(Chunks):
+    required = ("name", "seed", "center", "radius", "layers")
+
+    center: tuple[int, int]
+    radius: int
+
+    @classmethod
+    def from_header(cls, header: Mapping[str, str]) -> Self:
+        x, z, radius = map(int, [*header["center"].split(","), header["radius"]])
+        if not 0 <= radius <= MAX_RADIUS or max(abs(x), abs(z)) + radius >= 1 << 31:
+            raise ValueError("#center or #radius is out of range")
+        return cls((x, z), radius)
+
+    def header(self) -> dict[str, str]:
+        return {"center": f"{self.center[0]},{self.center[1]}", "radius": str(self.radius)}
+
+    def ending(self, seed: str) -> str:
+        return f"-s{seed}-{self.tag(self.center)}-r{self.radius}"
+
+    def __len__(self) -> int:
+        return (2 * self.radius + 1) ** 2
+
+    def __iter__(self) -> Iterator[Key]:
+        """By x, then by z as an unsigned number."""
+        x = self.center[0]
+        return ((cx, cz) for cx in range(x - self.radius, x + self.radius + 1) for cz in self._rank)
+
+    def slot(self, key: Key) -> int:
+        column = key[0] - self.center[0] + self.radius
+        if not 0 <= column < len(self._rank):
+            raise KeyError(key)
+        return column * len(self._rank) + self._rank[key[1]]
+
+    def in_order(self, slots: NDArray[np.intp] | None = None) -> Sequence[Key]:
+        """All chunks, or those in `slots`: by distance from the center, ties by dx and then dz."""
+        side = len(self._rank)
+        chosen = np.arange(len(self), dtype=np.int32) if slots is None else slots.astype(np.int32)
+        dx = chosen // side - self.radius
+        dz = np.array([z - self.center[1] for z in self._rank], np.int32)[chosen % side]
+        order = np.lexsort((dz, dx, dx * dx + dz * dz))
+        return _Keys(np.stack([dx[order], dz[order]], axis=1) + np.array(self.center, np.int32))
+
+    def around(self, key: Key) -> list[Key]:
+        radius = min(self.radius, WINDOW)
+        slack = self.radius - radius
+        pairs = zip(self.center, key, strict=True)
+        x, z = (max(middle - slack, min(middle + slack, at)) for middle, at in pairs)
+        return sorted(Region((x, z), radius))
+
+    @cached_property
+    def _rank(self) -> dict[int, int]:
+        z = self.center[1]
+        rows = sorted(range(z - self.radius, z + self.radius + 1), key=lambda cz: cz & 0xFFFFFFFF)
+        return {cz: rank for rank, cz in enumerate(rows)}
+
+
+@dataclass(eq=False)
+class _Keys(Sequence[Key]):
+    """Chunk keys kept in an array: a million of them as tuples would take over 100 MB."""
+
+    pairs: NDArray[Any]
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        found = self.pairs[index].tolist()
+        return list(map(tuple, found)) if isinstance(index, slice) else tuple(found)
+
+    def __iter__(self) -> Iterator[Key]:
+        for start in range(0, len(self), 4096):
+            yield from self[start : start + 4096]
+
+
+@dataclass(frozen=True)
+class ChunkSet(Chunks):
+    required = ("name", "seed", "chunks", "layers")
+
+    keys: tuple[Key, ...]  # Sorted.
+
+    @classmethod
+    def from_header(cls, header: Mapping[str, str]) -> Self:
+        keys: list[Key] = []
+        for word in re.sub(r"\s*(,|\.\.)\s*", r"\1", header["chunks"]).split():
+            if not (match := _RUN.fullmatch(word)):
+                raise ValueError(f"#chunks holds {word[:40]}, which is no chunk")
+            last = range(int(match[2]), int(match[3] or match[2]) + 1)
+            if len(keys) + len(last) > MAX_CHUNKS:
+                raise ValueError(f"#chunks lists more than the limit of {MAX_CHUNKS:,}")
+            start = tuple(map(int, match[1][:-1].split(",")))
+            keys += [(*start, at) for at in last]
+        if len({len(key) for key in keys}) != 1 or keys != sorted(set(keys)):
+            raise ValueError("#chunks is not a sorted list of pairs or of triples")
+        return cls(tuple(keys))
+
+    def header(self) -> dict[str, str]:
+        return {"chunks": self._spelled}
+
+    def ending(self, seed: str) -> str:
+        return f"-s{seed}-k{len(self)}x{blake3(self._spelled.encode()).hexdigest(5)}"
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self.keys)
+
+    def slot(self, key: Key) -> int:
+        return self._slots[key]
+
+    def in_order(self, slots: NDArray[np.intp] | None = None) -> Sequence[Key]:
+        return list(self.keys) if slots is None else [self.keys[slot] for slot in slots.tolist()]
+
+    def around(self, key: Key) -> list[Key]:
+        """Of triples, those at the same height."""
+        level = (other for other in self.keys if other[1:-1] == key[1:-1])
+        return [at for at in level if max(abs(at[0] - key[0]), abs(at[-1] - key[-1])) <= WINDOW]
+
+    @cached_property
+    def _slots(self) -> dict[Key, int]:
+        return {key: slot for slot, key in enumerate(self.keys)}
+
+    @cached_property
+    def _spelled(self) -> str:
+        """`0,0..2 5,7` is (0,0), (0,1), (0,2) and (5,7)."""
+        words = []
+        for _, group in groupby(enumerate(self.keys), lambda e: (e[1][:-1], e[1][-1] - e[0])):
+            first, *rest = (key for _, key in group)
+            words.append(",".join(map(str, first)) + (f"..{rest[-1][-1]}" if rest else ""))
+        return " ".join(words)

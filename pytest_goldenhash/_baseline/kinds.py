@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
-from .chunk_set import ChunkSet
+from .chunks import ChunkSet, Region
 from .extent import Extent
-from .region import Region
 from .seeds import Seeds
 from .ticks import OneValue, Ticks
 

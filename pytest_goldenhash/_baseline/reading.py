@@ -7,11 +7,11 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from .._hashing.tolerance import Tolerance
+from .._hashing.rules import Tolerance
+from .chunks import MAX_RADIUS
 from .extent import Extent
 from .kinds import extent_class
 from .model import IDENTITY, Baseline, Proposal, escape, layer_names, new_hasher, unescape
-from .region import MAX_RADIUS
 from .seeds import parse_seed, spell_seed
 from .states import end_of
 from .writing import render

@@ -12,10 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._baseline.extent import Key, point
+from .._hashing.rules import Tolerance
 from .._hashing.stream.keyed import Keyed
-from .._hashing.tolerance import Tolerance
-from .axes import axes_of, in_world
-from .grids import chunk_of, is_image
+from .grids import axes_of, chunk_of, in_world, is_image
 from .spelling import InText, Path, jsonable, spell, spell_path
 from .walk import Cells, Excerpts, Found, Leaf, walk, within
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._baseline.extent import Key
-from .._hashing.tolerance import Tolerance
+from .._hashing.rules import Tolerance
 from .diff import Change
 
 

@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._baseline.seeds import Seed
-from .._hashing.exclusion import Exclusion
-from .._hashing.rules import Rules
+from .._hashing.rules import Exclusion, Rules, Tolerance
 from .._hashing.stream.numbers import check_decimals
-from .._hashing.tolerance import Tolerance
 from .._runtimes.lever import FACTORS
 from .._sources.source import Source
 from .._system.fake_files import path_of_the_test

@@ -5,10 +5,8 @@ from dataclasses import replace
 from .._baseline.comparison import drift
 from .._baseline.model import Baseline
 from .._changes.scene import Scene
-from .._explain.change import Change, Explanation
-from .._explain.differences import explain_change, scene_of_two_runs
+from .._explain.change import Change, Explanation, explain_change, old_content, scene_of_two_runs
 from .._explain.floats import float_advice
-from .._explain.old_content import old_content
 from .._remark import Remark, remark
 from .._rerun.rerunner import Rerunner
 from .._system.errors import best_effort, swallow

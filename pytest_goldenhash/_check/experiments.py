@@ -4,8 +4,8 @@ import math
 from contextlib import nullcontext
 from dataclasses import replace
 
-from .._explain.causes.case import Case
 from .._explain.causes.ran import code_that_runs
+from .._explain.causes.round import Case
 from .._explain.findings import Findings
 from .._explain.repeats.elsewhere import repeat_elsewhere, show_difference
 from .._remark import remark

@@ -10,8 +10,8 @@ from .._baseline.seeds import Seed
 from .._hashing.encode import digest
 from .._hashing.rules import Seen
 from .._remark import Remark, remark
-from .._sources.episode import Episode
 from .._sources.scan import require_options_used
+from .._sources.simulation import Episode
 from .._sources.source import Aborted, Managed, Source, WrongWorld
 from . import arguments, sources
 from .verdict import Outcome, Subject, Verdict

@@ -9,10 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._baseline.chunk_set import MAX_CHUNKS, ChunkSet
-from .._baseline.chunks import Chunks
+from .._baseline.chunks import MAX_CHUNKS, MAX_RADIUS, Chunks, ChunkSet, Region
 from .._baseline.reading import MAX_LINE
-from .._baseline.region import MAX_RADIUS, Region
 from .._baseline.seeds import MAX_SEEDS, Seeds, sorted_seeds
 from .._baseline.ticks import Ticks
 from .._hashing.encode import encode

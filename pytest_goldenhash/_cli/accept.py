@@ -17,9 +17,9 @@ from .._baseline.model import Baseline, Proposal, unescape
 from .._baseline.reading import Corrupt, read
 from .._baseline.writing import render
 from .._check.places import shown_from
+from .._report.changes import what_differs, where_lines
 from .._report.lines import TextLine, layout, printable
 from .._report.text import drift_lines
-from .._report.where import what_differs, where_lines
 from . import project
 from .errors import Misuse, complain, load
 

@@ -1,19 +1,85 @@
-"""Compare baseline files, folders of them, or two folders of dumps."""
+"""Compares baseline files, folders of them, or folders of dumps."""
 
 import argparse
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 
 from .._baseline.comparison import compare_files, conflicts, drift
-from .._baseline.extent import count
+from .._baseline.extent import Key, count, point
 from .._baseline.model import Baseline
 from .._baseline.naming import SUFFIX
+from .._changes.diff import Diff
+from .._report.changes import chunk_list, diff_lines, what_differs, where_lines
 from .._report.lines import TextLine, layout
-from .._report.where import what_differs, where_lines
-from . import dumps
 from .errors import Misuse, complain, load
+
+MAX_FILE = 64 << 20
+_AIR = "minecraft:air"  # Dumps leave out every kind of air.
+_NAME = re.compile(r"(-?\d{1,10})_(-?\d{1,10})\.txt", re.IGNORECASE)
+_LINE = re.compile(r"(\d{1,9})\s+(-?\d{1,9})\s+(\d{1,9})\s+(.+)")
+
+
+def compare_dumps(folders: Sequence[Path]) -> int:
+    listings = [_listing(folder) for folder in folders]
+    for folder, listing in zip(folders, listings, strict=True):
+        if not listing:
+            raise Misuse(f"{folder} holds no .hashes file and no <cx>_<cz>.txt dump")
+    if len(folders) != 2:
+        raise Misuse("dumps are compared two folders at a time")
+    old, new = listings
+    diff, differing = Diff(), []
+    shared = sorted(old.keys() & new.keys())
+    for key in shared:
+        texts = _text(old[key]), _text(new[key])
+        if texts[0] == texts[1]:
+            continue
+        was, now = _blocks(old[key], texts[0]), _blocks(new[key], texts[1])
+        if was != now:
+            differing.append(key)
+        for x, y, z in sorted({at for at, _ in was.items() ^ now.items()}):
+            names = was.get((x, y, z), _AIR), now.get((x, y, z), _AIR)
+            diff.add_block((key[0] * 16 + x, y, key[1] * 16 + z), *names)
+    rows: list[TextLine] = [("chunks", chunk_list(differing))] if differing else []
+    rows += diff_lines(diff, 10)
+    for folder, only in zip(
+        folders, (old.keys() - new.keys(), new.keys() - old.keys()), strict=True
+    ):
+        rows += [("only in", f"{folder}: {chunk_list(sorted(only))}")] if only else []
+    if not rows:
+        print(f"MATCH dumps: {len(shared):,} chunks agree")
+        return 0
+    print(layout(f"MISMATCH dumps: {len(differing):,} of {len(shared):,} chunks differ", rows))
+    return 1
+
+
+def _listing(folder: Path) -> dict[Key, Path]:
+    matches = ((_NAME.fullmatch(path.name), path) for path in folder.iterdir())
+    return {(int(match[1]), int(match[2])): path for match, path in matches if match}
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > MAX_FILE:
+        raise Misuse(f"{path} is larger than the limit of 64 MiB")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise Misuse(f"{path} is not UTF-8 text") from None
+
+
+def _blocks(path: Path, text: str) -> dict[tuple[int, int, int], str]:
+    blocks: dict[tuple[int, int, int], str] = {}
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if not line:
+            continue
+        if not (match := _LINE.fullmatch(line)):
+            raise Misuse(f"{path}, line {number}: expected `x y z name`; use diff for other dumps")
+        at = int(match[1]), int(match[2]), int(match[3])
+        if blocks.setdefault(at, match[4]) != match[4]:
+            raise Misuse(f"{path}, line {number}: a second name for block {point(at)}")
+    return blocks
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +98,7 @@ def run(args: argparse.Namespace) -> int:
         raise Misuse("give files or folders, not some of each")
     names = sorted({f.relative_to(path) for path in paths for f in path.rglob(f"*{SUFFIX}")})
     if not names:
-        return dumps.compare_dumps(paths)
+        return compare_dumps(paths)
     return max(_in_folders(paths, name) for name in names)
 
 

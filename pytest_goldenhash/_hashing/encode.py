@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
-from .exclusion import Exclusion
 from .graph.ranking import TooRegular
 from .graph.tables import GraphEncoder
-from .rules import EXACT, Rules, Seen
+from .rules import EXACT, Exclusion, Rules, Seen
 from .stream.numbers import check_decimals
 from .stream.wire import MAX_DEPTH, MAX_OBJECTS
 from .values.contents import Contents, GraphContents, TooDeep, TooLarge, Unreadable

@@ -1,9 +1,102 @@
-"""What a check asks of its digests, and what hashing reports back."""
+"""What a check asks of its digests (`atol=`, `exclude=`), and what hashing reports back."""
 
-from dataclasses import dataclass, field
+import json
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Self
 
-from .exclusion import Exclusion
-from .tolerance import Tolerance
+MAX_ENTRIES = 1000
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    given: float | tuple[tuple[str, float], ...]  # For all, or by layer or top-level field.
+
+    @classmethod
+    def of(cls, value: object) -> Self:
+        if not isinstance(value, Mapping):
+            return cls(_positive(value))
+        if not value or not all(isinstance(name, str) for name in value):
+            raise ValueError("atol must map names of layers or top-level fields to numbers")
+        return cls(tuple(sorted((str(name), _positive(size)) for name, size in value.items())))
+
+    @property
+    def names(self) -> list[str]:
+        return [] if isinstance(self.given, float) else [name for name, _ in self.given]
+
+    def for_part(self, name: object) -> float | None:
+        """None for a layer or field that stays exact."""
+        return self.given if isinstance(self.given, float) else dict(self.given).get(str(name))
+
+    def __str__(self) -> str:
+        return json.dumps(self.given if isinstance(self.given, float) else dict(self.given))
+
+
+def _positive(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"atol must be a number or a mapping to numbers, not {value!r}")
+    if not 1e-300 <= float(value) <= 1e300:
+        raise ValueError(f"atol must be a positive number, from 1e-300 to 1e300, not {value}")
+    return float(value)
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    names: frozenset[str] = frozenset()  # Every entry that is text, since a key may have a dot.
+    paths: tuple[tuple[str, tuple[str, ...]], ...] = ()  # Each entry, with its steps from the top.
+    classes: tuple[type, ...] = ()
+
+    @classmethod
+    def of(cls, given: object) -> Self:
+        if not isinstance(given, str | type | Iterable | None):
+            raise TypeError(f"exclude must be a list, not {type(given).__name__}")
+        entries = [given] if isinstance(given, str | type) else list(given or ())
+        for entry in entries:
+            if not isinstance(entry, str | type):
+                raise TypeError(f"exclude takes names, dotted paths and classes, not {entry!r}")
+            if isinstance(entry, str) and not 0 < len(entry) <= 500:
+                raise ValueError(f"exclude has an empty or overlong entry: {entry[:60]!r}")
+        if len(entries) > MAX_ENTRIES:
+            raise ValueError(f"exclude may have {MAX_ENTRIES:,} entries")
+        names = sorted({str.__str__(entry) for entry in entries if isinstance(entry, str)})
+        dotted = [name for name in names if "." in name or name == "*" or name.isdecimal()]
+        return cls(
+            frozenset(names),
+            tuple((name, tuple(name.split("."))) for name in dotted),
+            tuple(entry for entry in entries if isinstance(entry, type)),
+        )
+
+    def __bool__(self) -> bool:
+        return bool(self.names or self.classes)
+
+    def entries(self) -> list[str]:
+        """As a header and an error spell them."""
+        return sorted({*map(spelled, self.names), *map(spelled, self.classes)})
+
+    def matching(self, name: object, *values: object) -> list[str]:
+        """The names and classes that match something called `name`, whose parts are `values`."""
+        found = [spelled(name)] if isinstance(name, str) and name in self.names else []
+        for kind in self.classes:
+            found += [spelled(kind) for value in values if isinstance(value, kind)]
+        return found
+
+    def below(self, key: str) -> Self:
+        """For the value that stands under `key` at the top."""
+        longer = ((entry, steps) for entry, steps in self.paths if len(steps) > 1)
+        return replace(self, paths=tuple((e, s[1:]) for e, s in longer if is_step(s[0], key)))
+
+    def require_matched(self, matched: Collection[str]) -> None:
+        if idle := [entry for entry in self.entries() if entry not in matched]:
+            raise ValueError(f"exclude matches nothing with {', '.join(idle)}")
+
+
+def is_step(step: str, key: object) -> bool:
+    return step == "*" or (isinstance(key, str | int) and step == str(key))
+
+
+def spelled(entry: str | type) -> str:
+    return json.dumps(entry) if isinstance(entry, str) else entry.__name__
 
 
 @dataclass(frozen=True)

@@ -25,15 +25,36 @@ from .._report.check_report import CheckReport, decompress
 from .._report.files import report_of
 from .._report.progress import Console
 from .._report.text import report as text_of
-from .._rerun.messages import Target
-from .._rerun.pool import Pool
+from .._rerun.messages import Target, Test
+from .._rerun.pool import Invocation, Pool
 from .._rerun.rerunner import Rerunner
 from .._rerun.revision import Revision
 from .._result import Result
 from . import attachments
-from .invocation import invocation_of
+from .nodes import may_use_fixture, plain_id
 from .settings import Settings
 from .setups import LiveSetups
+
+_WORKERS_IDENTITY = ("workerid", "workercount", "testrunuid")
+
+
+def invocation_of(config: pytest.Config, settings: Settings) -> Invocation:
+    worker = getattr(config, "workerinput", {})
+    items = getattr(config.pluginmanager.get_plugin("session"), "items", ())
+    return Invocation(
+        f"{__package__}.child_main",
+        tuple(map(str, config.invocation_params.args)),
+        config.invocation_params.dir,
+        config.rootpath,
+        settings.environ,
+        tuple(
+            Test(plain_id(item.nodeid), str(item.path)) for item in items if may_use_fixture(item)
+        ),
+        worker.get("randomly_seed", getattr(config.option, "randomly_seed", None)),
+        {key: worker[key] for key in _WORKERS_IDENTITY if key in worker},
+        has_cache=hasattr(config, "cache"),
+        has_coverage=config.pluginmanager.has_plugin("pytest_cov"),
+    )
 
 
 class Outbox:

@@ -39,9 +39,9 @@ from .._hashing.encode import digest
 from .._rerun.messages import CheckId, Target, Test
 from .._result import GoldenHashFailure, Result, Status
 from .._runtimes.lever import FactorName
+from .._sources.function import Value
 from .._sources.inputs import InputLog
 from .._sources.source import Source
-from .._sources.value import Value
 from .._system.fake_files import real_files
 from .nodes import plain_id
 from .settings import SETTINGS

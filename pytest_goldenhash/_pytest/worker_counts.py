@@ -14,8 +14,8 @@ from .._explain.causes.earlier_tests import find_polluter
 from .._explain.findings import Cause, Findings
 from .._remark import remark
 from .._report.check_report import CheckReport
+from .._report.run import VARIES, Cell, table
 from .._report.text import report as text_of
-from .._report.worker_table import VARIES, Cell, table
 from .._rerun.messages import CheckId, Conditions, Failed, Target, Test, WholeTests
 from .._rerun.rerunner import Rerunner
 from .._system.errors import best_effort

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from .._audit.catalog import HAZARDS
 from .._audit.model import Audit, Finding, Rule
-from .markdown_parts import code, fenced, visible
+from .lines import code, fenced, visible
 
 
 def as_json(audit: Audit) -> str:

@@ -6,11 +6,10 @@ from itertools import islice
 from .._changes.diff import SAMPLE
 from .._check.verdict import Verdict
 from .causes import finding_lines
-from .changes import diff_lines, sample_lines
+from .changes import diff_lines, sample_lines, where_lines
 from .lines import layout
 from .remarks import remark_lines
 from .text import drift_lines, headline, repeat_result
-from .where import where_lines
 
 MAX_DUMP = 200_000  # Lines for each layer.
 _WHAT_WAS_COMPARED = {

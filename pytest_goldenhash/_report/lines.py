@@ -1,5 +1,6 @@
-"""Labelled lines, of which every report in a terminal is made."""
+"""Sets users' text in labelled lines or in Markdown, where it can only ever be text."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 TextLine = tuple[str, str]  # A label, and the text beside it.
@@ -25,3 +26,23 @@ def indented(lines: Iterable[TextLine]) -> Iterator[str]:
         whole = printable(text, None if label in _NEVER_CUT else _LONGEST)
         yield f"  {shown:<8} {whole}" if label else f"  {whole}"
         last = label
+
+
+def visible(text: str) -> str:
+    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
+
+
+def _ticks(text: str, least: int) -> str:
+    """More backticks than any run in the text, so that it cannot close its own quotation."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def code(text: str) -> str:
+    ticks = _ticks(text, 1)
+    pad = " " if len(ticks) > 1 else ""
+    return f"{ticks}{pad}{visible(text)}{pad}{ticks}"
+
+
+def fenced(text: str, language: str) -> str:
+    ticks = _ticks(text, 3)
+    return "\n".join([f"{ticks}{language}", *map(visible, text.split("\n")), ticks])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from . import text
 from .check_report import CheckReport
-from .markdown_parts import code, fenced
+from .lines import code, fenced
 from .run import Turnover, by_family, tally, turnover_lines
 
 MAX_BYTES = 65_000  # A comment may have 65,536 characters, and a job's summary more.

@@ -1,4 +1,4 @@
-"""What reports say of a whole run: its tally, its families, and its new and deleted baselines."""
+"""What reports say of a whole run: its tally, families, baselines and worker counts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from .._baseline.extent import count
 from .check_report import CheckReport
 from .lines import printable
+
+VARIES = "varies"  # The attempts of a retried test gave different hashes.
+Cell = str | None  # A hash, VARIES, or None if the check gave no hash.
 
 
 @dataclass(frozen=True)
@@ -49,3 +52,12 @@ def by_family(checks: Iterable[CheckReport]) -> list[list[CheckReport]]:
         sorted(members, key=lambda c: bool(c.verdict.family and c.verdict.family.follows))
         for members in families.values()
     ]
+
+
+def table(counts: Sequence[int], rows: Sequence[tuple[str, Sequence[Cell]]]) -> list[str]:
+    lines = ["".join(f"{f'-n {count}':<14}" for count in counts) + "         check"]
+    for check, cells in rows:
+        verdict = "same" if len(set(cells)) == 1 and cells[0] != VARIES else "MOVED"
+        shown = "".join(f"{(cell or 'did not run')[:12]:<14}" for cell in cells)
+        lines.append(f"{shown}{'NOT RUN' if None in cells else verdict:<9}{check}")
+    return lines

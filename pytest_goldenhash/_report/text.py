@@ -7,11 +7,10 @@ from .._check.verdict import Subject, Verdict
 from .._explain.change import Explanation
 from .._explain.repeats.model import Repeat
 from .causes import finding_lines
-from .changes import diff_lines, sample_lines
+from .changes import diff_lines, sample_lines, what_differs, where_lines
 from .commands import next_step
 from .lines import TextLine, indented, printable
 from .remarks import remark_lines, say
-from .where import what_differs, where_lines
 
 _HEADLINE = 2000  # A refusal lists its places there, with the `exclude=` to paste.
 _TRACEBACK = 40

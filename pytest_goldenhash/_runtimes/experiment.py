@@ -1,16 +1,40 @@
 """What the parent asks of a pinned child, and what the child answers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from .._baseline.extent import Key
 from .._sources.edges import KnownRows
 from .pins.pinning import Pinning
 from .pins.site import Line, Site
-from .plan import Plan
 from .tracing.trace import Entry, Tracing
 
 Touched = Mapping[str, Mapping[Site, int]]  # By lever: each site, with the latest phase it ran in.
+
+
+class Step(NamedTuple):
+    """One action on the generator or simulation under test, or on a second one beside it.
+
+    `build` calls `make`, with another seed unless `number` is 0. `run` produces `keys` in order,
+    or every key if there are none. `race` produces them on `number` threads. `mark` notes the state
+    of the program, and watches the parts in `names` for the lines that change them. `undo` puts
+    back those in `names`, or all if there are none. `vary` switches the pins in `names` to the
+    setting `number`.
+    """
+
+    do: Literal["build", "run", "race", "mark", "undo", "vary"]
+    keys: tuple[Key, ...] = ()
+    number: int = 0
+    second: bool = False  # The second one's rows are not reported, and its errors are ignored.
+    names: tuple[str, ...] = ()
+
+
+Plan = tuple[Step, ...]
+
+
+def afresh(keys: Iterable[Key]) -> Plan:
+    return Step("build"), Step("run", tuple(keys))
 
 
 @dataclass(frozen=True)

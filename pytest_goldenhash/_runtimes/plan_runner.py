@@ -11,10 +11,9 @@ from functools import partial
 from .._baseline.extent import Key
 from .._sources.source import Aborted, Instance, Output, Source, WrongWorld
 from .._system.fake_files import files_of_the_test
-from .experiment import Reading, Run
+from .experiment import Reading, Run, Step
 from .pins.pin import Scope, Scopes, installed, scopes, start_all
 from .pins.racing import Jostle
-from .plan import Step
 from .tracing.snapshot import Snapshot
 from .tracing.tracer import Tracer
 from .tracing.watch import watch

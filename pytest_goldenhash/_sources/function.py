@@ -1,13 +1,14 @@
-"""A function of a seed, called once for each."""
+"""Output with no instance: a function of a seed, or a value that the test has computed."""
 
 from collections.abc import Generator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from .._baseline.extent import Key
 from .._baseline.model import Baseline
 from .._baseline.seeds import Seed, Seeds
+from .._baseline.ticks import OneValue
 from .._remark import Remark, remark
 from .awaiting import call
 from .source import (
@@ -64,3 +65,23 @@ class Function(Source):
             except (Exception, SystemExit) as error:
                 raise aborted(self.extent.describe(key), error, key) from error
             yield output
+
+
+@dataclass(frozen=True, kw_only=True)
+class Value(Source):
+    """There is nothing to build or close, so it is its own instance."""
+
+    extent: OneValue = OneValue()  # noqa: RUF009 (it is frozen)
+    subject: Any
+
+    def open(self) -> nullcontext[Instance]:
+        return nullcontext(self)
+
+    def produce(
+        self, keys: Sequence[Key] | None = None, wanted: Wanted = never
+    ) -> Generator[Output, None, None]:
+        try:
+            output = self.state_output((0,), self.subject, wanted)
+        except Exception as error:
+            raise aborted("the value cannot be hashed", error) from error
+        yield output

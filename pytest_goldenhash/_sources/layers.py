@@ -10,10 +10,9 @@ from .._baseline.chunks import MAX_LAYERS, layer_tokens
 from .._baseline.states import word
 from .._hashing.encode import encode, left_out
 from .._hashing.floats import tolerant
-from .._hashing.rules import Rules, Seen
+from .._hashing.rules import Rules, Seen, Tolerance
 from .._hashing.stream.iris import iris_digest
 from .._hashing.stream.keyed import Keyed, keyed_digest
-from .._hashing.tolerance import Tolerance
 from .._hashing.values.attributes import attributes
 from .._hashing.values.chunk import Chunk, chunk_layers
 from .._hashing.values.reduce import has_counted_attributes, reduce

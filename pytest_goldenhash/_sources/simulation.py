@@ -1,5 +1,6 @@
-"""A simulation, traced tick by tick."""
+"""A simulation, traced tick by tick. A generator function is one too: each `yield` is a tick."""
 
+import inspect
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,10 +15,39 @@ from .._hashing.packing import attempt, pack
 from .._hashing.rules import Seen
 from .._remark import Remark, remark
 from .awaiting import call
-from .episode import Episode, is_generator
 from .idling import IdleWatch, refuse_generator_function
 from .inputs import Inputs
 from .source import Aborted, Output, Source, Wanted, aborted, closed, never
+
+
+class Episode:
+    def __init__(self, generator: Any) -> None:
+        self.generator = generator
+        self.is_async = inspect.isasyncgen(generator)
+        self.latest: object = None  # What it yielded last.
+        self.returned: object = None
+
+    def advance(self, events: object = None) -> bool:
+        """False if it ended instead of yielding."""
+        try:
+            if self.is_async:
+                self.latest = call(self.generator.asend, events)
+            else:
+                self.latest = self.generator.send(events)
+        except (StopIteration, StopAsyncIteration) as end:
+            self.returned = getattr(end, "value", None)
+            return False
+        if self.latest is None:
+            raise Aborted("the generator yielded None; yield the state")
+        return True
+
+    def close(self) -> None:
+        """This runs its `finally` blocks."""
+        call(self.generator.aclose if self.is_async else self.generator.close)
+
+
+def is_generator(made: object) -> bool:
+    return inspect.isgenerator(made) or inspect.isasyncgen(made)
 
 
 @dataclass(frozen=True, kw_only=True)

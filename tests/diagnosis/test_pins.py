@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from pytest_goldenhash._report.factors import wording
 from pytest_goldenhash._runtimes.experiment import Pins, Released
 from pytest_goldenhash._runtimes.lever import FACTORS
 from pytest_goldenhash._runtimes.pins.pinning import Pinning
-from pytest_goldenhash._runtimes.runtime import RUNTIMES
+from pytest_goldenhash._runtimes.runtime import LEVERS, RUNTIMES
 from tests.needs import need
 
 PREPARE = """
@@ -38,8 +39,8 @@ def in_child(folder, code, *, pinning=Pinning(), setting=0, placebo=0, env=()): 
     return process.stdout.strip()
 
 
-def test_every_factor_has_a_module_and_a_section_in_the_docs():
-    assert sorted(factor.name for factor in every_factor()) == sorted(FACTORS)
+def test_every_factor_has_a_fix_and_a_section_in_the_docs():
+    assert all(wording(name).fix for name in (*FACTORS, *LEVERS))
     page = (Path(__file__).parents[2] / "docs" / "factors.md").read_text(encoding="utf-8")
     assert [name for name in FACTORS if f"## `{name}`" not in page] == []
 

@@ -11,9 +11,9 @@ from unittest.mock import Mock
 
 import pytest
 
-from pytest_goldenhash._baseline.region import Region
-from pytest_goldenhash._explain.causes.case import Case
+from pytest_goldenhash._baseline.chunks import Region
 from pytest_goldenhash._explain.causes.earlier_tests import find_polluter
+from pytest_goldenhash._explain.causes.round import Case
 from pytest_goldenhash._explain.causes.search import find_causes
 from pytest_goldenhash._explain.findings import Cause
 from pytest_goldenhash._remark import remark

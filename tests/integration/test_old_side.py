@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from pytest_goldenhash._baseline import store
-from pytest_goldenhash._baseline.region import Region
+from pytest_goldenhash._baseline.chunks import Region
 from pytest_goldenhash._baseline.store import Draft, Store
 from pytest_goldenhash._check import sources
 from pytest_goldenhash._sources.scan import scan

@@ -16,8 +16,8 @@ from urllib.parse import unquote
 import pytest
 from PIL import Image
 
+from pytest_goldenhash._baseline.chunks import Region
 from pytest_goldenhash._baseline.extent import Comparison
-from pytest_goldenhash._baseline.region import Region
 from pytest_goldenhash._changes.diff import Diff
 from pytest_goldenhash._check.places import Places
 from pytest_goldenhash._check.verdict import Outcome, Stability, Subject, Verdict

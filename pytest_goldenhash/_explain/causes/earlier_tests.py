@@ -6,9 +6,9 @@ from dataclasses import replace
 from ..._remark import remark
 from ..._rerun.rerunner import OutOfTime, Rerunner
 from ..._rerun.shrink import smallest
+from ..._runtimes.experiment import Plan, afresh
 from ..._runtimes.lever import pinned_variables
 from ..._runtimes.pins.pinning import Pinning
-from ..._runtimes.plan import Plan, afresh
 from ..._runtimes.runtime import LEVERS
 from ..._system.processes import temporary_folder
 from ..findings import Cause

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from ..._remark import remark
 from ..._rerun.rerunner import OutOfTime
+from ..._runtimes.experiment import Plan, Step, afresh
 from ..._runtimes.lever import FACTORS, Lever
 from ..._runtimes.pins.pinning import Pinning
-from ..._runtimes.plan import Plan, Step, afresh
 from ..._runtimes.python import native_threads
 from ..findings import Cause
 from . import earlier_tests, order, races, shared_state

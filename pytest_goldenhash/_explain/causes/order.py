@@ -7,11 +7,11 @@ from collections.abc import Generator, Sequence
 from ..._baseline.extent import Key
 from ..._remark import remark
 from ..._rerun.shrink import smallest
-from ..._runtimes.plan import Plan, Step, afresh
+from ..._runtimes.experiment import Plan, Step, afresh
 from ..findings import Cause
-from .carriers import blame_carriers
 from .evidence import Evidence, Probing, did_not_repeat, failed, proved, set_aside, untried
 from .round import Round
+from .sites import blame_carriers
 
 FACTOR = "order"
 

@@ -4,7 +4,7 @@ from collections.abc import Generator, Mapping
 
 from ..._baseline.extent import Key
 from ..._remark import remark
-from ..._runtimes.plan import Plan, Step, afresh
+from ..._runtimes.experiment import Plan, Step, afresh
 from ..findings import Cause
 from .evidence import Evidence, Probing, did_not_repeat, failed, proved, set_aside, untried
 from .round import Round

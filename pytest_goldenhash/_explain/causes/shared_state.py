@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from ..._baseline.extent import Key
 from ..._remark import remark
-from ..._runtimes.plan import Plan, Step, afresh
+from ..._runtimes.experiment import Plan, Step, afresh
 from ..findings import Cause
-from .carriers import blame_carriers
 from .evidence import Evidence, Probing, did_not_repeat, failed, proved, set_aside, untried
 from .locate import add_line
 from .round import Round
+from .sites import blame_carriers
 
 FACTOR = "shared-state"
 _BRIEFLY = 25  # Chunks or ticks.

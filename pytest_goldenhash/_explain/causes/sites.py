@@ -1,19 +1,24 @@
-"""Narrows a guilty lever down to its lines, by releasing it at some sites only."""
+"""Narrows a cause down to its lines: by releasing it at some sites, or by putting state back."""
 
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 
+from ..._baseline.extent import Key
+from ..._remark import remark
 from ..._rerun.shrink import culprits, smallest
+from ..._runtimes.experiment import Plan, Reading, Step
 from ..._runtimes.lever import Lever
 from ..._runtimes.pins.site import Line, Site
 from ..findings import Cause
 from .evidence import Evidence, proved
 from .round import Round
 from .setting import Setting
-from .site_names import name_sites
+from .site_names import name_sites, one_for_each_line
 from .trials import Trial
 
 MOST_SITES = 4
+_MOST_LINES = 2  # Often one puts a value there and the next alters it. Later ones add little.
 
 
 def mends(round: Round, trial: Trial) -> bool:
@@ -87,3 +92,28 @@ def _without_bystanders(
             if reading.rows == round.control.rows:
                 return [line]
     return lines
+
+
+def blame_carriers(
+    round: Round, cause: Cause, stages: tuple[Plan, Plan, Plan], rows: Mapping[Key, str]
+) -> Generator[Evidence, None, bool]:
+    """Name the variables that carry a fault from the second stage of a plan to the third.
+
+    They are those that, put back as they were before the second stage, give `rows` again.
+    Returns whether there are any.
+    """
+    before, culprit, after = stages
+
+    def undoing(carriers: Sequence[str]) -> Reading:
+        undo = Step("undo", names=tuple(carriers))
+        return round.one(round.trial((*before, Step("mark"), *culprit, undo, *after)))
+
+    if not (round.case.runtime.can_trace and undoing(()).carriers and undoing(()).rows == rows):
+        return False
+    carriers = tuple(smallest(undoing(()).carriers, lambda few: undoing(few).rows == rows))
+    proof = *cause.proof, remark("putting back", carriers=carriers)
+    yield proved(cause := replace(cause, carriers=carriers, proof=proof))
+    watched = round.one(round.trial((*before, Step("mark", names=carriers), *culprit))).watched
+    lines = name_sites(one_for_each_line(watched)[:_MOST_LINES], round.case.root)
+    yield proved(replace(cause, traced=lines))
+    return True

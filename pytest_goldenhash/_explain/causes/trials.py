@@ -10,9 +10,8 @@ from typing import Literal
 
 from ..._rerun.messages import Conditions, Failed
 from ..._rerun.rerunner import Rerunner
-from ..._runtimes.experiment import Experiment, Pins, Reading, Released
+from ..._runtimes.experiment import Experiment, Pins, Plan, Reading, Released
 from ..._runtimes.pins.pinning import Pinning
-from ..._runtimes.plan import Plan
 from ..._runtimes.tracing.trace import Tracing
 from ..._sources.edges import KnownRows
 

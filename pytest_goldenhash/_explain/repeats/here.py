@@ -1,20 +1,158 @@
 """Repeats a check in the test's own process, which needs no budget."""
 
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from time import perf_counter
 
+from ..._baseline.extent import Key
+from ..._baseline.states import END
 from ..._remark import Remark, remark
 from ..._runtimes.runtime import RUNTIMES
 from ..._sources.simulation import Simulation
-from ..._sources.source import Aborted, fresh_rows
+from ..._sources.source import Aborted, Instance, Output, always, fresh_rows
 from ..._system.errors import swallow
 from ..._system.fake_files import files_of_the_test
 from ..findings import Cause
-from . import chunks, ticks
-from .model import Original, Repeatability
-from .restore import probe_restore
+from .model import Original, Repeat, Repeatability
 
+_CORE, _SPREAD = 9, 16
 _SPARE_SECONDS = 0.25
 _RACES = 8
+
+
+def before_capture(original: Original) -> Repeatability:
+    """Regenerate a sample backwards on a fresh generator."""
+    extent, baseline = original.source.extent, original.scanned.baseline
+    keys = extent.in_order()
+    # Neighbours show carry-over across borders; the spread shows what builds up over a scan.
+    spread = range(len(keys) - 1, _CORE - 1, -max(1, -(-(len(keys) - _CORE) // _SPREAD)))
+    sample = (*(keys[i] for i in spread), *reversed(keys[:_CORE]))
+    try:
+        with original.source.serial().open() as instance:
+            moved = [o.key for o in instance.produce(sample) if o.row != baseline[o.key]][::-1]
+            if not moved:
+                return Repeatability()
+            twice = list(instance.produce([moved[0]] * 2, always))
+    except Aborted as error:
+        message = f"{error.message} (when generated again, in another order)"
+        raise Aborted(message, error.details, error.key) from error
+    summary = remark("sample differs", moved=len(moved), sampled=len(sample), key=moved[0])
+    found = _compare(original, moved[0], twice)
+    return replace(found, varied=True, suspects=tuple(moved), summary=summary, other_order=sample)
+
+
+def after_mismatch(original: Original, key: Key) -> Repeatability:
+    if isinstance(twice := original.scanned.asked_again, BaseException):
+        raise twice
+    return replace(_compare(original, key, twice), suspects=(key,), other_order=(key,))
+
+
+def _compare(original: Original, key: Key, twice: Sequence[Output]) -> Repeatability:
+    """Compare the scan's chunk with one generated alone, and with `twice` from a used generator."""
+    with original.source.serial().open() as instance:
+        (alone,) = instance.produce([key], always)
+    scanned, found = original.output(key), Repeatability(key)
+    # If the scan kept no content, another instance can show how this one differs.
+    stands_in = scanned.content is None and alone.row not in (scanned.row, twice[0].row)
+    repeat = original.compare("repeat-generation", *twice)
+    fresh = original.compare("fresh state", twice[0] if stands_in else scanned, alone)
+    if repeat.is_stable and fresh.is_stable and twice[0].row != scanned.row:
+        repeat = original.compare("repeat-generation", scanned, twice[0])
+        found = found.remarking(remark("differs once in use"))
+    varied = not (repeat.is_stable and fresh.is_stable)
+    return replace(found, repeats=(repeat, fresh), varied=varied)
+
+
+def run_again(original: Original, simulation: Simulation, mismatch: Key | None) -> Repeatability:
+    """Repeat the run before a capture, or after a `mismatch` at that tick."""
+    stable = Repeatability(mismatch, (Repeat("repeat runs", True),))
+    pair = _side_by_side(original, simulation) if mismatch else None
+    if mismatch and pair is None:
+        return stable
+    # Two instances may only be disturbing each other, as when `make` seeds a global generator.
+    # That is no proof that a run on its own varies.
+    strays = (first_stray(original, simulation.open()) for _ in range(2 if mismatch else 1))
+    if (stray := next(filter(None, strays), None)) is None:
+        return stable.remarking(remark("disturb side by side")) if pair else stable
+    pair = _one_after_another(simulation, stray) or pair or _side_by_side(original, simulation)
+    if not pair or original.compare("repeat runs", *pair).diff is None:
+        pair = original.output(stray.key), stray
+    suspects = tuple(dict.fromkeys([stray.key, pair[0].key]))
+    return replace(difference(original, *pair), suspects=suspects)
+
+
+def first_stray(original: Original, opening: AbstractContextManager[Instance]) -> Output | None:
+    """Return the first tick, with its content, at which an instance leaves the check's own run."""
+    traced = original.scanned.baseline
+    with opening as instance:
+        return next((o for o in instance.produce(None, traced.get) if o.row != traced[o.key]), None)
+
+
+def difference(original: Original, one: Output, other: Output) -> Repeatability:
+    return Repeatability(
+        one.key,
+        (original.compare("repeat runs", one, other),),
+        varied=True,
+        summary=remark("differs between runs", key=one.key),
+        suspects=(one.key,),
+        divergence=original.source.extent.diverge(one.key, one.row, other.row),
+    )
+
+
+def _one_after_another(simulation: Simulation, stray: Output) -> tuple[Output, ...]:
+    """Get a second output from a later run, since two live instances may disturb each other."""
+    with simulation.open() as instance:
+        other = next(instance.produce([stray.key], always), stray)
+    return (other, stray) if other.row != stray.row else ()
+
+
+def _side_by_side(original: Original, simulation: Simulation) -> tuple[Output, ...] | None:
+    """Step two instances together, so that both states are at hand at the tick where they part.
+
+    Returns None if both give the check's own run, and nothing if the two cannot live at once.
+    """
+    traced = original.scanned.baseline
+    with suppress(Aborted), simulation.open() as a, replace(simulation, reset=None).open() as b:
+        for one, other in zip(a.produce(), b.produce(), strict=True):
+            if one.row != other.row:
+                first = one._replace(content=a.packed_state())
+                return first, other._replace(content=b.packed_state())
+            if one.row != traced[one.key]:
+                return original.output(one.key), one
+        return None
+    return ()
+
+
+def probe_restore(original: Original, found: Repeatability) -> Repeatability:
+    """Check that runs which pause, save and load equal the unbroken run to its end."""
+    source, traced = original.source, original.scanned.baseline
+    if not (isinstance(source, Simulation) and source.save) or original.expected or found.varied:
+        return found
+    ticks = source.extent.last_tick(traced.rows)
+    # The fractions are uneven, so that a pause does not fall in step with something periodic.
+    pauses = {1, ticks * 23 // 100 + 1, ticks * 61 // 100 + 1, ticks - 1}
+    for pause in sorted(pause for pause in pauses if 0 <= pause < ticks):
+        if stray := first_stray(original, source.resumed(pause, run_on=True)):
+            break
+    else:
+        return found
+    key = stray.key
+    for _ in range(2):
+        with source.open() as instance:
+            control = next(instance.produce([key], always), Output(key, END))
+        if control.row != traced[key]:  # It varies with no pause, too.
+            found = run_again(original, source, None)
+            return found if found.varied else difference(original, original.output(key), control)
+    found = difference(original, control, stray)
+    fields = found.divergence.fields
+    proof = remark("paused, in fields" if fields else "paused", at=pause, key=key, fields=fields)
+    cause = Cause("restore", key, (proof,))
+    if first_stray(original, source.resumed(pause, run_on=False)) is None:
+        cause = Cause("restore", key, (proof, remark("only if run on")), aspect="shares")
+    repeats = Repeat("repeat runs", True), original.compare("save and load", control, stray)
+    summary = remark("restored run differs", at=pause, key=key)
+    return replace(found, summary=summary, repeats=repeats).blaming(cause)
 
 
 def repeat_here(original: Original, times: int = 1) -> Repeatability:
@@ -45,12 +183,10 @@ def repeat_here(original: Original, times: int = 1) -> Repeatability:
 def _repeat(original: Original) -> Repeatability:
     source, mismatch = original.source, next(iter(original.expected), None)
     if isinstance(source, Simulation):
-        return ticks.run_again(original, source, mismatch)
+        return run_again(original, source, mismatch)
     if not source.extent.any_order:
         return Repeatability()
-    return (
-        chunks.after_mismatch(original, mismatch) if mismatch else chunks.before_capture(original)
-    )
+    return after_mismatch(original, mismatch) if mismatch else before_capture(original)
 
 
 def _probe_threads(original: Original, found: Repeatability) -> Repeatability:

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..exclusion import is_step, spelled
-from ..rules import Rules, Seen
+from ..rules import Rules, Seen, is_step, spelled
 from ..stream.keyed import Keyed
 from ..stream.wire import MAX_DEPTH, SCALARS, Entries, Members, ObjectRecord, Record, Reference
 from .attributes import is_library, is_standard

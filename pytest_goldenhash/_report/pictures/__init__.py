@@ -10,7 +10,7 @@ from ..._changes.scene import OF_CHUNKS, Scene
 from ..._changes.walk import walk
 from .figure import Figure, PanelRow, png
 from .layers import layer_figures
-from .rows import TITLES
+from .paint import TITLES
 from .section import section_figure
 from .terrain import map_figure
 

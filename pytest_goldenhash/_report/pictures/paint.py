@@ -1,6 +1,6 @@
-"""The pixels of a panel, and the legend that explains them."""
+"""The pixels of the panels for before, after and changes, and the legend that explains them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from ..._baseline.extent import Key
 from ..._hashing.stream.keyed import Keyed
 from .colours import Colour, colours, plain, rgb
-from .figure import INK, PAPER, SWATCH, Entry, legible
-from .frame import Box, Frame
+from .figure import INK, PAPER, SWATCH, Box, Entry, Frame, PanelRow, legible
+from .tiles import Tiles
 
 Pixels = NDArray[Any]  # [row, column, channel], from 0 to 255.
 UNKNOWN = 0  # In an array of names.
@@ -30,6 +31,8 @@ _GREY_STRIPES = rgb("ffffff"), rgb("77777f")
 _LOUD_STRIPES = rgb("ffe14d"), rgb("1a1a1a")
 _MAX_ENTRIES = 18
 _DOT = 7  # Pixels across the smallest mark, when marks are few.
+TITLES = ("Before", "After", "Changes")
+_MAX_OUTLINES = 12  # More of them would hide the marks that they are to lead the eye to.
 
 
 class Names:
@@ -189,3 +192,40 @@ def _spread(pixels: NDArray[Any], reach: int) -> NDArray[Any]:
         padded = np.pad(pixels, ((reach, reach), (0, 0)))
         pixels = np.max([padded[at : at + len(pixels)] for at in range(2 * reach + 1)], axis=0).T
     return pixels
+
+
+def joined_marks(tiles: Tiles, marks: Mapping[Key, Any]) -> NDArray[np.uint8]:
+    """A chunk whose hash is as it was is unchanged, whether or not its content is known."""
+    return tiles.join(dict.fromkeys(tiles.differing, UNCOMPARED) | dict(marks), SAME, np.uint8)
+
+
+def row(
+    tiles: Tiles,
+    frame: Frame,
+    content: tuple[Sequence[Any], Sequence[Entry]],
+    changed: tuple[Image.Image, Sequence[Entry]],
+    first: tuple[int, int, str] | None = None,
+    subject: str = "",
+    *,
+    outlined: bool = True,
+) -> PanelRow:
+    """`content` is the pixels of both sides; `first` is a cell to ring, and its label."""
+    before, after = (
+        Panel(pixels, frame.sample(tiles.join(dict.fromkeys(side, False), True, np.bool_)))
+        for pixels, side in zip(content[0], (tiles.old, tiles.new), strict=True)
+    )
+    titles = [f"{title}{subject}" for title in TITLES]
+    several = outlined and len(tiles.xs) * len(tiles.zs) > 1
+    if not tiles.compared:
+        image = after.image()
+        marks = [outline(image, tiles.outlines())] if several else []
+        return PanelRow(
+            frame, [(titles[1], image)], [*content[1], *unknown_entries([after])], marks
+        )
+    images, marks = [before.image(), after.image(), changed[0]], list(changed[1])
+    if several and len(tiles.differing) <= _MAX_OUTLINES:
+        marks.append(outline(images[2], tiles.outlines()))
+    if first is not None:
+        marks.append(ring(images, frame.box(*first[:2]), first[2]))
+    legend = [*content[1], *unknown_entries([before, after])]
+    return PanelRow(frame, list(zip(titles, images, strict=True)), legend, marks)

@@ -12,10 +12,8 @@ from ..._changes.scene import Scene
 from ..._changes.walk import unequal
 from . import paint
 from .colours import is_air
-from .figure import Figure, PanelRow, legible
-from .frame import Axis, Frame
-from .paint import UNKNOWN, Names, Panel, changes, ring, transition, unknown_entries
-from .rows import TITLES
+from .figure import Axis, Figure, Frame, PanelRow, legible
+from .paint import TITLES, UNKNOWN, Names, Panel, changes, ring, transition, unknown_entries
 from .terrain import BIOME_STEP, heights, solid
 from .tiles import Tiles, first_chunk, tiles
 

@@ -12,10 +12,20 @@ from ..._changes.scene import Scene
 from ..._changes.walk import unequal
 from ..._hashing.stream.keyed import Keyed
 from .colours import is_air
-from .figure import Figure, PanelRow, legible
-from .frame import Frame
-from .paint import BIOME, HIDDEN, LESS, MORE, REPLACED, SAME, UNKNOWN, Names, changes
-from .rows import joined_marks, row
+from .figure import Figure, Frame, PanelRow, legible
+from .paint import (
+    BIOME,
+    HIDDEN,
+    LESS,
+    MORE,
+    REPLACED,
+    SAME,
+    UNKNOWN,
+    Names,
+    changes,
+    joined_marks,
+    row,
+)
 from .tiles import Tiles, first_chunk, tiles
 
 BIOME_STEP = 4

@@ -8,7 +8,7 @@ import numpy as np
 from ..._baseline.extent import count
 from ..._changes.walk import unequal
 from ..._hashing.stream.keyed import Keyed
-from .frame import Axis, Frame
+from .figure import Axis, Frame
 from .tiles import Tiles
 
 _MOST_KINDS = 24  # Integers with no more values than this are taken for ids, not for amounts.

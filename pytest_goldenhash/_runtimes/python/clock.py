@@ -10,9 +10,8 @@ from typing import Any
 
 from ..lever import Lever
 from ..pins import frames
-from ..pins.native_lookup import TwoFacedMethod, TwoFacedModule
 from ..pins.pin import Pin, scopes
-from ..pins.standin import replace
+from ..pins.standin import TwoFacedMethod, TwoFacedModule, replace
 
 _TICK = 1e-4  # A pinned clock advances when read, or a loop that waits for it would never end.
 _UPTIME = 1000.0

@@ -1,6 +1,8 @@
-"""A chunk's NBT as a `Chunk`."""
+"""A chunk's NBT as a `Chunk`, as each version of the game writes it."""
 
 from collections.abc import Callable
+from functools import cache
+from importlib import resources
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,44 @@ from ..._hashing.values.chunk import Chunk
 from .errors import Damaged, Unfinished, Unreadable
 from .names import Properties, namespaced
 from .nbt import field
-from .palettes import block_state
 
+COMPACT = 5006  # The data version from which a block's default state is only its id.
 # From 1.18 to 26.3, which is 5023, and its patches. 26.4, which is 5128, lays chunks out anew.
 VERSIONS = range(2860, 5100)
 FINISHED = ("full", "minecraft:full")
 _MAX_SECTIONS = 256
 _LAYERS = ("block_states", "biomes")
+
+
+def block_state(entry: object, version: int) -> tuple[str, Properties]:
+    """Its id and all its properties. Raises ValueError."""
+    if version < COMPACT:
+        return field(entry, "Name", str), _properties(entry, "Properties")
+    if isinstance(entry, dict) and "" in entry:  # A list holds one type, so a string is wrapped.
+        entry = field(entry, "", str)
+    name = entry if isinstance(entry, str) else field(entry, "id", str)
+    return name, _properties(entry, "properties") or _defaults().get(namespaced(name), ())
+
+
+def _properties(entry: object, key: str) -> Properties:
+    found = entry.get(key, {}) if isinstance(entry, dict) else {}
+    if not isinstance(found, dict) or not all(isinstance(value, str) for value in found.values()):
+        raise ValueError("a block's properties are not text")
+    return tuple(found.items())
+
+
+@cache
+def _defaults() -> dict[str, Properties]:
+    """Those of Minecraft 26.2, worked out from PrismarineJS/minecraft-data (MIT).
+
+    Never add to the table or change it: that would change the digests of existing worlds.
+    """
+    table = resources.files(__package__).joinpath("default_states.txt").read_text("utf-8")
+    states = (line.removesuffix("]").split("[") for line in table.split())
+    return {
+        block: tuple(pair.partition("=")[::2] for pair in pairs.split(","))
+        for block, pairs in states
+    }
 
 
 def decode(

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_goldenhash import digest
-from pytest_goldenhash._sources.saved.compression import MAX_BYTES
+from pytest_goldenhash._sources.saved.region import MAX_BYTES
 from pytest_goldenhash._sources.source import Aborted
 from tests.sources.saved.worlds import (
     COMPRESS,

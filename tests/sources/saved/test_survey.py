@@ -3,7 +3,7 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_goldenhash._sources.saved import survey
+from pytest_goldenhash._sources.saved import reader
 from tests.sources.saved.worlds import chunk, refusal, write_chunks
 
 
@@ -14,7 +14,7 @@ def square(x, z, radius):
 @given(st.sets(st.sampled_from(sorted(square(0, 0, 4))), max_size=30))
 def test_the_largest_square_is_the_one_that_trying_them_all_finds(holes):
     chunks = square(0, 0, 4) - holes
-    center, radius = survey.largest_square(chunks)
+    center, radius = reader.largest_square(chunks)
     assert square(*center, radius) <= chunks
     assert not any(square(*other, radius + 1) <= chunks for other in chunks)
 
@@ -42,6 +42,6 @@ def test_an_old_world_is_named_as_old_even_where_it_has_no_chunk(tmp_path):
 
 
 def test_in_a_large_world_only_the_nearest_regions_are_surveyed(tmp_path, monkeypatch):
-    monkeypatch.setattr(survey, "MAX_REGIONS", 2)
+    monkeypatch.setattr(reader, "MAX_REGIONS", 2)
     write_chunks(tmp_path, *(chunk(*at) for at in {(5, 5), (40, 5), *square(100, 5, 1)}))
     assert "in the 2 nearest region files is center=(5, 5), radius=0" in refusal(tmp_path)
