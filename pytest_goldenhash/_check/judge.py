@@ -19,6 +19,8 @@ def judge(old: Baseline | None, new: Baseline, stability: Stability, *, capturin
         moved = [remark("differs between runs", key=key) for key in stability.moved]
         reason = repeats.summary or next(iter(moved), remark("output varies"))
         return Outcome("unstable", remark("refused", why=reason) if capturing else reason)
+    if stability.stressed and (why := stability.findings.failure):
+        return Outcome("aborted", remark("not stressed"), (remark("child said", why=why),))
     if not capturing:
         return Outcome("missing", remark("no baseline")) if old is None else Outcome("match")
     if old is not None and is_unchanged(old, new):

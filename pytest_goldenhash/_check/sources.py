@@ -22,7 +22,7 @@ from .arguments import CENTER, RADIUS, TICKS, integer, rules_of, seed_of
 
 MAX_TICKS = 10_000_000
 _FAR = (1 << 31) - 1 - MAX_RADIUS
-_USUAL = {"center": CENTER, "threads": 1, "every": 1}  # For callers other than the fixture.
+_USUAL = {"seed": 1337, "seeds": [1337], "center": CENTER, "threads": 1, "every": 1}
 
 
 def world(make: Any, **options: Any) -> World:

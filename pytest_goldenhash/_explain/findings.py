@@ -57,3 +57,11 @@ class Findings:
     untried: tuple[tuple[str, Remark], ...] = ()  # These levers could not be tried, and why.
     leads: tuple[str, ...] = ()  # Runs differ at these lines, which may not reach the output.
     remarks: tuple[Remark, ...] = ()
+
+    @property
+    def failure(self) -> str:
+        """Return why the experiments could not be run, if they could not."""
+        failures = (
+            each for each in self.remarks if each.topic in ("cannot rerun", "search failed")
+        )
+        return next((str(each.values["why"]) for each in failures), "")

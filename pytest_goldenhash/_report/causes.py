@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from .._check.verdict import Subject, Verdict
 from .._explain.findings import Cause, NamedSite
 from .commands import STRESS, pytest_command
-from .factors import wording_of
 from .lines import TextLine
-from .remarks import listed, remark_lines, say
+from .remarks import listed, remark_lines, say, wording
 
 
 def finding_lines(verdict: Verdict) -> Iterator[TextLine]:
@@ -39,8 +38,8 @@ def command(cause: Cause, subject: Subject) -> str:
 
 
 def _cause_lines(cause: Cause, subject: Subject, *, tolerated: bool) -> Iterator[TextLine]:
-    said = wording_of(cause)
-    yield "cause", f"{cause.factor}{' (tolerated)' if tolerated else ''}: {said.summary}"
+    said = wording(cause.lever, cause.aspect)
+    yield "cause", f"{cause.factor}{' (tolerated)' if tolerated else ''}: {said['summary']}"
     parts = [f"carried by {listed(cause.carriers)}"] if cause.carriers else []
     parts += [f"left behind by {listed(cause.earlier_tests)}"] if cause.earlier_tests else []
     parts += map(_site, (*cause.sites, *cause.traced))
@@ -48,7 +47,7 @@ def _cause_lines(cause: Cause, subject: Subject, *, tolerated: bool) -> Iterator
         yield "site", "; ".join(parts) or "inside the program, where no line can be named"
     if not tolerated:
         yield "proof", proof(cause, subject)
-        yield "fix", said.fix
+        yield "fix", said["fix"]
         if subject.nodeid:
             yield "rerun", command(cause, subject)
 

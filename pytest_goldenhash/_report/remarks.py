@@ -1,23 +1,53 @@
 """Puts a remark into words. Users' text is only ever a value, never part of a template.
 
-A template may name the remark's values, and also `baseline`, `unit` and, for a lever, `action`.
-A value named `part` is the line's label. `_Speaker` has the specifications of a field.
+The files in wording/ hold a template for each topic, in a table that is named after the line's
+label. Those with no label are headlines, proofs or parts of another line. A template may name the
+remark's values, `baseline`, `unit` and, for a lever, `action`. A value named `part` replaces the
+label. `_Speaker` has the specifications that a field may have.
 """
 
 import shlex
+import sys
+import tomllib
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
 from string import Formatter
 from typing import Any
 
 from .._baseline.extent import count, point
 from .._check.verdict import Subject
 from .._remark import Remark
+from .._runtimes.lever import factor_of
+from .._system.fake_files import real_files
 from .commands import pytest_command
-from .factors import wording
 from .lines import TextLine
-from .sentences import SENTENCES
 
 _MOST_LISTED = 4
+_OTHER_PYTHON = "3.11" if sys.version_info >= (3, 12) else "3.12"
+
+
+@cache
+def _catalogue(pattern: str) -> list[dict[str, dict[str, str]]]:
+    with real_files():
+        return [
+            tomllib.loads(file.read_text("utf-8")) for file in Path(__file__).parent.glob(pattern)
+        ]
+
+
+@cache
+def templates() -> dict[str, tuple[str, str]]:
+    """Return each topic's label and template."""
+    tables = (table for file in _catalogue("wording/*.toml") for table in file.items())
+    return {topic: (label, text) for label, table in tables for topic, text in table.items()}
+
+
+def wording(lever: str, aspect: str = "") -> dict[str, str]:
+    """Return the lever's `summary`, `fix` and `action`."""
+    names, (found,) = (factor_of(lever), lever, f"{lever}: {aspect}"), _catalogue("factors.toml")
+    return {"action": "releasing it"} | {
+        k: v for name in names for k, v in found.get(name, {}).items()
+    }
 
 
 def say(remark: Remark, subject: Subject) -> str:
@@ -25,14 +55,17 @@ def say(remark: Remark, subject: Subject) -> str:
     if subject.baseline is not None:
         values["baseline"] = subject.places.shown(subject.baseline)
     if "lever" in values:
-        action = wording(values["lever"]).action
-        values["action"] = action.format(listed(values.get("subjects") or ["it"]))
-    return _Speaker(subject).vformat(SENTENCES[remark.topic][1], (), values)
+        subjects, action = (
+            listed(values.get("subjects") or ["it"]),
+            wording(values["lever"])["action"],
+        )
+        values["action"] = action.format(subjects=subjects, python=_OTHER_PYTHON)
+    return _Speaker(subject).vformat(templates()[remark.topic][1], (), values)
 
 
 def remark_lines(remarks: Iterable[Remark], subject: Subject) -> Iterator[TextLine]:
     for remark in remarks:
-        yield remark.values.get("part") or SENTENCES[remark.topic][0], say(remark, subject)
+        yield remark.values.get("part") or templates()[remark.topic][0], say(remark, subject)
 
 
 def listed(items: Sequence[str]) -> str:

@@ -98,4 +98,4 @@ class Reading:
     @property
     def rows(self) -> Mapping[Key, str]:
         """Return the rows of the last run, or none if the child failed."""
-        return {} if self.error else self.runs[-1].rows
+        return self.runs[-1].rows if self.runs and not self.error else {}

@@ -6,14 +6,14 @@ from pytest_goldenhash import Keyed, digest
 from pytest_goldenhash._changes.diff import Diff
 from pytest_goldenhash._changes.dump import dump_value
 from pytest_goldenhash._hashing.packing import pack, unpack
-from pytest_goldenhash._report.changes import diff_rows
+from pytest_goldenhash._report.changes import diff_lines
 from tests.hashing.values import everything
 
 
 def words(old, new):
     diff = Diff()
     diff.add_state("value", unpack(pack(old)), unpack(pack(new)))
-    return "\n".join(text for _, text in diff_rows(diff))
+    return "\n".join(text for _, text in diff_lines(diff))
 
 
 @given(everything, everything)
@@ -59,7 +59,7 @@ def test_blocks_are_counted_boxed_and_placed_in_world_coordinates():
     diff = Diff()
     for key in [(0, 0), (-1, 2)]:
         diff.add_chunk(key, old, new, -64)
-    lines = [text for _, text in diff_rows(diff)]
+    lines = [text for _, text in diff_lines(diff)]
     assert "blocks: 12 cells within (-15,-62,7) to (2,-60,39)" in lines
     assert "  stone -> iron_ore: 12" in lines
     assert "biome (12,-60,12)  a -> b" in lines

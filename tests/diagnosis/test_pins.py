@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_goldenhash._report.factors import wording
+from pytest_goldenhash._report.remarks import wording
 from pytest_goldenhash._runtimes.experiment import Pins, Released
 from pytest_goldenhash._runtimes.lever import FACTORS
 from pytest_goldenhash._runtimes.pins.pinning import Pinning
@@ -40,7 +40,7 @@ def in_child(folder, code, *, pinning=Pinning(), setting=0, placebo=0, env=()): 
 
 
 def test_every_factor_has_a_fix_and_a_section_in_the_docs():
-    assert all(wording(name).fix for name in (*FACTORS, *LEVERS))
+    assert all(wording(name)["fix"] for name in (*FACTORS, *LEVERS))
     page = (Path(__file__).parents[2] / "docs" / "factors.md").read_text(encoding="utf-8")
     assert [name for name in FACTORS if f"## `{name}`" not in page] == []
 

@@ -177,7 +177,7 @@ def test_a_cause_is_kept_when_time_runs_out_on_its_sites(monkeypatch):
             return Failed("timed out")
         return str(releases(task, "clock", 4))
 
-    found = investigate(children(row, ["clock"]), seen=OTHER)
+    found = investigate(children(row, ["clock"]), time.monotonic() + 600, seen=OTHER)
     monkeypatch.undo()
     assert [(cause.factor, cause.lines) for cause in found.causes] == [("clock", [])]
     assert "order" in found.unreached

@@ -25,7 +25,7 @@ from PIL import Image
 
 from pytest_goldenhash import digest, register
 from pytest_goldenhash._baseline.states import hash_state
-from pytest_goldenhash._hashing.graph.tables import tables as graph
+from pytest_goldenhash._hashing.graph import tables as graph
 from pytest_goldenhash._hashing.packing import pack, unpack
 from pytest_goldenhash._hashing.values import registry
 from tests.hashing import reference

@@ -237,6 +237,7 @@ def test_a_suite_without_the_fixture_loads_nothing_heavy_and_the_marker_selects(
         "_changes.dump.dump_value",
     ],
 )
+@pytest.mark.swallows
 def test_no_failure_in_an_illustration_replaces_the_verdict(project, broken):
     project.tests("""
         def test_changed(goldenhash):

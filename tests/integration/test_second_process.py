@@ -50,15 +50,17 @@ def test_a_value_that_follows_the_hash_seed_is_refused_unless_that_is_tolerated(
     assert " against " in run.after("varies")
 
 
-def test_a_child_that_cannot_run_leaves_a_warning(project):
+def test_a_child_that_cannot_run_refuses_the_capture_and_gives_the_way_out(project):
     project.tests("""
         def test_it(goldenhash, request):
             assert not request.config.option.goldenhash_child, "the port is taken"
             goldenhash.check_value(1)
     """)
     run = project.run("--golden-capture", BUDGET)
-    assert (run.ret, run.statuses) == (0, ["captured"])
-    assert "not repeated in a second process" in run.after("warning")
+    assert (run.ret, run.statuses, project.files()) == (1, ["aborted"], {})
+    assert "the port is taken" in run.after("reason")
+    assert project.follow(run.after("to capture without that proof:")).statuses == ["captured"]
+    assert project.run("--goldenhash-stress").statuses == ["aborted"]
 
 
 def test_the_two_processes_never_write_at_the_same_time(project):

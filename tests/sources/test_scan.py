@@ -97,7 +97,7 @@ def progress(columns, seconds):
     meter = Meter("w", "chunk", written.append, columns, clock=lambda: now[0])
     for done in range(1, 1001):
         now[0] += seconds / 1000
-        meter(done, 1000)
+        meter.scanning(done, 1000)
     meter.close()
     return written
 
