@@ -16,10 +16,11 @@ from .._hashing.rules import Tolerance
 from .._hashing.stream.keyed import Keyed
 from .grids import axes_of, chunk_of, in_world, is_image
 from .spelling import InText, Path, jsonable, spell, spell_path
-from .walk import Cells, Excerpts, Found, Leaf, walk, within
+from .walk import Cells, Found, Leaf, walk, within
 
 SAMPLE = 20  # Changes kept for each layer.
 NOISE_ULPS = 4
+_OF_A_CHUNK = ["blocks", "biomes"]
 
 
 @dataclass(frozen=True)
@@ -80,13 +81,12 @@ class Diff:
         for layer in sorted(new, key=lambda name: (name != "blocks", name)):
             was, now = chunk_of(old.get(layer)), chunk_of(new[layer])
             if was and now and was["min_y"] == now["min_y"]:  # A `Chunk` beside other layers.
-                for part in sorted(now.keys() - {"min_y"}, key=lambda name: name != "blocks"):
-                    found = _beyond(walk(was.get(part), now[part]), atol, layer)
-                    self._add_layer(f"{layer}.{part}", found, key, _corner(key, now, part), axes)
+                parts = {f"{layer}.{part}": part for part in _OF_A_CHUNK if part in now}
             else:
-                corner = _corner(key, {**new, "min_y": min_y}, layer)
-                found = _beyond(walk(old.get(layer), new[layer]), atol, layer)
-                self._add_layer(layer, found, key, corner, axes)
+                was, now, parts = dict(old), {**new, "min_y": min_y}, {layer: layer}
+            for name, part in parts.items():
+                found = _beyond(walk(was.get(part), now[part]), atol, layer)
+                self._add_layer(name, found, key, _corner(key, now, part), axes)
 
     def _add_layer(
         self, layer: str, changes: Iterator[Found], key: Key, corner: Key | None, axes: str | None
@@ -134,7 +134,7 @@ class Diff:
 
 
 def _corner(key: Key, chunk: Mapping[str, Any], layer: str) -> Key | None:
-    if chunk["min_y"] is None or layer not in ("blocks", "biomes"):
+    if chunk["min_y"] is None or layer not in _OF_A_CHUNK:
         return None
     width, _, depth = chunk["blocks"].ids.shape
     return key[0] * width, chunk["min_y"], key[-1] * depth
@@ -146,7 +146,7 @@ def _beyond(
     """Without the floats that moved by less than their tolerance."""
     for found in changes:
         part = layer or (found.path[0] if found.path and atol and atol.names else "value")
-        if atol is None or (size := atol.for_part(part)) is None or isinstance(found, Excerpts):
+        if atol is None or (size := atol.for_part(part)) is None:
             yield found
         elif isinstance(found, Leaf):
             was, now = found.was, found.now
@@ -177,9 +177,6 @@ def _in_state(root: str, at: Path, was: object, now: object, shown: tuple[str, s
 
 def _add(tally: Tally, found: Found, change: Callable[..., Change]) -> None:
     room = SAMPLE - len(tally.sample)
-    if isinstance(found, Excerpts):
-        place = InText(found.at[0] + 1, found.at[1] + 1)
-        found = Leaf((*found.path, place), found.was, found.now)
     if isinstance(found, Leaf):
         sides = spell(found.was), spell(found.now)
         if all(isinstance(side, np.ndarray | Keyed) for side in (found.was, found.now)):
@@ -213,9 +210,7 @@ def _add(tally: Tally, found: Found, change: Callable[..., Change]) -> None:
     tally.noise = tally.only_floats = False
     names = names or [spell(False), spell(True)]
     pairs = found.was.astype(np.int64) * len(names) + found.now
-    for code, count in zip(
-        *(a.tolist() for a in np.unique(pairs, return_counts=True)), strict=True
-    ):
+    for code, count in np.transpose(np.unique(pairs, return_counts=True)).tolist():
         was, now = (names[index] for index in divmod(code, len(names)))
         tally.transitions.setdefault(was, Counter())[now] += count
 

@@ -1,5 +1,6 @@
-"""Grids: content that is one in all but its type, and where its cells lie in the world."""
+"""Recognises grids and tables in unpacked content, and places their cells."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._baseline.extent import Key
 from .._hashing.stream.keyed import Keyed, from_names
-from .._hashing.stream.wire import Record
+from .._hashing.stream.wire import Entries, Record, record
 from .spelling import spell
 
 _ASSUMED = {2: "xz", 3: "xyz"}
@@ -97,3 +98,54 @@ def is_image(shape: tuple[int, ...], cells: Any, axes: str | None) -> bool:
         return False
     # Chunks of ids are often 4 deep, but hold nothing as large as an opaque alpha.
     return shape[2] == 3 or (shape[2] == 4 and int(cells.max(initial=0)) > 127)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    labels: tuple[Any, ...]
+    data: Any  # Unpacked.
+
+    def by_label(self) -> object:
+        cells: Any = self.data
+        if isinstance(cells, Keyed):
+            cells = [cells.palette[index] for index in cells.ids.tolist()]
+        elif isinstance(cells, np.ndarray):
+            cells = cells.tolist()
+        elif "items" in (fields := dict(cells.fields)):
+            cells = fields["items"]
+        else:  # Times or complex numbers: a record of arrays.
+            parts = {n: part.tolist() for n, part in fields.items() if isinstance(part, np.ndarray)}
+            rows = zip(*parts.values(), strict=True)
+            cells = [record(cells.name, **fields | dict(zip(parts, r, strict=True))) for r in rows]
+        return Entries(tuple(zip(self.labels, cells, strict=False)))
+
+
+def by_labels(old: Any, new: Any) -> tuple[Any, Any]:
+    """Two tables as mappings of columns; any other pair as it is."""
+    kinds = {side.name if isinstance(side, Record) else None for side in (old, new)}
+    if kinds not in ({"#frame"}, {"#series"}):
+        return old, new
+    was, now = dict(old.fields), dict(new.fields)
+    return _table(was, now), _table(now, was)
+
+
+def _table(fields: dict[str, Any], other: dict[str, Any]) -> Entries:
+    axes = fields.keys() & {"index", "columns"}
+    labels, others = (
+        {a: tuple(dict(side[a].fields)["labels"]) for a in axes} for side in (fields, other)
+    )
+    rows = labels["index"]
+    pairs: list[tuple[object, object]]
+    if "columns" in fields:
+        columns = zip(labels["columns"], fields["data"], strict=True)
+        pairs = [(name, Column(rows, data)) for name, data in columns]
+    else:
+        pairs = [("#items", Column(rows, fields["data"])), ("name", fields["name"])]
+    for axis in sorted(axes):
+        # Labels that came or went show in the cells. What is left is their order, and their names.
+        reordered = sorted(map(repr, labels[axis])) == sorted(map(repr, others[axis]))
+        rest = dict(fields[axis].fields) | (
+            {} if reordered or not (rows and pairs) else {"labels": None}
+        )
+        pairs.append((record("#member", name=axis), rest))
+    return Entries(tuple(pairs))

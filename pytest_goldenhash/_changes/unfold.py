@@ -91,17 +91,13 @@ class _Graph:
 
     def _keyed(self, entry: Any) -> object:
         """A set of objects, or a mapping from them, as a mapping from their ids or names."""
-        if isinstance(entry, Members):
-            keys = members = list(entry.items)
-        elif isinstance(entry, dict | Entries):
-            keys = [key for key, _ in entry.items()]
-            members = [
-                k if v is None else record("#entry", key=k, value=v) for k, v in entry.items()
-            ]
-        else:
+        if not isinstance(entry, Members | dict | Entries):
             return entry
+        pairs = [(k, None) for k in entry.items] if isinstance(entry, Members) else entry.items()
+        keys = [key for key, _ in pairs]
         if not any(True for key in keys for _ in _references(key)):
             return entry
+        members = [k if v is None else record("#entry", key=k, value=v) for k, v in pairs]
         names = _identifiers([self.raw[k] if isinstance(k, Reference) else k for k in keys])
         if names is None:
             return Members(tuple(members))

@@ -1,5 +1,6 @@
 """Walk two pieces of unpacked content side by side, and yield the places where they differ."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
@@ -11,12 +12,11 @@ from numpy.typing import NDArray
 from .._hashing.encode import encode
 from .._hashing.stream.keyed import Keyed
 from .._hashing.stream.wire import SCALARS, Entries, Members, Record, record
-from .grids import characters, map_lines, named_cells
-from .spelling import Path
-from .tables import Column, by_labels
+from .grids import Column, by_labels, characters, map_lines, named_cells
+from .spelling import InText, Path
 
 _LONG = 64
-_SHORT_TEXT = 40  # One that a report can show whole.
+_SHORT_TEXT = re.compile(".{0,40}")  # A report can show it whole.
 ABSENT = Record("#absent", ())
 
 
@@ -40,24 +40,14 @@ class Cells(NamedTuple):
     in_text: bool = False  # `where` holds a line and a column.
 
 
-class Excerpts(NamedTuple):
-    """Where two texts part that do not line up: a line and a column, and what follows there."""
-
-    path: Path
-    at: tuple[int, int]
-    was: str
-    now: str
+Found = Leaf | Cells
 
 
-Found = Leaf | Cells | Excerpts
-
-
-def walk(old: Any, new: Any, path: Path = ()) -> Iterator[Found]:
-    return _walk(old, new, path, {})
-
-
-def _walk(old: Any, new: Any, path: Path, walked: dict[Any, object]) -> Iterator[Found]:
-    """`walked` holds the long containers met so far, which many objects may share."""
+def walk(
+    old: Any, new: Any, path: Path = (), walked: dict[Any, object] | None = None
+) -> Iterator[Found]:
+    """Yield what differs. `walked` holds the long containers met so far, which may be shared."""
+    walked = {} if walked is None else walked
     if type(old) in (tuple, dict) and len(old) >= _LONG:
         if (id(old), id(new)) in walked:
             return
@@ -65,48 +55,49 @@ def _walk(old: Any, new: Any, path: Path, walked: dict[Any, object]) -> Iterator
     old, new = by_labels(old, new)
     if (before := named_cells(old)) and (after := named_cells(new)) and _alike(before, after):
         old, new = before, after
-    if isinstance(old, Keyed | np.ndarray) and _alike(old, new):
+    if _alike(old, new):
         if len((cells := _cells(old, new, path)).where):
             yield cells
     elif isinstance(old, Column) and isinstance(new, Column):
-        if _code(old.labels) == _code(new.labels) and old.is_array and _alike(old.data, new.data):
-            for found in _walk(old.data, new.data, path, walked):
+        if _code(old.labels) == _code(new.labels) and _alike(old.data, new.data):
+            for found in walk(old.data, new.data, path, walked):
                 yield found._replace(labels=new.labels) if isinstance(found, Cells) else found
         else:
-            yield from _walk(old.by_label(), new.by_label(), path, walked)
+            yield from walk(old.by_label(), new.by_label(), path, walked)
     elif isinstance(old, tuple) and isinstance(new, tuple):
         for index, (was, now) in enumerate(zip_longest(old, new, fillvalue=ABSENT)):
-            yield from _walk(was, now, (*path, index), walked)
+            yield from walk(was, now, (*path, index), walked)
     elif isinstance(old, dict | Entries) and isinstance(new, dict | Entries):
         olds, news = _by_content(old.items()), _by_content(new.items())
         for code, (key, _) in (olds | news).items():
             was, now = (side[code][1] if code in side else ABSENT for side in (olds, news))
-            yield from _walk(was, now, (*path, key), walked)
+            yield from walk(was, now, (*path, key), walked)
     elif isinstance(old, Members) and isinstance(new, Members):
         yield from _members(old, new, path)
     elif opens(old) and opens(new) and old.name == new.name:
-        yield from _walk(dict(old.fields), dict(new.fields), path, walked)
+        yield from walk(dict(old.fields), dict(new.fields), path, walked)
     elif isinstance(old, Column) or isinstance(new, Column):
         yield Leaf(path, *(side.data if isinstance(side, Column) else side for side in (old, new)))
-    elif type(old) is type(new) is str and old != new and not _are_short(old, new):
+    elif (
+        type(old) is type(new) is str
+        and old != new
+        and not all(map(_SHORT_TEXT.fullmatch, (old, new)))
+    ):
         yield _texts(old, new, path)
     elif _code(old) != _code(new):
         yield Leaf(path, old, new)
 
 
-def _are_short(*texts: str) -> bool:
-    return all(len(text) <= _SHORT_TEXT and "\n" not in text for text in texts)
-
-
 def _texts(old: str, new: str, path: Path) -> Found:
+    """Return the characters that differ if the texts line up, or else the place where they part."""
     lines = old.split("\n"), new.split("\n")
     if list(map(len, lines[0])) == list(map(len, lines[1])) and (
         len(lines[0]) == 1 or map_lines(old)
     ):
         return _cells(characters(lines[0]), characters(lines[1]), path)._replace(in_text=True)
     same = next(n for n, (a, b) in enumerate(zip_longest(old, new)) if a != b)
-    at = old.count("\n", 0, same), same - old.rfind("\n", 0, same) - 1
-    return Excerpts(path, at, old[same : same + 20], new[same : same + 20])
+    at = InText(old.count("\n", 0, same) + 1, same - old.rfind("\n", 0, same))
+    return Leaf((*path, at), old[same : same + 20], new[same : same + 20])
 
 
 def _members(old: Members, new: Members, path: Path) -> Iterator[Found]:
@@ -150,12 +141,9 @@ def _by_content(pairs: Iterable[tuple[Any, Any]]) -> dict[tuple[bytes, int], tup
     return found
 
 
-def unequal(old: Any, new: Any) -> NDArray[np.bool_] | None:
-    """Which cells differ, as the digest sees it; None unless both are arrays of one build."""
-    if not (isinstance(old, Keyed | np.ndarray) and _alike(old, new)):
-        return None
-    was, now, _ = _comparable(old, new)
-    return _mask(was, now)
+def unequal(old: Any, new: Any) -> NDArray[np.bool_]:
+    """Return which cells of two arrays of one shape differ. Of two types, none hashes alike."""
+    return _mask(*_comparable(old, new)[:2]) if _alike(old, new) else np.ones(new.shape, np.bool_)
 
 
 def within(was: NDArray[Any], now: NDArray[Any], atol: float) -> NDArray[np.bool_]:
@@ -171,10 +159,11 @@ def opens(value: object) -> bool:
     return isinstance(value, Record) and value.name not in ("#enum", "#absent", "#link", "#name")
 
 
-def _alike(old: Keyed | NDArray[Any], new: object) -> bool:
+def _alike(old: object, new: object) -> bool:
+    """Tell whether both are arrays whose cells can be compared."""
     if isinstance(old, Keyed):
         return isinstance(new, Keyed) and old.ids.shape == new.ids.shape
-    if not isinstance(new, np.ndarray) or old.shape != new.shape:
+    if not (isinstance(old, np.ndarray) and isinstance(new, np.ndarray) and old.shape == new.shape):
         return False
     return bool(old.dtype == new.dtype or (old.dtype.kind in "iu" and new.dtype.kind in "iu"))
 
@@ -184,12 +173,13 @@ def _comparable(old: Any, new: Any) -> tuple[NDArray[Any], NDArray[Any], list[st
         if old.dtype != new.dtype and np.result_type(old, new).kind == "f":
             return old.astype(object), new.astype(object), None  # No type holds both exactly.
         return old, new, None
-    index = {name: i for i, name in enumerate(sorted(map(str, {*old.palette, *new.palette})))}
+    names = sorted(map(str, {*old.palette, *new.palette}))
+    index = {name: i for i, name in enumerate(names)}
     was, now = (
         np.array([index[str(name)] for name in side.palette], np.int32).take(side.ids)
         for side in (old, new)
     )
-    return np.asarray(was), np.asarray(now), list(index)
+    return np.asarray(was), np.asarray(now), names
 
 
 def _mask(was: NDArray[Any], now: NDArray[Any]) -> NDArray[np.bool_]:

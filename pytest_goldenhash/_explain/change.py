@@ -33,6 +33,16 @@ class Change:
     scanned: Scan
     comparison: Comparison
 
+    @property
+    def keys(self) -> tuple[list[Key], list[Key]]:
+        """Return the keys that the diff covers, and some later ones."""
+        cut, keys = self.source.extent.most_diffed, self.comparison.keys
+        first, later = (
+            [key for key in part if key in self.scanned.contents and self.old.has_content(key)]
+            for part in (keys[:cut], keys[cut:])
+        )
+        return first, later[-_LATER:]
+
 
 @dataclass(frozen=True)
 class OldContent:
@@ -51,18 +61,6 @@ class Explanation:
     revision: str = ""  # The old baseline is that of this revision.
 
 
-def keys_to_compare(change: Change) -> tuple[list[Key], list[Key]]:
-    """Return the keys that the diff covers, and some later ones."""
-    cut, keys, kept = (
-        change.source.extent.most_diffed,
-        change.comparison.keys,
-        change.scanned.contents,
-    )
-    first, later = ([key for key in part if key in kept] for part in (keys[:cut], keys[cut:]))
-    has_content = change.old.has_content
-    return list(filter(has_content, first)), list(filter(has_content, later[-_LATER:]))
-
-
 def old_content(
     change: Change,
     store: Store | None,
@@ -73,7 +71,7 @@ def old_content(
     file: Path | None,
 ) -> OldContent:
     """Gather the old content. If some is lacking, suggest the commit that last changed `file`."""
-    keys, later = keys_to_compare(change)
+    keys, later = change.keys
     packed = stored_content(change.source, store, change.old, [*keys, *later])
     if not (lacking := [key for key in keys if key not in packed]):
         return OldContent(packed)
@@ -110,7 +108,7 @@ def explain_change(
     change: Change, old: OldContent, store: Store | None
 ) -> tuple[Explanation, Scene | None]:
     comparison, remarks = change.comparison, list(old.remarks)
-    keys, later = keys_to_compare(change)
+    keys, later = change.keys
     near = next((key for key in later if key in old.packed), None)
     if near is not None and not old.packed.keys() & set(keys):
         keys, remarks = [near], [remark("nearest stored", key=near), *remarks]
@@ -147,9 +145,13 @@ def _scene(change: Change, old: OldContent, store: Store | None, first: Key, dif
         {window[key]: source.layers(view(side[key])) for key in chosen if key in side}
         for side, chosen in ((shared, same), (old.packed, differing), (scanned.contents, differing))
     )
-    marked = frozenset(window[key] for key in differing)
-    scene = _showing(diff, source, Scene(source.captions, marked, around | before, around | after))
-    return source.scene(scene, first, scanned.layout)
+    scene = Scene(
+        source.captions,
+        frozenset(map(window.__getitem__, differing)),
+        around | before,
+        around | after,
+    )
+    return source.scene(_showing(diff, source, scene), first, scanned.layout)
 
 
 def scene_of_two_runs(original: Original, found: Repeatability) -> Scene | None:
@@ -166,5 +168,6 @@ def scene_of_two_runs(original: Original, found: Repeatability) -> Scene | None:
 
 
 def _showing(diff: Diff, source: Source, scene: Scene) -> Scene:
-    first = next(iter(diff.sample), None)
-    return replace(scene, first=first, changes=diff.sample, atol=source.rules.atol)
+    return replace(
+        scene, first=next(iter(diff.sample), None), changes=diff.sample, atol=source.rules.atol
+    )

@@ -1,11 +1,13 @@
 """Turns a decision into its report, with the files that it leaves."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from .._baseline.model import Baseline, Proposal
 from .._baseline.writing import render
+from .._changes.diff import SAMPLE
 from .._changes.unfold import view
 from .._check.examine import Decision
 from .._check.observe import Observation
@@ -13,9 +15,21 @@ from .._check.verdict import Verdict
 from .._hashing.encode import digest
 from .._remark import remark
 from .._system.errors import best_effort, swallow
-from .changes import diff_lines
+from .causes import finding_lines
+from .changes import diff_lines, sample_lines, where_lines
 from .check_report import CheckReport, Dumps, compress
-from .diagnosis_file import diagnosis_file
+from .lines import layout
+from .remarks import remark_lines
+from .text import drift_lines, headline, repeat_result
+
+MAX_DUMP = 200_000  # Lines for each layer.
+_WHAT_WAS_COMPARED = {
+    "repeat-generation": " generated twice in a row",
+    "fresh state": " after reset, against the scan",
+    "repeat runs": "",
+    "save and load": ", against the unbroken run",
+    "another process": ", against this one",
+}
 
 
 def report_of(decision: Decision, *, with_files: bool = True) -> CheckReport:
@@ -90,3 +104,31 @@ def _diagnosis(verdict: Verdict, observed: Observation) -> tuple[str, str]:
     dumps = () if packed is None else source.dumps(key, view(packed), scanned.layout)
     text = diagnosis_file(verdict, source.extent.describe(key), dumps)
     return f".diag-{source.extent.tag(key)}.txt", compress([text.encode(errors="backslashreplace")])
+
+
+def full_report(verdict: Verdict) -> str:
+    subject, repeats = verdict.subject, verdict.stability.repeats
+    lines = [("baseline", subject.places.shown(subject.baseline))] if subject.baseline else []
+    if verdict.comparison is not None:
+        lines += where_lines(subject.extent, verdict.comparison)
+    lines += drift_lines(verdict.drift.differing, verdict.drift.same)
+    parts = [layout(headline(verdict), [*lines, *remark_lines(repeats.remarks, subject)])]
+    for repeat in repeats.repeats:
+        sample = sample_lines(repeat.diff, 4 * SAMPLE, "against") if repeat.diff else []
+        place = f": {subject.extent.describe(repeats.key)}" if repeats.key else ""
+        title = repeat_result(repeat) + place + _WHAT_WAS_COMPARED[repeat.kind]
+        parts.append(layout(title, (("varies", line) for line in sample)))
+    if found := list(finding_lines(verdict)):
+        parts.append(layout("experiments", found))
+    if verdict.mismatch and verdict.mismatch.diff:
+        parts.append(layout("against the baseline", diff_lines(verdict.mismatch.diff, 4 * SAMPLE)))
+    return "\n\n".join(parts) + "\n"
+
+
+def diagnosis_file(verdict: Verdict, place: str, dumps: Iterable[tuple[str, Iterator[str]]]) -> str:
+    parts = [full_report(verdict)]
+    for title, lines in dumps:
+        kept = list(islice(lines, MAX_DUMP))
+        cut = [f"(cut at {MAX_DUMP:,} lines)"] if next(lines, None) is not None else []
+        parts.append("\n".join([f"dump of {place}{title}", *kept, *cut, ""]))
+    return "\n".join(parts)

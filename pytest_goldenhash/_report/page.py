@@ -21,7 +21,7 @@ from .._explain.findings import Cause
 from . import text
 from .causes import proof
 from .check_report import CheckReport, decompress
-from .diagnosis_file import full_report
+from .files import full_report
 from .lines import printable
 from .machine import MAX_CHANGES
 from .run import Turnover, tally, turnover_lines
@@ -179,11 +179,11 @@ def _sections(checks: Sequence[CheckReport]) -> Iterator[Element]:
     for number, check in enumerate(checks, 1):
         endings = [ending for ending in check.artifacts if ending.endswith(".png")]
         room -= sum(len(check.artifacts[ending]) for ending in endings)
-        if room >= 0:
-            pictures = [_picture(check, ending) for ending in endings]
-        else:
-            left_out = "This page has no room for more pictures; the report names their files."
-            pictures = [tag("p", left_out)] if endings else []
+        pictures = [_picture(check, ending) for ending in endings if room >= 0]
+        if endings and not pictures:
+            pictures = [
+                tag("p", "This page has no room for more pictures; the report names their files.")
+            ]
         yield tag("section", *_section(check, pictures), id=f"failure-{number}")
 
 

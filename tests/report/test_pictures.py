@@ -85,11 +85,11 @@ def layer(old, new):
 def seen(row, across, down):
     """The colour in the middle of a cell, in each panel."""
     left, top, right, bottom = row.frame.box(across, down)
-    return [image.getpixel(((left + right) // 2, (top + bottom) // 2)) for _, image in row.panels]
+    return [image.getpixel(((left + right) // 2, (top + bottom) // 2)) for image in row.panels]
 
 
 def inside(row, panel, *cells):
-    return {colour for _, colour in row.panels[panel][1].crop(row.frame.box(*cells)).getcolors()}
+    return {colour for _, colour in row.panels[panel].crop(row.frame.box(*cells)).getcolors()}
 
 
 def labels(entries):
@@ -140,10 +140,10 @@ def test_the_map_tells_kinds_of_change_apart():
 
 def test_north_is_up_on_the_map_and_the_sky_is_up_in_the_section():
     (above,) = map_figure(edited((-16, -25, 31, 2), (-16, -60, -8, 2))).rows
-    after = above.panels[1][1]
+    after = above.panels[1]
     assert after.getpixel((2, after.height - 2)) == DIRT
     (cut,) = section_figure(edited((0, -24, 0, 2))).rows
-    after = cut.panels[1][1]
+    after = cut.panels[1]
     assert [after.getpixel((0, y)) for y in (0, after.height - 1)] == [AIR, STONE]
     assert seen(cut, 0, -24) == [AIR, DIRT, MARKS[MORE]]
 
@@ -169,7 +169,7 @@ def test_with_no_old_side_the_new_one_is_drawn_and_the_picture_says_so():
     assert list(opened(pictures(blind))) == [".map.png"]
     figure = map_figure(blind)
     (row,) = figure.rows
-    assert [title for title, _ in row.panels] == ["After"]
+    assert len(row.panels) == 1
     assert "The old side is unknown" in figure.notes[1]
     assert len(inside(row, 0, 0, -16, 16, 16)) > 1
     assert inside(row, 0, 0, 16, 16, 16) == {STONE}
@@ -205,7 +205,7 @@ def test_chunks_of_any_size_far_from_the_origin_show_their_one_change(shape):
     found = scene(old, new, 7)
     assert len(opened(pictures(found))) == 2
     for figure in (map_figure(found), section_figure(found)):
-        changes = figure.rows[0].panels[2][1]
+        changes = figure.rows[0].panels[2]
         assert MARKS[REPLACED] in {colour for _, colour in changes.getcolors(1 << 16)}
 
 

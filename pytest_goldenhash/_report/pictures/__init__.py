@@ -2,28 +2,25 @@
 
 from dataclasses import replace
 
-from PIL.Image import Image
-
 from ..._baseline.naming import safe
 from ..._changes.grids import chunk_of
 from ..._changes.scene import OF_CHUNKS, Scene
 from ..._changes.walk import walk
-from .figure import Figure, PanelRow, png
+from .figure import png
 from .layers import layer_figures
-from .paint import TITLES
 from .section import section_figure
 from .terrain import map_figure
+
+_OF_TERRAIN = {".map.png": map_figure, ".section.png": section_figure}
 
 
 def pictures(scene: Scene) -> dict[str, bytes]:
     """PNG files by their ending; none if nothing in the scene can be drawn."""
     own = ("blocks", "biomes") if scene.min_y is not None else ()
-    figures = {}
-    if (terrain := scene if own else _of_a_chunk_within(scene)) is not None:
-        drawn = {".map.png": map_figure(terrain), ".section.png": section_figure(terrain)}
-        figures = {ending: figure for ending, figure in drawn.items() if figure is not None}
+    terrain = scene if own else _of_a_chunk_within(scene)
+    figures = {ending: terrain and draw(terrain) for ending, draw in _OF_TERRAIN.items()}
     figures |= {f".layer-{safe(name)}.png": figure for name, figure in layer_figures(scene, own)}
-    return {ending: png(_titled(figure, scene)) for ending, figure in figures.items()}
+    return {ending: png(figure, scene.sides) for ending, figure in figures.items() if figure}
 
 
 def _of_a_chunk_within(scene: Scene) -> Scene | None:
@@ -35,23 +32,11 @@ def _of_a_chunk_within(scene: Scene) -> Scene | None:
             {key: found for key in side if (found := chunk_of(side[key].get(name)))}
             for side in (scene.old, scene.new)
         )
-        same = {
-            k for k in scene.differing & old.keys() & new.keys() if not any(walk(old[k], new[k]))
-        }
-        if differing := scene.differing - same:
-            first = (c for c in scene.changes if c.in_world and c.layer.startswith(f"{name}."))
-            within = replace(scene, old=old, new=new, differing=differing, min_y=chunk["min_y"])
-            change = next(first, None)
-            change = change and replace(change, layer=change.layer.rpartition(".")[2])
-            return replace(within, first=change, captions=OF_CHUNKS)
+        differing = {k for k in scene.differing if k not in new or any(walk(old.get(k), new[k]))}
+        if differing:
+            first = next(
+                (c for c in scene.changes if c.in_world and c.layer.startswith(f"{name}.")), None
+            )
+            first = first and replace(first, layer=first.layer.rpartition(".")[2])
+            return Scene(OF_CHUNKS, frozenset(differing), old, new, chunk["min_y"], first)
     return None
-
-
-def _titled(figure: Figure, scene: Scene) -> Figure:
-    """With the scene's own words for its two sides."""
-
-    def panels(row: PanelRow) -> list[tuple[str, Image]]:
-        sides = zip(TITLES, (*scene.sides, TITLES[2]), row.panels, strict=False)
-        return [(title.replace(usual, own, 1), image) for usual, own, (title, image) in sides]
-
-    return replace(figure, rows=[replace(row, panels=panels(row)) for row in figure.rows])

@@ -21,6 +21,7 @@ INK, FAINT, PAPER = (24, 24, 28), (84, 84, 92), (255, 255, 255)
 SWATCH = 24
 _TITLE, _HEADING, _TEXT, _SMALL = 34, 28, 23, 20
 _EDGE, _GAP, _LINE = 24, 28, 33
+_TALLEST = 1500  # Neither the notes nor a row with its legends is taller.
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,10 @@ class PanelRow:
     """Before, after and changes; or the one panel there is, with its legends beside it."""
 
     frame: Frame
-    panels: Sequence[tuple[str, Image.Image]]
+    panels: Sequence[Image.Image]
     legend: Sequence[Entry]  # Of the content.
     marks: Sequence[Entry]  # Of the changes.
+    subject: str = ""  # It follows each panel's title.
 
 
 @dataclass(frozen=True)
@@ -111,18 +113,19 @@ def legible(text: str, limit: int = 40) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}...{text[3 - limit // 2 :]}"
 
 
-def png(figure: Figure) -> bytes:
+def png(figure: Figure, sides: tuple[str, str]) -> bytes:
+    """Draw the figure, with `sides` as the titles of the old and the new side."""
     ticks = (tick for row in figure.rows for tick in row.frame.down.ticks(8))
     left = _EDGE + 12 + max((_width(legible(str(tick), 14), _SMALL) for tick in ticks), default=0)
     columns = max(2, *(len(row.panels) for row in figure.rows))
-    sheet = _Sheet(left + columns * (SIDE + _GAP))
-    y = sheet.paragraph(figure.title, _EDGE, _TITLE, INK) + 4
+    sheet = _Sheet(left + columns * (SIDE + _GAP), _TALLEST * (1 + len(figure.rows)))
+    y = sheet.paragraph(figure.title, _EDGE, _TITLE) + 4
     for note in figure.notes:
-        y = sheet.paragraph(note, y, _TEXT, INK)
+        y = sheet.paragraph(note, y, _TEXT)
     for row in figure.rows:
-        y = sheet.row(row, left, y + 18)
+        y = sheet.row(row, (*sides, "Changes")[len(row.panels) == 1 :], left, y + 18)
     file = io.BytesIO()
-    sheet.finish(y + _EDGE // 2).save(file, "PNG")
+    sheet.image.crop((0, 0, sheet.image.width, y + _EDGE // 2)).save(file, "PNG")
     return file.getvalue()
 
 
@@ -136,31 +139,27 @@ def _width(text: str, size: int) -> int:
 
 
 class _Sheet:
-    """Collects what goes where, because the height is known only at the end."""
+    """Is drawn on from the top down, and cut to its height at the end."""
 
-    def __init__(self, width: int) -> None:
-        self.width = width
-        self.images: list[tuple[Image.Image, int, int]] = []
-        self.texts: list[tuple[str, int, int, int, tuple[int, int, int]]] = []
-        self.lines: list[tuple[int, int, int, int]] = []
+    def __init__(self, width: int, height: int) -> None:
+        self.image = Image.new("RGB", (width, height), PAPER)
+        self._draw = ImageDraw.Draw(self.image)
 
-    def paragraph(self, text: str, y: int, size: int, colour: tuple[int, int, int]) -> int:
-        lines = [""]
+    def paragraph(self, text: str, y: int, size: int) -> int:
+        line = ""
         for word in text.split(" "):
-            if lines[-1] and _width(lines[-1] + word, size) > self.width - 2 * _EDGE:
-                lines.append("")
-            lines[-1] += word + " "
-        for line in lines:
-            self.texts.append((line, _EDGE, y, size, colour))
-            y += size + 10
-        return y
+            if line and _width(line + word, size) > self.image.width - 2 * _EDGE:
+                self._text(line, _EDGE, y, size)
+                line, y = "", y + size + 10
+            line += word + " "
+        self._text(line, _EDGE, y, size)
+        return y + size + 10
 
-    def row(self, row: PanelRow, left: int, y: int) -> int:
+    def row(self, row: PanelRow, titles: Sequence[str], left: int, y: int) -> int:
         top = y + _HEADING + 12
-        for column, (title, image) in enumerate(row.panels):
-            x = left + column * (SIDE + _GAP)
-            self.texts.append((title, x, y, _HEADING, INK))
-            self.images.append((image, x, top))
+        for x, title, image in zip(count(left, SIDE + _GAP), titles, row.panels):
+            self._text(title + row.subject, x, y, _HEADING)
+            self._paste(image, x, top)
             self._across(row.frame, x, top + image.height)
         self._down(row.frame, left, top)
         below = top + row.frame.size[1] + _LINE + 14
@@ -173,39 +172,34 @@ class _Sheet:
             self._legend(row.marks, left + 2 * (SIDE + _GAP), below, SIDE, flow=False),
         )
 
-    def finish(self, height: int) -> Image.Image:
-        sheet = Image.new("RGB", (self.width, height), PAPER)
-        draw = ImageDraw.Draw(sheet)
-        for image, x, y in self.images:
-            sheet.paste(image, (x, y))
-            draw.rectangle((x - 1, y - 1, x + image.width, y + image.height), outline=FAINT)
-        for line in self.lines:
-            draw.line(line, FAINT, 2)
-        for text, x, y, size, colour in self.texts:
-            draw.text((x, y), text, colour, _font(size))
-        return sheet
+    def _text(self, text: str, x: int, y: int, size: int = _TEXT) -> None:
+        self._draw.text((x, y), text, FAINT if size == _SMALL else INK, _font(size))
+
+    def _paste(self, image: Image.Image, x: int, y: int) -> None:
+        self.image.paste(image, (x, y))
+        self._draw.rectangle((x - 1, y - 1, x + image.width, y + image.height), outline=FAINT)
 
     def _across(self, frame: Frame, x: int, y: int) -> None:
         axis, end = frame.across, x + frame.size[0]
         widest = _width(legible(str(-abs(axis.start) - axis.cells), 14), _SMALL) + 30
         name = end - _width(axis.name, _TEXT)
-        self.texts.append((axis.name, name, y + 6, _TEXT, INK))
+        self._text(axis.name, name, y + 6)
         for tick in axis.ticks(max(1, frame.size[0] // widest)):
             left, _, right, _ = frame.box(tick, frame.down.start)
             at, label = x + (left + right) // 2, legible(str(tick), 14)
             half = _width(label, _SMALL) // 2
-            self.lines.append((at, y, at, y + 6))
+            self._draw.line((at, y, at, y + 6), FAINT, 2)
             if max(x, at - half) + 2 * half + 8 < name:
-                self.texts.append((label, max(x, at - half), y + 8, _SMALL, FAINT))
+                self._text(label, max(x, at - half), y + 8, _SMALL)
 
     def _down(self, frame: Frame, x: int, y: int) -> None:
         axis = frame.down
-        self.texts.append((axis.name, x - 12 - _width(axis.name, _TEXT), y - 34, _TEXT, INK))
+        self._text(axis.name, x - 12 - _width(axis.name, _TEXT), y - 34)
         for tick in axis.ticks(min(8, frame.size[1] // 40)):
             _, top, _, bottom = frame.box(frame.across.start, tick)
             at, label = y + (top + bottom) // 2, legible(str(tick), 14)
-            self.lines.append((x - 7, at, x - 1, at))
-            self.texts.append((label, x - 12 - _width(label, _SMALL), at - 12, _SMALL, FAINT))
+            self._draw.line((x - 7, at, x - 1, at), FAINT, 2)
+            self._text(label, x - 12 - _width(label, _SMALL), at - 12, _SMALL)
 
     def _legend(
         self, entries: Sequence[Entry], left: int, y: int, room: int, *, flow: bool = True
@@ -217,9 +211,9 @@ class _Sheet:
             width = start + _width(entry.label, _TEXT)
             if x > left and (not flow or x + width > left + room):
                 x, y = left, y + _LINE
-            self.texts.append((entry.lead, x, y, _TEXT, INK))
+            self._text(entry.lead, x, y)
             if entry.swatch:
-                self.images.append((entry.swatch, x + lead, y + 2))
-            self.texts.append((entry.label, x + start, y, _TEXT, INK))
+                self._paste(entry.swatch, x + lead, y + 2)
+            self._text(entry.label, x + start, y)
             x += width + _GAP
         return y + _LINE

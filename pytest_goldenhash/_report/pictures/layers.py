@@ -15,21 +15,8 @@ from ..._changes.walk import unequal, walk, within
 from ..._hashing.stream.keyed import Keyed
 from .colours import RAMP, rgb
 from .figure import SWATCH, Axis, Entry, Figure, Frame, PanelRow, legible
-from .paint import (
-    LESS,
-    MORE,
-    REPLACED,
-    SAME,
-    UNKNOWN,
-    Names,
-    Pixels,
-    changes,
-    joined_marks,
-    row,
-    swatch,
-)
-from .tiles import Tiles, grid_of, shape_of, tiles, transposed
-from .volumes import cuts
+from .paint import LESS, MORE, REPLACED, SAME, UNKNOWN, Names, Pixels, changes, swatch
+from .tiles import Tiles, cuts, grid_of, rearranged, shape_of, tiles
 
 # Both sides with their legend, the changes with theirs, and remarks.
 Drawn = tuple[tuple[list[Pixels], list[Entry]], tuple[Image.Image, list[Entry]], list[str]]
@@ -46,26 +33,21 @@ _ASSUMED_VOLUME = 'The array is taken to be [x, y, z], with y up; if not, pass a
 
 def heatmaps(layer: Tiles, frame: Frame) -> Drawn:
     compared = {key: _compare(layer.old[key], layer.new[key]) for key in layer.compared}
-    marks = joined_marks(layer, {key: mark for key, (mark, _) in compared.items()})
+    marks = layer.marks({key: mark for key, (mark, _) in compared.items()})
     gaps = layer.join({key: gap for key, (_, gap) in compared.items()}, 0, np.float64)
     finite = np.isfinite(gaps)
     largest = float(gaps.max(where=finite, initial=0))
     strength = np.where(finite, gaps / (largest or 1), 1)
-    remarks = []
-    if largest:
-        remarks.append(
-            f"The largest {'' if finite.all() else 'finite '}difference is {largest:.4g}; "
-            "smaller ones have paler marks."
-        )
+    kind = "difference" if finite.all() else "finite difference"
+    remarks = [f"The largest {kind} is {largest:.4g}; smaller ones have paler marks."] * bool(
+        largest
+    )
     return _sides(layer, frame), changes(frame, marks, _LABELS, strength=strength), remarks
 
 
 def _compare(old: NDArray[Any], new: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Each cell's mark, and by how much it moved."""
-    moved = unequal(old, new)
-    if moved is None:  # Integers against floats, or floats of two widths: no cell hashes alike.
-        moved = np.ones(new.shape, np.bool_)
-    higher, lower = new > old, new < old
+    moved, higher, lower = unequal(old, new), new > old, new < old
     with np.errstate(all="ignore"):
         if "f" in (old.dtype.kind, new.dtype.kind):
             gap = np.abs(new.astype(np.float64) - old)
@@ -101,16 +83,15 @@ def _fraction(values: NDArray[Any], low: float, high: float) -> NDArray[Any]:
 
 
 def _ramp(fraction: NDArray[Any]) -> Pixels:
-    stops = np.linspace(0, 255, len(RAMP))
-    table = np.array([np.interp(range(256), stops, part) for part in zip(*RAMP, strict=True)])
-    levels = (fraction.clip(0, 1) * 255).astype(np.intp)
-    return np.asarray(table.T.astype(np.uint8).take(levels, axis=0))
+    stops = np.linspace(0, 1, len(RAMP))
+    return np.stack(
+        [np.interp(fraction, stops, part) for part in zip(*RAMP, strict=True)], -1
+    ).astype(np.uint8)
 
 
 def _scale(low: float, high: float) -> Entry:
     if low == high:
-        middle = _ramp(np.full((SWATCH, SWATCH), 0.5))
-        return Entry(Image.fromarray(middle), str(low))
+        return Entry(swatch(RAMP[len(RAMP) // 2]), str(low))
     ends = [f"{end:.4g}" for end in (low, high)]
     if isinstance(low, int) or ends[0] == ends[1]:
         ends = [str(low), str(high)]
@@ -148,12 +129,12 @@ def _figure(scene: Scene, name: str) -> Figure | None:
         grid, its_kind = grid_of(content.get(name), scene.axes) or (None, None)
         if its_kind != kind or len(shape_of(grid)) != dimensions:
             return None
-        return transposed(grid, [axes.index(letter) for letter in sorted(axes)])
+        return rearranged(grid, np.transpose, [axes.index(letter) for letter in sorted(axes)])
 
     if (layer := tiles(scene, read)) is None:
         return None
     layer = _only_this_layer(layer, scene.atol.for_part(name) if scene.atol else None)
-    rows, remarks = (_volume if dimensions == 3 else _flat)(layer, scene, kind)
+    rows, remarks = _rows(layer, scene, kind)
     notes = [
         *layer.notes(
             scene.captions, with_lead=scene.captions.tiled or not (kind or dimensions == 3)
@@ -170,7 +151,12 @@ def _figure(scene: Scene, name: str) -> Figure | None:
 def _only_this_layer(layer: Tiles, atol: float | None) -> Tiles:
     """A chunk may differ in other layers alone, or here only by noise."""
     if atol:
-        calm = {key: _without_noise(layer.old[key], layer.new[key], atol) for key in layer.compared}
+        pairs = ((key, layer.old[key], layer.new[key]) for key in layer.compared)
+        calm = {
+            key: np.where(within(old, new, atol), old, new)
+            for key, old, new in pairs
+            if isinstance(new, np.ndarray) and old.dtype == new.dtype
+        }
         layer = replace(layer, new={**layer.new, **calm})
     same = {key for key in layer.compared if not any(walk(layer.old[key], layer.new[key]))}
     layer = replace(layer, differing=layer.differing - same or layer.differing)
@@ -178,27 +164,26 @@ def _only_this_layer(layer: Tiles, atol: float | None) -> Tiles:
     return layer if layer.compared else replace(layer, old={})
 
 
-def _flat(layer: Tiles, scene: Scene, kind: str) -> tuple[list[PanelRow], list[str]]:
+def _rows(layer: Tiles, scene: Scene, kind: str) -> tuple[list[PanelRow], list[str]]:
+    if len(layer.shape) == 3:
+        planes, notes = cuts(
+            layer, "xyz" if scene.captions.tiled or scene.axes else "ijk", scene.floor
+        )
+        return [
+            plane.row(frame, *_draw(plane, frame)[:2], subject=subject, outlined=False)
+            for subject, plane, frame in planes
+        ], notes
     frame = layer.frame(*scene.captions.axes)
     if kind and not scene.captions.tiled:
         first, down = (1, "line") if kind == "text" else (0, "row")
         frame = Frame(
             Axis("column", first, frame.across.cells), Axis(down, first, frame.down.cells)
         )
-    content, changed, remarks = (_images if kind == "image" else _cells)(layer, frame)
-    return [row(layer, frame, content, changed)], remarks
+    content, changed, remarks = (_images if kind == "image" else _draw)(layer, frame)
+    return [layer.row(frame, content, changed)], remarks
 
 
-def _volume(layer: Tiles, scene: Scene, kind: str) -> tuple[list[PanelRow], list[str]]:
-    planes, notes = cuts(layer, "xyz" if scene.captions.tiled or scene.axes else "ijk", scene.floor)
-    rows = []
-    for subject, plane, frame in planes:
-        content, changed, _ = _cells(plane, frame)
-        rows.append(row(plane, frame, content, changed, subject=subject, outlined=False))
-    return rows, notes
-
-
-def _cells(layer: Tiles, frame: Frame) -> Drawn:
+def _draw(layer: Tiles, frame: Frame) -> Drawn:
     named = isinstance(next(iter(layer.new.values())), Keyed)
     return (_maps if named else heatmaps)(layer, frame)
 
@@ -209,15 +194,13 @@ def _images(layer: Tiles, frame: Frame) -> Drawn:
         rgba = packed[..., None].view(np.uint8).astype(np.float32)
         return 255 + (rgba[..., :3] - 255) * rgba[..., 3:] / 255  # Over white.
 
-    moved = {key: (layer.old[key] != layer.new[key]) * np.uint8(REPLACED) for key in layer.compared}
     sides = [pixels(layer.old), pixels(layer.new)]
-    changed = changes(frame, joined_marks(layer, moved), {REPLACED: "pixels changed"}, sides[1])
+    changed = changes(frame, _replaced(layer), {REPLACED: "pixels changed"}, sides[1])
     return (sides, []), changed, []
 
 
-def _without_noise(old: Any, new: Any, atol: float) -> Any:
-    alike = isinstance(new, np.ndarray) and old.dtype == new.dtype
-    return np.where(within(old, new, atol), old, new) if alike else new
+def _replaced(layer: Tiles) -> NDArray[np.uint8]:
+    return layer.marks({k: unequal(layer.old[k], layer.new[k]) * REPLACED for k in layer.compared})
 
 
 def _maps(layer: Tiles, frame: Frame) -> Drawn:
@@ -226,10 +209,7 @@ def _maps(layer: Tiles, frame: Frame) -> Drawn:
         layer.join({key: names.number(side[key], side[key].ids) for key in side}, UNKNOWN, np.int32)
         for side in (layer.old, layer.new)
     )
-    cells = {key: unequal(layer.old[key], layer.new[key]) for key in layer.compared}
-    marks = joined_marks(
-        layer, {k: c * np.uint8(REPLACED) for k, c in cells.items() if c is not None}
-    )
+    marks = _replaced(layer)
     moved = marks == REPLACED
     common = names.commonest(old[moved], new[moved])
     return (

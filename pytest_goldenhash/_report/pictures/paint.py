@@ -1,18 +1,17 @@
 """The pixels of the panels for before, after and changes, and the legend that explains them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from ..._baseline.extent import Key
 from ..._hashing.stream.keyed import Keyed
 from .colours import Colour, colours, plain, rgb
 from .figure import INK, PAPER, SWATCH, Box, Entry, Frame, PanelRow, legible
-from .tiles import Tiles
 
 Pixels = NDArray[Any]  # [row, column, channel], from 0 to 255.
 UNKNOWN = 0  # In an array of names.
@@ -29,9 +28,9 @@ MARKS = {
 }
 _GREY_STRIPES = rgb("ffffff"), rgb("77777f")
 _LOUD_STRIPES = rgb("ffe14d"), rgb("1a1a1a")
+_BLANK = np.zeros((SWATCH, SWATCH, 3)), np.ones((SWATCH, SWATCH), np.bool_)
 _MAX_ENTRIES = 18
 _DOT = 7  # Pixels across the smallest mark, when marks are few.
-TITLES = ("Before", "After", "Changes")
 _MAX_OUTLINES = 12  # More of them would hide the marks that they are to lead the eye to.
 
 
@@ -66,10 +65,10 @@ class Names:
         shown = {i: plain(spelled[i]) for i in np.flatnonzero(weight).tolist() if i != UNKNOWN}
         chosen = colours(shown.values())
         table = np.zeros((len(spelled), 3), np.uint8)
-        ranking: dict[str, float] = {}
+        ranking = defaultdict[str, float](float)
         for number, name in shown.items():
             table[number] = chosen[name]
-            ranking[name] = ranking.get(name, 0) + weight[number]
+            ranking[name] += weight[number]
         ranked = sorted(ranking, key=lambda name: (-ranking[name], name))
         legend = [Entry(swatch(chosen[name]), legible(name, 32)) for name in ranked[:_MAX_ENTRIES]]
         if len(ranked) > _MAX_ENTRIES:
@@ -88,18 +87,14 @@ class Names:
         return ", ".join(said) + (", and others" if len(codes) > most else "")
 
 
-@dataclass(frozen=True)
-class Panel:
-    """Pixels, and where they stand for nothing because the content is unknown."""
-
-    pixels: Pixels
-    unknown: NDArray[np.bool_]
-
-    def image(self, stripes: tuple[Colour, Colour] = _GREY_STRIPES) -> Image.Image:
-        pixels = self.pixels.clip(0, 255).astype(np.uint8)
-        rows, columns = self.unknown.nonzero()
-        pixels[rows, columns] = np.array(stripes, np.uint8)[(rows + columns) % 12 // 9]
-        return Image.fromarray(pixels)
+def _striped(
+    pixels: Pixels, unknown: NDArray[np.bool_], stripes: tuple[Colour, Colour]
+) -> Image.Image:
+    """Return the pixels as an image, with stripes where the content is unknown."""
+    pixels = pixels.clip(0, 255).astype(np.uint8)
+    rows, columns = unknown.nonzero()
+    pixels[rows, columns] = np.array(stripes, np.uint8)[(rows + columns) % 12 // 9]
+    return Image.fromarray(pixels)
 
 
 def transition(old: str, new: str) -> str:
@@ -111,12 +106,6 @@ def transition(old: str, new: str) -> str:
 
 def swatch(colour: Colour) -> Image.Image:
     return Image.new("RGB", (SWATCH, SWATCH), colour)
-
-
-def unknown_entries(panels: Iterable[Panel]) -> list[Entry]:
-    if not any(panel.unknown.any() for panel in panels):
-        return []
-    return [Entry(_striped(_GREY_STRIPES), "content unknown")]
 
 
 def changes(
@@ -149,42 +138,27 @@ def changes(
         if counts[mark]
     ]
     if counts[UNCOMPARED]:
-        legend.append(Entry(_striped(_LOUD_STRIPES), "in a differing chunk, but not compared"))
+        legend.append(
+            Entry(_striped(*_BLANK, _LOUD_STRIPES), "in a differing chunk, but not compared")
+        )
     if counts[SAME]:
         legend.append(Entry(swatch(MARKS[SAME]), "unchanged"))
-    return Panel(pixels, unknown & ~marked).image(_LOUD_STRIPES), legend
+    return _striped(pixels, unknown & ~marked, _LOUD_STRIPES), legend
 
 
-def outline(image: Image.Image, boxes: Sequence[Box]) -> Entry:
-    """Dark on light, which shows on any terrain."""
-    sample = swatch(MARKS[SAME])
-    for target, drawn in ((image, boxes), (sample, [(3, 3, SWATCH - 4, SWATCH - 4)])):
-        draw = ImageDraw.Draw(target)
-        for colour, grow, width in ((PAPER, 2, 4), (INK, 1, 2)):
-            for left, top, right, bottom in drawn:
-                corners = left - grow, top - grow, right + grow - 1, bottom + grow - 1
-                draw.rectangle(corners, outline=colour, width=width)
-    return Entry(sample, "a chunk that differs")
-
-
-def ring(images: Iterable[Image.Image], box: Box, label: str) -> Entry:
-    left, top, right, bottom = box
-    radius = max(16, round(0.75 * max(right - left, bottom - top)) + 8)
-    for image in images:
-        _circle(image, (left + right - 1) / 2, (top + bottom - 1) / 2, radius)
-    sample = swatch(PAPER)
-    _circle(sample, SWATCH / 2 - 0.5, SWATCH / 2 - 0.5, SWATCH // 2)
+def _highlight(
+    images: Sequence[Image.Image], shape: str, boxes: Sequence[Box], label: str
+) -> Entry:
+    """Draw the shape around each box, dark on light so that it shows on any terrain."""
+    sample, width = swatch(MARKS[SAME]), 3 if shape == "ellipse" else 2
+    for image, (left, top, right, bottom) in [
+        *product(images, boxes),
+        (sample, (3, 3, SWATCH - 3, SWATCH - 3)),
+    ]:
+        for colour, grow, thickness in ((PAPER, width, 2 * width), (INK, 1, width)):
+            corners = left - grow, top - grow, right + grow - 1, bottom + grow - 1
+            getattr(ImageDraw.Draw(image), shape)(corners, outline=colour, width=thickness)
     return Entry(sample, label)
-
-
-def _circle(image: Image.Image, x: float, y: float, radius: int) -> None:
-    draw = ImageDraw.Draw(image)
-    for colour, reach, width in ((PAPER, radius, 7), (INK, radius - 2, 3)):
-        draw.ellipse((x - reach, y - reach, x + reach, y + reach), outline=colour, width=width)
-
-
-def _striped(stripes: tuple[Colour, Colour]) -> Image.Image:
-    return Panel(np.zeros((SWATCH, SWATCH, 3)), np.ones((SWATCH, SWATCH), np.bool_)).image(stripes)
 
 
 def _spread(pixels: NDArray[Any], reach: int) -> NDArray[Any]:
@@ -194,38 +168,31 @@ def _spread(pixels: NDArray[Any], reach: int) -> NDArray[Any]:
     return pixels
 
 
-def joined_marks(tiles: Tiles, marks: Mapping[Key, Any]) -> NDArray[np.uint8]:
-    """A chunk whose hash is as it was is unchanged, whether or not its content is known."""
-    return tiles.join(dict.fromkeys(tiles.differing, UNCOMPARED) | dict(marks), SAME, np.uint8)
-
-
 def row(
-    tiles: Tiles,
     frame: Frame,
     content: tuple[Sequence[Any], Sequence[Entry]],
-    changed: tuple[Image.Image, Sequence[Entry]],
+    unknown: Sequence[NDArray[np.bool_]],
+    changed: tuple[Image.Image, Sequence[Entry]] | None,
     first: tuple[int, int, str] | None = None,
+    outlines: Sequence[Box] = (),
     subject: str = "",
-    *,
-    outlined: bool = True,
 ) -> PanelRow:
-    """`content` is the pixels of both sides; `first` is a cell to ring, and its label."""
-    before, after = (
-        Panel(pixels, frame.sample(tiles.join(dict.fromkeys(side, False), True, np.bool_)))
-        for pixels, side in zip(content[0], (tiles.old, tiles.new), strict=True)
-    )
-    titles = [f"{title}{subject}" for title in TITLES]
-    several = outlined and len(tiles.xs) * len(tiles.zs) > 1
-    if not tiles.compared:
-        image = after.image()
-        marks = [outline(image, tiles.outlines())] if several else []
-        return PanelRow(
-            frame, [(titles[1], image)], [*content[1], *unknown_entries([after])], marks
-        )
-    images, marks = [before.image(), after.image(), changed[0]], list(changed[1])
-    if several and len(tiles.differing) <= _MAX_OUTLINES:
-        marks.append(outline(images[2], tiles.outlines()))
+    """Lay out both sides and their changes; or the new side alone, if nothing was compared.
+
+    `content` is the pixels of both sides, and `first` is a cell to ring, with its label.
+    """
+    sides = list(zip(content[0], map(frame.sample, unknown), strict=True))[changed is None :]
+    images, legend = [_striped(*side, _GREY_STRIPES) for side in sides], list(content[1])
+    if any(hidden.any() for _, hidden in sides):
+        legend.append(Entry(_striped(*_BLANK, _GREY_STRIPES), "content unknown"))
+    images, marks = ([*images, changed[0]], list(changed[1])) if changed else (images, [])
+    if outlines and (len(outlines) <= _MAX_OUTLINES or not changed):
+        marks.append(_highlight(images[-1:], "rectangle", outlines, "a chunk that differs"))
     if first is not None:
-        marks.append(ring(images, frame.box(*first[:2]), first[2]))
-    legend = [*content[1], *unknown_entries([before, after])]
-    return PanelRow(frame, list(zip(titles, images, strict=True)), legend, marks)
+        left, top, right, bottom = frame.box(*first[:2])
+        x, y = (left + right) // 2, (top + bottom) // 2
+        reach = max(13, round(0.75 * max(right - left, bottom - top)) + 5)
+        marks.append(
+            _highlight(images, "ellipse", [(x - reach, y - reach, x + reach, y + reach)], first[2])
+        )
+    return PanelRow(frame, images, legend, marks, subject)

@@ -1,6 +1,7 @@
 """A world of blocks, cut from west to east through the first change."""
 
 from collections.abc import Mapping
+from itertools import product
 from operator import itemgetter
 from typing import Any
 
@@ -12,9 +13,9 @@ from ..._changes.scene import Scene
 from ..._changes.walk import unequal
 from . import paint
 from .colours import is_air
-from .figure import Axis, Figure, Frame, PanelRow, legible
-from .paint import TITLES, UNKNOWN, Names, Panel, changes, ring, transition, unknown_entries
-from .terrain import BIOME_STEP, heights, solid
+from .figure import Axis, Figure, Frame, legible
+from .paint import UNKNOWN, Names, changes, row, transition
+from .terrain import BIOME_STEP, heights
 from .tiles import Tiles, first_chunk, tiles
 
 # Cells across and up: at the least, and at the most, which leaves 8 pixels for each.
@@ -40,8 +41,7 @@ def section_figure(scene: Scene) -> Figure | None:
     marks = _marks(blocks, key[1], old, new, layer, names)
     column = (key[0] - blocks.xs[0]) * width + x
     at = key[0] * width + x, scene.min_y + y, key[1] * depth + z
-    spelled = names.spelled()
-    change = transition(spelled[old[column, y]], spelled[new[column, y]])
+    change = transition(*(names.spelled()[side[column, y]] for side in (old, new)))
     across, up = _crop(marks > paint.UNCOMPARED, (column, y))
     frame = Frame(
         Axis("x", blocks.xs[0] * width + across.start, across.stop - across.start),
@@ -50,20 +50,15 @@ def section_figure(scene: Scene) -> Figure | None:
     old, new, marks = old[across, up], new[across, up], marks[across, up]
     moved = marks > paint.UNCOMPARED
     pixels, legend = names.paint(frame, [old, new], moved)
-    panels = [Panel(p, frame.sample(s == UNKNOWN)) for p, s in zip(pixels, (old, new), strict=True)]
-    backdrop = np.where(panels[1].unknown[..., None], 130, pixels[1])
-    changed, entries = changes(frame, marks, _LABELS, backdrop)
-    images = [*(panel.image() for panel in panels), changed]
-    entries.append(ring(images, frame.box(*at[:2]), "the first change"))
-    cover = heights(solid(blocks.new[key], blocks.new[key].ids[x : x + 1, :, z]))[0] - y
+    backdrop = np.where(frame.sample(new == UNKNOWN)[..., None], 130, pixels[1])
+    changed, unknown = changes(frame, marks, _LABELS, backdrop), [old == UNKNOWN, new == UNKNOWN]
+    panels = row(frame, (pixels, legend), unknown, changed, (*at[:2], "the first change"))
+    cover = heights(blocks.new[key])[x, z] - y
     buried = f", {count(int(cover), 'block')} below the surface" if cover > 0 else ""
     notes = [f"The first change is {change} at {legible(point(at), 60)}{buried}."]
     if np.count_nonzero(moved) > 1:
         notes.append(f"In this cut: {names.commonest(old[moved], new[moved])}.")
-    row = PanelRow(
-        frame, list(zip(TITLES, images, strict=True)), [*legend, *unknown_entries(panels)], entries
-    )
-    return Figure(f"The {layer} from the side, cut at z = {at[2]}", notes, [row])
+    return Figure(f"The {layer} from the side, cut at z = {at[2]}", notes, [panels])
 
 
 def _first(scene: Scene, blocks: Tiles) -> tuple[str, Key, list[int]] | None:
@@ -72,12 +67,9 @@ def _first(scene: Scene, blocks: Tiles) -> tuple[str, Key, list[int]] | None:
     if first is not None and key is not None and key in blocks.compared:
         corner = key[0] * blocks.shape[0], scene.min_y, key[1] * blocks.shape[2]
         return first.layer, key, [at - low for at, low in zip(first.at, corner, strict=True)]
-    for key in blocks.compared:
-        for layer, step in (("blocks", 1), ("biomes", BIOME_STEP)):
-            cells = unequal(scene.old[key][layer], scene.new[key][layer])
-            if cells is not None and cells.any():
-                place = np.unravel_index(cells.argmax(), cells.shape)
-                return layer, key, [int(at) * step for at in place]
+    for key, (layer, step) in product(blocks.compared, (("blocks", 1), ("biomes", BIOME_STEP))):
+        if len(places := np.argwhere(unequal(scene.old[key][layer], scene.new[key][layer]))):
+            return layer, key, (places[0] * step).tolist()
     return None
 
 

@@ -13,19 +13,7 @@ from ..._changes.walk import unequal
 from ..._hashing.stream.keyed import Keyed
 from .colours import is_air
 from .figure import Figure, Frame, PanelRow, legible
-from .paint import (
-    BIOME,
-    HIDDEN,
-    LESS,
-    MORE,
-    REPLACED,
-    SAME,
-    UNKNOWN,
-    Names,
-    changes,
-    joined_marks,
-    row,
-)
+from .paint import BIOME, HIDDEN, LESS, MORE, REPLACED, SAME, UNKNOWN, Names, changes
 from .tiles import Tiles, first_chunk, tiles
 
 BIOME_STEP = 4
@@ -48,15 +36,15 @@ def map_figure(scene: Scene) -> Figure | None:
     if blocks is None:
         return None
     names, frame = Names(), blocks.frame()
-    new = {key: _surface(layer, names) for key, layer in blocks.new.items()}
-    old = {
-        key: new[key] if layer is blocks.new.get(key) else _surface(layer, names)
-        for key, layer in blocks.old.items()
-        if blocks.compared
+    old, new = (
+        {key: _Surface(top := heights(grid), _pick(grid, top, names)) for key, grid in side.items()}
+        for side in (blocks.old if blocks.compared else {}, blocks.new)
+    )
+    biomes = {
+        key: _per_block(_biome_cells(scene, key).any(axis=1), blocks) for key in blocks.compared
     }
-    biomes = {key: _biome_columns(scene, key, blocks) for key in blocks.compared}
-    marks = joined_marks(
-        blocks, {key: _marks(blocks, key, old[key], new[key], biomes[key]) for key in biomes}
+    marks = blocks.marks(
+        {key: _marks(blocks, key, old[key], new[key], biomes[key]) for key in biomes}
     )
     before, after = (_join(blocks, side) for side in (old, new))
     visible = marks >= REPLACED
@@ -64,7 +52,9 @@ def map_figure(scene: Scene) -> Figure | None:
     lit = [p * _light(frame, side) for p, side in zip(flat, (before, after), strict=True)]
     backdrop = np.where(frame.sample(after.top == UNKNOWN)[..., None], 130, lit[1])
     changed = changes(frame, marks, _LABELS, backdrop)
-    rows = [row(blocks, frame, (lit, legend), changed, _first(scene, blocks))]
+    at = scene.first.at if scene.first and first_chunk(scene) in blocks.compared else None
+    first = at and (at[0], at[2], f"the first change, at {legible(point(at), 28)}")
+    rows = [blocks.row(frame, (lit, legend), changed, first=first)]
     notes = list(blocks.notes(scene.captions))
     if moves := _moves(after.height - before.height):
         notes.append(f"The surface {moves}.")
@@ -77,27 +67,17 @@ def map_figure(scene: Scene) -> Figure | None:
     return Figure("The terrain from above", notes, rows)
 
 
-def solid(layer: Keyed, ids: NDArray[Any]) -> NDArray[np.bool_]:
-    """`ids` are some cells of `layer`."""
-    found = np.ones(ids.shape, np.bool_)
-    for index, name in enumerate(layer.palette):
-        if is_air(name):
-            found &= ids != index
-    return found
+def heights(layer: Keyed) -> NDArray[Any]:
+    """Return the index of each column's highest block, or -1."""
+    return _highest(np.array([not is_air(name) for name in layer.palette]).take(layer.ids))
 
 
-def heights(filled: NDArray[np.bool_]) -> NDArray[Any]:
-    """The highest filled index along the second axis, or -1."""
+def _highest(filled: NDArray[np.bool_]) -> NDArray[Any]:
     return np.where(filled.any(axis=1), filled.shape[1] - 1 - filled[:, ::-1].argmax(axis=1), -1)
 
 
 def _pick(layer: Keyed, level: NDArray[Any], names: Names) -> NDArray[np.int32]:
     return names.number(layer, np.take_along_axis(layer.ids, level[:, None], 1)[:, 0])
-
-
-def _surface(layer: Keyed, names: Names) -> _Surface:
-    height = heights(solid(layer, layer.ids))
-    return _Surface(height, _pick(layer, height, names))
 
 
 def _join(blocks: Tiles, side: Mapping[Key, _Surface]) -> _Surface:
@@ -128,20 +108,13 @@ def _marks(
     blocks: Tiles, key: Key, old: _Surface, new: _Surface, biome: NDArray[np.bool_]
 ) -> NDArray[Any]:
     cells = unequal(blocks.old[key], blocks.new[key])
-    assert cells is not None
     higher, lower, other_top = new.height > old.height, new.height < old.height, new.top != old.top
     rules = {MORE: higher, LESS: lower, REPLACED: other_top, HIDDEN: cells.any(1), BIOME: biome}
     return np.select(list(rules.values()), list(rules), SAME)
 
 
 def _biome_cells(scene: Scene, key: Key) -> NDArray[np.bool_]:
-    cells = unequal(scene.old[key]["biomes"], scene.new[key]["biomes"])
-    assert cells is not None  # The blocks have one shape, so the biomes have too.
-    return cells
-
-
-def _biome_columns(scene: Scene, key: Key, blocks: Tiles) -> NDArray[np.bool_]:
-    return _per_block(_biome_cells(scene, key).any(axis=1), blocks)
+    return unequal(scene.old[key]["biomes"], scene.new[key]["biomes"])
 
 
 def _per_block(plane: ArrayLike, blocks: Tiles) -> NDArray[Any]:
@@ -162,25 +135,15 @@ def _biome_row(
     for key in columns:
         cells = _biome_cells(scene, key)
         at_surface = np.take_along_axis(cells, levels[key][:, None], 1)[:, 0]
-        levels[key] = np.where(at_surface | ~cells.any(axis=1), levels[key], heights(cells))
+        levels[key] = np.where(at_surface | ~cells.any(axis=1), levels[key], _highest(cells))
     planes = []
     for side, known in ((scene.old, blocks.old), (scene.new, blocks.new)):
-        picked = {
-            key: _pick(side[key]["biomes"], levels.get(key, np.array([[-1]])), names)
-            for key in known
-        }
-        spread = {key: _per_block(plane, blocks) for key, plane in picked.items()}
+        picked = (_pick(side[k]["biomes"], levels.get(k, np.array([[-1]])), names) for k in known)
+        spread = {key: _per_block(plane, blocks) for key, plane in zip(known, picked, strict=True)}
         planes.append(blocks.join(spread, UNKNOWN, np.int32))
-    marks = joined_marks(blocks, {key: moved * BIOME for key, moved in columns.items()})
+    marks = blocks.marks({key: moved * BIOME for key, moved in columns.items()})
     moved = marks == BIOME
     content = names.paint(frame, planes, moved)
     changed = changes(frame, marks, {BIOME: "columns with another biome"})
     common = names.commonest(planes[0][moved], planes[1][moved])
-    return row(blocks, frame, content, changed, subject=": biomes"), common
-
-
-def _first(scene: Scene, blocks: Tiles) -> tuple[int, int, str] | None:
-    if scene.first is None or first_chunk(scene) not in blocks.compared:
-        return None
-    x, _, z = scene.first.at
-    return x, z, f"the first change, at {legible(point(scene.first.at), 28)}"
+    return blocks.row(frame, content, changed, subject=": biomes"), common

@@ -1,8 +1,8 @@
-"""One layer of a scene: what can be drawn of its chunks, and where they lie."""
+"""One layer of a scene: what can be drawn of its chunks, where they lie, and cuts through them."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,18 @@ from numpy.typing import DTypeLike, NDArray
 from ..._baseline.extent import Key, count
 from ..._changes.grids import characters, flattened, is_image, map_lines, named_cells
 from ..._changes.scene import Captions, Scene
+from ..._changes.walk import unequal
 from ..._hashing.stream.keyed import Keyed, from_names
 from ..._hashing.stream.wire import Record
-from .figure import Axis, Box, Frame
+from .figure import Axis, Frame, PanelRow
+from .paint import SAME, UNCOMPARED, row
 
 _LEAST_LIST = 4  # Narrower lists of lists are more likely points or records than a grid.
 _OPAQUE = 255
 # Past either of these, fewer chunks are drawn. The first allows 17 by 17 of Minecraft's.
 _MAX_CELLS = 32 << 20
 _MAX_COLUMNS = 2 << 20
+_MOST_KINDS = 24  # Integers with no more values than this are taken for ids, not for amounts.
 
 
 def grid_of(value: object, axes: str | None) -> tuple[Any, str] | None:
@@ -30,7 +33,7 @@ def grid_of(value: object, axes: str | None) -> tuple[Any, str] | None:
     if isinstance(value, Record) and value.name == "#image":
         value = dict(value.fields)["colours"]
     if (lines := map_lines(value)) and (
-        isinstance(value, str) or _is_large(len(lines), len(lines[0]))
+        isinstance(value, str) or min(len(lines), len(lines[0])) >= _LEAST_LIST
     ):
         return characters(lines), "text"
     if isinstance(value, np.ndarray) and is_image(value.shape, value, axes):
@@ -45,20 +48,17 @@ def grid_of(value: object, axes: str | None) -> tuple[Any, str] | None:
     return (value, "") if drawable and 0 not in shape_of(value) else None
 
 
-def transposed(grid: Any, order: list[int]) -> Any:
+def rearranged(grid: Any, how: Callable[..., Any], *arguments: Any) -> Any:
+    """Apply a numpy function to the cells of an array or a `Keyed`."""
     if isinstance(grid, Keyed):
-        return Keyed(grid.ids.transpose(order), grid.palette)
-    return grid.transpose(order)
-
-
-def _is_large(*sides: int) -> bool:
-    return min(sides) >= _LEAST_LIST
+        return Keyed(how(grid.ids, *arguments), grid.palette)
+    return how(grid, *arguments)
 
 
 def _from_lists(value: object) -> object:
     cells, shape = flattened(value)
     kinds = set(map(type, cells))
-    if len(shape) > 1 and _is_large(*shape) and kinds in ({str}, {bool}, {int}, {float}):
+    if len(shape) > 1 and min(shape) >= _LEAST_LIST and kinds in ({str}, {bool}, {int}, {float}):
         array = np.array(cells, object if kinds == {str} else None).reshape(shape)
         return from_names(array) if kinds == {str} else array
     return value
@@ -96,9 +96,20 @@ class Tiles:
             whole[x - self.xs[0], :, z - self.zs[0]] = plane
         return whole.reshape(len(self.xs) * width, -1)
 
-    def outlines(self) -> list[Box]:
-        frame, width, depth = self.frame(), self.shape[0], self.shape[-1]
-        return [frame.box(x * width, z * depth, width, depth) for x, z in sorted(self.differing)]
+    def marks(self, compared: Mapping[Key, Any]) -> NDArray[np.uint8]:
+        """Join the marks. A chunk whose hash is as it was is unchanged, even if it is unknown."""
+        return self.join(dict.fromkeys(self.differing, UNCOMPARED) | dict(compared), SAME, np.uint8)
+
+    def row(
+        self, frame: Frame, content: Any, changed: Any, *, outlined: bool = True, **options: Any
+    ) -> PanelRow:
+        """Call `paint.row` with what is unknown, and the outlines of the chunks that differ."""
+        unknown = [self.join(dict.fromkeys(s, False), True, np.bool_) for s in (self.old, self.new)]
+        width, depth = self.shape[0], self.shape[-1]
+        if outlined and len(self.xs) * len(self.zs) > 1:
+            corners = ((x * width, z * depth) for x, z in sorted(self.differing))
+            options["outlines"] = [self.frame().box(*at, width, depth) for at in corners]
+        return row(frame, content, unknown, changed if self.compared else None, **options)
 
     def notes(self, captions: Captions, *, with_lead: bool = True) -> Iterator[str]:
         lacking = len(self.differing) - len(self.compared)
@@ -153,3 +164,55 @@ def first_chunk(scene: Scene) -> Key | None:
 def _around(middle: int, wanted: list[int], most: int) -> range:
     start = max(min(wanted), min(middle - most // 2, max(wanted) + 1 - most))
     return range(start, min(start + most, max(wanted) + 1))
+
+
+def cuts(
+    layer: Tiles, letters: str, floor: int
+) -> tuple[list[tuple[str, Tiles, Frame]], list[str]]:
+    """The level and the upright plane in which the most cells changed, each with its title.
+
+    `floor` counts the chunks below these.
+    """
+    width, height, depth = layer.shape
+    moved = {key: unequal(layer.old[key], layer.new[key]) for key in layer.compared}
+    by_level = sum((mask.sum(axis=(0, 2)) for mask in moved.values()), np.zeros(height, int))
+    by_slice = np.zeros((len(layer.zs), depth), int)
+    for (_, cz), mask in moved.items():
+        by_slice[layer.zs.index(cz)] += mask.sum(axis=(0, 1))
+    y = int(by_level.argmax()) if moved else height // 2
+    row, z = divmod(int(by_slice.argmax()), depth) if moved else (len(layer.zs) // 2, depth // 2)
+    cz, bottom = layer.zs[row], floor * height
+    level = _cut(layer, {key: key for key in {*layer.old, *layer.new, *layer.differing}}, 1, y)
+    in_row = {(cx, cz): (cx, 0) for cx in layer.xs}
+    upright = replace(_cut(layer, in_row, 2, z), zs=range(1))
+    across = Axis(letters[0], layer.xs[0] * width, len(layer.xs) * width)
+    planes = [
+        (f", {letters[1]} = {bottom + y}", level, level.frame(letters[0], letters[2])),
+        (
+            f", {letters[2]} = {cz * depth + z}",
+            upright,
+            Frame(across, Axis(letters[1], bottom, height, upward=True)),
+        ),
+    ]
+    total = count(int(by_level.sum()), "cell")
+    notes = [f"{total} changed in all. The two cuts are those that hold the most."] if moved else []
+    return [plane for plane in planes if plane[1].new], notes
+
+
+def _cut(layer: Tiles, places: dict[Any, Any], axis: int, at: int) -> Tiles:
+    old, new = (
+        {places[key]: rearranged(side[key], np.take, at, axis) for key in side if key in places}
+        for side in (layer.old, layer.new)
+    )
+    planes = [*old.values(), *new.values()]
+    if planes and all(isinstance(p, np.ndarray) and p.dtype.kind in "iu" for p in planes):
+        kinds = np.unique(planes)
+        if len(kinds) <= _MOST_KINDS:
+            names = list(map(str, kinds.tolist()))
+            old, new = (
+                {key: Keyed(np.searchsorted(kinds, ids), names) for key, ids in side.items()}
+                for side in (old, new)
+            )
+    shape = tuple(size for index, size in enumerate(layer.shape) if index != axis)
+    differing = frozenset(places[key] for key in layer.differing if key in places)
+    return replace(layer, shape=shape, old=old, new=new, differing=differing)

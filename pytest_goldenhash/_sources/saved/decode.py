@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from ..._hashing.stream.keyed import Keyed
 from ..._hashing.values.chunk import Chunk
-from .errors import Damaged, Unfinished, Unreadable
 from .names import Properties, namespaced
-from .nbt import field
+from .nbt import Damaged, Unfinished, Unreadable, field
 
 COMPACT = 5006  # The data version from which a block's default state is only its id.
 # From 1.18 to 26.3, which is 5023, and its patches. 26.4, which is 5128, lays chunks out anew.
@@ -66,12 +65,9 @@ def decode(
         raise Unfinished(f"is unfinished: its status is {status[:80]!r}")
     lowest = int(field(root, "yPos", int))
     sections = _sections(field(root, "sections", list), lowest)
-
-    def block(entry: object) -> str:
-        return spell(*block_state(entry, version))
-
+    blocks = [field(section, "block_states", dict) for section in sections]
     return Chunk(
-        _layer([field(s, "block_states", dict) for s in sections], block, side=16, min_bits=4),
+        _layer(blocks, lambda entry: spell(*block_state(entry, version)), side=16, min_bits=4),
         _layer([field(s, "biomes", dict) for s in sections], _biome, side=4, min_bits=1),
         min_y=lowest * 16,
     )
@@ -107,9 +103,8 @@ def _sections(stored: list[Any], lowest: int) -> list[dict[str, Any]]:
         raise Unreadable(f"is past the limit of {_MAX_SECTIONS} sections")
     # The game saves every section, even one of air alone, so a gap is lost data.
     heights = range(lowest, lowest + max(len(inside), 1))
-    for y in heights:
-        if y not in inside:
-            raise Damaged(f"its section {y} is missing")
+    if missing := [y for y in heights if y not in inside]:
+        raise Damaged(f"its section {missing[0]} is missing")
     return [inside[y] for y in heights]
 
 
@@ -153,5 +148,4 @@ def _unpack(data: NDArray[Any], bits: int, count: int) -> NDArray[np.int64]:
     if data.itemsize != 8 or len(data) != -(-count // each):
         raise Damaged("a section's data is not of the length that its palette calls for")
     shifted = np.asarray(data, np.int64)[:, None] >> np.arange(0, each * bits, bits)
-    indices: NDArray[np.int64] = shifted.ravel()[:count] & (1 << bits) - 1
-    return indices
+    return np.asarray(shifted.ravel()[:count] & (1 << bits) - 1)

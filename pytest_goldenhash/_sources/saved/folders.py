@@ -66,9 +66,7 @@ def world_folder(regions: Path) -> Path:
     if dimension.name in ("DIM-1", "DIM1"):
         return dimension.parent
     if not (dimension / "level.dat").exists():
-        for folder in dimension.parents[1:]:
-            if folder.name == "dimensions":
-                return folder.parent
+        return next((f.parent for f in dimension.parents[1:] if f.name == "dimensions"), dimension)
     return dimension
 
 

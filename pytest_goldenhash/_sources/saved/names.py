@@ -71,14 +71,12 @@ class Spelling:
             isinstance(name, str) for pair in fold.items() for name in pair
         ):
             raise TypeError(f"fold must map block names to block names, not {fold!r}")
+        argument = "ignore_properties"
         try:
-            ignored = frozenset(map(_word, names))
-        except ValueError as error:
-            raise ValueError(f"ignore_properties: {error}") from None
-        try:
+            ignored, argument = frozenset(map(_word, names)), "fold"
             return cls(ignored, _folds(fold, ignored))
         except ValueError as error:
-            raise ValueError(f"fold: {error}") from None
+            raise ValueError(f"{argument}: {error}") from None
 
     def block(self, name: str, properties: Properties) -> str:
         block = namespaced(name)

@@ -1,4 +1,4 @@
-"""NBT through nbtlib, held to limits.
+"""Reads NBT through nbtlib, held to limits, and says why stored data gave no chunk.
 
 Left alone, nbtlib reads zeros past the end of its input, so a truncated chunk would parse, and it
 follows any length or nesting that the data claims.
@@ -8,12 +8,23 @@ from typing import Any, ClassVar, NoReturn, TypeVar
 
 import nbtlib
 
-from .errors import Damaged, Unreadable
-
 MAX_DEPTH = 128
 MAX_ITEMS = 500_000
 
 T = TypeVar("T")
+
+
+class Unreadable(Exception):
+    """The data is there, but cannot be hashed. The message goes on from "the chunk ..."."""
+
+
+class Damaged(Unreadable):
+    def __str__(self) -> str:
+        return f"is damaged: {self.args[0]}"
+
+
+class Unfinished(Exception):
+    """The server has not generated this chunk, or not to the end."""
 
 
 class _Stream:

@@ -13,9 +13,9 @@ from ..._hashing.values.chunk import Chunk
 from ..source import Aborted, WrongWorld
 from . import nbt
 from .decode import FINISHED, VERSIONS, decode
-from .errors import Unfinished, Unreadable
 from .folders import region_folder, regions_in, world_folder
 from .names import Spelling
+from .nbt import Unfinished, Unreadable
 from .region import GZIP, SIDE, inflate, read_chunk, read_file, region_file
 
 MAX_REGIONS = 16
@@ -71,9 +71,7 @@ def _finished_in(folder: Path, cx: int, cz: int) -> int | None:
         data = read_chunk(folder, cx, cz)
     except (Unfinished, Unreadable, OSError):
         return None
-    if not any(status in data for status in _STATUSES):
-        return None
-    version = _VERSION.search(data)
+    version = any(status in data for status in _STATUSES) and _VERSION.search(data)
     return int.from_bytes(version[1]) if version else None
 
 
@@ -115,16 +113,14 @@ def _check_seed(regions: Path, seed: int) -> None:
     world = world_folder(regions)
     # From 26.1 the seed has a file of its own, which Paper keeps for each dimension.
     for file in (regions.parent / _SETTINGS, world / _SETTINGS, world / "level.dat"):
-        if not file.exists():
-            continue
         try:
-            recorded = _seed_in(nbt.parse(inflate(GZIP, read_file(file))))
+            recorded = _seed_in(nbt.parse(inflate(GZIP, read_file(file))) if file.exists() else {})
         except Unreadable as error:
             raise Aborted(f"{file} {error}") from None
-        if recorded is not None and recorded != seed:
-            raise WrongWorld(f"{file} records seed {recorded}, but the check asks for seed {seed}")
-        if recorded is not None:
+        if recorded == seed:
             return
+        if recorded is not None:
+            raise WrongWorld(f"{file} records seed {recorded}, but the check asks for seed {seed}")
 
 
 def _seed_in(root: dict[str, Any]) -> int | None:

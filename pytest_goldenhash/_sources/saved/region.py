@@ -7,7 +7,7 @@ from pathlib import Path
 import lz4.block
 import xxhash
 
-from .errors import Damaged, Unfinished, Unreadable
+from .nbt import Damaged, Unfinished, Unreadable
 
 MAX_BYTES = 32 << 20
 GZIP, ZLIB, NONE, LZ4 = 1, 2, 3, 4
@@ -87,14 +87,12 @@ def read_chunk(folder: Path, cx: int, cz: int) -> bytes:
     The file is opened for each chunk. That costs little beside parsing, and leaves nothing to go
     stale, to share between threads, or to keep Windows from deleting the world.
     """
-    try:
-        file = region_file(folder, cx, cz).open("rb")
-    except FileNotFoundError:
-        raise Unfinished(_ABSENT) from None
-    with file:
+    path = region_file(folder, cx, cz)
+    # The game leaves an empty file for a region that it only looked at.
+    if not path.exists() or not path.stat().st_size:
+        raise Unfinished(_ABSENT)
+    with path.open("rb") as file:
         header = file.read(_HEADER)
-        if not header:  # The game leaves an empty file for a region that it only looked at.
-            raise Unfinished(_ABSENT)
         if len(header) < _HEADER:
             raise Damaged("the region file is truncated inside its header")
         (entry,) = struct.unpack_from(">I", header, 4 * (cx % SIDE + SIDE * (cz % SIDE)))

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from pytest_goldenhash._sources.saved import nbt
 from pytest_goldenhash._sources.saved.decode import decode
-from pytest_goldenhash._sources.saved.errors import Unfinished, Unreadable
 from pytest_goldenhash._sources.saved.names import Spelling
+from pytest_goldenhash._sources.saved.nbt import Unfinished, Unreadable
 from tests.sources.saved.worlds import chunk, section, to_bytes
 
 ROOT = b"\x0a\0\0"
