@@ -1,6 +1,7 @@
 """The extents of worlds: a square of chunks, or a list. Each layer of a chunk has one digest."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,13 +28,13 @@ class Chunks(Extent):
     most_stored = 65 * 65
     most_diffed = 33 * 33
 
+    @abstractmethod
     def in_order(self, slots: NDArray[np.intp] | None = None) -> Sequence[Key]:
-        """All chunks, or those in `slots`."""
-        raise NotImplementedError
+        """Return all chunks, or those in `slots`, in the order of a scan."""
 
+    @abstractmethod
     def around(self, key: Key) -> list[Key]:
-        """The chunks that a picture of this one shows."""
-        raise NotImplementedError
+        """Return the chunks that a picture of this one shows."""
 
     def near(self, key: Key, share: float) -> Sequence[Key]:
         """The scan as far as the chunk or, if that is too long, the chunk with its neighbours."""

@@ -6,29 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any, Literal, get_args
+from urllib.parse import unquote
 
 from blake3 import blake3
 
 from .extent import Extent, Key, Rows
-from .states import END, end_of, unword
+from .states import END, end_of
 
 Format = Literal["native", "iris"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 # In the order of a native header. Every other header line is provenance.
 _EXTENT = ("center", "radius", "chunks", "height", "layers", "ticks", "every")
-IDENTITY = (
-    "kind",
-    "name",
-    "variant",
-    "seed",
-    "seeds",
-    *_EXTENT,
-    "decimals",
-    "atol",
-    "exclude",
-    "ignore",
-    "fold",
-)
+_RULES = ("decimals", "atol", "exclude", "ignore", "fold")
+IDENTITY = ("kind", "name", "variant", "seed", "seeds", *_EXTENT, *_RULES)
 
 
 @dataclass(frozen=True)
@@ -105,7 +95,7 @@ class Baseline(Mapping[Key, str]):
 
 
 def layer_names(identity: Mapping[str, str]) -> list[str]:
-    return [unword(word) for word in identity.get("layers", "").split()]
+    return [unquote(word) for word in identity.get("layers", "").split()]
 
 
 def new_hasher(format: str) -> Any:

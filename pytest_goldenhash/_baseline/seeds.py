@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import quote
@@ -24,11 +25,9 @@ def spell_seed(seed: Seed) -> str:
 def parse_seed(text: str) -> Seed:
     if re.fullmatch(r"-?\d{1,99}", text):
         return int(text)
-    try:
+    with suppress(ValueError):
         if text.startswith('"'):
             return str(json.loads(text))
-    except ValueError:
-        pass
     raise ValueError(f"#seed does not hold whole numbers or quoted text: {text[:40]}")
 
 
@@ -74,20 +73,12 @@ class Seeds(States):
     def __len__(self) -> int:
         return len(self.seeds)
 
-    def __iter__(self) -> Iterator[Key]:
-        return ((index,) for index in range(len(self)))
-
-    def slot(self, key: Key) -> int:
-        return key[0]
-
     def near(self, key: Key, share: float) -> Sequence[Key]:
         return [(index,) for index in range(key[0] + 1)]
 
     def label(self, key: Key) -> str:
         seed = self.seeds[key[0]]
-        return (
-            str(seed) if isinstance(seed, int) else json.dumps(quote(seed, errors="surrogatepass"))
-        )
+        return spell_seed(seed if isinstance(seed, int) else quote(seed, errors="surrogatepass"))
 
     def describe(self, key: Key) -> str:
         return f"seed {self.seeds[key[0]]!r}"

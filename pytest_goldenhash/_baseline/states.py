@@ -56,7 +56,7 @@ def hash_tolerantly(
     head, found = tolerant.fields(value, rules, root, seen)
     hasher, fields = blake3(head), {}
     for name, parts in _by_field(found).items():
-        recorded = (stage.fields.get(unword(word(name))) for stage in known)
+        recorded = (stage.fields.get(unquote(word(name))) for stage in known)
         tokens = (token.partition("~")[::2] for token in recorded if token)
         digest, edges = tolerant.joined(parts).digest(tokens, clear=clear)
         hasher.update(digest.encode())
@@ -104,11 +104,11 @@ def stages(row: str) -> list[Stage]:
         name, _, short = part.partition("=")
         if part.startswith("@"):
             fields = dict(fields)
-            found.append(Stage(unword(part[1:]), fields))
+            found.append(Stage(unquote(part[1:]), fields))
         elif short == "-":
-            fields.pop(unword(name), None)
+            fields.pop(unquote(name), None)
         else:
-            fields[unword(name)] = short
+            fields[unquote(name)] = short
     return found or [Stage(None, fields)]
 
 
@@ -136,7 +136,3 @@ def _unequal_fields(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[str
 @lru_cache(maxsize=4096)
 def word(name: str) -> str:
     return quote(name[:200], safe="<>:", errors="backslashreplace")
-
-
-def unword(text: str) -> str:
-    return unquote(text)

@@ -10,7 +10,13 @@ from .states import END, STATE, diverge, end_of, stages
 
 
 class States(Extent):
-    """One state for each key."""
+    """One state for each key. Unless a subclass says otherwise, keys count from 0."""
+
+    def __iter__(self) -> Iterator[Key]:
+        return ((index,) for index in range(len(self)))
+
+    def slot(self, key: Key) -> int:
+        return key[0]
 
     def blank_rows(self, layers: Sequence[str]) -> Rows:
         return {}
@@ -126,12 +132,6 @@ class OneValue(States):
 
     def __len__(self) -> int:
         return 1
-
-    def __iter__(self) -> Iterator[Key]:
-        yield (0,)
-
-    def slot(self, key: Key) -> int:
-        return {0: 0}[key[0]]
 
     def describe(self, key: Key) -> str:
         return "the value"

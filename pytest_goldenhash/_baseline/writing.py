@@ -4,18 +4,16 @@ from collections.abc import Iterator
 
 from .model import IDENTITY, Baseline, Proposal, escape
 
-_TITLES = {"native": "#goldenhash", "iris": "#iris-goldenhash"}
-
 
 def render(baseline: Baseline) -> Iterator[bytes]:
     if not baseline.headerless:
-        pairs = _iris_header(baseline) if baseline.format == "iris" else _native_header(baseline)
+        identity = [(key, baseline.identity[key]) for key in IDENTITY if key in baseline.identity]
+        title, pairs = "goldenhash", [*identity, *baseline.provenance.items()]
+        if baseline.format == "iris":
+            title, pairs = "iris-goldenhash", _iris_header(baseline)
         pairs += _proposal_header(baseline.proposal)
-        lines = [
-            f"{_TITLES[baseline.format]} v{baseline.version}",
-            *(f"#{key}={value}" for key, value in pairs),
-        ]
-        yield "".join(f"{line}\n" for line in lines).encode()
+        lines = [f"{title} v{baseline.version}", *(f"{key}={value}" for key, value in pairs)]
+        yield "".join(f"#{line}\n" for line in lines).encode()
     yield from baseline.body()
     yield f"#combined={baseline.combined}\n".encode()
 
@@ -24,11 +22,6 @@ def _proposal_header(proposal: Proposal) -> list[tuple[str, str]]:
     pairs = [("unstable", proposal.unstable), ("replaces", proposal.replaces)]
     pairs += [(f"change.{n}", escape(line)) for n, line in enumerate(proposal.changes, 1)]
     return [(key, value) for key, value in pairs if value is not None]
-
-
-def _native_header(baseline: Baseline) -> list[tuple[str, str]]:
-    identity = [(key, baseline.identity[key]) for key in IDENTITY if key in baseline.identity]
-    return [*identity, *baseline.provenance.items()]
 
 
 def _iris_header(baseline: Baseline) -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._baseline.seeds import Seed
 from .._hashing.rules import Exclusion, Rules, Tolerance
-from .._hashing.stream.numbers import check_decimals
+from .._hashing.stream.numbers import check_decimals, whole_number
 from .._runtimes.lever import FACTORS
 from .._sources.source import Source
 from .._system.fake_files import path_of_the_test
@@ -28,11 +28,9 @@ MAX_TEXT = 1000
 
 
 def integer(name: str, value: object, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
-    if not low <= int(value) <= high:
+    if not low <= (number := whole_number(name, value)) <= high:
         raise ValueError(f"{name} must be from {low:,} to {high:,}, not {value}")
-    return int(value)
+    return number
 
 
 def seed_of(value: object, name: str = "seed") -> Seed:
@@ -40,11 +38,9 @@ def seed_of(value: object, name: str = "seed") -> Seed:
         if len(value) > MAX_TEXT:
             raise ValueError(f"{name} must not be longer than {MAX_TEXT:,} characters")
         return str.__str__(value)
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise TypeError(f"{name} must be an integer or text, not {type(value).__name__}")
-    if int(value).bit_length() > 256:
+    if (number := whole_number(name, value, "an integer or text")).bit_length() > 256:
         raise ValueError(f"{name} must fit in 256 bits")
-    return int(value)
+    return number
 
 
 def rules_of(given: Mapping[str, Any]) -> Rules:

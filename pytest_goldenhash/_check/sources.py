@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -69,8 +70,7 @@ def function(make: Any, **options: Any) -> Function:
     given: Any = defaultdict(lambda: None, _USUAL | options)
     if not callable(make):
         raise TypeError(f"function must be a function of the seed, not a {type(make).__name__}")
-    seeds = [seed_of(seed, "seeds") for seed in _listed("seeds", given["seeds"], MAX_SEEDS)]
-    _require_distinct("seeds", seeds)
+    seeds = _distinct("seeds", given["seeds"], MAX_SEEDS, partial(seed_of, name="seeds"))
     return Function(extent=Seeds(sorted_seeds(seeds)), **_shared(make, given))
 
 
@@ -94,15 +94,16 @@ def _region(given: Mapping[str, Any]) -> Region:
     return Region((x, z), integer("radius", given["radius"], 0, MAX_RADIUS))
 
 
+def _chunk_key(key: Any) -> tuple[int, ...]:
+    if not _is_list(key):
+        raise TypeError(f"chunks must hold pairs or triples, not {key!r}")
+    return tuple(integer(f"chunks: each part of {key!r}", at, -_FAR, _FAR) for at in key)
+
+
 def _chunk_set(value: object) -> Chunks:
-    keys: list[tuple[int, ...]] = []
-    for key in _listed("chunks", value, MAX_CHUNKS):
-        if not _is_list(key):
-            raise TypeError(f"chunks must hold pairs or triples, not {key!r}")
-        if len(key) not in (2, 3) or (keys and len(key) != len(keys[0])):
-            raise ValueError(f"chunks must be all pairs or all triples, but holds {key!r}")
-        keys.append(tuple(integer(f"chunks: each part of {key!r}", at, -_FAR, _FAR) for at in key))
-    _require_distinct("chunks", keys)
+    keys = _distinct("chunks", value, MAX_CHUNKS, _chunk_key)
+    if odd := [key for key in keys if len(key) not in (2, 3) or len(key) != len(keys[0])]:
+        raise ValueError(f"chunks must be all pairs or all triples, but holds {odd[0]!r}")
     extent = ChunkSet(tuple(sorted(keys)))
     if len(extent.header()["chunks"]) > MAX_LINE - 100:
         raise ValueError("chunks is too scattered for one baseline; split it over several checks")
@@ -142,9 +143,8 @@ def _inputs(value: Any, ticks: int) -> Inputs:
             raise ValueError(f"the list has {len(value):,} entries, and ticks is {ticks:,}")
         encode(log, root="events")
     except (OSError, TypeError, ValueError) as error:
-        raise (TypeError if isinstance(error, TypeError) else ValueError)(
-            f"inputs: {error}"
-        ) from None
+        failure = TypeError if isinstance(error, TypeError) else ValueError
+        raise failure(f"inputs: {error}") from None
     if isinstance(log, InputLog) and (late := [tick for tick, _ in log if tick > ticks]):
         raise ValueError(
             f"inputs has {len(late):,} event(s) after the last tick ({ticks}), from tick "
@@ -157,16 +157,12 @@ def _is_list(value: object) -> bool:
     return isinstance(value, Sequence | np.ndarray) and not isinstance(value, str | bytes)
 
 
-def _listed(name: str, value: object, most: int) -> list[Any]:
+def _distinct(name: str, value: object, most: int, checked: Callable[[Any], Any]) -> list[Any]:
+    """Return the entries of a list argument, each as `checked` returns it."""
     if not isinstance(value, Iterable) or isinstance(value, str | bytes):
         raise TypeError(f"{name} must be a list, not {value!r}")
-    found = list(islice(value, most + 1))
-    if not 0 < len(found) <= most:
+    if not 0 < len(found := list(map(checked, islice(value, most + 1)))) <= most:
         raise ValueError(f"{name} must have 1 to {most:,} entries")
+    if repeated := [entry for entry, times in Counter(found).items() if times > 1]:
+        raise ValueError(f"{name} holds {repeated[0]!r} more than once")
     return found
-
-
-def _require_distinct(name: str, values: Sequence[object]) -> None:
-    value, times = Counter(values).most_common(1)[0]
-    if times > 1:
-        raise ValueError(f"{name} holds {value!r} more than once")

@@ -1,6 +1,7 @@
 """The canonical byte stream of a value, and its digest."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from blake3 import blake3
@@ -10,9 +11,8 @@ from .graph.tables import GraphEncoder
 from .rules import EXACT, Exclusion, Rules, Seen
 from .stream.numbers import check_decimals
 from .stream.wire import MAX_DEPTH, MAX_OBJECTS
-from .values.contents import Contents, GraphContents, TooDeep, TooLarge, Unreadable
+from .values.contents import Contents, GraphContents, TooDeep, TooLarge, Unreadable, omissions
 from .values.objects import require_a_result
-from .values.omissions import omissions
 from .values.refusals import refusal
 from .values.tree import Bodies, HoldsObjects, TreeEncoder
 
@@ -54,13 +54,11 @@ def encode(
     except TypeError as error:
         raise TypeError(f"{root}: {error}") from None
     try:
-        try:
+        with suppress(HoldsObjects, TooDeep):
             attempt = Seen(seen.warns)
             stream = _as_tree(value, rules, bodies, attempt)
             seen.add(attempt)
             return stream
-        except (HoldsObjects, TooDeep):
-            pass
         contents = GraphContents(value, rules, seen, same_digest)
         try:
             return Stream(*GraphEncoder(contents, bodies, containers=False).fields(value))

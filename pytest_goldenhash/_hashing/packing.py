@@ -9,6 +9,7 @@ import struct
 import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from .._system.errors import best_effort
 from .encode import encode
 from .rules import EXACT, Rules
 from .stream.keyed import Keyed, positions
-from .stream.wire import COUNT, MAX_DEPTH, TAGGED_COUNT, Entries, Members, Record, Reference, text
+from .stream.wire import COUNT, MAX_DEPTH, Entries, Members, Record, Reference, counted, text
 from .values.tree import Bodies
 
 MAX_BYTES = 256 << 20
@@ -34,7 +35,7 @@ def pack_layers(layers: Mapping[str, tuple[object, Rules]]) -> bytes:
     """A mapping, each of whose values has the stream that it has on its own."""
     bodies: Bodies = {}
     parts = [text(name) + encode(*layer, bodies=bodies).data for name, layer in layers.items()]
-    return _packed(TAGGED_COUNT.pack(b"d", len(parts)) + b"".join(sorted(parts)), bodies)
+    return _packed(counted(b"d", sorted(parts)), bodies)
 
 
 def attempt(packing: Callable[..., bytes], *args: object) -> bytes | None:
@@ -45,17 +46,15 @@ def attempt(packing: Callable[..., bytes], *args: object) -> bytes | None:
 
 
 def _packed(stream: bytes, bodies: Bodies) -> bytes:
-    parts = [COUNT.pack(len(bodies))]
-    for key, data in bodies.items():
-        parts += [key, COUNT.pack(len(data)), data]
-    return zlib.compress(b"".join([*parts, stream]), 1)
+    parts = [piece for key, body in bodies.items() for piece in (key, COUNT.pack(len(body)), body)]
+    return zlib.compress(b"".join([COUNT.pack(len(bodies)), *parts, stream]), 1)
 
 
 def unpack(packed: bytes) -> Any:
     """Raises ValueError for bytes that `pack` did not write, or that inflate past MAX_BYTES."""
     try:
         inflater = zlib.decompressobj()
-        reader = _Reader(inflater.decompress(packed, MAX_BYTES))
+        reader = _Reader(memoryview(inflater.decompress(packed, MAX_BYTES)))
         if not inflater.eof:
             raise ValueError("it is cut short or too large")
         for _ in range(reader.count()):
@@ -67,9 +66,7 @@ def unpack(packed: bytes) -> Any:
 
 
 def read_stream(stream: bytes, bodies: Bodies) -> Any:
-    reader = _Reader(stream)
-    reader.bodies = {key: memoryview(body) for key, body in bodies.items()}
-    return reader.value(0)
+    return _Reader(memoryview(stream), dict(bodies)).value(0)
 
 
 def _mapping(pairs: list[tuple[object, object]]) -> dict[object, object] | Entries:
@@ -79,12 +76,12 @@ def _mapping(pairs: list[tuple[object, object]]) -> dict[object, object] | Entri
     return Entries(tuple(pairs))
 
 
+@dataclass
 class _Reader:
-    def __init__(self, data: bytes | memoryview) -> None:
-        self.data = memoryview(data)
-        self.at = 0
-        self.bodies: dict[bytes, memoryview] = {}
-        self.cells = 0
+    data: memoryview
+    bodies: dict[bytes, Any] = field(default_factory=dict)
+    at: int = 0
+    cells: int = 0
 
     def take(self, size: int) -> memoryview:
         if self.at + size > len(self.data):
@@ -115,10 +112,8 @@ class _Reader:
                 items = [self.value(depth + 1) for _ in range(self.count())]
                 return tuple(items) if tag == "l" else Members(tuple(items))
             case "d":
-                size = self.count()
-                return _mapping(
-                    [(self.value(depth + 1), self.value(depth + 1)) for _ in range(size)]
-                )
+                flat = [self.value(depth + 1) for _ in range(2 * self.count())]
+                return _mapping(list(zip(flat[::2], flat[1::2], strict=True)))
             case "r":
                 name, fields = self.value(depth + 1), self.value(depth + 1)
                 if not isinstance(name, str) or not isinstance(fields, dict):
@@ -136,7 +131,7 @@ class _Reader:
     def array(self) -> object:
         code = str(self.take(2), "ascii")
         shape = tuple(self.count() for _ in range(self.count()))
-        body = _Reader(self.bodies[bytes(self.take(32))])
+        body = _Reader(memoryview(self.bodies[bytes(self.take(32))]))
         size = math.prod(shape[:64])
         if code in _NUMBERS:
             return np.frombuffer(body.data, "<" + code).reshape(shape)

@@ -10,7 +10,7 @@ from .._baseline.model import Baseline
 from .._baseline.seeds import Seed, Seeds
 from .._baseline.ticks import OneValue
 from .._remark import Remark, remark
-from .awaiting import call
+from .parallel import call
 from .source import (
     Aborted,
     Instance,
@@ -19,7 +19,6 @@ from .source import (
     Source,
     Wanted,
     aborted,
-    call_or_abort,
     closed,
     never,
     shifted,
@@ -53,8 +52,7 @@ class Function(Source):
     ) -> Generator[Output, None, None]:
         assert self.make is not None
         for key in self.extent if keys is None else keys:
-            if self.reset is not None:
-                call_or_abort("reset()", self.reset)
+            self.call_reset()
             try:
                 value = call(self.make, self.extent.seeds[key[0]])
                 if value is None:

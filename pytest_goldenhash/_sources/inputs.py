@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from .._baseline.files import write_atomically
+from .._hashing.stream.numbers import whole_number
 from .._system.fake_files import path_of_the_test
 
 MAX_FILE = 256 << 20
@@ -31,9 +30,7 @@ class InputLog:
 
     def record(self, tick: int, event: Any) -> None:
         """Add an event after those that the tick already has."""
-        if isinstance(tick, bool) or not isinstance(tick, int | np.integer):
-            raise TypeError(f"tick must be an integer, not {type(tick).__name__}")
-        if tick < 1:
+        if whole_number("tick", tick) < 1:
             raise ValueError(f"tick must be 1 or more, since the first step is tick 1: {tick}")
         self._events.setdefault(int(tick), []).append(copy.deepcopy(event))
 

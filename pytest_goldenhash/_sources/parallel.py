@@ -1,7 +1,9 @@
-"""Run jobs on an executor, in order, with only so many in flight."""
+"""Call the user's functions: plain or async, here or as jobs on an executor, in order."""
 
+import inspect
+import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Awaitable, Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from dataclasses import dataclass
 from functools import partial
@@ -9,9 +11,28 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, Generic, NoReturn, TypeVar
 
+_local = threading.local()
 T = TypeVar("T")
 PATIENCE = 30.0  # Seconds.
 _POLL = 1.0
+
+
+def call(function: Callable[..., Any], *args: object) -> Any:
+    result = function(*args)
+    return _wait(result) if result is not None and inspect.isawaitable(result) else result
+
+
+def _wait(awaitable: Awaitable[Any]) -> Any:
+    import asyncio
+
+    if not hasattr(_local, "loop"):
+        _local.loop = asyncio.new_event_loop()
+    loop = awaitable.get_loop() if asyncio.isfuture(awaitable) else _local.loop
+    if asyncio._get_running_loop() is None:
+        return loop.run_until_complete(awaitable)
+    # The test itself is async, and a thread runs only one loop at a time.
+    (result,) = in_threads(loop.run_until_complete, [(awaitable,)], 1)
+    return result
 
 
 @dataclass
@@ -29,8 +50,7 @@ class _Answer(Generic[T]):
 
 
 class _MistakenForError(Exception):
-    def __init__(self, answer: _Answer[Any]) -> None:
-        self.answer = answer
+    """Its argument is the answer."""
 
 
 def in_order(
@@ -70,10 +90,8 @@ def _run(function: Callable[..., T], *job: Any) -> _Answer[T]:
 
 
 def _result(future: Future[_Answer[T]]) -> T:
-    try:
-        answer = future.result()
-    except _MistakenForError as mistake:
-        answer = mistake.answer
+    mistake = future.exception()
+    answer: _Answer[T] = mistake.args[0] if type(mistake) is _MistakenForError else future.result()
     return answer.value
 
 

@@ -1,6 +1,14 @@
-"""Scan a world in other processes or on other machines: keys go out, digests come back."""
+"""Scan a world in other processes or on other machines: keys go out, digests come back.
 
+Test modules and conftest files often cannot be imported by name, and never on another machine,
+so what they define travels by value. What cannot travel so (a class beside a module-level lock,
+a cached function) is loaded from its file instead.
+"""
+
+import importlib.util
 import os
+import pickle
+import re
 import sys
 import threading
 import time
@@ -9,10 +17,16 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from .._baseline.extent import Key
-from . import parallel, pickling
+from .._hashing.values.registry import REGISTERED
+from . import parallel
 from .edges import KnownRows
 from .source import (
     Aborted,
@@ -23,7 +37,6 @@ from .source import (
     Wanted,
     WrongWorld,
     aborted,
-    call_or_abort,
     never,
 )
 
@@ -34,15 +47,16 @@ _EXECUTOR_BUILDS = 8  # How many batches it gets, when each must build and close
 
 # Each worker thread has its own generator, and keeps it for as long as batches of one scan come.
 _worker = threading.local()
+_TEST_FILE = re.compile(r"[/\\](conftest|test_\w*|\w*_test)\.py$")
+Pickled = tuple[bytes, Mapping[str, str]]  # The pickle, and the file of each test module.
 
 
 @contextmanager
 def open_elsewhere(
     source: Source, processes: int | None, executor: Executor | None
 ) -> Iterator[Instance]:
-    if source.reset is not None:
-        call_or_abort("reset()", source.reset)
-    pickled = pickling.dump(replace(source, reset=None, known=KnownRows(clear=source.known.clear)))
+    source.call_reset()
+    pickled = dump(replace(source, reset=None, known=KnownRows(clear=source.known.clear)))
     if executor is not None:
         yield _Workers(source, pickled, executor, None)
         return
@@ -61,7 +75,7 @@ def open_elsewhere(
 @dataclass
 class _Workers:
     source: Source
-    pickled: pickling.Pickled
+    pickled: Pickled
     executor: Executor
     processes: int | None  # None for the user's executor.
     scan: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -83,10 +97,8 @@ class _Workers:
             start = 0
             while batch := todo[start : start + size]:
                 start += len(batch)
-                asked, known = (
-                    {key: wanted(key) for key in batch},
-                    self.source.known.only(batch).tables,
-                )
+                asked = {key: wanted(key) for key in batch}
+                known = self.source.known.only(batch).tables
                 # Dask would answer a task that it has seen before from memory; hence the last item.
                 yield self.scan, self.pickled, asked, known, uuid.uuid4().hex
 
@@ -116,14 +128,14 @@ def _must_close(source: Source) -> bool:
 
 
 def _work(
-    scan: str, pickled: pickling.Pickled, batch: Mapping[Key, str | None], known: Any, _task: str
+    scan: str, pickled: Pickled, batch: Mapping[Key, str | None], known: Any, _task: str
 ) -> tuple[list[Output], float] | Exception:
     """Our own errors are returned: an executor may log, retry or rewrap one that is raised."""
     try:
         with ExitStack() as stack:
             if getattr(_worker, "scan", None) != scan:
                 _worker.scan = _worker.instance = _worker.kept = None
-                source = pickling.load(pickled)
+                source = load(*pickled)
                 _worker.rows = [{} for _ in known]  # Each batch brings its own.
                 source = replace(source, known=replace(source.known, tables=tuple(_worker.rows)))
                 _worker.instance = stack.enter_context(source.open())
@@ -154,3 +166,63 @@ def _end_with_parent(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def dump(value: object) -> Pickled:
+    files = {m.__name__: str(m.__file__) for m in list(sys.modules.values()) if _is_test_code(m)}
+    try:
+        with ExitStack() as stack:
+            for name in files.keys() - cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+                stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+            return cloudpickle.dumps((value, REGISTERED)), files
+    except Exception:
+        try:
+            return cloudpickle.dumps((value, REGISTERED)), files
+        except Exception as error:
+            failure = aborted("make cannot be sent to another process", error)
+            raise Aborted(f"{failure.message}; create such objects inside make") from error
+
+
+def load(data: bytes, files: Mapping[str, str]) -> Any:
+    """Only ever given what `dump` made in the process that runs the test."""
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.append(_FINDER)
+    _FINDER.files.update(files)
+    try:
+        value, registered = pickle.loads(data)
+    except Exception as error:
+        raise aborted("a worker could not load make", error) from error
+    REGISTERED.update(registered)
+    return value
+
+
+def _is_test_code(module: object) -> bool:
+    if type(module) is not ModuleType:
+        return False
+    known = vars(module)
+    file, name = known.get("__file__"), known.get("__name__", "")
+    if not file or sys.modules.get(name) is not module or name.startswith("pytest_goldenhash"):
+        return False
+    if "site-packages" in file or "dist-packages" in file or file.endswith("__init__.py"):
+        return False
+    # pytest's loader marks the modules that it imported, except under --assert=plain.
+    rewritten = type(known.get("__loader__")).__name__ == "AssertionRewritingHook"
+    return rewritten or _TEST_FILE.search(file) is not None
+
+
+class _Finder(MetaPathFinder):
+    """Asked last, for the test modules that no ordinary import finds."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, str] = {}
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name in self.files:
+            return importlib.util.spec_from_file_location(name, self.files[name])
+        if any(known.startswith(f"{name}.") for known in self.files):
+            return ModuleSpec(name, None, is_package=True)
+        return None
+
+
+_FINDER = _Finder()

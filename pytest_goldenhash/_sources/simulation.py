@@ -14,23 +14,22 @@ from .._baseline.ticks import Ticks
 from .._hashing.packing import attempt, pack
 from .._hashing.rules import Seen
 from .._remark import Remark, remark
-from .awaiting import call
 from .idling import IdleWatch, refuse_generator_function
 from .inputs import Inputs
+from .parallel import call
 from .source import Aborted, Output, Source, Wanted, aborted, closed, never
 
 
+@dataclass(eq=False)
 class Episode:
-    def __init__(self, generator: Any) -> None:
-        self.generator = generator
-        self.is_async = inspect.isasyncgen(generator)
-        self.latest: object = None  # What it yielded last.
-        self.returned: object = None
+    generator: Any
+    latest: object = None  # What it yielded last.
+    returned: object = None
 
     def advance(self, events: object = None) -> bool:
         """False if it ended instead of yielding."""
         try:
-            if self.is_async:
+            if inspect.isasyncgen(self.generator):
                 self.latest = call(self.generator.asend, events)
             else:
                 self.latest = self.generator.send(events)
@@ -43,7 +42,7 @@ class Episode:
 
     def close(self) -> None:
         """This runs its `finally` blocks."""
-        call(self.generator.aclose if self.is_async else self.generator.close)
+        call(getattr(self.generator, "aclose", None) or self.generator.close)
 
 
 def is_generator(made: object) -> bool:

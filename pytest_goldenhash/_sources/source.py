@@ -19,21 +19,20 @@ from .._hashing.packing import attempt, pack
 from .._hashing.rules import EXACT, Rules, Seen
 from .._hashing.stream.wire import Record
 from .._remark import Remark
-from .awaiting import call
 from .edges import KnownRows
+from .parallel import call
 
 SINGLE = "value"  # The name of the layer or field, in content that has no others.
 _PACKAGE = str(Path(__file__).parent.parent)
 
 
+@dataclass(eq=False)
 class Aborted(Exception):
     """The user's code raised, or gave something that cannot be hashed."""
 
-    def __init__(self, message: str, details: str = "", key: Key | None = None) -> None:
-        super().__init__(message, details, key)
-        self.message = message
-        self.details = details
-        self.key = key
+    message: str
+    details: str = ""
+    key: Key | None = None
 
     def __str__(self) -> str:
         return self.message
@@ -218,10 +217,13 @@ class Source(ABC):
         content = None if wanted(key) in (None, row) else attempt(pack, value, self.rules)
         return Output(key, row, content, seen=seen)
 
-    def _built(self) -> AbstractContextManager[Any]:
-        assert self.make is not None
+    def call_reset(self) -> None:
         if self.reset is not None:
             call_or_abort("reset()", self.reset)
+
+    def _built(self) -> AbstractContextManager[Any]:
+        assert self.make is not None
+        self.call_reset()
         return closed(call_or_abort(f"make({self.seed!r})", self.make, self.seed), self.close)
 
 

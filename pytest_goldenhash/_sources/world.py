@@ -14,10 +14,9 @@ from .._changes.dump import dump_cells, dump_value
 from .._changes.scene import OF_CHUNKS, Scene
 from .._hashing.packing import attempt, pack_layers
 from .._hashing.rules import Rules, Seen
-from . import parallel
-from .awaiting import call
 from .edges import KnownRows
 from .layers import Layers, layers_row, require_iris, split, tolerant_row
+from .parallel import call, in_threads
 from .source import Aborted, Instance, Layout, Output, Source, Wanted, aborted, never
 
 
@@ -123,7 +122,7 @@ class _Generator:
         if self.world.threads == 1:
             return (self._output(key, wanted(key)) for key in keys)
         jobs = ((key, wanted(key)) for key in keys)
-        return parallel.in_threads(self._output, jobs, self.world.threads)
+        return in_threads(self._output, jobs, self.world.threads)
 
     def _output(self, key: Key, unless: str | None) -> Output:
         """Generate and hash at once: the generator may reuse its buffers for the next chunk."""

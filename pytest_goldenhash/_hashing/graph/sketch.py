@@ -10,9 +10,10 @@ from blake3 import blake3
 
 from ..stream.keyed import Keyed
 from ..stream.wire import SCALARS, Members, ObjectRecord, Record, array_header
+from ..values.attributes import is_written_in_python
 from ..values.contents import LISTS, MAPPINGS, SETS, Contents
+from ..values.reduce import ARRAY_HOOKS
 from ..values.tree import HANDLERS, Bodies, TreeEncoder
-from .layouts import is_only_attributes
 
 LONG = 16  # A container with this many items is written once, however many objects hold it.
 _ATOMS = {*SCALARS, float}
@@ -32,7 +33,7 @@ class Objects:
     def has_identity(self, value: Any, plain: Any) -> bool:
         kind = type(plain)
         if kind is ObjectRecord or (kind is Record and plain.of_attributes and _is_mutable(value)):
-            if is_only_attributes(type(value), plain):
+            if _is_only_attributes(type(value), plain):
                 self.kinds.add(type(value))
             return True
         if self.containers and (kind in (list, dict) or (kind is Record and plain.of_attributes)):
@@ -86,7 +87,7 @@ class ReferringEncoder(TreeEncoder):
             return self.long(plain)
         if type(plain) in (np.ndarray, Keyed):
             return self.cells(plain)
-        return self.inline(plain) if type(plain) not in _ATOMS else self.value(plain)
+        return self.inline(plain)
 
     def inline(self, plain: object) -> bytes:
         self.enter(plain)
@@ -153,6 +154,16 @@ def _size(contents: Contents, container: Any) -> int:
     if contents.exclude:
         return len(contents.parts(container))
     return len(container.items if type(container) is Members else container)
+
+
+def _is_only_attributes(kind: type, sample: Record) -> bool:
+    """Tell whether every instance is just its attributes. `sample` is the record of one."""
+    return (
+        is_written_in_python(kind)
+        and not any(str(name).startswith("#") for name, _ in sample.fields)
+        and not any("__getattribute__" in vars(base) for base in kind.__mro__[:-1])
+        and not any(hasattr(kind, name) for name in (*ARRAY_HOOKS, "__getattr__"))
+    )
 
 
 def _is_frozen(kind: type) -> bool:

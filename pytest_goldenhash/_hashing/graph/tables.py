@@ -4,18 +4,20 @@ Each top-level field has a table, of the objects that a breadth-first walk first
 So a change in one field leaves the numbers in the others as they were.
 """
 
+import inspect
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from ..stream import wire
-from ..stream.wire import MAX_OBJECTS, TAGGED_COUNT, ObjectRecord, Record
-from ..values.columns import column
+from ..stream.wire import MAX_OBJECTS, Record
+from ..values.attributes import attributes, slots
+from ..values.columns import Layout, filled, layout
 from ..values.contents import LISTS, SETS, Contents, TooDeep, TooLarge, Unreadable
 from ..values.tree import BULK, Bodies
-from .layouts import RecordLayout, layout_of
+from .ranking import remaining_objects
 from .sketch import Objects, ReferringEncoder
-from .unordered import remaining_objects
 
 _MOST_MADE = 200_000
 ROOT = ""  # The owner of the table whose first entry is the value itself.
@@ -32,7 +34,7 @@ class GraphEncoder(ReferringEncoder):
         self._unwritten: dict[str, list[tuple[Any, int]]] = defaultdict(list)
         self._unordered: list[tuple[str, Any, int]] = []  # Written last.
         self._by_stream: dict[bytes, bytes] = {}
-        self._layouts: dict[tuple[Any, ...], RecordLayout | None] = {}
+        self._layouts: dict[tuple[Any, ...], Layout | None] = {}
 
     def fields(self, value: Any) -> tuple[bytes, list[tuple[str, bytes]]]:
         """The whole stream, and what each top-level field accounts for."""
@@ -44,9 +46,9 @@ class GraphEncoder(ReferringEncoder):
         if self._unordered:
             self._write_unordered()
         self._require_content()
-        rest = [(o, TAGGED_COUNT.pack(b"l", len(t)) + b"".join(t)) for o, t in self.tables.items()]
-        head = b"r" + wire.text(wire.GRAPH) + TAGGED_COUNT.pack(b"d", len(rest))
-        whole = b"".join([head, *sorted(wire.text(owner) + table for owner, table in rest)])
+        rest = [(owner, wire.counted(b"l", table)) for owner, table in self.tables.items()]
+        named_tables = sorted(wire.text(owner) + table for owner, table in rest)
+        whole = b"r" + wire.text(wire.GRAPH) + wire.counted(b"d", named_tables)
         return whole, [*parts, *rest[1:]] if parts else [(ROOT, whole)]
 
     def refer(self, value: object) -> bytes:
@@ -83,8 +85,7 @@ class GraphEncoder(ReferringEncoder):
             self.owner = wire.field_name(key)
             parts.append((self.owner, data + self.value(item)))
         head = b"" if type(plain) is dict else b"r" + wire.text(plain.name)
-        head += TAGGED_COUNT.pack(b"d", len(parts))
-        self.tables[ROOT][0] = head + b"".join(sorted(data for _, data in parts))
+        self.tables[ROOT][0] = head + wire.counted(b"d", sorted(data for _, data in parts))
         return parts
 
     def _length(self, item: object) -> int:
@@ -115,18 +116,30 @@ class GraphEncoder(ReferringEncoder):
     def _streams(self, key: tuple[Any, ...], entries: list[tuple[Any, int]]) -> Iterator[bytes]:
         values, numbers = zip(*entries, strict=True)
         if key and key not in self._layouts:
-            self._layouts[key] = layout_of(values[0], self.contents)
-        layout = self._layouts.get(key)
-        try:
-            rows = None if layout is None else list(map(layout.read, values))
-        except AttributeError:
-            rows = None
-        if layout is None or rows is None:
-            return map(self._stream, values, numbers)
-        if len(rows) < BULK or not rows[0]:
-            return (layout.template % tuple(map(self.value, row)) for row in rows)
-        columns = [column(cells, self) for cells in zip(*rows, strict=True)]
-        return map(layout.template.__mod__, zip(*columns, strict=True))
+            self._layouts[key] = self._layout(values[0])
+        if shared := self._layouts.get(key):
+            with suppress(AttributeError):  # One of them has an empty slot.
+                rows = list(map(shared.read, values))
+                if len(rows) >= BULK:
+                    return filled(shared.template, rows, self)
+                return (shared.template % tuple(map(self.value, row)) for row in rows)
+        return map(self._stream, values, numbers)
+
+    def _layout(self, value: object) -> Layout | None:
+        """Return None if instances like this one must be read one by one."""
+        kind: type = type(value)
+        exclude, found = self.contents.exclude, attributes(value)
+        if exclude.paths or exclude.classes or not slots(kind).keys() <= found.keys():
+            return None
+        if not all(
+            type(name) is str
+            and name.isidentifier()
+            and (name in slots(kind) or not inspect.isdatadescriptor(getattr(kind, name, None)))
+            for name in found
+        ):
+            return None
+        kept = self.contents.parts(Record(kind.__name__, tuple(found.items())))
+        return layout(b"r" + wire.text(kind.__name__), [name for name, _ in kept])
 
     def _stream(self, value: object, number: int) -> bytes:
         plain = self.contents.plain(value)
@@ -155,8 +168,7 @@ class GraphEncoder(ReferringEncoder):
             ]
             members.sort(key=lambda member: [place(part) for part in member])
             parts = sorted(b"".join(map(self.value, member)) for member in members)
-            head = TAGGED_COUNT.pack(b"e" if is_set else b"d", len(parts))
-            self.tables[self.owner][number] = head + b"".join(parts)
+            self.tables[self.owner][number] = wire.counted(b"e" if is_set else b"d", parts)
 
     def _require_content(self) -> None:
         """Refuse what is a graph in name only."""
@@ -167,10 +179,6 @@ class GraphEncoder(ReferringEncoder):
             raise TooDeep
 
     def _has_shared_or_named_parts(self) -> bool:
-        met = 0
-        for value in self._kept:
-            plain = self.contents.plain(value)
-            if type(plain) in (Record, ObjectRecord):
-                return True
-            met += len(self.objects.sketcher.sketch(plain, whole=True)[1])
-        return met >= len(self._kept)
+        plains, sketch = list(map(self.contents.plain, self._kept)), self.objects.sketcher.sketch
+        named = any(isinstance(plain, Record) for plain in plains)
+        return named or sum(len(sketch(plain, whole=True)[1]) for plain in plains) >= len(plains)

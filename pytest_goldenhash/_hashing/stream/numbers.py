@@ -15,14 +15,18 @@ _WHOLE = 2.0**52  # From here on a float has no fraction left to round.
 _NAN_BITS = {2: 0x7E00, 4: 0x7FC0_0000, 8: 0x7FF8_0000_0000_0000}
 
 
+def whole_number(name: str, value: object, expected: str = "an integer") -> int:
+    """Return an argument as an `int`. Raises TypeError if it is none, or only a `bool`."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be {expected}, not {type(value).__name__}")
+    return int(value)
+
+
 def check_decimals(decimals: object) -> int | None:
-    if decimals is None:
-        return None
-    if isinstance(decimals, bool) or not isinstance(decimals, int | np.integer):
-        raise TypeError(f"decimals must be an integer or None, not {type(decimals).__name__}")
-    if abs(int(decimals)) > MAX_DECIMALS:
+    number = None if decimals is None else whole_number("decimals", decimals, "an integer or None")
+    if abs(number or 0) > MAX_DECIMALS:
         raise ValueError(f"decimals must be from -{MAX_DECIMALS} to {MAX_DECIMALS}: {decimals}")
-    return int(decimals)
+    return number
 
 
 def round_float(value: float, decimals: int) -> float:

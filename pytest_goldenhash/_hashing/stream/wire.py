@@ -1,7 +1,7 @@
 """The smallest pieces of the canonical byte stream, shared by its writers and its reader."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -66,6 +66,11 @@ class Entries:
 def text(value: str) -> bytes:
     data = value.encode("utf-8", "surrogatepass")
     return TAGGED_COUNT.pack(b"s", len(data)) + data
+
+
+def counted(tag: bytes, parts: Collection[bytes]) -> bytes:
+    """Return the stream of a list, set or mapping, given those of its parts in order."""
+    return b"".join([TAGGED_COUNT.pack(tag, len(parts)), *parts])
 
 
 def record(title: str, /, **fields: object) -> Record:

@@ -1,6 +1,5 @@
 """A column of blocks and biomes."""
 
-import operator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..stream.keyed import Keyed, from_names, holds_names, listed
+from ..stream.numbers import whole_number
 from .attributes import beyond
 
 DEFAULT_BIOME = "minecraft:plains"
@@ -26,9 +26,7 @@ class Chunk:
     min_y: int = 0
 
     def __post_init__(self) -> None:
-        if isinstance(self.min_y, bool) or not isinstance(self.min_y, int | np.integer):
-            raise TypeError(f"min_y must be an integer, not {type(self.min_y).__name__}")
-        object.__setattr__(self, "min_y", operator.index(self.min_y))
+        object.__setattr__(self, "min_y", whole_number("min_y", self.min_y))
 
 
 def chunk_layers(chunk: Chunk) -> dict[str, Any]:

@@ -6,11 +6,12 @@ The bytes are those that encoding each item would give. Entities as dataclasses 
 import dataclasses
 import enum
 import struct
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice, repeat
 from math import isnan
 from operator import attrgetter, itemgetter
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ..stream import wire
 from ..stream.wire import SCALARS, TAGGED_COUNT, TAGGED_FLOAT, TAGGED_INT
@@ -20,7 +21,13 @@ from .registry import declared_content
 _SHORT = 8  # A list or dict shorter than this is split into columns.
 _LISTS = [TAGGED_COUNT.pack(b"l", size) + b"%b" * size for size in range(_SHORT)]
 _DEEPEST = 3  # Below this level items go to the encoder, which is what notices a cycle.
-Columns = list[tuple[bytes, Sequence[Any]]]  # Each column, after the bytes that come before it.
+
+
+class Layout(NamedTuple):
+    """What many mappings or records with the same keys have in common."""
+
+    template: bytes  # Their stream, with `%b` for each value's.
+    read: Callable[[Any], Sequence[Any]]  # Raises AttributeError for an attribute that is not set.
 
 
 class Encoder(Protocol):
@@ -51,50 +58,43 @@ def column(items: Sequence[Any], encoder: Encoder, depth: int = 0) -> Iterable[b
             parts = iter(column(list(chain.from_iterable(items)), encoder, depth + 1))
             rows = map(tuple, map(islice, repeat(parts), sizes))
             return map(bytes.__mod__, map(_LISTS.__getitem__, sizes), rows)
-        layout = _list_layout(items)
-    else:
-        layout = _dict_layout(items) if kinds == {dict} else _dataclass_layout(items, kinds)
-    if not layout:
-        return map(encoder.value, items)
-    pieces: list[Iterable[bytes]] = []
-    for prefix, values in layout:
-        pieces += [repeat(prefix), column(values, encoder, depth + 1)]
-    return map(b"".join, zip(*pieces, strict=False))
+        return filled(_LISTS[sizes[0]], items, encoder, depth + 1)
+    with suppress(AttributeError):  # A field of one of the dataclasses is not set.
+        if shared := _dict_layout(items) if kinds == {dict} else _dataclass_layout(items, kinds):
+            return filled(shared.template, list(map(shared.read, items)), encoder, depth + 1)
+    return map(encoder.value, items)
 
 
-def _list_layout(items: Sequence[Any]) -> Columns:
-    prefixes = chain([TAGGED_COUNT.pack(b"l", len(items[0]))], repeat(b""))
-    return list(zip(prefixes, zip(*items, strict=True), strict=False))
+def filled(
+    template: bytes, rows: Sequence[Sequence[Any]], encoder: Encoder, depth: int = 0
+) -> Iterator[bytes]:
+    """Yield the template once for each row, with the streams of the row's cells put in."""
+    columns = [column(cells, encoder, depth) for cells in zip(*rows, strict=True)]
+    return map(template.__mod__, zip(*columns, strict=True) if columns else [()] * len(rows))
 
 
-def _dict_layout(items: Sequence[Any]) -> Columns:
+def layout(head: bytes, keys: Iterable[str], getter: Callable[..., Any] = attrgetter) -> Layout:
+    """Return the layout of a mapping with these keys. A record has its name as the `head`."""
+    names = sorted(keys, key=wire.text)
+    head += TAGGED_COUNT.pack(b"d", len(names))
+    head, *texts = (text.replace(b"%", b"%%") for text in (head, *map(wire.text, names)))
+    # With fewer than two names, a getter does not return a tuple.
+    read = getter(*names) if len(names) > 1 else lambda item: [getter(n)(item) for n in names]
+    return Layout(head + b"".join(text + b"%b" for text in texts), read)
+
+
+def _dict_layout(items: Sequence[Any]) -> Layout | None:
     keys = list(chain.from_iterable(items))
     alike = set(map(type, keys)) == {str} and len(keys) == len(items) * len(set(keys))
-    return (
-        _named_columns(items, b"", items[0], itemgetter) if alike and len(items[0]) < _SHORT else []
-    )
+    return layout(b"", items[0], itemgetter) if alike and len(items[0]) < _SHORT else None
 
 
-def _named_columns(
-    items: Sequence[Any], head: bytes, names: Iterable[str], getter: Callable[[str], Any]
-) -> Columns:
-    names = sorted(names, key=wire.text)
-    keys = [wire.text(name) for name in names]
-    keys[0] = head + TAGGED_COUNT.pack(b"d", len(names)) + keys[0]
-    return [(key, list(map(getter(name), items))) for key, name in zip(keys, names, strict=True)]
-
-
-def _dataclass_layout(items: Sequence[Any], kinds: set[type]) -> Columns:
+def _dataclass_layout(items: Sequence[Any], kinds: set[type]) -> Layout | None:
     kind: type = type(items[0])
     if len(kinds) > 1 or not _is_plain_dataclass(kind):
-        return []
-    names = field_names(kind)
-    if not names or (hasattr(items[0], "__dict__") and set().union(*map(vars, items)) - {*names}):
-        return []
-    try:
-        return _named_columns(items, b"r" + wire.text(kind.__name__), names, attrgetter)
-    except AttributeError:
-        return []
+        return None
+    extra = hasattr(items[0], "__dict__") and set().union(*map(vars, items)) - {*field_names(kind)}
+    return None if extra else layout(b"r" + wire.text(kind.__name__), field_names(kind))
 
 
 def _is_plain_dataclass(kind: type) -> bool:

@@ -1,6 +1,10 @@
-"""Look into the parts of one value: reduce each to plain data, and leave out what is excluded."""
+"""Look into the parts of one value: reduce each to plain data, and leave out what is excluded.
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
+Counting these things now would change the digests of released baselines.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set, Sized
 from enum import Enum
 from operator import is_
 from typing import Any
@@ -10,9 +14,8 @@ import numpy as np
 from ..rules import Rules, Seen, is_step, spelled
 from ..stream.keyed import Keyed
 from ..stream.wire import MAX_DEPTH, SCALARS, Entries, Members, ObjectRecord, Record, Reference
-from .attributes import is_library, is_standard
+from .attributes import attributes, is_library, is_standard, slots
 from .objects import content
-from .omissions import data_attributes, omissions
 from .reduce import ARRAY_HOOKS, is_numeric
 from .registry import declared_content
 
@@ -21,6 +24,7 @@ RECORDS = (Record, ObjectRecord)
 _PLAIN = {*SCALARS, float, *LISTS, *SETS, *MAPPINGS, *RECORDS, Keyed, Reference}
 MEMBER = object()  # In place of a key, for the member of a set.
 Pairs = Collection[tuple[Any, Any]]
+_HOW = "to count {}, give the class a __goldenhash__() method that returns all its content"
 
 
 class Unreadable(Exception):
@@ -181,3 +185,48 @@ def _repeats(attribute: Any, plain: Any) -> bool:
     if isinstance(plain, Mapping):
         attribute, plain = [*attribute, *attribute.values()], [*plain, *plain.values()]
     return len(attribute) == len(plain) and all(map(is_, attribute, plain))
+
+
+def omissions(value: Any, plain: object, is_content: Callable[[object], bool]) -> Iterator[str]:
+    """`plain` is what `value` was reduced to. `is_content` says if an attribute only holds that."""
+    name = type(value).__name__
+    if isinstance(value, Enum):
+        return
+    if isinstance(value, OrderedDict) and len(value) > 1:
+        yield f"the order of {name} is not checked; to count it, use list(mapping.items())"
+    elif (
+        isinstance(value, Set)
+        and isinstance(value, Sequence)
+        and type(plain) is not list
+        and len(value) > 1
+    ):
+        yield f"the order of {name} is not checked; to count it, use list(members)"
+    if isinstance(value, Mapping) and isinstance(plain, dict) and len(plain) < len(value):
+        yield f"repeated keys of {name} are not checked; to count them, use list(mapping.items())"
+    if isinstance(plain, Record) and plain.name in (name, "#namespace", "#chunk"):
+        return  # Every attribute is among its fields.
+    lost = [key for key, item in data_attributes(value).items() if not is_content(item)]
+    if len(lost) == 1:
+        yield f"the attribute {lost[0]} of {name} is not checked; {_HOW.format('it')}"
+    elif lost:
+        listed = ", ".join(sorted(lost)[:8])
+        yield f"the attributes {listed} of {name} are not checked; {_HOW.format('them')}"
+
+
+def data_attributes(value: object) -> dict[str, object]:
+    """Without those that a library keeps for its own purposes."""
+    kind: type = type(value)
+    libraries = [base for base in kind.__mro__ if is_library(base)]
+    internal = {name for base in libraries for name in slots(base)}
+    # numpy's and pandas's classes put private attributes on the instances of subclasses too.
+    has_internals = kind in libraries or any(hasattr(base, "__array__") for base in libraries)
+    return {
+        str(name): item
+        for name, item in attributes(value).items()
+        if name not in internal
+        and not (has_internals and (str(name).startswith("_") or _is_unset(item)))
+    }
+
+
+def _is_unset(item: object) -> bool:
+    return item is None or (isinstance(item, Sized) and type(item) in (dict, list) and not item)

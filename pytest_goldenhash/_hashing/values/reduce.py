@@ -4,7 +4,7 @@ import dataclasses
 import datetime
 import enum
 from collections import deque
-from collections.abc import Mapping, Sequence, Set, ValuesView
+from collections.abc import Callable, Mapping, Sequence, Set, ValuesView
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import PurePath
@@ -49,8 +49,9 @@ def reduce(value: Any) -> object:
         return Record(kind.__name__, tuple(zip(value._fields, value, strict=True)))
     if isinstance(value, np.generic):
         return _numpy_scalar(value)
-    if (plain := _standard(value)) is not None:
-        return plain
+    for base, content in _STANDARD.items():
+        if isinstance(value, base):
+            return content(value)
     from_pandas = any(base.__module__.partition(".")[0] == "pandas" for base in kind.__mro__)
     if from_pandas and (table := _pandas(value)) is not None:
         return table
@@ -79,37 +80,26 @@ def has_counted_attributes(value: object) -> bool:
     )
 
 
-def _standard(value: object) -> object:
-    match value:
-        case str():
-            return str.__str__(value)
-        case int():
-            return int.__int__(value)
-        case float():
-            return float.__float__(value)
-        case bytes() | bytearray():
-            return bytes(value)
-        case memoryview():
-            return bytes(value) if value.format == "B" and value.ndim == 1 else np.asarray(value)
-        case complex():
-            return record("#complex", real=value.real, imag=value.imag)
-        case Fraction():
-            return record("#fraction", numerator=value.numerator, denominator=value.denominator)
-        case Decimal():
-            sign, digits, exponent = value.as_tuple()
-            return record("#decimal", sign=sign, digits=digits, exponent=exponent)
-        case datetime.date() | datetime.time():
-            return record("#time", text=value.isoformat())
-        case datetime.timedelta():
-            whole = (value.days * 86_400 + value.seconds) * 10**6 + value.microseconds
-            return record("#duration", nanoseconds=whole * 1000 + getattr(value, "nanoseconds", 0))
-        case UUID():
-            return record("#uuid", text=str(value))
-        case PurePath():
-            return record("#path", text=value.as_posix())
-        case SimpleNamespace():
-            return Record("#namespace", tuple((vars(value) | attributes(value)).items()))
-    return None
+def _duration(value: Any) -> Record:
+    whole = (value.days * 86_400 + value.seconds) * 10**6 + value.microseconds
+    return record("#duration", nanoseconds=whole * 1000 + getattr(value, "nanoseconds", 0))
+
+
+_STANDARD: dict[Any, Callable[[Any], object]] = {
+    str: str.__str__,
+    int: int.__int__,
+    float: float.__float__,
+    bytes | bytearray: bytes,
+    memoryview: lambda v: bytes(v) if v.format == "B" and v.ndim == 1 else np.asarray(v),
+    complex: lambda v: record("#complex", real=v.real, imag=v.imag),
+    Fraction: lambda v: record("#fraction", numerator=v.numerator, denominator=v.denominator),
+    Decimal: lambda v: record("#decimal", **v.as_tuple()._asdict()),
+    datetime.date | datetime.time: lambda v: record("#time", text=v.isoformat()),
+    datetime.timedelta: _duration,
+    UUID: lambda v: record("#uuid", text=str(v)),
+    PurePath: lambda v: record("#path", text=v.as_posix()),
+    SimpleNamespace: lambda v: Record("#namespace", tuple((vars(v) | attributes(v)).items())),
+}
 
 
 def _numpy_scalar(value: np.generic) -> object:

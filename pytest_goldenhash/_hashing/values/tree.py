@@ -95,16 +95,13 @@ class TreeEncoder:
         return b"".join([TAGGED_COUNT.pack(b"l", len(items)), *self.each(items)])
 
     def members(self, members: Any) -> bytes:
-        parts = sorted(map(self.keys.value, self.contents.items(members)))
-        return TAGGED_COUNT.pack(b"e", len(parts)) + b"".join(parts)
+        return wire.counted(b"e", sorted(map(self.keys.value, self.contents.items(members))))
 
     def mapping(self, mapping: object) -> bytes:
-        parts = sorted(self.entries(self.contents.parts(mapping)))
-        return TAGGED_COUNT.pack(b"d", len(parts)) + b"".join(parts)
+        return wire.counted(b"d", sorted(self.entries(self.contents.parts(mapping))))
 
     def record(self, record: Record) -> bytes:
-        parts = sorted(self.entries(self.contents.parts(record)))
-        return b"".join([b"r", wire.text(record.name), TAGGED_COUNT.pack(b"d", len(parts)), *parts])
+        return b"r" + wire.text(record.name) + self.mapping(record)
 
     def entries(self, pairs: Pairs) -> Iterable[bytes]:
         keys, items = zip(*pairs, strict=True) if pairs else ((), ())
