@@ -4,8 +4,7 @@ import random
 
 from .experiment import Experiment, Pins, Released
 from .pins import imports, sets
-from .pins.pin import Pin, installed, start_all
-from .pins.pinning import SETS, InChild
+from .pins.pin import SETS, InChild, Pin, installed, start_all
 
 _ballast: list[object] = []
 

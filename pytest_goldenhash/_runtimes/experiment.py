@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from .._baseline.extent import Key
 from .._sources.edges import KnownRows
-from .pins.pinning import Pinning
-from .pins.site import Line, Site
+from .pins.frames import Line, Site
+from .pins.pin import Pinning
 from .tracing.trace import Entry, Tracing
 
 Touched = Mapping[str, Mapping[Site, int]]  # By lever: each site, with the latest phase it ran in.
@@ -94,6 +94,10 @@ class Reading:
     watched: tuple[Site, ...] = ()
     log: tuple[Entry, ...] = ()
     check_line: tuple[Line, ...] = ()
+
+    @property
+    def sites(self) -> list[Site]:
+        return [site for sites in (*self.early.values(), *self.touched.values()) for site in sites]
 
     @property
     def rows(self) -> Mapping[Key, str]:

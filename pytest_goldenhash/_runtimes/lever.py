@@ -66,5 +66,5 @@ def factor_of(lever: str) -> str:
     return lever.partition(" (")[0]
 
 
-def pinned_variables(levers: Sequence[Lever]) -> tuple[tuple[str, str | None], ...]:
-    return tuple(item for each in levers if each.variables for item in each.variables(0).items())
+def variables_of(levers: Sequence[Lever], setting: int = 0) -> tuple[tuple[str, str | None], ...]:
+    return tuple(item for v in levers if v.variables for item in v.variables(setting).items())

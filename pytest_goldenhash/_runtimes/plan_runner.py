@@ -13,12 +13,11 @@ from .._sources.source import Aborted, Instance, Output, Source, WrongWorld
 from .._system.fake_files import files_of_the_test
 from .experiment import Reading, Run, Step
 from .pins.pin import Scope, Scopes, installed, scopes, start_all
-from .pins.racing import Jostle
+from .python.threads import Jostle
 from .tracing.snapshot import Snapshot
 from .tracing.tracer import Tracer
 from .tracing.watch import watch
 
-_TURNS = 4000
 _WATCH_SECONDS = 10.0
 
 
@@ -37,8 +36,10 @@ class PlanRunner:
     def follow(self, plan: Sequence[Step]) -> Reading:
         error = ""
         try:
-            with files_of_the_test():
-                self._take_all(plan)
+            with files_of_the_test(), self.closers[False]:
+                for step in plan:
+                    with suppress(*((Aborted, WrongWorld) if step.second else ())):
+                        self._take(step)
         except (Aborted, WrongWorld) as raised:
             error = str(raised)
         log, check_line = self.tracer.finish() if self.tracer else ([], ())
@@ -54,15 +55,9 @@ class PlanRunner:
             check_line,
         )
 
-    def _take_all(self, plan: Sequence[Step]) -> None:
-        with self.closers[False]:
-            for step in plan:
-                if self.tracer is not None:
-                    self.tracer.paused = step.second
-                with suppress(*((Aborted, WrongWorld) if step.second else ())):
-                    self._take(step)
-
     def _take(self, step: Step) -> None:
+        if self.tracer is not None:
+            self.tracer.paused = step.second
         if step.do == "build":
             self._build(step)
         elif step.do == "vary":
@@ -128,19 +123,15 @@ class PlanRunner:
     def _race(
         self, instance: Instance, keys: Sequence[Key], threads: int, used: list[Scope]
     ) -> dict[Key, str]:
-        waiting = deque(keys)
+        waiting = deque([*keys, *[None] * threads])  # Each thread ends at a None.
         rows: dict[Key, str] = {}
         together = threading.Barrier(threads)
-        jostle = Jostle(len(self.runs), _TURNS)
+        jostle = Jostle(len(self.runs))
 
         def work(_: int) -> None:
             together.wait()  # What is set up lazily can race only on its first use.
             jostle.start()
-            while True:
-                try:
-                    key = waiting.popleft()
-                except IndexError:
-                    return
+            while (key := waiting.popleft()) is not None:
                 rows[key] = self._in_own_scope(instance, key, used)
 
         usual = sys.getswitchinterval()

@@ -12,7 +12,7 @@ import pytest
 from pytest_goldenhash._report.remarks import wording
 from pytest_goldenhash._runtimes.experiment import Pins, Released
 from pytest_goldenhash._runtimes.lever import FACTORS
-from pytest_goldenhash._runtimes.pins.pinning import Pinning
+from pytest_goldenhash._runtimes.pins.pin import Pinning
 from pytest_goldenhash._runtimes.runtime import LEVERS, RUNTIMES
 from tests.needs import need
 
@@ -137,9 +137,9 @@ def count(threshold):
 """
 WATCH_MOTHS = """
 import gc, moths
-from pytest_goldenhash._runtimes.python.collector import LEVER
+from pytest_goldenhash._runtimes.runtime import LEVERS
 from pytest_goldenhash._runtimes.tracing.watch import watch
-LEVER.watch()
+LEVERS["gc"].watch()
 for threshold in range(40, 46):
     gc.collect()
     watch.sites.clear()
@@ -169,9 +169,9 @@ def inherit():
 """
 WATCH_HEIRS = """
 import heirs
-from pytest_goldenhash._runtimes.python.collector import LEVER
+from pytest_goldenhash._runtimes.runtime import LEVERS
 from pytest_goldenhash._runtimes.tracing.watch import watch
-LEVER.watch()
+LEVERS["gc"].watch()
 print(heirs.inherit() > 0, [site.verb for site in watch.sites])
 """
 

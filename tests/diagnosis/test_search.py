@@ -21,7 +21,7 @@ from pytest_goldenhash._rerun.messages import Failed
 from pytest_goldenhash._rerun.rerunner import Rerunner
 from pytest_goldenhash._runtimes.experiment import Reading, Run
 from pytest_goldenhash._runtimes.lever import FACTORS
-from pytest_goldenhash._runtimes.pins.site import Site
+from pytest_goldenhash._runtimes.pins.frames import Site
 from pytest_goldenhash._runtimes.runtime import LEVERS
 from pytest_goldenhash._sources import world
 

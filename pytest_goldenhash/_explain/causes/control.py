@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from ..._rerun.shrink import smallest
 from ..._runtimes.experiment import Reading
-from ..._runtimes.pins.pinning import SETS
-from .round import ControlVaries, Round
-from .setting import Setting
+from ..._runtimes.pins.pin import SETS
+from .round import ControlVaries, Round, Setting
 from .trials import Trial, When
 
 _QUICK = 0.2  # Seconds. If a run takes less, the control gets more of them.

@@ -6,22 +6,16 @@ from dataclasses import replace
 from ..._remark import remark
 from ..._rerun.rerunner import OutOfTime, Rerunner
 from ..._rerun.shrink import smallest
-from ..._runtimes.experiment import Plan, afresh
-from ..._runtimes.lever import pinned_variables
-from ..._runtimes.pins.pinning import Pinning
+from ..._runtimes.experiment import afresh
+from ..._runtimes.lever import variables_of
+from ..._runtimes.pins.pin import Pinning
 from ..._runtimes.runtime import LEVERS
 from ..._system.processes import temporary_folder
 from ..findings import Cause
-from .evidence import Probing, did_not_repeat, failed, proved, set_aside, untried
 from .round import Round
-from .trials import Lab, Method, Trial
+from .trials import Lab, Method, Probing, Trial, did_not_repeat, failed, proved, set_aside, untried
 
 FACTOR = "test-order"
-
-
-def survey(round: Round, setting: int) -> Plan:
-    """Add nothing: a survey compares with this process, which ran the earlier tests."""
-    return ()
 
 
 def probe(round: Round) -> Probing:
@@ -44,7 +38,7 @@ def probe(round: Round) -> Probing:
 def find_polluter(rerunner: Rerunner, earlier: tuple[str, ...]) -> Cause | None:
     """Return the earlier tests that change the check's output, if experiments show any."""
     # There are no pins, which would give each test its own stream of a generator that they share.
-    env = pinned_variables([lever for lever in LEVERS.values() if not lever.last_resort])
+    env = variables_of([lever for lever in LEVERS.values() if not lever.last_resort])
     alone = Trial(afresh(()), Pinning(on=False), env=env, fresh=True)
     with temporary_folder() as folder:
         lab = Lab(rerunner, folder, Method())

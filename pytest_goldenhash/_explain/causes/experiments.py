@@ -8,20 +8,24 @@ from ..._remark import remark
 from ..._rerun.rerunner import OutOfTime
 from ..._runtimes.experiment import Plan, Step, afresh
 from ..._runtimes.lever import FACTORS, Lever
-from ..._runtimes.pins.pinning import Pinning
-from ..._runtimes.python import native_threads
+from ..._runtimes.pins.pin import Pinning
 from ..findings import Cause
-from . import earlier_tests, order, races, shared_state
+from . import earlier_tests, order, shared_state
 from .control import prove_control, prove_fresh_control, with_control
-from .evidence import Evidence, Probing, proved, untried
 from .locate import locate
 from .release import release
-from .round import ControlVaries, Round
-from .setting import Setting
-from .trials import Trial
+from .round import ControlVaries, Round, Setting
+from .trials import Evidence, Probing, Trial, proved, untried
 
 # Pins cannot hold these factors, or not wholly, so each has experiments of its own.
-_PROBES = (shared_state, order, races, earlier_tests)
+_PROBES = {
+    shared_state.FACTOR: shared_state.probe,
+    order.ORDER: order.probe_orders,
+    order.THREADS: order.probe_races,
+    earlier_tests.FACTOR: earlier_tests.probe,
+}
+# Earlier tests need no steps, since a survey compares with this process, which ran them.
+_SURVEYS = (shared_state.survey, order.survey_orders, order.survey_races)
 _LONG, _FEWEST = 1.0, 25  # Seconds, and keys.
 
 
@@ -75,7 +79,7 @@ class Experimenter:
         may_miss, released = [lever for lever in pinned if lever.may_miss], False
         with suppress(OutOfTime):  # The probes still follow, since some need no child to answer.
             self._release(pinned, (1, 2), early=True)
-            self._take([Evidence(tried=frozenset(v.name for v in pinned) - {races.FACTOR})])
+            self._take([Evidence(tried=frozenset(v.name for v in pinned) - {order.THREADS})])
             if case.stress or not self.round.found.causes:
                 self._release(may_miss, (3, 4), early=False)
             released = True
@@ -105,11 +109,11 @@ class Experimenter:
         if case.suspects or not case.source.restorable:  # It is tried in the test's own process.
             self._take([untried("restore", "not yet" if case.source.restorable else "needs save")])
         self._take([Evidence(tried=frozenset(["restore"]))])
-        for module in _PROBES:
+        for factor, probe in _PROBES.items():
             with suppress(OutOfTime):
-                self._take(module.probe(self.round))
-                if released or module is not races:
-                    self._take([Evidence(tried=frozenset([module.FACTOR]))])
+                self._take(probe(self.round))
+                if released or factor != order.THREADS:
+                    self._take([Evidence(tried=frozenset([factor]))])
 
 
 def _survey(round: Round) -> Round | None:
@@ -120,9 +124,8 @@ def _survey(round: Round) -> Round | None:
 
     def plan(number: int) -> Plan:
         # The second begins with `threads`, since some races happen only on first use.
-        steps = sum(
-            (each.survey(round, number) for each in _PROBES[:: 1 if number == 1 else -1]), ()
-        )
+        surveys = _SURVEYS if number == 1 else _SURVEYS[::-1]
+        steps = [step for survey in surveys for step in survey(round, number)]
         vary = Step("vary", number=number + 2, names=tuple(v.name for v in levers if v.may_miss))
         return *steps, vary, *afresh(some)
 
@@ -145,7 +148,7 @@ def _blame_pools(round: Round, varied: Trial) -> Probing:
     prove_fresh_control(round)
     key = next(filter(None, (run.first_difference(runs[0].rows) for run in runs)))
     proof = remark("pools held", runs=round.agreeing, key=key)
-    yield proved(cause := Cause(native_threads.LEVER.name, key, (proof,)))
+    yield proved(cause := Cause("threads (native pools)", key, (proof,)))
     yield from (untried(name, "ended at a cause") for name in FACTORS)
     # The place to limit a library's threads is where it is called.
     yield from locate(round, cause, (varied, varied), deep=False)

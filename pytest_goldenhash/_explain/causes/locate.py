@@ -1,21 +1,20 @@
 """Finds a line by value: the first whose result differs between two runs, for equal inputs."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from time import monotonic
 
 from ..._remark import remark
 from ..._rerun.rerunner import OutOfTime
 from ..._runtimes.experiment import Reading
-from ..._runtimes.pins.site import Line, Site
+from ..._runtimes.pins.frames import Line, Site
 from ..._runtimes.tracing.trace import SKIPPED, Parting, Tracing, partings
 from ..findings import Cause
-from .evidence import Evidence, Probing, proved
 from .round import Round
-from .site_names import name_sites
-from .trials import Trial
+from .sites import name_sites
+from .trials import Evidence, Probing, Trial, proved
 
 _DEPTHS, _MOST_ORIGINS, _MOST_LEADS = 4, 4, 3
 # Two runs can agree by chance. Beyond the fewest, pairs are tried only for so many seconds.
@@ -24,32 +23,21 @@ _VERB = "first differs"
 _recordings = count()
 
 
-def add_line(round: Round, cause: Cause, trial: Trial) -> Probing:
-    """Give a cause that has no site the line at which this trial leaves the control."""
-    yield from locate(round, cause, (round.trial(), trial), alike=False)
-
-
 def locate(
-    round: Round,
-    cause: Cause,
-    trials: tuple[Trial, Trial],
-    *,
-    alike: bool = True,
-    deep: bool = True,
-) -> Generator[Evidence, None, bool]:
+    round: Round, cause: Cause, trials: tuple[Trial, Trial], *, deep: bool = True
+) -> Probing:
     """Yield the cause with the lines that are shown to make the trials differ, or else leads.
 
-    Unless the trials are `alike`, a difference may lie ready in what the first line is given.
-    Unless `deep`, the first call that is shown to do it will do. Returns whether one was.
+    If the trials are not the same, a difference may lie ready in what the first line is given.
+    Unless `deep`, the first call that is shown to do it will do.
     """
-    best, has_leads = None, bool(round.found.leads)
+    best, has_leads, alike = None, bool(round.found.leads), trials[0] == trials[1]
     with suppress(OutOfTime):  # A call is named first, and then a line within it.
         for found, pair in _ever_deeper(round, trials) if round.case.runtime.can_trace else ():
             origins = [parting for parting in found if parting.is_origin][:_MOST_ORIGINS]
             if found or not has_leads:
-                leads = [p.entry.lines for p in origins or found][:_MOST_LEADS] or [
-                    pair[0].check_line
-                ]
+                differing = [parting.entry.lines for parting in origins or found]
+                leads = differing[:_MOST_LEADS] or [pair[0].check_line]
                 has_leads = any(leads)
                 yield Evidence(leads=tuple(Site(_VERB, lines) for lines in leads if lines))
             keyed = replace(cause, key=cause.key or pair[0].runs[-1].first_difference(pair[1].rows))
@@ -58,7 +46,6 @@ def locate(
                 break
     if best is not None:
         yield proved(best) + Evidence(leads=())
-    return best is not None
 
 
 def _ever_deeper(
@@ -93,23 +80,18 @@ def _proved(
 
 
 def _differing(round: Round, trials: Sequence[Trial]) -> list[Reading] | None:
-    for attempt in _attempts(round, trials):
+    """Run the trials again and again until they differ, and return that pair."""
+    until = monotonic() + _PAIRS_SECONDS
+    attempts = (trials for n in range(_MOST_PAIRS) if n < _FEWEST_PAIRS or monotonic() <= until)
+    # Forks share their addresses, so new processes get the last try.
+    forked = round.found.varying is not None and round.lab.method.forks and not trials[0].fresh
+    for attempt in chain(attempts, [[replace(trial, fresh=True) for trial in trials]] * forked):
         pair = round.anew(*attempt)
         if any(reading.error for reading in pair):
             return None
         if pair[0].rows != pair[1].rows:
             return pair
     return None
-
-
-def _attempts(round: Round, trials: Sequence[Trial]) -> Iterator[Sequence[Trial]]:
-    until = monotonic() + _PAIRS_SECONDS
-    for tried in range(_MOST_PAIRS):
-        if tried >= _FEWEST_PAIRS and monotonic() > until:
-            break
-        yield trials
-    if round.found.varying is not None and round.lab.method.forks and not trials[0].fresh:
-        yield [replace(trial, fresh=True) for trial in trials]  # Forks share their addresses.
 
 
 def _replays(round: Round, trials: tuple[Trial, Trial], origins: Sequence[Parting]) -> bool:

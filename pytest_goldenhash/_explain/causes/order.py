@@ -1,31 +1,33 @@
-"""Looks for chunks that depend on which chunks came before."""
+"""Looks for chunks that depend on which came before, or that race on a shared generator."""
 
 import math
 import random
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 
 from ..._baseline.extent import Key
 from ..._remark import remark
 from ..._rerun.shrink import smallest
 from ..._runtimes.experiment import Plan, Step, afresh
 from ..findings import Cause
-from .evidence import Evidence, Probing, did_not_repeat, failed, proved, set_aside, untried
 from .round import Round
 from .sites import blame_carriers
+from .trials import Evidence, Probing, did_not_repeat, failed, proved, set_aside, untried
 
-FACTOR = "order"
+ORDER = "order"
+THREADS = "threads"
+_MOST_CHUNKS, _RACES = 48, 3
 
 
-def survey(round: Round, setting: int) -> Plan:
+def survey_orders(round: Round, setting: int) -> Plan:
     """Return runs in other orders. A function's seeds go backwards in setting 2, which is fresh."""
     any_order = round.case.source.extent.any_order
     orders = _orders(round) or [round.keys, round.keys[:: -1 if any_order else 1]]
     return sum(map(afresh, orders[:1] if setting == 1 else orders[1:]), ())
 
 
-def probe(round: Round) -> Probing:
+def probe_orders(round: Round) -> Probing:
     if not (orders := _orders(round)):
-        yield untried(FACTOR, "needs chunks")
+        yield untried(ORDER, "needs chunks")
     if round.surveyed or not orders:
         return
     # All orders run in one process, unless shared state would carry from one to the next.
@@ -37,12 +39,12 @@ def probe(round: Round) -> Probing:
             if (key := run.first_difference(round.control.rows)) is None:
                 continue
             if other := round.confounder(run):
-                yield set_aside(FACTOR, other)
+                yield set_aside(ORDER, other)
             if other or (yield from _shrink(round, key, order)):
                 return
-            yield did_not_repeat(FACTOR)
+            yield did_not_repeat(ORDER)
         if reading.error:
-            yield failed(FACTOR, reading)
+            yield failed(ORDER, reading)
 
 
 def _orders(round: Round) -> list[Sequence[Key]]:
@@ -76,7 +78,75 @@ def _shrink(round: Round, key: Key, other_order: Sequence[Key]) -> Generator[Evi
         return False
     topic = "one comes first" if len(first) == 1 else "several come first"
     proof = remark("differs the second time" if first == [key] else topic, key=key, first=first)
-    yield proved(cause := Cause(FACTOR, key, (proof,)))
+    yield proved(cause := Cause(ORDER, key, (proof,)))
     stages = (Step("build"),), (Step("run", tuple(first)),), (Step("run", (key,)),)
     yield from blame_carriers(round, cause, stages, {key: own_row})
     return True
+
+
+def survey_races(round: Round, setting: int) -> Plan:
+    called_for = round.case.stress or round.case.source.threads > 1
+    wanted = setting == 2 and called_for and _can_race(round)
+    return _races(round, round.keys[:_MOST_CHUNKS], _RACES) if wanted else ()
+
+
+def probe_races(round: Round) -> Probing:
+    found, threaded = round.found, round.case.source.threads > 1
+    if not _can_race(round) or THREADS in found.causes:
+        return
+    if not threaded and not round.case.stress:
+        yield untried(THREADS, "one thread")
+    elif round.surveyed:
+        return
+    elif not found.suspects("order"):
+        yield from _race(round, round.keys[:_MOST_CHUNKS], [round.control.rows])
+    elif threaded and "order" in found.causes:
+        # Threads reorder chunks. Two chunks have two orders, and any third result is a race.
+        pair = round.keys[:2]
+        serial = round.run(round.trial(afresh(pair)), round.trial(afresh(pair[::-1])))
+        if not (yield from _race(round, pair, [reading.rows for reading in serial])):
+            yield set_aside(THREADS, "order")
+    else:
+        yield set_aside(THREADS, "order" if "order" in found.causes else found.confounded["order"])
+
+
+def _can_race(round: Round) -> bool:
+    source, shares = round.case.source, round.case.runtime.shares_instance
+    return shares and source.extent.any_order and source.has_instance and len(round.keys) > 1
+
+
+def _races(round: Round, keys: tuple[Key, ...], times: int) -> Plan:
+    threads = min(len(keys), max(4, min(round.case.source.threads, 16)))
+    return (Step("build"), Step("race", keys, threads)) * times
+
+
+def _race(
+    round: Round, keys: tuple[Key, ...], serial: list[Mapping[Key, str]]
+) -> Generator[Evidence, None, bool]:
+    """Race the keys, and return whether that gives what no serial order does."""
+    plan = _races(round, keys, 1 if round.found.suspects("shared-state") else _RACES)
+    known, witnessed = any(cause.factor == THREADS for cause in round.case.known), 0
+    for attempt in range(4):
+        (reading,) = round.anew(round.trial(plan))
+        odd = [run for run in reading.runs if all(map(run.first_difference, serial))]
+        if not odd:
+            if reading.error:
+                yield failed(THREADS, reading)
+            if not (witnessed or (known and attempt == 0)):
+                return False
+            continue
+        if other := round.confounder(odd[0]):
+            yield set_aside(THREADS, other)
+            return False
+        # The same chunks, one by one as they finished, must give a serial result.
+        (replay,) = round.anew(round.trial(afresh(odd[0].rows)))
+        if replay.error or all(map(replay.runs[0].first_difference, serial)):
+            yield set_aside(THREADS, "order") + Evidence(unexplained=True)
+            return False
+        witnessed += 1
+        if witnessed + known > 1 and (key := odd[0].first_difference(serial[0])):
+            yield proved(Cause(THREADS, key, (remark("raced", key=key, threads=plan[-1].number),)))
+            return True
+    if witnessed:
+        yield did_not_repeat(THREADS)
+    return False

@@ -12,7 +12,7 @@ from ..._remark import Remark, remark
 from ..._runtimes.pins import frames
 from ..._sources.source import Aborted, Source, WrongWorld
 from ..._system.fake_files import files_of_the_test
-from .site_names import name_line
+from .sites import name_line
 
 _SECONDS = 0.3
 _MOST_FILES, _MOST_BYTES, _MOST_FINDINGS = 40, 600_000, 4
@@ -61,9 +61,8 @@ def worth_preloading(
 def _installed_modules() -> Iterator[tuple[str, str]]:
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")
-        watched = isinstance(file, str) and frames.role(file) is frames.Role.WATCHED
-        if watched and not frames.is_own(str(file)):
-            yield name, str(file)
+        if isinstance(file, str) and frames.is_watched(file) and not frames.is_own(file):
+            yield name, file
 
 
 def hazards(ran: Sequence[CodeType], root: Path) -> list[Remark]:
@@ -72,7 +71,7 @@ def hazards(ran: Sequence[CodeType], root: Path) -> list[Remark]:
 
     lines = {(code.co_filename, line) for code in ran for *_, line in code.co_lines()}
     files = {file for file, _ in lines}
-    watched = [f for f in files if frames.role(f) is frames.Role.WATCHED and Path(f).is_file()]
+    watched = [f for f in files if frames.is_watched(f) and Path(f).is_file()]
     chosen, room = [], _MOST_BYTES
     for file in sorted(watched, key=lambda file: (not frames.is_own(file), file))[:_MOST_FILES]:
         if (room := room - Path(file).stat().st_size) > 0:

@@ -7,17 +7,14 @@ from functools import partial
 from ..._baseline.extent import Key
 from ..._remark import remark
 from ..._rerun.shrink import culprits, smallest
-from ..._runtimes.lever import Lever, Variables
-from ..._runtimes.pins.site import Site
+from ..._runtimes.lever import Lever, variables_of
+from ..._runtimes.pins.frames import Site
 from ..findings import Cause
 from .control import prove_fresh_control
-from .evidence import Evidence, Probing, did_not_repeat, failed, proved, untried
-from .locate import add_line
-from .round import Round
-from .setting import Setting
-from .site_names import name_sites, one_for_each_line
-from .sites import MOST_SITES, find_sites, mends
-from .trials import Trial
+from .locate import locate
+from .round import Round, Setting
+from .sites import MOST_SITES, find_sites, mends, name_sites, one_for_each_line
+from .trials import Evidence, Probing, Trial, did_not_repeat, failed, proved, untried
 
 
 def release(setting: Setting, levers: Sequence[Lever]) -> Probing:
@@ -144,20 +141,19 @@ def _narrow(setting: Setting, lever: Lever, cause: Cause) -> Probing:
     if sites:
         return
     if lever.variables and setting.when != "test":
-        yield proved(
-            cause := _by_variables(setting, lever, lever.variables(setting.number)) or cause
-        )
+        yield proved(cause := _by_variables(setting, lever) or cause)
     if not round.case.runtime.can_trace:
         return
     if lever.install and lever.variables and round.pinning.reach == "no further":
         yield Evidence(needs_more_pins=True)
     elif lever.install or not lever.repeats:  # For the others, the variable says enough.
-        yield from add_line(round, cause, setting.trial([lever]))
+        yield from locate(round, cause, (round.trial(), setting.trial([lever])))
 
 
-def _by_variables(setting: Setting, lever: Lever, variables: Variables) -> Cause | None:
+def _by_variables(setting: Setting, lever: Lever) -> Cause | None:
     """Return the cause with the fewest of the lever's variables that move the hash."""
     round, trial = setting.round, setting.trial([lever])
+    variables = dict(variables_of([lever], setting.number))
 
     def moved_by(names: list[str]) -> Key | None:
         env = setting.environment({name: variables[name] for name in sorted(names)})

@@ -1,4 +1,4 @@
-"""What probes are given: the case, and one round of the search with its control and evidence."""
+"""What probes are given: the case, one round of the search, and the trials that release levers."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,14 +8,14 @@ from typing import Any, Self
 
 from ..._baseline.extent import Key
 from ..._remark import Remark, remark
-from ..._runtimes.experiment import Plan, Reading, Run, afresh
-from ..._runtimes.lever import Lever, pinned_variables
-from ..._runtimes.pins.pinning import Pinning
+from ..._runtimes.experiment import Plan, Reading, Released, Run, afresh
+from ..._runtimes.lever import Lever, Variables, variables_of
+from ..._runtimes.pins.frames import Site
+from ..._runtimes.pins.pin import Pinning
 from ..._runtimes.runtime import RUNTIMES, Runtime
 from ..._sources.source import Source
 from ..findings import Cause
-from .evidence import Evidence
-from .trials import Lab, Trial
+from .trials import Evidence, Lab, Trial, When
 
 _CHEAP = 0.25  # Seconds. A longer check is cut down to the keys that are known to differ.
 
@@ -83,7 +83,7 @@ class Round:
     def trial(self, plan: Plan | None = None, **changes: Any) -> Trial:
         """Return the control's trial, with another plan or with changes."""
         held = [v for v in self.levers if self.pinning.last_resorts or not v.last_resort]
-        control = Trial(plan or afresh(self.keys), self.pinning, env=pinned_variables(held))
+        control = Trial(plan or afresh(self.keys), self.pinning, env=variables_of(held))
         return replace(control, **changes)
 
     def run(self, *trials: Trial) -> list[Reading]:
@@ -143,3 +143,54 @@ class Round:
         held = "pinned but" if self.pinning.without else "pinned" if self.pinning.on else "unpinned"
         control = remark(held, runs=self.agreeing, without=self.pinning.without)
         return control, remark(topic, key=key, **values)
+
+
+@dataclass(frozen=True)
+class Setting:
+    round: Round
+    number: int
+    when: When  # Only a release in the test itself can do without a new process.
+
+    def trial(
+        self, levers: Sequence[Lever], sites: Sequence[Site] | None = None, **changes: Any
+    ) -> Trial:
+        """Release the levers. If that is at some `sites` only, the environment stays as it is."""
+        variables = (
+            dict(variables_of(levers, self.number)) if sites is None and self.when != "test" else {}
+        )
+        settings = tuple(sorted((lever.name, self.number) for lever in levers))
+        return self.round.trial(
+            released=Released(settings, None if sites is None else tuple(sorted(sites, key=repr))),
+            when=self.when,
+            env=self.environment(variables),
+            fresh=self.when != "test",
+            **changes,
+        )
+
+    def touched(self, lever: Lever) -> dict[Site, int]:
+        control = self.round.control
+        early = control.early.get(lever.name, {}) if self.when != "test" else {}
+        late = control.touched.get(lever.name, {}) if self.when != "imports" else {}
+        return {**early, **late}
+
+    def environment(self, variables: Variables) -> tuple[tuple[str, str | None], ...]:
+        return tuple({**dict(self.round.trial().env), **variables}.items())
+
+    def suspects(self, levers: Sequence[Lever]) -> list[Lever]:
+        """Return the first group to release. For imports it starts beside the control."""
+        round, case = self.round, self.round.case
+        if self.when == "imports":
+            blamable = case.stress or round.pinning.last_resorts or not case.varied
+            return [lever for lever in levers if blamable or not lever.ubiquitous]
+        return self.could_matter(levers)
+
+    def could_matter(self, levers: Sequence[Lever]) -> list[Lever]:
+        """Return those that were reached, or that need not be, and are not yet a cause."""
+
+        def acts_unseen(lever: Lever) -> bool:
+            if self.when == "test":
+                return lever.name in self.round.control.used
+            return bool(lever.variables) or (lever.unhooked and lever.invents)
+
+        others = (lever for lever in levers if lever.name not in self.round.found.causes)
+        return [lever for lever in others if self.touched(lever) or acts_unseen(lever)]

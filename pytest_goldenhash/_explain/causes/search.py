@@ -9,18 +9,17 @@ from ..._remark import Remark, remark
 from ..._rerun.rerunner import OutOfTime, Rerunner
 from ..._runtimes.lever import FACTORS, Lever, factor_of
 from ..._runtimes.pins.frames import is_own
-from ..._runtimes.pins.hashes import ID_TAKEN
-from ..._runtimes.pins.pinning import SETS, Pinning
+from ..._runtimes.pins.pin import SETS, Pinning
 from ..._runtimes.python.entropy import PID_READ
+from ..._runtimes.python.hashes import ID_TAKEN
 from ..._runtimes.runtime import LEVERS
 from ..._system.processes import temporary_folder
 from ..findings import Cause, Findings
-from .evidence import Evidence, Probing, untried
 from .experiments import Experimenter
 from .ran import hazards, imported_by_the_same_packages, worth_preloading
 from .round import Case, Round
-from .site_names import name_line
-from .trials import Lab, Method
+from .sites import name_line
+from .trials import Evidence, Lab, Method, Probing, untried
 
 # These too make runs in one process differ, which can look like `order` or `threads`.
 _MIMICS = {"order", "shared-state", "uninitialized", "threads", "gc", "impure-call"}
@@ -81,10 +80,7 @@ def _remarks(round: Round, found: Evidence, *, has_cause: bool) -> Iterator[Rema
     if not has_cause and case.expected and not case.varied:
         # The baseline may have been captured with these, though we could not show it.
         yield from (remark("bystander", lever=name) for name in sorted(found.bystanders))
-        read = [*round.control.early.values(), *round.control.touched.values()]
-        if names := {
-            s.subject for sites in read for s in sites if s.subject and is_own(s.lines[0][0])
-        }:
+        if names := {s.subject for s in round.control.sites if s.subject and is_own(s.lines[0][0])}:
             yield remark("reads variables", names=sorted(names))
     for name in () if case.stress else sorted(found.broken):  # A stress report lists them anyway.
         yield remark("not tried", lever=name, why=found.untried[name])
@@ -138,9 +134,7 @@ def _widened(round: Round, step: int) -> Experimenter | None:
     case, found, control = round.case, round.found, round.control
     # Nothing moved in a part of the run, though the whole was seen to vary.
     quiet = found.tried and case.varied and not (found.causes or case.known or found.varying)
-    verbs = {
-        s.verb for sites in [*control.touched.values(), *control.early.values()] for s in sites
-    }
+    verbs = {site.verb for site in control.sites}
     steps: list[tuple[object, dict[str, Any]]] = [
         (quiet and len(round.keys) < len(case.every_key), {}),
         (found.unexplained and verbs & {ID_TAKEN, PID_READ}, {"made_up": True}),

@@ -7,10 +7,10 @@ from ..._baseline.extent import Key
 from ..._remark import remark
 from ..._runtimes.experiment import Plan, Step, afresh
 from ..findings import Cause
-from .evidence import Evidence, Probing, did_not_repeat, failed, proved, set_aside, untried
-from .locate import add_line
+from .locate import locate
 from .round import Round
 from .sites import blame_carriers
+from .trials import Evidence, Probing, did_not_repeat, failed, proved, set_aside, untried
 
 FACTOR = "shared-state"
 _BRIEFLY = 25  # Chunks or ticks.
@@ -88,6 +88,6 @@ def _after(round: Round, earlier: dict[str, Plan]) -> Generator[Evidence, None, 
         yield proved(cause := Cause(FACTOR, key, (remark(topic, key=key),)))
         stages = (), earlier[topic], run
         if not (yield from blame_carriers(round, cause, stages, round.control.rows)):
-            yield from add_line(round, cause, trial)  # Native code holds it.
+            yield from locate(round, cause, (round.trial(), trial))  # Native code holds it.
         return True
     return False

@@ -1,24 +1,23 @@
-"""Narrows a cause down to its lines: by releasing it at some sites, or by putting state back."""
+"""Finds and names a cause's lines: by releasing it at some sites, or by putting state back."""
 
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
+from pathlib import Path, PurePath
 
 from ..._baseline.extent import Key
 from ..._remark import remark
 from ..._rerun.shrink import culprits, smallest
 from ..._runtimes.experiment import Plan, Reading, Step
 from ..._runtimes.lever import Lever
-from ..._runtimes.pins.site import Line, Site
-from ..findings import Cause
-from .evidence import Evidence, proved
-from .round import Round
-from .setting import Setting
-from .site_names import name_sites, one_for_each_line
-from .trials import Trial
+from ..._runtimes.pins.frames import Line, Role, Site, installed_as, role
+from ..findings import Cause, NamedSite
+from .round import Round, Setting
+from .trials import Evidence, Trial, proved
 
 MOST_SITES = 4
 _MOST_LINES = 2  # Often one puts a value there and the next alters it. Later ones add little.
+_MOST_INSIDE = 3
 
 
 def mends(round: Round, trial: Trial) -> bool:
@@ -117,3 +116,42 @@ def blame_carriers(
     lines = name_sites(one_for_each_line(watched)[:_MOST_LINES], round.case.root)
     yield proved(replace(cause, traced=lines))
     return True
+
+
+def one_for_each_line(sites: Sequence[Site]) -> list[Site]:
+    first = {site.lines[0]: site for site in reversed(sites)}
+    return [site for site in sites if first[site.lines[0]] is site]
+
+
+def name_sites(sites: Iterable[Site], root: Path) -> tuple[NamedSite, ...]:
+    def named(site: Site) -> NamedSite:
+        shown = site.made and site.made != site.lines[0] and role(site.made[0]) is Role.WATCHED
+        made = name_line(site.made, root) if site.made and shown else None
+        callers = tuple(name_line(line, root) for line in _callers(site))
+        return NamedSite(site.verb, name_line(site.lines[0], root), callers, made, site.subject)
+
+    return tuple(map(named, sites))
+
+
+def _callers(site: Site) -> list[Line]:
+    """Return the nearest callers, and the line at which each package calls into the next.
+
+    A line deep in a package is often a helper, and its caller the line to fix.
+    """
+    packages = [installed_as(filename)[:1] for filename, _ in site.lines]
+    nearest = _MOST_INSIDE if packages[0] else 1
+    return [
+        site.lines[index]
+        for index in range(1, len(packages))
+        if packages[index] != packages[index - 1]
+        or (index <= nearest and packages[index] == packages[0])
+    ]
+
+
+def name_line(line: Line, root: Path) -> str:
+    path = PurePath(line[0])
+    if parts := installed_as(line[0]):
+        path = PurePath(*parts)
+    elif path.is_relative_to(root):
+        path = path.relative_to(root)
+    return f"{path.as_posix()}:{line[1]}"

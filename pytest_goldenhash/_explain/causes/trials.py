@@ -1,19 +1,22 @@
-"""Trials, and the lab that turns each into a request for the rerunner."""
+"""Trials, the lab that runs them, and the evidence that probes draw from them."""
 
 import os
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Literal
 
+from ..._remark import Remark, remark
 from ..._rerun.messages import Conditions, Failed
 from ..._rerun.rerunner import Rerunner
 from ..._runtimes.experiment import Experiment, Pins, Plan, Reading, Released
-from ..._runtimes.pins.pinning import Pinning
+from ..._runtimes.pins.frames import Site
+from ..._runtimes.pins.pin import Pinning
 from ..._runtimes.tracing.trace import Tracing
 from ..._sources.edges import KnownRows
+from ..findings import Cause
 
 When = Literal["imports", "test", "always"]
 
@@ -103,3 +106,66 @@ class Lab:
         return conditions, Experiment(
             trial.plan, late, known, pinning.made_up, trial.take, trial.watch, trial.tracing
         )
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What probes have shown, in pieces that add up. Its sets and mappings hold names of levers."""
+
+    causes: Mapping[str, Cause] = field(default_factory=dict)
+    tried: frozenset[str] = frozenset()
+    untried: Mapping[str, Remark] = field(default_factory=dict)
+    broken: frozenset[str] = frozenset()  # Their experiments failed.
+    confounded: Mapping[str, str] = field(default_factory=dict)  # Another factor may explain them.
+    bystanders: frozenset[str] = frozenset()  # They move the hash, but not to the baseline.
+    remarks: tuple[Remark, ...] = ()
+    leads: tuple[Site, ...] | None = None
+    reproducible: bool = False  # Pinned runs gave what this process gave.
+    unexplained: bool = False  # The hash moved, and no one factor could be held to it.
+    varying: Trial | None = None  # This trial gives another output each time.
+    needs_more_pins: bool = False  # A cause has no site, which wider pins might give.
+
+    def __add__(self, later: "Evidence") -> "Evidence":
+        """A later cause replaces an earlier one. The first reason for not trying a lever stands."""
+        return Evidence(
+            {**self.causes, **later.causes},
+            self.tried | later.tried,
+            {**later.untried, **self.untried},
+            self.broken | later.broken,
+            {**self.confounded, **later.confounded},
+            self.bystanders | later.bystanders,
+            (*self.remarks, *(new for new in later.remarks if new not in self.remarks)),
+            self.leads if later.leads is None else later.leads,
+            self.reproducible or later.reproducible,
+            self.unexplained or later.unexplained,
+            later.varying or self.varying,
+            self.needs_more_pins or later.needs_more_pins,
+        )
+
+    def suspects(self, lever: str) -> bool:
+        return lever in self.causes or lever in self.confounded
+
+
+# Yielding each piece at once keeps it if time runs out in the next experiment.
+Probing = Iterator[Evidence]
+
+
+def proved(cause: Cause) -> Evidence:
+    return Evidence(causes={cause.lever: cause})
+
+
+def untried(lever: str, topic: str, **values: object) -> Evidence:
+    return Evidence(untried={lever: remark(topic, **values)})
+
+
+def failed(lever: str, reading: Reading) -> Evidence:
+    why = reading.error.strip().partition("\n")[0]
+    return untried(lever, "experiment failed", why=why) + Evidence(broken=frozenset([lever]))
+
+
+def did_not_repeat(lever: str) -> Evidence:
+    return untried(lever, "did not repeat") + Evidence(unexplained=True)
+
+
+def set_aside(lever: str, other: str) -> Evidence:
+    return untried(lever, "confounded", other=other) + Evidence(confounded={lever: other})

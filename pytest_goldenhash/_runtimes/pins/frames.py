@@ -1,4 +1,4 @@
-"""Whose code is running, and from which line."""
+"""Says whose code is running, and from which line."""
 
 import os
 import sys
@@ -8,10 +8,12 @@ from functools import cache
 from inspect import CO_OPTIMIZED
 from pathlib import PurePath
 from types import FrameType
+from typing import NamedTuple
 
+Line = tuple[str, int]
 _DEPTH = 8
 _RUNTIMES = PurePath(__file__).parents[1]
-_INSIDE = tuple(f"{_RUNTIMES / name}{os.sep}" for name in ("pins", "tracing", "python", "native"))
+_INSIDE = tuple(f"{_RUNTIMES / name}{os.sep}" for name in ("pins", "tracing", "python"))
 _PRODUCT = f"{_RUNTIMES.parent}{os.sep}"
 # Not from sysconfig, which under Homebrew gives a link that no module is loaded through.
 _STANDARD = os.path.dirname(threading.__file__) + os.sep
@@ -24,6 +26,15 @@ _TOOLS = frozenset(
     {"_pytest", "allure", "allure_commons", "allure_pytest", "coverage", "execnet", "hypothesis"}
     | {"iniconfig", "loky", "pluggy", "psutil", "py", "pygments", "pytest", "xdist"}
 )
+
+
+class Site(NamedTuple):
+    """A line at which a factor enters, with the calls that led there."""
+
+    verb: str  # What happens there: "drawn", "iterated".
+    lines: tuple[Line, ...]  # Innermost first.
+    made: Line | None = None  # Where the set that is iterated was made.
+    subject: str = ""  # What it happens to, if that has a name, as a variable has.
 
 
 class Role(Enum):
@@ -71,18 +82,20 @@ def is_standard(filename: str) -> bool:
     return filename.startswith(_STANDARD) and not installed_as(filename)
 
 
+def is_watched(filename: str) -> bool:
+    return role(filename) is Role.WATCHED
+
+
 def watched(frame: FrameType) -> bool:
-    return role(frame.f_code.co_filename) is Role.WATCHED
+    return is_watched(frame.f_code.co_filename)
 
 
-def chain(
-    frame: FrameType | None = None, *, past_machinery: bool = False
-) -> tuple[tuple[str, int], ...]:
+def chain(frame: FrameType | None = None, *, past_machinery: bool = False) -> tuple[Line, ...]:
     """The watched lines on the stack, innermost first; empty when the harness is the caller.
 
     So is it when machinery is the caller, unless we look `past_machinery` for whoever called that.
     """
-    lines: list[tuple[str, int]] = []
+    lines: list[Line] = []
     frame, in_class_body = frame or sys._getframe(1), False
     while frame is not None and len(lines) < _DEPTH:
         filename = frame.f_code.co_filename

@@ -11,10 +11,10 @@ import sys
 from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView
 from typing import Any, NamedTuple
 
+from .frames import Line
 from .identity import Origin, recipe
+from .imports import HOOK
 from .pin import Pin, disorder
-from .rewrite import HOOK
-from .site import Line
 
 pins: dict[Origin, Pin] = {}
 

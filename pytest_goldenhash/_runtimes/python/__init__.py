@@ -1,6 +1,1 @@
-"""The levers of Python, one to a module."""
-
-from importlib import import_module
-from pkgutil import iter_modules
-
-LEVERS = tuple(import_module(f"{__name__}.{each.name}").LEVER for each in iter_modules(__path__))
+"""The levers of Python. Each module lists its own as `LEVERS`."""

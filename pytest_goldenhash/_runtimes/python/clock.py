@@ -76,24 +76,21 @@ def _defaults_to_now(name: str, position: int, now: Callable[[], object]) -> Non
 
 def _install_file_times(pin: Pin) -> None:
     """A file that the test has just written is as new on the pinned clock as on the real one."""
-    began = [_wall()]
-    pin.on_start.append(lambda: began.append(_wall()))
+    installed, starts = _wall(), list[float]()
+    pin.on_start.append(lambda: starts.append(_wall()))
 
     def moved(status: os.stat_result) -> os.stat_result:
         recent = status.st_mtime > pin.epoch - _RECENT and not _is_taken_over()
         if not (recent and (touch := pin.touch(_FILE_TIME))):
             return status
         parts: Any = status.__reduce__()[1]
-        numbers, named, test_began = list(parts[0]), parts[1], began[:2][-1]
+        numbers, named, test_began = list(parts[0]), parts[1], starts[0] if starts else installed
         for index, name in enumerate(("st_atime", "st_mtime", "st_ctime"), 7):
             # Squeezed in before the first reading of the pinned clock, in their real order.
             since = getattr(status, name) - test_began
             seconds = pin.epoch - 0.5 + since / (1000 if since > 0 else 1) + _leap(touch.setting)
-            numbers[index], named[name], named[f"{name}_ns"] = (
-                int(seconds),
-                seconds,
-                int(seconds * 1e9),
-            )
+            numbers[index] = int(seconds)
+            named |= {name: seconds, f"{name}_ns": int(seconds * 1e9)}
         return os.stat_result(numbers, named)
 
     def moving(real: Callable[..., os.stat_result]) -> Callable[..., os.stat_result]:
@@ -146,4 +143,6 @@ def _install(pin: Pin) -> None:
     _install_file_times(pin)
 
 
-LEVER = Lever("clock", install=_install, invents=True, compared=(_READ, _FILE_TIME), may_miss=True)
+LEVERS = [
+    Lever("clock", install=_install, invents=True, compared=(_READ, _FILE_TIME), may_miss=True)
+]

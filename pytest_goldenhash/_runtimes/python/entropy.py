@@ -9,8 +9,7 @@ from typing import Any
 
 from ..lever import Lever
 from ..pins.imports import on_import
-from ..pins.pin import Pin
-from ..pins.pinning import InChild
+from ..pins.pin import InChild, Pin
 from ..pins.standin import replace
 from ..tracing.watch import watch
 
@@ -64,4 +63,4 @@ def _install(pin: Pin) -> None:
     on_import("uuid", lambda: replace("uuid", "uuid1", uuid1))
 
 
-LEVER = Lever("entropy", install=_install, watch=watch.start, invents=True, may_miss=True)
+LEVERS = [Lever("entropy", install=_install, watch=watch.start, invents=True, may_miss=True)]

@@ -1,16 +1,33 @@
-"""The time zone and the locale."""
+"""What differs between machines: time zone, locale, variables, `sum` and processor features."""
 
+import math
+import operator
 import os
+import platform
 import shutil
 import subprocess
-from functools import cache
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache, reduce
+from importlib import import_module
+from itertools import chain, islice
+from typing import Any
 
 from ..._remark import Remark, remark
 from ..lever import Lever, Variables
+from ..pins import frames
+from ..pins.pin import InChild, Pin
+from ..pins.standin import replace
 
 # In POSIX notation, which needs no zone database. One of the two is always on another date.
 _ZONES = ("FAR-13:45", "FAR+11:30")
 _CONTRARY = ("tr_TR", "de_DE", "fr_FR", "en_US")  # Dotless i, decimal comma, another collation.
+_MOST_ITEMS = 2_000_000  # More would have to be held in memory.
+# Since Python 3.12, sum() of floats compensates for rounding, and so gives other last bits.
+_COMPENSATES = sys.version_info >= (3, 12)
+_NUMPY_VARIABLES = ("NPY_DISABLE_CPU_FEATURES", "NPY_ENABLE_CPU_FEATURES")
+_VARIABLES = (*_NUMPY_VARIABLES, "GLIBC_TUNABLES")
 
 
 @cache
@@ -37,4 +54,97 @@ def _gaps() -> list[Remark]:
     return [] if _other_locale() else [remark("no other locale")]
 
 
-LEVER = Lever("environment", variables=_settings, gaps=_gaps)
+def _pin_variables(pin: Pin) -> None:
+    """Note the variables that the code reads. Their values never leave the child."""
+    inherited = dict(os.environ)
+    real = type(os.environ).__getitem__
+
+    def read(environ: Any, name: Any) -> Any:
+        lines, value = frames.chain() if environ is os.environ else (), None
+        with suppress(KeyError):
+            value = real(environ, name)
+        # One that the test has set is an input, like the seed.
+        if lines and InChild.is_near(lines[0][0]) and value == inherited.get(name):
+            touch = pin.touch("read", subject=name)
+            if touch and touch.setting:
+                raise KeyError(name)
+        return real(environ, name)
+
+    type(os.environ).__getitem__ = read  # type: ignore[method-assign]
+
+
+def _compensated(items: list[Any], start: Any) -> float:
+    """Neumaier's method, with integers added as they come."""
+    total, lost = float(start), 0.0
+    for item in items:
+        following = total + item
+        if type(item) is float:
+            larger, smaller = (total, item) if abs(total) >= abs(item) else (item, total)
+            lost += (larger - following) + smaller
+        total = following
+    return total + lost if math.isfinite(lost) else total
+
+
+def _pin_sum(pin: Pin) -> None:
+    real = sum
+
+    def pinned_sum(iterable: Iterable[Any], /, start: Any = 0) -> Any:
+        if not frames.watched(sys._getframe(1)):
+            return real(iterable, start)
+        rest = iter(iterable)
+        if len(items := list(islice(rest, _MOST_ITEMS))) == _MOST_ITEMS:
+            return real(chain(items, rest), start)
+        result = real(items, start)
+        if type(result) is not float or not {int, float}.issuperset(map(type, [start, *items])):
+            return result
+        other = reduce(operator.add, items, start) if _COMPENSATES else _compensated(items, start)
+        touch = pin.touch("floats summed") if other != result else None
+        return other if touch and touch.setting else result
+
+    replace("builtins", "sum", pinned_sum)
+
+
+def _dispatched() -> list[str]:
+    """The features that numpy picks at run time. It refuses to start without a baseline one."""
+    config = import_module("numpy").show_config(mode="dicts")
+    return list(config.get("SIMD Extensions", {}).get("found", ()))
+
+
+def _on_x86() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64")
+
+
+def _can_tune_libc() -> bool:
+    return _on_x86() and platform.libc_ver()[0] == "glibc"
+
+
+def _cpu_gaps() -> list[Remark]:
+    gaps = [] if _dispatched() else [remark("no optional features")]
+    return gaps if _can_tune_libc() else [*gaps, remark("no glibc on x86")]
+
+
+def _cpu_settings(setting: int) -> Variables:
+    if not setting:
+        return {}
+    if setting % 2 == 0:  # The processor at its best, in case this run is held back.
+        return {name: None for name in _VARIABLES if name in os.environ}
+    oldest: dict[str, str | None] = {}
+    if "NPY_ENABLE_CPU_FEATURES" not in os.environ and (features := _dispatched()):
+        disabled = os.environ.get("NPY_DISABLE_CPU_FEATURES", "").split()
+        oldest["NPY_DISABLE_CPU_FEATURES"] = " ".join(disabled + features)
+    # Whoever has fixed the kernel has usually done so because another one crashes.
+    if _on_x86() and "OPENBLAS_CORETYPE" not in os.environ:
+        oldest["OPENBLAS_CORETYPE"] = "Nehalem"
+    if _can_tune_libc():
+        oldest["GLIBC_TUNABLES"] = "glibc.cpu.hwcaps=-AVX2,-FMA,-FMA4"
+    return oldest
+
+
+LEVERS = [
+    Lever("environment", variables=_settings, gaps=_gaps),
+    Lever(
+        "environment", part="variables", install=_pin_variables, ubiquitous=True, often_meant=True
+    ),
+    Lever("environment", part="sum", install=_pin_sum, ubiquitous=True, often_meant=True),
+    Lever("cpu-math", variables=_cpu_settings, gaps=_cpu_gaps, ubiquitous=True),
+]

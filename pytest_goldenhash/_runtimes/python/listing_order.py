@@ -2,34 +2,22 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from typing import Any, Self
+from contextlib import AbstractContextManager
+from itertools import chain
+from typing import Any
 
 from ..lever import Lever
 from ..pins.pin import Pin, disorder
 from ..pins.standin import replace
 
 
-class _Listing:
+class _Listing(chain[os.DirEntry[Any]], AbstractContextManager[Any]):
     """What `os.scandir` returns, over entries that were already read."""
 
-    def __init__(self, entries: list[os.DirEntry[Any]]) -> None:
-        self.entries: Iterator[os.DirEntry[Any]] = iter(entries)
+    def close(self, *error: object) -> None:
+        list(self)  # A closed listing has no more entries.
 
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> os.DirEntry[Any]:
-        return next(self.entries)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self.entries = iter(())
+    __exit__ = close
 
 
 def _install(pin: Pin) -> None:
@@ -58,4 +46,4 @@ def _install(pin: Pin) -> None:
         globber.scandir = standin
 
 
-LEVER = Lever("listing-order", install=_install)
+LEVERS = [Lever("listing-order", install=_install)]

@@ -1,79 +1,90 @@
-"""The scheduling of threads that the user's code starts."""
+"""The scheduling of the user's threads, and the pools of OpenMP, BLAS, numba and Rayon."""
 
 import concurrent.futures
 import functools
 import itertools
+import random
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from types import FrameType
 from typing import Any
 
-from ..lever import Lever
-from ..pins.pin import Pin, Touch, disorder
-from ..pins.racing import Jostle
-from ..pins.site import Site
+from ..lever import Lever, Variables
+from ..pins import frames
+from ..pins.frames import Site
+from ..pins.pin import Pin, disorder
 from ..pins.standin import replace
 
+_SWITCH_INTERVAL = 1e-6
+_CHANCE, _TURNS = 0.2, 4000
 _PATIENCE = 1.0  # Seconds. A thread that takes longer is taken to be waiting for its starter.
 _DELAYED_TASKS = 400
 _sleep = time.sleep
+_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
 
 
-class _Scheduler:
+class Jostle:
+    """A profile hook that gives up the GIL around calls, where Python itself may switch threads.
+
+    A short switch interval alone misses races on a busy machine, and races on first use.
+    """
+
+    def __init__(self, seed: int) -> None:
+        self.chance = random.Random(seed).random
+        self.turns = _TURNS
+
+    def start(self) -> None:
+        """Jostle the current thread."""
+        sys.setswitchinterval(_SWITCH_INTERVAL)
+        sys.setprofile(self)
+
+    def __call__(self, frame: FrameType, event: str, argument: object) -> None:
+        if self.turns <= 0:
+            sys.setprofile(None)
+        elif event in ("call", "c_return") and frames.watched(frame) and self.chance() < _CHANCE:
+            self.turns -= 1
+            _sleep(1e-6)
+
+
+def _install(pin: Pin) -> None:
     """Pinned, each thread or task ends before the next starts. Released, later ones overtake."""
+    real_start, real_submit = threading.Thread.start, ThreadPoolExecutor.submit
+    real_as_completed = concurrent.futures.as_completed
+    serials, tasks, jostle = itertools.count(), itertools.count(), functools.cache(Jostle)
+    never_end: set[Site] = set()
 
-    def __init__(self, pin: Pin) -> None:
-        self.pin = pin
-        self.tasks = itertools.count()
-        self.jostle = functools.cache(functools.partial(Jostle, turns=4000))  # By setting.
-        self.never_end: set[Site] = set()
-
-    def unsettled(self, work: Callable[..., Any]) -> Callable[..., Any]:
-        task = next(self.tasks)
+    def unsettled(work: Callable[..., Any]) -> Callable[..., Any]:
+        task = next(tasks)
 
         def run(*args: Any, **keywords: Any) -> Any:
-            if task < _DELAYED_TASKS and self.pin.setting % 2:
+            if task < _DELAYED_TASKS and pin.setting % 2:
                 _sleep(0.002 * (3 - task % 4))
-            self.jostle(self.pin.setting).start()
+            jostle(pin.setting).start()
             return work(*args, **keywords)
 
         return run
 
-    def await_end(self, touch: Touch, ended: Callable[[], bool]) -> None:
-        if touch.site not in self.never_end and not ended():
-            self.never_end.add(touch.site)
-
-
-def _install(pin: Pin) -> None:
-    scheduler = _Scheduler(pin)
-    real_start, real_submit = threading.Thread.start, ThreadPoolExecutor.submit
-    real_as_completed = concurrent.futures.as_completed
-    serials = itertools.count()
-
     def start(thread: threading.Thread) -> None:
         touch = pin.touch("thread started")
         if touch and touch.setting:
-            vars(thread)["run"] = scheduler.unsettled(thread.run)
+            vars(thread)["run"] = unsettled(thread.run)
         real_start(thread)
-
-        def ended() -> bool:
+        if touch and not touch.setting and touch.site not in never_end:
             thread.join(_PATIENCE)
-            return not thread.is_alive()
-
-        if touch and not touch.setting:
-            scheduler.await_end(touch, ended)
+            if thread.is_alive():
+                never_end.add(touch.site)
 
     def submit(pool: ThreadPoolExecutor, work: Any, /, *args: Any, **keywords: Any) -> Future[Any]:
         touch = pin.touch("task submitted")
         released = touch and touch.setting
-        future = real_submit(
-            pool, scheduler.unsettled(work) if released else work, *args, **keywords
-        )
+        future = real_submit(pool, unsettled(work) if released else work, *args, **keywords)
         vars(future)["_gh_serial"] = next(serials)
-        if touch and not released:
-            wait = functools.partial(concurrent.futures.wait, [future], _PATIENCE)
-            scheduler.await_end(touch, lambda: bool(wait().done))
+        waits = touch and not released and touch.site not in never_end
+        if touch and waits and concurrent.futures.wait([future], _PATIENCE).not_done:
+            never_end.add(touch.site)
         return future
 
     def as_completed(fs: Iterable[Future[Any]], timeout: float | None = None) -> Iterator[Any]:
@@ -91,4 +102,19 @@ def _install(pin: Pin) -> None:
     replace("concurrent.futures", "as_completed", as_completed)
 
 
-LEVER = Lever("threads", install=_install, repeats=False)
+def _pool_sizes(setting: int) -> Variables:
+    # More than two, since two partial sums add up the same in either order.
+    return {f"{pool}_NUM_THREADS": "4" if setting % 2 else "1" for pool in _POOLS}
+
+
+LEVERS = [
+    Lever("threads", install=_install, repeats=False),
+    Lever(
+        "threads",
+        part="native pools",
+        variables=_pool_sizes,
+        repeats=False,
+        ubiquitous=True,
+        last_resort=True,
+    ),
+]

@@ -40,11 +40,9 @@ class Snapshot:
             filename = getattr(module, "__dict__", {}).get("__file__")
             if filename and frames.is_own(filename):
                 self._module(module)
-        self._generator("the state of the random module", random.getstate, random.setstate)
+        self._generator("the random module", random.getstate, random.setstate)
         if numpy_random := sys.modules.get("numpy.random"):
-            self._generator(
-                "the state of numpy.random", numpy_random.get_state, numpy_random.set_state
-            )
+            self._generator("numpy.random", numpy_random.get_state, numpy_random.set_state)
         sys.setprofile(self._on_call)
 
     def undo(self, names: Sequence[str]) -> list[str]:
@@ -105,7 +103,7 @@ class Snapshot:
         self.parts[label].append(_Part(read, read(), undo))
 
     def _generator(self, label: str, get: Callable[[], Any], put: Callable[[Any], object]) -> None:
-        self._add(label, lambda: _pickled(get()), partial(put, get()))
+        self._add(f"the state of {label}", lambda: _pickled(get()), partial(put, get()))
 
     def _attributes(self, label: str, owner: Any, depth: int) -> None:
         attributes = _attributes(owner)
@@ -146,13 +144,17 @@ class Snapshot:
             return True
         kind = value if isinstance(value, type) else type(value)
         if isinstance(value, FunctionType):
-            if _watched(value.__code__.co_filename) and depth > 0 and self._is_new(value):
+            if frames.is_watched(value.__code__.co_filename) and depth > 0 and self._is_new(value):
                 outer = value.__qualname__.partition(".<locals>")[0]
                 for name, held, get, put in _held_by(value):
                     self._slot(f"{name} in {outer}", held, get, put, depth)
             return True
         home = getattr(sys.modules.get(kind.__module__), "__file__", None)
-        if not home or not _watched(home) or isinstance(value, dict | list | set | random.Random):
+        if (
+            not home
+            or not frames.is_watched(home)
+            or isinstance(value, dict | list | set | random.Random)
+        ):
             return isinstance(value, type)
         if depth > 0 and self._is_new(value):
             self._attributes(kind.__name__, value, depth)
@@ -163,10 +165,6 @@ class Snapshot:
 
 def _added(owner: Any, name: str) -> _Part:
     return _Part(lambda: _pickled(_attribute(owner, name)), None, partial(delattr, owner, name))
-
-
-def _watched(filename: str) -> bool:
-    return frames.role(filename) is frames.Role.WATCHED
 
 
 def _importing(frame: FrameType | None) -> bool:

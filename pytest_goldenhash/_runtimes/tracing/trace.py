@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..pins.site import Line
+from ..pins.frames import Line
 
 SKIPPED = ""  # Among `Entry.unseen`: a line that had been logged often enough.
 

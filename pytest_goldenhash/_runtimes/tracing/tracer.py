@@ -1,22 +1,113 @@
 """In a child: log what each line is given and what it changes, or replay a line's effect."""
 
+import dis
+import inspect
 import pickle
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path as File
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from ..._hashing.encode import digest
 from ..pins import frames
-from ..pins.site import Line
-from .leaves import Leaf, Path, fingerprint, is_leaving_with, leaves, names_on, put_back
+from ..pins.frames import Line
 from .trace import SKIPPED, Entry, Tracing
 from .watch import real_clock
 
+_DEPTH = 3
+Path = tuple[str, ...]
 _SECONDS = 3.0
 _MOST_ENTRIES = 30_000
+
+
+class Leaf(NamedTuple):
+    holder: Any  # The variables or attributes that it is one of.
+    value: Any
+
+
+def leaves(frame: FrameType, names: frozenset[str]) -> dict[Path, Leaf]:
+    found: dict[Path, Leaf] = {}
+    variables = frame.f_locals
+    for name in sorted(names):
+        holder = variables if name in variables else frame.f_globals
+        if name in holder:
+            found.update(_split((name,), Leaf(holder, holder[name])))
+    return found
+
+
+def fingerprint(value: object) -> str:
+    try:
+        return digest([value])[:16]
+    except Exception:  # What cannot be read never differs.
+        return ""
+
+
+def put_back(leaf: Leaf, name: str, value: Any, *, in_place: bool) -> None:
+    """In place, other names for the same object see it too."""
+    current = leaf.value
+    if in_place and isinstance(current, list | bytearray | np.ndarray):
+        current[:] = value
+    elif in_place and isinstance(current, dict):
+        current.clear()
+        current.update(value)
+    else:
+        leaf.holder[name] = value
+
+
+def _split(path: Path, leaf: Leaf) -> Iterator[tuple[Path, Leaf]]:
+    value = leaf.value
+    kind: type = type(value)
+    if issubclass(kind, type) or inspect.ismodule(value) or inspect.isroutine(value):
+        return
+    home = getattr(sys.modules.get(kind.__module__), "__file__", None) or "<native>"
+    if frames.role(home) is frames.Role.HARNESS:
+        return
+    plain = frames.is_watched(home) and kind.__new__ is object.__new__
+    if plain and len(path) < _DEPTH and hasattr(value, "__dict__"):
+        for name, part in list(vars(value).items()):
+            yield from _split((*path, name), Leaf(vars(value), part))
+    else:
+        yield path, leaf
+
+
+@cache
+def _names_by_line(code: CodeType) -> dict[int, frozenset[str]]:
+    """Return the names that each line mentions. A call's first line has those of all its lines."""
+    names: dict[int, set[str]] = {}
+    ends: dict[int, int] = {}
+    for step in dis.get_instructions(code):
+        if not (step.positions and (line := step.positions.lineno)):
+            continue
+        if step.opname.startswith("CALL"):
+            ends[line] = max(ends.get(line, line), step.positions.end_lineno or line)
+        if step.opname.startswith(("LOAD", "STORE")) and step.opcode not in dis.hasconst:
+            found = step.argval if isinstance(step.argval, tuple) else (step.argval,)
+            names.setdefault(line, set()).update(name for name in found if isinstance(name, str))
+    return {
+        line: frozenset().union(*(names.get(n, ()) for n in range(line, ends.get(line, line) + 1)))
+        for line in names
+    }
+
+
+def is_leaving_with(frame: FrameType) -> bool:
+    """A `with` line runs again at the end of its block, in the midst of a `return`."""
+    entered = _with_lines(frame.f_code).get(frame.f_lineno)
+    return entered is not None and frame.f_lasti > entered
+
+
+@cache
+def _with_lines(code: CodeType) -> dict[int | None, int]:
+    """Each with the offset at which its block is entered."""
+    steps = dis.get_instructions(code)
+    entering = (step for step in steps if step.opname in ("BEFORE_WITH", "LOAD_SPECIAL"))
+    return {step.positions.lineno: step.offset for step in entering if step.positions}
 
 
 @dataclass
@@ -102,18 +193,16 @@ class Tracer:
         return self._event
 
     def _begin(self, frame: FrameType, replayed_for: Line | None) -> None:
-        names = names_on(frame.f_code, frame.f_lineno)
+        lines = frames.chain(frame)
+        names = _names_by_line(frame.f_code).get(frame.f_lineno, frozenset())
         before = _marks(leaves(frame, names))
-        self._open.append(
-            _OpenLine(frame, frames.chain(frame), names, before, len(self.log), replayed_for)
-        )
+        self._open.append(_OpenLine(frame, lines, names, before, len(self.log), replayed_for))
 
     def _close(self, line: _OpenLine, *, returns: bool, result: object) -> None:
         after = leaves(line.frame, line.names)
         marks = _marks(after)
-        changed = {p: mark for p, mark in marks.items() if line.before.get(p) != mark}
         if line.replayed_for is not None:
-            self._replay(line, after, changed)
+            self._replay(line, after, [p for p in marks if line.before.get(p) != marks[p]])
             caller = line.frame.f_back
             # A tracer cannot change a return value, but it can change where the caller puts it.
             is_open = self._open and self._open[-1].frame is caller
@@ -130,7 +219,7 @@ class Tracer:
                 Entry(line.lines, fingerprint(given), effect, line.start, unseen, returns)
             )
 
-    def _replay(self, line: _OpenLine, after: dict[Path, Leaf], changed: dict[Path, Any]) -> None:
+    def _replay(self, line: _OpenLine, after: dict[Path, Leaf], changed: list[Path]) -> None:
         assert line.replayed_for is not None
         effects = self._effects[line.replayed_for]
         if not self.orders.replays:

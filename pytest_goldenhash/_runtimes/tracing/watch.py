@@ -10,8 +10,8 @@ from types import FrameType
 from typing import Any
 
 from ..pins import frames
-from ..pins.pinning import InChild
-from ..pins.site import Site
+from ..pins.frames import Site
+from ..pins.pin import InChild
 
 _SECONDS = 1.0  # Looking after every line is slow, and the first lines are the ones to report.
 _GAUGES = 6

@@ -59,9 +59,8 @@ class Session(Managed):
     def _start(self) -> Process:
         program = self._program
         with real_files():
-            self._all.append(
-                process := Process(program.argv, program.cwd, program.env, program.timeout)
-            )
+            process = Process(program.argv, program.cwd, program.env, program.timeout)
+        self._all.append(process)
         try:
             self.kinds = process.greet(self._seed_line)
         except BaseException:

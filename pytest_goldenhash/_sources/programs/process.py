@@ -40,14 +40,11 @@ class Process:
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
             self._supervised = Supervised(argv, {**os.environ, **env}, _GRACE, cwd=cwd, **pipes)
         except OSError as error:
-            missing = error.filename or argv[0]
-            raise Aborted(
-                f"the program could not be started: {missing}: {error.strerror}"
-            ) from None
+            why = f"{error.filename or argv[0]}: {error.strerror}"
+            raise Aborted(f"the program could not be started: {why}") from None
         self._child = self._supervised.process
-        self._input, self._output = cast(
-            tuple[IO[bytes], ...], (self._child.stdin, self._child.stdout)
-        )
+        self._input = cast(IO[bytes], self._child.stdin)
+        self._output = cast(IO[bytes], self._child.stdout)
         if sys.platform == "linux":  # So that a whole chunk fits.
             import fcntl
 
@@ -58,10 +55,6 @@ class Process:
         ]
         for thread in self._threads:
             thread.start()
-
-    @property
-    def is_alive(self) -> bool:
-        return not self._ended.is_set()
 
     def greet(self, seed_line: str) -> list[str]:
         """The kinds of check that it serves."""
@@ -95,7 +88,7 @@ class Process:
 
     def finish(self) -> None:
         """Close its input. One that does not take that hint is killed, which is no failure."""
-        if not self.is_alive:
+        if self._ended.is_set():
             return
         try:
             self._deadline = monotonic() + _GRACE
@@ -109,7 +102,7 @@ class Process:
 
     def kill(self) -> None:
         """End it without waiting for a reply, together with all that it started."""
-        if self.is_alive:
+        if not self._ended.is_set():
             self._ended.set()
             self._supervised.end()
             for thread in self._threads:

@@ -1,4 +1,4 @@
-"""Stand-ins for hash() and id()."""
+"""The salt in the hashes of strings, and the addresses of objects: sets, hash() and id()."""
 
 import builtins
 import itertools
@@ -6,13 +6,15 @@ import operator
 import sys
 import zlib
 from collections.abc import Callable
+from functools import partial
 from types import FrameType
 from typing import Any
 
-from . import frames, sets
-from .identity import Identity, Origin, identity, real_hash, real_id, recipe, watching
-from .pinning import InChild
-from .standin import replace
+from ..lever import Lever
+from ..pins import frames, sets
+from ..pins.identity import Identity, Origin, identity, real_hash, real_id, recipe, watching
+from ..pins.pin import InChild, Pin
+from ..pins.standin import replace
 
 ID_TAKEN, HASHED = "id() taken", "hashed"
 _FIRST_ADDRESS = 0x7F00_0000_0000
@@ -20,7 +22,8 @@ _ODD = 0x9E37_79B1
 _numbers = itertools.count()
 
 
-def install() -> None:
+def _install(origins: list[Origin], pin: Pin) -> None:
+    sets.pins.update(dict.fromkeys(origins, pin))
     if builtins.hash is real_hash:
         replace("builtins", "hash", _hash)
         replace("builtins", "id", _id)
@@ -103,3 +106,20 @@ def _hash(value: object, /) -> int:
     if len(parts) == 1 and found.origin is Origin.ADDRESS:
         return int(parts[0]) >> 4
     return real_hash((zlib.crc32(ascii(parts).encode()), touch.setting))
+
+
+LEVERS = [
+    Lever(
+        "hash-seed",
+        install=partial(_install, [Origin.SALTED]),
+        variables=lambda setting: {"PYTHONHASHSEED": str(1 + setting)},
+        may_miss=True,
+        compared=(HASHED,),
+    ),
+    Lever(
+        "address",
+        install=partial(_install, [Origin.ADDRESS, Origin.NONE]),
+        invents=True,
+        compared=(HASHED,),
+    ),
+]

@@ -1,16 +1,19 @@
-"""When the garbage collector happens to run."""
+"""When the garbage collector happens to run, and what `numpy.empty` happens to hand out."""
 
 import gc
 import sys
 from collections.abc import Callable
+from functools import partial
 from types import FrameType
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
 from ..lever import Lever
 from ..pins import frames
+from ..pins.frames import Site
+from ..pins.imports import on_import
 from ..pins.pin import Pin, Scopes
-from ..pins.site import Site
+from ..pins.standin import replace
 from ..tracing.watch import watch
 
 # Pinned, it runs so seldom that it only keeps memory within bounds.
@@ -18,9 +21,12 @@ from ..tracing.watch import watch
 _THRESHOLDS = ((5_000_000, 10, 10), (40, 0, 2), (700, 10, 10))
 _WHILE_IMPORTING = (700, 10, 1_000_000)  # As usual, but never through all that is loaded.
 _READERS = {"get", "keys", "values", "items", "__len__", "__iter__", "__getitem__", "__contains__"}
+# 1 comes first because it is a valid index into most palettes. NaN never comes: it would survive
+# multiplication by zero, which is how BLAS is told to ignore an output array.
+_POISONS = (0, 1, 101, 2, 77)
 
 
-def _install(pin: Pin) -> None:
+def _pin_collector(pin: Pin) -> None:
     def start() -> None:
         if not Scopes.builds:
             gc.freeze()  # What was imported need not be searched again and again.
@@ -81,4 +87,31 @@ def _watch() -> None:
             setattr(kind, name, finalizers.noting_reads(vars(kind)[name]))
 
 
-LEVER = Lever("gc", install=_install, watch=_watch, unhooked=True, repeats=False)
+def _poisoning(pin: Pin, name: str) -> None:
+    numpy = sys.modules["numpy"]
+    real = getattr(numpy, name)
+
+    def allocate(*args: Any, **keywords: Any) -> Any:
+        array = real(*args, **keywords)
+        if (
+            frames.watched(sys._getframe(1))
+            and isinstance(array, numpy.ndarray)
+            and not array.dtype.hasobject
+            and (touch := pin.touch("allocated"))
+        ):
+            poison = _POISONS[min(touch.setting, len(_POISONS) - 1)]
+            array.view(numpy.ndarray)[...] = numpy.array(poison).astype(array.dtype)
+        return array
+
+    replace("numpy", name, allocate)
+
+
+def _pin_empty(pin: Pin) -> None:
+    for name in ("empty", "empty_like"):
+        on_import("numpy", partial(_poisoning, pin, name))
+
+
+LEVERS = [
+    Lever("gc", install=_pin_collector, watch=_watch, unhooked=True, repeats=False),
+    Lever("uninitialized", install=_pin_empty),
+]
