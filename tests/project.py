@@ -75,7 +75,7 @@ class Project:
         self.golden = path / "golden"
         self.plugins = list(PLUGINS)
         self.results = path.parent / f"{path.name}-results.json"
-        self.write("pytest.ini", "[pytest]\ngoldenhash_budget = 0\n")
+        self.write("pytest.ini", "[pytest]\n")
 
     def write(self, name, text):
         path = self.path / name
@@ -127,7 +127,8 @@ class Project:
         return self.call("pytest", f"--goldenhash-json={self.results}", *args, **options)
 
     def capture(self, *args):
-        run = self.run("--golden-capture", *args)
+        """Write the baselines that a test starts from. To save time, no child proves them."""
+        run = self.run("--golden-capture", "--goldenhash-budget=0", *args)
         assert run.ret == 0
         return run
 

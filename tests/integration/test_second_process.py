@@ -30,7 +30,7 @@ def test_one_child_serves_every_check_that_would_write(project):
     assert (run.statuses, len(children(project))) == (["captured"] * 9, 1)
     assert "warning" not in run.out
     assert project.run("--golden-capture", BUDGET).statuses == ["match"] * 9
-    assert project.run("--golden-capture", MORE="1").statuses.count("captured") == 1
+    assert project.run("--golden-capture", "--goldenhash-budget=0", MORE="1").statuses.count("captured") == 1
     assert len(children(project)) == 1
     run = project.run("--golden-capture", BUDGET, MORE="2")
     assert (run.statuses.count("captured"), len(children(project))) == (1, 2)
@@ -113,7 +113,7 @@ def test_a_quick_check_that_differs_only_now_and_then_is_refused(project):
     """)
     run = project.run("--golden-capture", "--goldenhash-budget=0.01")
     assert run.statuses == ["unstable"] * 2
-    assert project.run("--golden-capture").statuses == ["captured"] * 2
+    assert project.capture().statuses == ["captured"] * 2
 
 
 def test_a_first_run_that_never_comes_again_is_still_shown(project):
