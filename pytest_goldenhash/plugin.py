@@ -94,6 +94,5 @@ def goldenhash(request: pytest.FixtureRequest) -> "GoldenHash":
     with real_files():
         from ._pytest.fixture import GoldenHash
 
-        backend = request.config.stash[CHECKS].checker_for(request.node)
     request.node.add_marker("goldenhash")  # Collection cannot see a `getfixturevalue`.
-    return GoldenHash(request.node, backend)
+    return GoldenHash(request.node)

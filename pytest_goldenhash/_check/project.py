@@ -59,6 +59,8 @@ class Project:
 @dataclass(frozen=True)
 class Context:
     nodeid: str = ""
+    attempt: str = ""  # It tells the attempts of a retried test apart.
+    ordinal: int = 1  # Its place among the checks of its test.
     earlier: tuple[str, ...] = ()  # The other tests that this process has run.
     modules_at_setup: int | None = None  # So many were loaded when the test began.
     pending: Baseline | None = None  # It was captured earlier in this run, and is not yet written.

@@ -4,8 +4,9 @@ import os
 import shutil
 import sys
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 import pytest
@@ -24,16 +25,13 @@ from .._explain.repeats.elsewhere import SECOND_PROCESS
 from .._report.check_report import CheckReport, decompress
 from .._report.files import report_of
 from .._report.progress import Console
-from .._report.text import report as text_of
 from .._rerun.messages import Target, Test
 from .._rerun.pool import Invocation, Pool
 from .._rerun.rerunner import Rerunner
 from .._rerun.revision import Revision
-from .._result import Result
 from . import attachments
 from .nodes import may_use_fixture, plain_id
 from .settings import Settings
-from .setups import LiveSetups
 
 _WORKERS_IDENTITY = ("workerid", "workercount", "testrunuid")
 
@@ -57,29 +55,10 @@ def invocation_of(config: pytest.Config, settings: Settings) -> Invocation:
     )
 
 
-class Outbox:
-    """Holds the reports, as JSON, that the controller may not have yet."""
-
-    def __init__(self) -> None:
-        self._unsent: list[str] = []
-        self._total = 0
-
-    def put(self, check: CheckReport) -> None:
-        self._unsent.append(check.to_json())
-        self._total += 1
-
-    def unsent(self) -> tuple[list[str], int]:
-        """Return them, with the number that confirms them."""
-        return self._unsent[:], self._total
-
-    def confirm(self, total: int) -> None:
-        del self._unsent[: max(0, len(self._unsent) - (self._total - total))]
-
-
 class _Waiting(NamedTuple):
     exam: Examination
     target: Target
-    provisional: CheckReport
+    was_passed: bool  # That is what its test was told.
 
 
 class Checker:
@@ -94,7 +73,8 @@ class Checker:
             Revision(places.root, places.golden, against, settings.setup) if against else None,
             files.golden_folder_above(places.root) if guessed else None,
         )
-        self.outbox = Outbox()
+        self.unsent: dict[int, str] = {}  # The reports, as JSON, that the controller may lack.
+        self._numbers = count()
         self._waiting: list[_Waiting] = []
         # Captures are written when the run ends. Until then, checks that verify see them here.
         self._pending: dict[str, Baseline] = {}
@@ -107,32 +87,29 @@ class Checker:
         self._config.add_cleanup(lambda: pool.end_children(shared_too=True))
         return pool
 
-    def check(self, check: Check, target: Target, test: "TestChecker", ordinal: int) -> CheckReport:
+    def check(self, check: Check, target: Target, context: Context, *, is_live: bool) -> Verdict:
+        """Return the verdict. It is provisional if children must wait for a set-up that is live."""
         project, relative = self.project, check.relative
-        pending, earlier_rows = self._pending.get(relative), self._earlier_rows(relative)
         is_new = check.mode != "verify" and not (project.places.golden / relative).exists()
-        if is_new and project.budget.seconds and not (check.source.reads_files or test.is_live()):
+        if is_new and project.budget.seconds and not (check.source.reads_files or is_live):
             self.pool.child_for(target, SECOND_PROCESS)  # It does its imports during the scan.
-        exam = examine(
-            check, project, replace(test.context, pending=pending, earlier_rows=earlier_rows)
-        )
+        pending, rows = self._pending.get(relative), self._earlier_rows(relative)
+        exam = examine(check, project, replace(context, pending=pending, earlier_rows=rows))
         if isinstance(exam, Decision):
-            return self._send(exam, test.attempt, ordinal)
-        if not (needs_children(exam, project) and test.is_live()):
-            return self._send(self._conclude(exam, target, exclusive=False), test.attempt, ordinal)
-        decision = conclude(exam := ready_to_wait(exam, project), project, None)
-        if attachments.allure_is_on(self._config):  # It takes files only while the test runs.
-            attachments.to_allure(self._config, report_of(decision))
-        self._keep_capture(decision)
-        provisional = replace(
-            report_of(decision, with_files=False),
-            attempt=test.attempt,
-            ordinal=ordinal,
-            is_provisional=True,
-        )
-        self._put(provisional)
-        self._waiting.append(_Waiting(exam, target, provisional))
-        return provisional
+            decision, waits = exam, False
+        elif waits := is_live and needs_children(exam, project):
+            decision = conclude(exam := ready_to_wait(exam, project), project, None)
+            self._waiting.append(_Waiting(exam, target, decision.verdict.passed))
+        else:
+            decision = self._conclude(exam, target, exclusive=False)
+        if decision.verdict.passed and decision.file is not None:
+            self._pending[relative] = decision.file
+            self._captured_by.setdefault(context.nodeid, []).append(relative)
+        # Allure takes files only while the test runs.
+        report = report_of(decision, with_files=not waits or attachments.allure_is_on(self._config))
+        attachments.to_allure(self._config, report)
+        self.send(replace(report, is_provisional=True, artifacts={}) if waits else report, context)
+        return report.verdict
 
     def end_test(self, item: pytest.Item, *, may_rerun: bool) -> None:
         """Conclude the checks that have waited, if none of the user's fixtures is live any more."""
@@ -141,16 +118,11 @@ class Checker:
         if cancel_timer := getattr(item.ihook, "pytest_timeout_cancel_timer", None):
             cancel_timer(item=item)  # The test is over, and the checks may be those of others.
         while self._waiting:
-            exam, target, provisional = self._waiting.pop(0)
+            exam, target, was_passed = self._waiting.pop(0)
             final = report_of(self._conclude(exam, target, exclusive=True))
-            late = provisional.verdict.passed and not final.verdict.passed
-            self._put(
-                replace(
-                    final, attempt=provisional.attempt, ordinal=provisional.ordinal, fails_late=late
-                )
-            )
-            if late:
+            if late := was_passed and not final.verdict.passed:
                 self.forget_captures(final.nodeid)
+            self.send(replace(final, fails_late=late), exam.context)
         self.pool.leave_test()
 
     def forget_captures(self, nodeid: str) -> None:
@@ -165,22 +137,11 @@ class Checker:
         finally:
             self.pool.end_children()
 
-    def _send(self, decision: Decision, attempt: str, ordinal: int) -> CheckReport:
-        self._keep_capture(decision)
-        self._put(check := replace(report_of(decision), attempt=attempt, ordinal=ordinal))
-        attachments.to_allure(self._config, check)
-        return check
-
-    def _put(self, check: CheckReport) -> None:
+    def send(self, check: CheckReport, context: Context) -> None:
         if check.rows is not None and check.relative is not None:
             self._rows.setdefault(check.relative, check.rows)
-        self.outbox.put(check)
-
-    def _keep_capture(self, decision: Decision) -> None:
-        subject = decision.verdict.subject
-        if decision.verdict.passed and decision.file is not None and subject.relative is not None:
-            self._pending[subject.relative] = decision.file
-            self._captured_by.setdefault(subject.nodeid, []).append(subject.relative)
+        stamped = replace(check, attempt=context.attempt, ordinal=context.ordinal)
+        self.unsent[next(self._numbers)] = stamped.to_json()
 
     def _earlier_rows(self, relative: str) -> Baseline | None:
         if relative in self._rows:
@@ -214,29 +175,3 @@ class Checker:
         isatty = getattr(terminal, "isatty", False)  # It is a method in some versions of pytest.
         is_live = isatty() if callable(isatty) else isatty
         return Console(write, shutil.get_terminal_size().columns if is_live else None)
-
-
-@dataclass(frozen=True)
-class TestChecker:
-    """The checker, as one attempt of one test sees it."""
-
-    checker: Checker
-    item: pytest.Item
-    context: Context
-    attempt: str
-    live: LiveSetups
-
-    def is_live(self) -> bool:
-        return self.live.surround(self.item)
-
-    def check(self, check: Check, target: Target, ordinal: int) -> tuple[Result, str | None]:
-        verdict = self.checker.check(check, target, self, ordinal).verdict
-        # --goldenhash-workers compares counts with each other, so it can do without a baseline.
-        excused = verdict.status == "missing" and self.item.config.option.goldenhash_child
-        result = Result(verdict.status, verdict.combined, verdict.subject.baseline)
-        return result, None if verdict.passed or excused else text_of(verdict)
-
-    def take_seeds(self, verdict: Verdict, ordinal: int) -> None:
-        check = CheckReport(verdict, self.attempt, ordinal, fingerprint=verdict.combined)
-        self.checker.outbox.put(check)
-        attachments.to_allure(self.item.config, check)

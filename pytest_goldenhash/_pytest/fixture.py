@@ -44,7 +44,7 @@ from .._sources.inputs import InputLog
 from .._sources.source import Source
 from .._system.fake_files import real_files
 from .nodes import plain_id
-from .settings import SETTINGS
+from .settings import CHECKS, SETTINGS
 
 if TYPE_CHECKING:
     from .._check.verdict import Verdict
@@ -91,19 +91,22 @@ class _Untyped(_Simulation[Any], total=False):
 
 
 class Backend(Protocol):
-    """Carries out a test's checks: a `TestChecker`, or in a child the `Server`."""
+    """Carries out a test's checks: the `Worker`, or in a child the `Server`."""
 
-    def check(self, check: Check, target: Target, ordinal: int) -> tuple[Result, str | None]:
+    def check(
+        self, item: pytest.Item, check: Check, target: Target, ordinal: int
+    ) -> tuple[Result, str | None]:
         """Return the result, and the message to raise if there is one."""
 
-    def take_seeds(self, verdict: "Verdict", ordinal: int) -> None: ...
+    def take_seeds(self, item: pytest.Item, verdict: "Verdict", ordinal: int) -> None: ...
 
 
 class GoldenHash:
     """Each method raises `GoldenHashFailure` unless its check passes."""
 
-    def __init__(self, item: pytest.Item, backend: Backend) -> None:
-        self._item, self._backend, self._settings = item, backend, item.config.stash[SETTINGS]
+    def __init__(self, item: pytest.Item) -> None:
+        self._item, self._settings = item, item.config.stash[SETTINGS]
+        self._backend: Backend = item.config.stash[CHECKS]
         # These belong to the fixture, so a retry of the test counts from the start again.
         self._ordinal = 0
         self._earlier: list[tuple[CheckId, Status, str | None]] = []
@@ -269,7 +272,7 @@ class GoldenHash:
         verdict = judge_seeds(subject, make, **given)
         self._ordinal += 1
         with real_files():
-            self._backend.take_seeds(verdict, self._ordinal)
+            self._backend.take_seeds(self._item, verdict, self._ordinal)
         if not verdict.passed:
             self._raise(report(verdict), Result(verdict.status, verdict.combined, None))
 
@@ -298,7 +301,7 @@ class GoldenHash:
         test = Test(plain_id(self._item.nodeid), str(self._item.path))
         target = Target(test, CheckId(path, self._uses[path]), tuple(self._earlier))
         with real_files():
-            result, message = self._backend.check(check, target, self._ordinal)
+            result, message = self._backend.check(self._item, check, target, self._ordinal)
         self._earlier.append((target.check, result.status, result.combined))
         if message is not None:
             self._raise(message, result)

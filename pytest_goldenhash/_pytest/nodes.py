@@ -1,4 +1,6 @@
-"""Questions about pytest's items and their ids."""
+"""Helpers for pytest's items, their ids and their reports."""
+
+from typing import Any
 
 import pytest
 
@@ -21,3 +23,13 @@ def may_use_fixture(item: pytest.Item) -> bool:
         "request" in fixture.argnames and not fixture.func.__module__.startswith("_pytest.")
         for fixture in fixtures
     )
+
+
+def log_test(hook: Any, nodeid: str, location: tuple[str, int | None, str], **call: Any) -> None:
+    """Report a test that did not run in this process. `call` has the fields of its main report."""
+    hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
+    for when in ("setup", "call", "teardown"):
+        report = pytest.TestReport(nodeid, location, {}, "passed", None, when)
+        vars(report).update(call if when == "call" else {})
+        hook.pytest_runtest_logreport(report=report)
+    hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)

@@ -100,19 +100,18 @@ class Server(ChildRun):
         with suppress(Exception, pytest.fail.Exception):  # The user's own run reports such errors.
             self._session._setupstate.teardown_exact(but_for)
 
-    def checker_for(self, item: pytest.Item) -> "Server":
-        return self
-
-    def take_seeds(self, verdict: "Verdict", ordinal: int) -> None:
+    def take_seeds(self, item: pytest.Item, verdict: "Verdict", ordinal: int) -> None:
         """Do nothing, since the parent has reported it."""
 
-    def check(self, check: "Check", target: Target, ordinal: int) -> tuple[Result, str | None]:
+    def check(
+        self, item: pytest.Item, check: "Check", target: Target, ordinal: int
+    ) -> tuple[Result, str | None]:
         """Do the job if this is the check that was asked about. Any other only generates."""
         from .._baseline.reading import Corrupt, read
         from .._sources.scan import scan
         from .._sources.source import Aborted, WrongWorld
 
-        path = self._session.config.stash[SETTINGS].places.golden / check.relative
+        path = item.config.stash[SETTINGS].places.golden / check.relative
         try:
             source = check.source_for(read(path) if len(check.source.formats) > 1 else None)
         except Corrupt as error:

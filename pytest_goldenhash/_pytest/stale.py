@@ -22,6 +22,7 @@ from .._report.check_report import CheckReport
 from .._report.commands import pytest_command
 from .._report.lines import layout
 from .ledger import Ledger
+from .nodes import log_test
 from .run_log import RunLog
 
 _NARROWING = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
@@ -39,11 +40,7 @@ def review(session: pytest.Session, log: RunLog, ledger: Ledger, *, whole: bool)
             f"STALE: no test uses {count(len(stale), 'baseline')}", (("", line) for line in lines)
         )
         nodeid, location = f"{stale[0]}::stale", (stale[0], None, "stale baselines")
-        for when in ("setup", "call", "teardown"):
-            report = pytest.TestReport(nodeid, location, {}, "passed", None, when)
-            if when == "call":
-                report.outcome, report.longrepr = "failed", text
-            session.config.hook.pytest_runtest_logreport(report=report)
+        log_test(session.config.hook, nodeid, location, outcome="failed", longrepr=text)
 
 
 def _unused(
@@ -134,12 +131,8 @@ class _Evidence:
     def __init__(
         self, session: pytest.Session, log: RunLog, places: Places, checks: list[CheckReport]
     ) -> None:
-        self.config, self.failed, self.log, self.places = (
-            session.config,
-            session.testsfailed,
-            log,
-            places,
-        )
+        self.config, self.failed = session.config, session.testsfailed
+        self.log, self.places = log, places
         self.root, self.golden = self.places.root, self.places.golden
         self.outcomes = {escape(test): outcome for test, outcome in log.outcomes.items()}
         self.names = {escape(check.verdict.subject.name) for check in checks}
@@ -188,7 +181,7 @@ class _Evidence:
         return None
 
     def _may_be_shared(self, name: str) -> str | None:
-        """An explicit name belongs to the whole suite, so any test that did not run may use it."""
+        """Return why a test that did not run may use this name, which the whole suite shares."""
         quoted = [f"{mark}{name}{mark}".encode() for mark in "'\""]
         if self.log.skipped_golden:
             return "a skipped test may share its name"

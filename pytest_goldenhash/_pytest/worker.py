@@ -7,13 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from .._result import Result
 from .._system.fake_files import real_files
 from .nodes import may_use_fixture, plain_id
 from .settings import Settings
 from .setups import LiveSetups
 
 if TYPE_CHECKING:
-    from .checker import Checker, TestChecker
+    from .._check.model import Check
+    from .._check.project import Context
+    from .._check.verdict import Verdict
+    from .._rerun.messages import Target
+    from .checker import Checker
 
 
 class Worker:
@@ -36,12 +41,33 @@ class Worker:
             self._checker = Checker(self._config, self._settings)
         return self._checker
 
-    def checker_for(self, item: pytest.Item) -> "TestChecker":
-        from .._check.project import Context
-        from .checker import TestChecker
+    def check(
+        self, item: pytest.Item, check: "Check", target: "Target", ordinal: int
+    ) -> tuple[Result, str | None]:
+        from .._report.text import report
 
-        context = Context(plain_id(item.nodeid), tuple(self._started)[:-1], self._modules_at_setup)
-        return TestChecker(self.checker, item, context, self._attempt, self._live)
+        context, is_live = self._context(item, ordinal), self._live.surround(item)
+        verdict = self.checker.check(check, target, context, is_live=is_live)
+        # --goldenhash-workers compares counts with each other, so it can do without a baseline.
+        excused = verdict.status == "missing" and self._config.option.goldenhash_child
+        result = Result(verdict.status, verdict.combined, verdict.subject.baseline)
+        return result, None if verdict.passed or excused else report(verdict)
+
+    def take_seeds(self, item: pytest.Item, verdict: "Verdict", ordinal: int) -> None:
+        from .._report.check_report import CheckReport
+        from .attachments import to_allure
+
+        check = CheckReport(verdict, fingerprint=verdict.combined)
+        self.checker.send(check, self._context(item, ordinal))
+        to_allure(self._config, check)
+
+    def _context(self, item: pytest.Item, ordinal: int) -> "Context":
+        from .._check.project import Context
+
+        earlier = tuple(self._started)[:-1]
+        return Context(
+            plain_id(item.nodeid), self._attempt, ordinal, earlier, self._modules_at_setup
+        )
 
     @property
     def _attempt(self) -> str:
@@ -88,9 +114,12 @@ class Worker:
         # Plain data on a report is the one channel that survives a worker's crash. A plugin that
         # retries may swallow reports, so checks ride on each until one has been logged.
         report.goldenhash_attempt = self._attempt
-        report.goldenhash_checks, report.goldenhash_sent = checker.outbox.unsent()
+        report.goldenhash_checks, report.goldenhash_sent = (
+            [*checker.unsent.values()],
+            [*checker.unsent],
+        )
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self._checker is not None:
-            self._checker.outbox.confirm(getattr(report, "goldenhash_sent", 0))
+        for number in getattr(report, "goldenhash_sent", ()) if self._checker else ():
+            self.checker.unsent.pop(number, None)

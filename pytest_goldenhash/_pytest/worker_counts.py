@@ -20,7 +20,7 @@ from .._rerun.messages import CheckId, Conditions, Failed, Target, Test, WholeTe
 from .._rerun.rerunner import Rerunner
 from .._system.errors import best_effort
 from .checker import Checker
-from .nodes import may_use_fixture
+from .nodes import log_test, may_use_fixture
 from .settings import SETTINGS
 from .whole_tests import TestRun
 
@@ -86,13 +86,8 @@ class Counts:
             terminal.write_line(f"goldenhash: running {len(session.items)} test(s) with -n {count}")
             terminal.flush()
         store, tests = checker.project.store, tuple(item.nodeid for item in session.items)
-        whole = WholeTests(
-            tests,
-            count,
-            self.dist if count else "no",
-            str(store.folder) if store else None,
-            self.rows,
-        )
+        dist, folder = self.dist if count else "no", str(store.folder) if store else None
+        whole = WholeTests(tests, count, dist, folder, self.rows)
         runs = checker.pool.run_whole(Conditions(env=(("PYTHONHASHSEED", seed),)), whole)
         if isinstance(runs, Failed):
             return {
@@ -138,12 +133,14 @@ class _Comparison:
             for count, run in self.runs.items()
             if run.outcome != "passed"
         ]
-        text = "\n\n".join([*moved, *others[:1]])
+        item, text = self.item, "\n\n".join([*moved, *others[:1]])
+        call: dict[str, Any] = {"outcome": "failed", "longrepr": text} if text else {}
         if {run.outcome for run in self.runs.values()} == {"skipped"} and not moved:
-            reason = next(iter(self.runs.values())).text
-            self._report("skipped", (str(self.item.path), self.item.location[1], reason), sent)
-        else:
-            self._report("failed" if text else "passed", text or None, sent)
+            reason = str(item.path), item.location[1], next(iter(self.runs.values())).text
+            call = {"outcome": "skipped", "longrepr": reason}
+        call |= {"goldenhash_checks": sent, "goldenhash_narrowed": True}
+        duration = sum(run.duration for run in self.runs.values())
+        log_test(item.ihook, item.nodeid, item.location, duration=duration, **call)
         return lines
 
     def _cell(self, count: int, check: CheckReport | None) -> Cell:
@@ -186,15 +183,3 @@ class _Comparison:
             earlier, worker = takewhile(self.item.nodeid.__ne__, found), self.runs[count].worker
             seen[tuple(test for test in earlier if test and found[test].worker == worker)] = None
         return filter(None, sorted(seen, key=len, reverse=True))
-
-    def _report(self, outcome: Any, text: Any, checks: list[str]) -> None:
-        item, hook = self.item, self.item.ihook
-        hook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-        for when in ("setup", "call", "teardown"):
-            report = pytest.TestReport(item.nodeid, item.location, {}, "passed", None, when)
-            if when == "call":
-                report.outcome, report.longrepr = outcome, text
-                report.duration = sum(run.duration for run in self.runs.values())
-                vars(report).update(goldenhash_checks=checks, goldenhash_narrowed=True)
-            hook.pytest_runtest_logreport(report=report)
-        hook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)

@@ -30,7 +30,12 @@ def test_one_child_serves_every_check_that_would_write(project):
     assert (run.statuses, len(children(project))) == (["captured"] * 9, 1)
     assert "warning" not in run.out
     assert project.run("--golden-capture", BUDGET).statuses == ["match"] * 9
-    assert project.run("--golden-capture", "--goldenhash-budget=0", MORE="1").statuses.count("captured") == 1
+    assert (
+        project.run("--golden-capture", "--goldenhash-budget=0", MORE="1").statuses.count(
+            "captured"
+        )
+        == 1
+    )
     assert len(children(project)) == 1
     run = project.run("--golden-capture", BUDGET, MORE="2")
     assert (run.statuses.count("captured"), len(children(project))) == (1, 2)
