@@ -29,8 +29,8 @@ def pytest_runtest_call(item):
         log = Path(folder, "swallowed.log")
         patch.setenv("GOLDENHASH_ERROR_LOG", str(log))
         result = yield
-        if log.exists() != bool(item.get_closest_marker("swallows")):
-            pytest.fail(log.read_text("utf-8") if log.exists() else "no error was swallowed")
+        if log.exists():
+            pytest.fail(f"an error was swallowed:\n{log.read_text('utf-8')}")
     return result
 
 

@@ -24,6 +24,8 @@ _PROGRAMS = {
     ],
 }
 
+_SETTINGS = ("PYTHON", "PYTEST", "GIT", "CI", "PIP", "PATH", "TMP", "API_")
+
 WORLD = """
 import json, pathlib
 import numpy as np
@@ -124,6 +126,9 @@ class Project:
         # Bytecode is trusted by size and whole seconds, and tests rewrite files faster than that.
         for cached in self.path.rglob("*.pyc"):
             cached.unlink()
+        # A variable of the test's own stands in for an edit. Diagnosis would rightly blame it.
+        edits = any(name.isupper() and not name.startswith(_SETTINGS) for name in options)
+        args = *["--goldenhash-budget=0"] * edits, *args
         return self.call("pytest", f"--goldenhash-json={self.results}", *args, **options)
 
     def capture(self, *args):

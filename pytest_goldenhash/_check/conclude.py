@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from .._baseline.comparison import drift
-from .._baseline.model import Baseline
 from .._changes.scene import Scene
 from .._explain.change import Change, Explanation, explain_change, old_content, scene_of_two_runs
 from .._explain.floats import float_advice
@@ -44,21 +43,10 @@ def conclude(exam: Examination, project: Project, rerunner: Rerunner | None) -> 
             scene = scene_of_two_runs(observed.original(project), stability.repeats)
     if change and outcome.status == "match":
         family = Family(family_of(observed.check, exam.subject.nodeid, "since"))
-    verdict = Verdict(
-        exam.subject,
-        outcome,
-        new.combined,
-        new.extent.size(new.rows),
-        stability,
-        change,
-        _drift(observed.old, exam.file) if outcome.status == "mismatch" else Drift(),
-        family,
-    )
-    keeps_file = outcome.status == "mismatch" or (
-        outcome.status == exam.status
-        and observed.writes(exam.status)
-        and not stability.repeats.unproved
-    )
+    verdict = Verdict(exam.subject, outcome, new.combined, new.extent.size(new.rows), stability)
+    verdict = replace(verdict, change=change, drift=_drift(exam), family=family)
+    is_proved = outcome.status == exam.status and not stability.repeats.unproved
+    keeps_file = outcome.status == "mismatch" or (is_proved and observed.writes(exam.status))
     verdict = replace(verdict, remarks=_remarks(exam, verdict))
     return Decision(verdict, observed, exam.file if keeps_file else None, scene)
 
@@ -66,28 +54,25 @@ def conclude(exam: Examination, project: Project, rerunner: Rerunner | None) -> 
 def _explain(
     exam: Examination, project: Project, rerunner: Rerunner | None
 ) -> tuple[Explanation | None, Scene | None]:
-    change, revision, scene = exam.change, project.revision, None
+    change, revision, store, scene = exam.change, project.revision, project.store, None
     if isinstance(change, Change):
         file = exam.subject.baseline if exam.status == "mismatch" else None
         in_order = "order" in exam.stability.tolerate
         try:
-            old = old_content(
-                change, project.store, revision, rerunner, in_order=in_order, file=file
-            )
-            change, scene = explain_change(change, old, project.store)
+            old = old_content(change, store, revision, rerunner, in_order=in_order, file=file)
+            change, scene = explain_change(change, old, store)
         except Exception as error:  # The verdict stands, whatever becomes of its illustration.
-            change = Explanation(
-                change.comparison, remarks=(remark("diff failed", why=swallow(error)),)
-            )
+            failure = remark("diff failed", why=swallow(error))
+            change = Explanation(change.comparison, remarks=(failure,))
     if change and revision and exam.status == "match":
         change = replace(change, revision=revision.name)
     return change, None if exam.status == "captured" else scene
 
 
-def _drift(old: Baseline | None, new: Baseline | None) -> Drift:
-    assert old is not None
-    assert new is not None
-    differing = drift(old, new)
+def _drift(exam: Examination) -> Drift:
+    if exam.status != "mismatch" or (old := exam.observed.old) is None or exam.file is None:
+        return Drift()
+    differing = drift(old, exam.file)
     unchanged = {*old.provenance} - {key for key, _, _ in differing}
     return Drift(tuple(differing), tuple(key for key in ("pack", "inputs") if key in unchanged))
 

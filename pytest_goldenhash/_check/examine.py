@@ -91,51 +91,37 @@ def examine(check: Check, project: Project, context: Context) -> Examination | D
             identity = source.identity() | {"name": escape(check.name)}
             if outcome := wrong_world(old, source.format, identity, FROM_OUTPUT):
                 return Decision(Verdict(subject, outcome))
-        observed = observe(
-            replace(check, source=source), project, context, old, capturing=capturing
-        )
+        check = replace(check, source=source)
+        observed = observe(check, project, context, old, capturing=capturing)
         outcome = judge(old, observed.scanned.baseline, Stability(), capturing=capturing)
         if outcome.status != "wrong-world":
-            damage = [remark("replaces damage", why=str(found))] * isinstance(found, Corrupt)
-            return _examine(subject, observed, outcome.status, damage, project, context)
+            exam = _examine(subject, observed, outcome.status, project, context)
+            damage = (remark("replaces damage", why=str(found)),) * isinstance(found, Corrupt)
+            return replace(exam, remarks=(*damage, *exam.remarks))
     except Corrupt as error:
-        outcome = Outcome(
-            "corrupt", remark("damaged" if error.replaceable else "unreadable", why=str(error))
-        )
+        topic = "damaged" if error.replaceable else "unreadable"
+        outcome = Outcome("corrupt", remark(topic, why=str(error)))
     except WrongWorld as error:
         outcome = Outcome("wrong-world", remark("source refuses", why=str(error)))
     except Aborted as error:
         outcome = Outcome("aborted", remark("raised", why=error.message), details=error.details)
-    return Decision(
-        Verdict(subject, outcome, observed.scanned.baseline.combined if observed else None),
-        observed,
-    )
+    combined = observed.scanned.baseline.combined if observed else None
+    return Decision(Verdict(subject, outcome, combined), observed)
 
 
 def _subject(check: Check, project: Project, context: Context) -> Subject:
     source, identity = check.source, check.source.identity()
-    return Subject(
-        source.extent,
-        check.name,
-        project.places,
-        context.nodeid,
-        check.relative,
-        ", ".join(f"{key} {identity[key]}" for key in _PLACING if key in identity),
-        check.forced,
-        RUNTIMES[source.runtime].can_trace,
-    )
+    place = ", ".join(f"{key} {identity[key]}" for key in _PLACING if key in identity)
+    subject = Subject(source.extent, check.name, project.places, context.nodeid, check.relative)
+    has_lines = RUNTIMES[source.runtime].can_trace
+    return replace(subject, place=place, forced=check.forced, has_lines=has_lines)
 
 
 def _examine(
-    subject: Subject,
-    observed: Observation,
-    status: Status,
-    remarks: list[Remark],
-    project: Project,
-    context: Context,
+    subject: Subject, observed: Observation, status: Status, project: Project, context: Context
 ) -> Examination:
     check, old, new = observed.check, observed.old, observed.scanned.baseline
-    remarks = [*remarks, *_remarks(observed, status, project)]
+    remarks = tuple(_remarks(observed, status, project))
     if status == "match":
         change = _since_revision(observed, project)
     else:
@@ -149,13 +135,10 @@ def _examine(
         try:
             require_readable(file)
         except Corrupt as error:
-            raise Aborted(
-                f"nothing is captured, since the file could not be read back: {error}"
-            ) from None
-    imported = list(sys.modules)[context.modules_at_setup or len(sys.modules) :]
-    return Examination(
-        subject, context, observed, status, stability, file, change, tuple(remarks), imported
-    )
+            why = f"nothing is captured, since the file could not be read back: {error}"
+            raise Aborted(why) from None
+    loaded = list(sys.modules)[context.modules_at_setup or len(sys.modules) :]
+    return Examination(subject, context, observed, status, stability, file, change, remarks, loaded)
 
 
 def _remarks(observed: Observation, status: Status, project: Project) -> Iterator[Remark]:
@@ -174,10 +157,8 @@ def _remarks(observed: Observation, status: Status, project: Project) -> Iterato
     elif status == "match" and old is not None:
         if old.headerless:
             yield remark("no header")
-        was, now = (
-            old.provenance.get("mc" if old.format == "iris" else "meta.mc"),
-            check.meta.get("mc"),
-        )
+        was = old.provenance.get("mc" if old.format == "iris" else "meta.mc")
+        now = check.meta.get("mc")
         if was is not None and now is not None and was != escape(now):
             yield remark("other minecraft", was=was, now=now)
 
@@ -185,37 +166,30 @@ def _remarks(observed: Observation, status: Status, project: Project) -> Iterato
 def _repeat(
     observed: Observation, status: Status, change: Change | Explanation | None, project: Project
 ) -> Stability:
-    check, repeats, remarks = observed.check, Repeatability(), []
+    check, repeats, findings = observed.check, Repeatability(), None
     if status == "mismatch" and isinstance(change, Change):
         try:
-            repeats = repeat_here(
-                observed.original(project, change.comparison.keys[:MOST_SUSPECTS])
-            )
+            keys = change.comparison.keys[:MOST_SUSPECTS]
+            repeats = repeat_here(observed.original(project, keys))
         except KeyboardInterrupt:
             raise
         except BaseException as error:  # It is the test's time limit, or pytest.skip() in its code.
-            remarks.append(remark("cut short", kind=type(error).__name__, why=str(error)))
+            why = remark("cut short", kind=type(error).__name__, why=str(error))
+            findings = Findings(remarks=(why,))
     elif observed.writes(status):
-        repeats = repeat_here(
-            observed.original(project), CAPTURE_REPEATS if project.budget.seconds else 1
-        )
+        times = CAPTURE_REPEATS if project.budget.seconds else 1
+        repeats = repeat_here(observed.original(project), times)
     elif status == "match" or check.stress:
         repeats = repeat_here(observed.original(project), int(observed.capturing))
-    return Stability(
-        repeats, Findings(repeats.causes, remarks=tuple(remarks)), check.tolerate, check.stress
-    )
+    return Stability(repeats, findings or Findings(repeats.causes), check.tolerate, check.stress)
 
 
 def _change(observed: Observation, old: Baseline) -> Change | Explanation | None:
-    new = observed.scanned.baseline
-    if other := _of_another_world(old, new):
+    source, scanned = observed.check.source, observed.scanned
+    if other := _of_another_world(old, scanned.baseline):
         return other
-    comparison = compare(old, new)
-    return (
-        Change(observed.check.source, old, observed.scanned, comparison)
-        if comparison.keys
-        else None
-    )
+    comparison = compare(old, scanned.baseline)
+    return Change(source, old, scanned, comparison) if comparison.keys else None
 
 
 def _since_revision(observed: Observation, project: Project) -> Change | Explanation | None:
@@ -237,18 +211,14 @@ def _since_revision(observed: Observation, project: Project) -> Change | Explana
 
 
 def _of_another_world(old: Baseline, new: Baseline) -> Explanation | None:
-    parts = (
-        conflicts(old, new.identity)
-        if old.format == new.format
-        else [("format", old.format, new.format)]
-    )
+    same_format = old.format == new.format
+    parts = conflicts(old, new.identity) if same_format else [("format", old.format, new.format)]
     remarks = tuple(remark("new identity", part=part, was=was, now=now) for part, was, now in parts)
     return Explanation(None, remarks=remarks) if parts else None
 
 
 def _stamped(baseline: Baseline, check: Check, nodeid: str) -> Baseline:
     with files_of_the_test():
-        lines = provenance(
-            baseline.format, nodeid[:4000] or None, check.pack, check.inputs, check.meta
-        )
+        test = nodeid[:4000] or None
+        lines = provenance(baseline.format, test, check.pack, check.inputs, check.meta)
     return replace(baseline, provenance=lines, recorded=baseline.combined)

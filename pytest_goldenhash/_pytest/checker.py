@@ -29,7 +29,7 @@ from .._rerun.messages import Target, Test
 from .._rerun.pool import Invocation, Pool
 from .._rerun.rerunner import Rerunner
 from .._rerun.revision import Revision
-from . import attachments
+from . import artifacts
 from .nodes import may_use_fixture, plain_id
 from .settings import Settings
 
@@ -106,8 +106,8 @@ class Checker:
             self._pending[relative] = decision.file
             self._captured_by.setdefault(context.nodeid, []).append(relative)
         # Allure takes files only while the test runs.
-        report = report_of(decision, with_files=not waits or attachments.allure_is_on(self._config))
-        attachments.to_allure(self._config, report)
+        report = report_of(decision, with_files=not waits or artifacts.allure_is_on(self._config))
+        artifacts.to_allure(self._config, report)
         self.send(replace(report, is_provisional=True, artifacts={}) if waits else report, context)
         return report.verdict
 

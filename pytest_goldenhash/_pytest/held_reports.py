@@ -12,7 +12,7 @@ import pytest
 from pluggy import HookImpl
 
 from .._report.text import report as text_of
-from . import attachments
+from . import artifacts
 from .attempts import Attempt
 from .run_log import TestOnWorker
 
@@ -64,7 +64,7 @@ class HeldReports:
         if at_the_end or not any(self._ledger.may_change(each.attempt) for each in held):
             for each in self._held.pop(test):
                 _reword(each.report, each.attempt)
-                attachments.to_report(
+                artifacts.to_report(
                     self._config, self._ledger.settings, each.report, each.attempt.checks
                 )
                 self._send(each, to_all=True)

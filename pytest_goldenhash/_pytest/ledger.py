@@ -75,10 +75,9 @@ class Ledger:
         if self.settings.json is not None:
             self._publish(self.settings.json, machine.json_file(checks, self.turnover))
         for is_markdown, path in self.settings.reports.items():
-            from .._report.markdown import markdown
             from .._report.page import page
 
-            texts = map(markdown if is_markdown else page, [checks], [self.turnover])
+            texts = map(machine.markdown if is_markdown else page, [checks], [self.turnover])
             self._publish(path, (text.encode(errors="backslashreplace") for text in texts))
 
     def _turnover(self) -> Turnover | None:

@@ -55,7 +55,7 @@ class Worker:
 
     def take_seeds(self, item: pytest.Item, verdict: "Verdict", ordinal: int) -> None:
         from .._report.check_report import CheckReport
-        from .attachments import to_allure
+        from .artifacts import to_allure
 
         check = CheckReport(verdict, fingerprint=verdict.combined)
         self.checker.send(check, self._context(item, ordinal))

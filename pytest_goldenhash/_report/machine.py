@@ -1,7 +1,7 @@
-"""Results for machines: the JSON file and GitHub annotations."""
+"""Results for CI: the JSON file, GitHub annotations, and Markdown for a summary or a comment."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from .._baseline.extent import Extent, Key
@@ -10,11 +10,14 @@ from .._check.verdict import Verdict
 from .._explain.change import Explanation
 from .causes import command, proof
 from .check_report import CheckReport
-from .run import Turnover
-from .text import body, headline, title
+from .lines import code, fenced
+from .run import Turnover, by_family, tally, turnover_lines
+from .text import body, brief, headline, report, title
 
 MAX_CHANGES = 50
 _MAX_ANNOTATION = 4096
+MAX_BYTES = 65_000  # A comment may have 65,536 characters, and a job's summary more.
+_MAX_LISTED = 40
 
 
 def entry(verdict: Verdict) -> dict[str, Any]:
@@ -105,3 +108,35 @@ def annotation(verdict: Verdict, file: str, line: int | None, more: Sequence[str
 def _change(change: Change) -> dict[str, Any]:
     found = {"layer": change.layer, "at": change.at, "was": change.was, "now": change.now}
     return found if change.chunk is None else found | {"chunk": change.chunk}
+
+
+def markdown(checks: Sequence[CheckReport], turnover: Turnover | None = None) -> str:
+    kept, room, left_out = [f"## goldenhash: {tally(checks)}"], MAX_BYTES - 400, 0
+    for block in _blocks(checks, turnover):
+        if (size := len(block.encode(errors="backslashreplace")) + 2) > room:
+            left_out += 1
+        else:
+            kept.append(block)
+            room -= size
+    if left_out:
+        kept.append(f"{left_out:,} more sections did not fit. The HTML report has them all.")
+    return "\n\n".join(kept) + "\n"
+
+
+def _blocks(checks: Sequence[CheckReport], turnover: Turnover | None) -> Iterator[str]:
+    if lines := list(turnover_lines(turnover, _MAX_LISTED)):
+        yield _listed(lines)
+    notable = [r for r in checks if r.verdict.status != "match" or body(r.verdict)]
+    for first, *others in by_family(sorted(notable, key=lambda check: check.verdict.passed)):
+        parts = [f"### {code(brief(first.verdict))}", f"Test: {code(first.nodeid[:400])}"]
+        parts.append(fenced(report(first.verdict), "text"))
+        if others:
+            lines = [brief(other.verdict) for other in others[:_MAX_LISTED]]
+            parts += [f"And {len(others):,} more like it:", _listed(lines)]
+        yield "\n\n".join(parts)
+    if notable and (quiet := len(checks) - len(notable)):
+        yield f"The other checks ({quiet:,}) match, with nothing to remark."
+
+
+def _listed(lines: Sequence[str]) -> str:
+    return "\n".join(f"- {code(line)}" for line in lines)

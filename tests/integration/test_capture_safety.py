@@ -149,7 +149,7 @@ def test_output_that_depends_on_order_is_refused_unless_that_is_tolerated(projec
     assert [[c["factor"] for c in check["causes"]] for check in run.checks] == [
         ["order"],
         ["order"],
-        [],
+        ["entropy", "order"],
     ]
     assert [name for name in project.files() if name.endswith(("hashes", "new"))] == [
         "fine-s1337-c0x0-r2.hashes"

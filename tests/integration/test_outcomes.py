@@ -233,11 +233,10 @@ def test_a_suite_without_the_fixture_loads_nothing_heavy_and_the_marker_selects(
         "_changes.diff.walk",
         "_changes.diff.spell",
         "_report.pictures.pictures",
-        "_hashing.packing.pack",
+        "_hashing.packing._packed",
         "_changes.dump.dump_value",
     ],
 )
-@pytest.mark.swallows
 def test_no_failure_in_an_illustration_replaces_the_verdict(project, broken):
     project.tests("""
         def test_changed(goldenhash):
@@ -249,8 +248,9 @@ def test_no_failure_in_an_illustration_replaces_the_verdict(project, broken):
     project.capture("-k", "changed")
     module, _, name = f"pytest_goldenhash.{broken}".rpartition(".")
     project.write("conftest.py", f"import {module} as m\nm.{name} = lambda *_: 1 / 0")
-    run = project.run("--goldenhash-report=page.html", V="new")
+    run = project.run("--goldenhash-report=page.html", V="new", GOLDENHASH_ERROR_LOG="log")
     assert (run.ret, run.statuses) == (1, ["mismatch", "unstable"])
+    assert "ZeroDivisionError" in (project.path / "log").read_text()
 
 
 def test_a_skip_during_the_diagnosis_does_not_replace_a_mismatch(project):
