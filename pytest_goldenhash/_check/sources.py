@@ -15,6 +15,7 @@ from .._baseline.reading import MAX_LINE
 from .._baseline.seeds import MAX_SEEDS, Seeds, sorted_seeds
 from .._baseline.ticks import Ticks
 from .._hashing.encode import encode
+from .._hashing.fold import Fold
 from .._sources.function import Function
 from .._sources.inputs import EntryPerTick, InputLog, Inputs
 from .._sources.simulation import Simulation
@@ -43,6 +44,7 @@ def world(make: Any, **options: Any) -> World:
     return World(
         extent=_region(given) if given["chunks"] is None else _chunk_set(given["chunks"]),
         axes=_axes(given["axes"]),
+        fold=Fold.of(given["fold"]),
         threads=threads,
         processes=None if processes is None else integer("processes", processes, 1, 256),
         executor=executor,

@@ -1,10 +1,12 @@
 """What a check asks of its digests (`atol=`, `exclude=`), and what hashing reports back."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Self
+
+from .stream.wire import Record
 
 MAX_ENTRIES = 1000
 
@@ -104,6 +106,8 @@ class Rules:
     decimals: int | None = None
     exclude: Exclusion = field(default_factory=Exclusion)
     atol: Tolerance | None = None
+    # It is given each record of attributes, and returns the one to hash in its place.
+    rewrite: Callable[[Record], Record] | None = None
 
 
 EXACT = Rules()

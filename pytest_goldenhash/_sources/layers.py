@@ -10,6 +10,7 @@ from .._baseline.chunks import MAX_LAYERS, layer_tokens
 from .._baseline.states import word
 from .._hashing.encode import encode, left_out
 from .._hashing.floats import tolerant
+from .._hashing.fold import Fold
 from .._hashing.rules import Rules, Seen, Tolerance
 from .._hashing.stream.iris import iris_digest
 from .._hashing.stream.keyed import Keyed, keyed_digest
@@ -76,6 +77,13 @@ def _repeats(name: str, attribute: object, items: Mapping[str, Any]) -> bool:
     if type(attribute) is dict and attribute.keys() == items.keys():
         return all(attribute[key] is item for key, item in items.items())
     return name in items and items[name] is attribute
+
+
+def folded(layers: Layers, fold: Fold) -> Layers:
+    found = {name: fold.layer(layer) for name, (layer, _) in layers.items()}
+    if not any(found.values()):
+        raise Aborted("fold needs a layer of names: a Chunk, a Keyed or an array of text")
+    return {name: (found[name] or layer, rules) for name, (layer, rules) in layers.items()}
 
 
 def layers_row(layers: Layers, format: str, seen: Seen | None = None) -> str:

@@ -12,10 +12,11 @@ from .._baseline.model import FORMATS, Baseline, escape, layer_names
 from .._changes.diff import Diff
 from .._changes.dump import dump_cells, dump_value
 from .._changes.scene import OF_CHUNKS, Scene
+from .._hashing.fold import Fold
 from .._hashing.packing import attempt, pack_layers
 from .._hashing.rules import Rules, Seen
 from .edges import KnownRows
-from .layers import Layers, layers_row, require_iris, split, tolerant_row
+from .layers import Layers, folded, layers_row, require_iris, split, tolerant_row
 from .parallel import call, in_threads
 from .source import Aborted, Instance, Layout, Output, Source, Wanted, aborted, never
 
@@ -28,6 +29,7 @@ class World(Source):
     axes: str | None = None
     processes: int | None = None
     executor: Executor | None = None
+    fold: Fold = Fold()  # noqa: RUF009 (it is frozen)
     saved_settings: Mapping[str, str] | None = None  # What a saved world ignores and folds.
 
     def open(self) -> AbstractContextManager[Instance]:
@@ -48,7 +50,9 @@ class World(Source):
             yield _Generator(self, generator)
 
     def identity(self) -> dict[str, str]:
-        settings = self.saved_settings or {}
+        settings = dict(self.saved_settings or {})
+        if self.fold:  # It applies after that of a saved world.
+            settings["fold"] = ";;".join(filter(None, [settings.get("fold"), str(self.fold)]))
         return super().identity() | {key: escape(text) for key, text in settings.items()}
 
     def serial(self) -> Self:
@@ -131,6 +135,7 @@ class _Generator:
             seen = Seen(world.warns)
             made = call(getattr(generator, "generate", generator), *key)
             layout, layers = split(made, world.rules, seen, stacked=len(key) == 3)
+            layers = folded(layers, world.fold) if world.fold else layers
             if world.format == "iris":
                 require_iris(layout)
             row = world.row(key, layers, seen)
