@@ -106,8 +106,8 @@ class Rules:
     decimals: int | None = None
     exclude: Exclusion = field(default_factory=Exclusion)
     atol: Tolerance | None = None
-    # It is given each record of attributes, and returns the one to hash in its place.
-    rewrite: Callable[[Record], Record] | None = None
+    # It is given each record of attributes or of a name, and returns the one to hash in its place.
+    relabel: Callable[[Record], Record] | None = None
 
 
 EXACT = Rules()

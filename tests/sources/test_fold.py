@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_goldenhash import Chunk, Keyed
+from pytest_goldenhash import Chunk, Keyed, saved_world
 from pytest_goldenhash._check import sources
 from pytest_goldenhash._hashing.fold import Fold
 from pytest_goldenhash._hashing.packing import unpack
@@ -64,3 +64,10 @@ def test_a_wrong_fold_is_refused(fold):
 def test_a_world_without_names_is_refused():
     with pytest.raises(Aborted, match="fold needs a layer of names"):
         scanned({"height": np.zeros(2)}, fold=FOLD)
+
+
+def test_a_saved_world_takes_patterns_too():
+    spelling = saved_world("world", fold={"*_leaves": "air", "kelp*": "water"}).spelling
+    assert spelling.block("pack:elm_leaves", (("distance", "1"),)) == "minecraft:air"
+    assert spelling.block("kelp_plant", ()) == "minecraft:water"
+    assert spelling.block("pack:kelp", ()) == "pack:kelp"

@@ -131,7 +131,7 @@ class GraphEncoder(ReferringEncoder):
         exclude, found = self.contents.exclude, attributes(value)
         if exclude.paths or exclude.classes or not slots(kind).keys() <= found.keys():
             return None
-        if self.contents.rules.rewrite or not all(
+        if self.contents.rules.relabel or not all(
             type(name) is str
             and name.isidentifier()
             and (name in slots(kind) or not inspect.isdatadescriptor(getattr(kind, name, None)))

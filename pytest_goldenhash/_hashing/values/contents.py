@@ -69,9 +69,9 @@ class Contents:
         plain = self._completed(value, plain) if may_omit else plain
         if may_omit and self.seen.warns and type(plain) is not ObjectRecord:
             self.seen.omitted.update(self._omissions(value, plain))
-        if self.rules.rewrite and isinstance(plain, Record) and plain.of_attributes:
-            rewritten = self.rules.rewrite(plain)
-            return type(plain)(rewritten.name, rewritten.fields)
+        if self.rules.relabel and isinstance(plain, Record):
+            named = plain.of_attributes or plain.name == "#name"
+            return self.rules.relabel(plain) if named else plain
         return plain
 
     def resolved(self, value: object) -> tuple[Any, Any]:

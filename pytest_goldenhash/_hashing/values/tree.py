@@ -26,7 +26,7 @@ class TreeEncoder:
         self.contents, self.bodies = contents, bodies
         self.decimals = contents.rules.decimals
         self.exact = self.decimals is None  # Whether a float is written as it is.
-        self.excludes = bool(contents.exclude or contents.rules.rewrite)
+        self.excludes = bool(contents.exclude or contents.rules.relabel)
         self.open: set[int] = set()
         # A subclass that must meet values in a fixed order sets this, and then gets a mapping's
         # values in the order of their keys.

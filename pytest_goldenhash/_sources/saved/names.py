@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from ..._hashing.fold import Fold
+
 Properties = tuple[tuple[str, str], ...]
 
 # Neither admits a bracket, comma or equals sign, so two states never share a spelling.
@@ -44,19 +46,23 @@ def _folds(fold: Mapping[str, str], ignored: frozenset[str]) -> dict[str, str]:
     for source, state in fold.items():
         if "[" in source:
             raise ValueError(f"{source!r} has properties, but a block is folded in all its states")
-        block, target = namespaced(source), _respell(state, ignored)
+        block, target = _block_pattern(source), _respell(state, ignored)
         if folds.setdefault(block, target) != target:
             raise ValueError(f"{block} goes into both {folds[block]} and {target}")
-    for block, target in folds.items():
-        if (onward := folds.get(target.partition("[")[0], target)) != target:
-            raise ValueError(f"{block} goes into {target}, which goes into {onward}; name the last")
     return folds
+
+
+def _block_pattern(key: str) -> str:
+    """Return the key with its namespace. One that starts with `*` matches in any."""
+    if "*" not in key or not _ID.fullmatch(key.replace("*", "x")):
+        return namespaced(key)
+    return key if ":" in key or key.startswith("*") else f"minecraft:{key}"
 
 
 @dataclass(frozen=True)
 class Spelling:
     ignored: frozenset[str]
-    folds: Mapping[str, str]
+    fold: Fold
 
     @classmethod
     def of(cls, ignore_properties: Iterable[str], fold: Mapping[str, str] | None) -> "Spelling":
@@ -74,18 +80,15 @@ class Spelling:
         argument = "ignore_properties"
         try:
             ignored, argument = frozenset(map(_word, names)), "fold"
-            return cls(ignored, _folds(fold, ignored))
+            folds = _folds(fold, ignored)
         except ValueError as error:
             raise ValueError(f"{argument}: {error}") from None
+        return cls(ignored, Fold.of(folds))
 
     def block(self, name: str, properties: Properties) -> str:
-        block = namespaced(name)
-        return self.folds.get(block) or _spell(block, properties, self.ignored)
+        return self.fold.name(_spell(namespaced(name), properties, self.ignored))
 
     def identity(self) -> dict[str, str]:
         """The settings in use, as text that is the same however they were ordered or written."""
-        texts = {
-            "ignore": ",".join(sorted(self.ignored)),
-            "fold": ";".join(f"{block}->{self.folds[block]}" for block in sorted(self.folds)),
-        }
+        texts = {"ignore": ",".join(sorted(self.ignored)), "fold": str(self.fold)}
         return {key: text for key, text in texts.items() if text}
