@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from ._pytest.controller import Controller
+from ._pytest.nodes import PortableIds
 from ._pytest.settings import CHECKS, PARSER, SETTINGS, Settings
 from ._pytest.worker import Worker
 from ._system.fake_files import real_files
@@ -81,6 +82,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "goldenhash: the test uses the goldenhash fixture")
     settings = config.stash[SETTINGS] = Settings(config)
+    config.pluginmanager.register(PortableIds())
     if CHECKS not in config.stash:
         config.stash[CHECKS] = Worker(config, settings)
         config.pluginmanager.register(config.stash[CHECKS], "goldenhash-worker")

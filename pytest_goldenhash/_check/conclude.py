@@ -11,7 +11,7 @@ from .._rerun.rerunner import Rerunner
 from .._system.errors import best_effort, swallow
 from .examine import Decision, Examination
 from .experiments import experiment, needs_proof, needs_search, tolerance_decides
-from .families import family_of
+from .families import family_of, likeness
 from .judge import judge
 from .project import Project
 from .verdict import Drift, Family, Stability, Verdict
@@ -29,20 +29,21 @@ def needs_children(exam: Examination, project: Project) -> bool:
 def conclude(exam: Examination, project: Project, rerunner: Rerunner | None) -> Decision:
     """Decide the check. With no rerunner, that rests on this process alone."""
     observed, stability, family = exam.observed, exam.stability, None
+    change, scene = _explain(exam, project, rerunner)
+    exam = replace(exam, likeness=likeness(change))
     if rerunner is not None:
         stability, family = experiment(exam, project, rerunner)
     elif tolerance_decides(exam, stability):
         stability = Stability()  # The test goes on until a search has said what varies.
     new = observed.scanned.baseline
     outcome = judge(observed.old, new, stability, capturing=observed.capturing)
-    change, scene = None, None
-    if outcome.status == exam.status:
-        change, scene = _explain(exam, project, rerunner)
-    elif outcome.status == "unstable":
+    if outcome.status != exam.status:
+        change, scene = None, None
+    if outcome.status == "unstable":
         with best_effort():
             scene = scene_of_two_runs(observed.original(project), stability.repeats)
     if change and outcome.status == "match":
-        family = Family(family_of(observed.check, exam.subject.nodeid, "since"))
+        family = Family(family_of(observed.check, exam.subject.nodeid, "since", exam.likeness))
     verdict = Verdict(exam.subject, outcome, new.combined, new.extent.size(new.rows), stability)
     verdict = replace(verdict, change=change, drift=_drift(exam), family=family)
     is_proved = outcome.status == exam.status and not stability.repeats.unproved

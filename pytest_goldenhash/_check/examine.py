@@ -56,6 +56,7 @@ class Examination:
     change: Change | Explanation | None
     remarks: tuple[Remark, ...]
     imported: Sequence[str] = ()  # The modules that were loaded since the test began.
+    likeness: object = None  # Checks are a family only if their changes have this in common.
     ran: Sequence[CodeType] | None = None  # It is taken now if a search could not take it later.
 
     @property

@@ -84,7 +84,7 @@ def _diagnose(
     repeats, subject = stability.repeats, exam.subject
     factors = [cause.factor for cause in repeats.causes]
     symptoms = exam.status == "mismatch", repeats.varied, repeats.only_elsewhere, factors
-    family = family_of(exam.observed.check, subject.nodeid, *symptoms)
+    family = family_of(exam.observed.check, subject.nodeid, exam.likeness, *symptoms)
     unlimited = stability.stressed or tolerance_decides(exam, stability)
     if not unlimited and (found := project.families.inherited(family, subject, stability.findings)):
         return found, Family(family, follows=True)

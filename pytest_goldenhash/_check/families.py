@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from .._explain.change import Explanation
 from .._explain.findings import Findings
 from .._remark import remark
 from .._sources.source import OwnProcesses
@@ -41,3 +42,13 @@ def family_of(check: Check, nodeid: str, *symptoms: object) -> str:
     else:
         maker = check.name if check.is_named else nodeid.partition("[")[0]
     return repr((check.source.extent.kind, maker, sorted(check.tolerate), *symptoms))
+
+
+def likeness(change: Explanation | None) -> object:
+    """Return what two changes must share to be alike: where they lie, and their kind and size."""
+    if change is None or (comparison := change.comparison) is None:
+        return None
+    where, noise = comparison.divergence, change.noise
+    layers = [name for name, differing in comparison.layers.items() if differing]
+    kind = noise and (noise.starts_small, noise.stays_small, noise.only_floats)
+    return layers, where.system, where.fields, comparison.ends is None, kind

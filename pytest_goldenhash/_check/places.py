@@ -1,6 +1,7 @@
 """The folders of a run, and how their paths are shown."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,10 @@ class Places:
     artifacts: Path  # It is the golden folder, unless the user named another.
     # Without these options, a printed command would use other folders or not find its test.
     options: tuple[str, ...] = ()
+
+    @property
+    def golden_from_root(self) -> str:
+        return relative(self.golden, self.root)
 
     def shown(self, path: Path) -> str:
         return shown_from(path, self.cwd)
@@ -31,3 +36,13 @@ def relative(path: Path, base: Path) -> str:
         return Path(os.path.relpath(path, base)).as_posix()
     except ValueError:
         return path.as_posix()
+
+
+def without_root(text: str, root: Path) -> str:
+    """Return the text with any path below the rootdir counted from there, with forward slashes."""
+    top = f"{root}{os.sep}"
+    for spelled in (top, top.encode("unicode_escape").decode(), f"{root.as_posix()}/"):
+        if spelled in text and root != root.parent:
+            rest = text.replace(spelled, "")
+            return re.sub(r"\\+", "/", rest) if os.name == "nt" else rest
+    return text

@@ -15,6 +15,7 @@ from .._check.places import shown_from
 from .._report import text
 from .._report.check_report import CheckReport, Dumps, decompress
 from .._system.errors import best_effort, swallow
+from .._system.secrets import masked
 from .settings import Settings
 
 _MAX_EMBEDDED = 8 << 20  # Compressed. A larger file is left on disk only.
@@ -65,7 +66,9 @@ def _write_dumps(folder: Path, dumps: Dumps) -> None:
             lines = list(dump_chunk(view(base64.b64decode(packed)), dumps.min_y))
         except Exception as error:  # The verdict stands without the dump.
             lines = [f"this chunk could not be dumped: {swallow(error)}"]
-        (folder / f"{name}.txt").write_bytes("\n".join([*lines, ""]).encode(errors="replace"))
+        (folder / f"{name}.txt").write_bytes(
+            masked("\n".join([*lines, ""])).encode(errors="replace")
+        )
 
 
 def allure_is_on(config: pytest.Config) -> bool:

@@ -17,6 +17,7 @@ class Attempt:
         self.test, self.nodeid, self.location = test, test.nodeid, location
         self.checks: list[CheckReport] = []
         self.revised: dict[int, CheckReport] = {}  # By ordinal: those that have changed since.
+        self.raised: set[int] = set()  # The ordinals of the checks whose failure failed the test.
         self.late: dict[int, str] = {}  # By ordinal: failures that the test did not raise.
         self._outcome = "running"  # Then "failed" or "skipped"; "passed" only after its teardown.
 
@@ -72,6 +73,8 @@ class Attempts:
         if test in self.latest:
             if token is not None or report.when == "setup":
                 self._attempt(test, token or "unknown", report)
+            if report.failed and (ordinal := getattr(report, "goldenhash_raised", None)):
+                self.latest[test].raised.add(ordinal)
             if outcome != "passed" or report.when == "teardown":
                 self.latest[test]._outcome = outcome
         return new

@@ -29,6 +29,7 @@ from .._rerun.messages import Target, Test
 from .._rerun.pool import Invocation, Pool
 from .._rerun.rerunner import Rerunner
 from .._rerun.revision import Revision
+from .._system.secrets import note_environment
 from . import artifacts
 from .nodes import may_use_fixture, plain_id
 from .settings import Settings
@@ -70,7 +71,9 @@ class Checker:
             self._console(),
             self._store(),
             Budget(settings.budget),
-            Revision(places.root, places.golden, against, settings.setup) if against else None,
+            Revision(places.root, places.golden_from_root, against, settings.setup)
+            if against
+            else None,
             files.golden_folder_above(places.root) if guessed else None,
         )
         self.unsent: dict[int, str] = {}  # The reports, as JSON, that the controller may lack.
@@ -90,6 +93,7 @@ class Checker:
     def check(self, check: Check, target: Target, context: Context, *, is_live: bool) -> Verdict:
         """Return the verdict. It is provisional if children must wait for a set-up that is live."""
         project, relative = self.project, check.relative
+        note_environment()
         is_new = check.mode != "verify" and not (project.places.golden / relative).exists()
         if is_new and project.budget.seconds and not (check.source.reads_files or is_live):
             self.pool.child_for(target, SECOND_PROCESS)  # It does its imports during the scan.

@@ -34,7 +34,7 @@ from .._baseline.ticks import OneValue
 from .._check import arguments, sources
 from .._check.arguments import CENTER, RADIUS, TICKS
 from .._check.model import Check, Mode
-from .._check.places import relative
+from .._check.places import relative, without_root
 from .._hashing.encode import digest
 from .._rerun.messages import CheckId, Target, Test
 from .._result import GoldenHashFailure, Result, Status
@@ -317,7 +317,7 @@ class GoldenHash:
         """Return the check's name, and its baseline's path below the golden folder."""
         identity, places = source.identity(), self._settings.places
         if name is not None:
-            name = arguments.name_of(name)
+            name = without_root(arguments.name_of(name), places.root)
             path = str(naming.relative_path(name, identity, None))
             return name, files.locate(places.golden, path, name)
         ending = naming.ending(identity)
@@ -329,7 +329,7 @@ class GoldenHash:
 
     def _test_name(self) -> str:
         classes = [node.name for node in self._item.listchain() if isinstance(node, pytest.Class)]
-        name = ".".join([*classes, self._item.name])
+        name = without_root(".".join([*classes, self._item.name]), self._settings.places.root)
         return name if len(name) <= 900 else f"{name[:800]}...{digest(name)[:16]}"
 
 

@@ -44,6 +44,10 @@ class Ledger:
         taken = self.attempts.note(report, test, outcome)
         for made in taken:
             self._take(*made)
+        if attempt := self.attempts.latest.get(test):
+            self._offer(attempt, is_over=report.when == "teardown")
+        for attempt in {made.attempt for made in taken if made.attempt.test != test}:
+            self._offer(attempt, is_over=True)
         return {made.attempt.test for made in taken}
 
     def may_change(self, attempt: Attempt) -> bool:
@@ -84,7 +88,7 @@ class Ledger:
         if (name := self.settings.against) is None:
             return None
         try:
-            found = Revision(self.places.root, self.places.golden, name).new_and_deleted()
+            found = Revision(self.places.root, self.places.golden_from_root, name).new_and_deleted()
         except GitError as error:
             return Turnover(name, problem=str(error))
         new, deleted = ([self.places.portable(self.places.golden / p) for p in ps] for ps in found)
@@ -98,20 +102,41 @@ class Ledger:
             why = error.strerror if isinstance(error, OSError) else swallow(error)
             self.notes.append(f"could not write {self.places.shown(path)}: {why}")
 
-    def _take(self, attempt: Attempt, sent: CheckReport) -> None:
-        # A remote worker's folders are not ours.
-        verdict = replace(sent.verdict, subject=replace(sent.verdict.subject, places=self.places))
+    def _take(self, attempt: Attempt, check: CheckReport) -> None:
+        if check.verdict.subject.places != self.places:  # A remote worker's folders are not ours.
+            subject = replace(check.verdict.subject, places=self.places)
+            check = attempt.revise(
+                check, replace(check, verdict=replace(check.verdict, subject=subject))
+            )
+        files = {ending: text for ending, text in check.artifacts.items() if ending != ".new"}
+        check = self._write_artifacts(attempt, check, files)
+        if check.fails_late:
+            attempt.fail(check.ordinal, text_of(check.verdict))
+
+    def _offer(self, attempt: Attempt, *, is_over: bool) -> None:
+        """Write the `.new` files of real failures. None is left by a caught or expected one."""
+        for check in (check for check in attempt.checks if ".new" in check.artifacts):
+            others = {ending: text for ending, text in check.artifacts.items() if ending != ".new"}
+            if check.ordinal in attempt.raised or check.fails_late:
+                check = self._write_artifacts(attempt, check, {".new": check.artifacts[".new"]})
+                attempt.revise(check, replace(check, artifacts=others))  # It can be very large.
+            elif is_over:
+                verdict = replace(
+                    check.verdict, endings=tuple(e for e in check.verdict.endings if e != ".new")
+                )
+                attempt.revise(check, replace(check, verdict=verdict, artifacts=others))
+
+    def _write_artifacts(
+        self, attempt: Attempt, check: CheckReport, files: dict[str, str]
+    ) -> CheckReport:
+        verdict = check.verdict
         try:
-            self.artifacts.write(sent)
+            self.artifacts.write(replace(check, artifacts=files))
         except OSError as error:
             failure = remark("artifacts not written", why=error.strerror)
-            verdict = replace(verdict, endings=(), remarks=(*verdict.remarks, failure))
-        # The `.new` file and the dumps are on disk now, and can be very large.
-        kept = {ending: text for ending, text in sent.artifacts.items() if ending != ".new"}
-        verdict = sent.verdict if verdict == sent.verdict else verdict
-        attempt.revise(sent, replace(sent, verdict=verdict, artifacts=kept, dumps=None))
-        if sent.fails_late:
-            attempt.fail(sent.ordinal, text_of(verdict))
+            remarks = (*(each for each in verdict.remarks if each != failure), failure)
+            verdict = replace(verdict, endings=(), remarks=remarks)
+        return attempt.revise(check, replace(check, verdict=verdict, dumps=None))
 
     def _fail_differing_attempts(self) -> None:
         """Keep a retry that passes from hiding that the first attempt gave something else."""

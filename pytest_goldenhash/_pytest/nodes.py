@@ -1,8 +1,11 @@
 """Helpers for pytest's items, their ids and their reports."""
 
+from collections.abc import Generator
 from typing import Any
 
 import pytest
+
+from .._check.places import without_root
 
 
 def plain_id(nodeid: str) -> str:
@@ -33,3 +36,22 @@ def log_test(hook: Any, nodeid: str, location: tuple[str, int | None, str], **ca
         vars(report).update(call if when == "call" else {})
         hook.pytest_runtest_logreport(report=report)
     hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)
+
+
+class PortableIds:
+    """Counts a parameter that is a path from the rootdir, so that a check has one name anywhere."""
+
+    def __init__(self) -> None:
+        self._makes_checks = False
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None, None, None]:
+        self._makes_checks = "goldenhash" in metafunc.fixturenames
+        return (yield)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_make_parametrize_id(self, config: pytest.Config, val: object) -> str | None:
+        shown = (
+            without_root(val, config.rootpath) if self._makes_checks and type(val) is str else val
+        )
+        return None if shown is val else str(shown).encode("unicode_escape").decode()

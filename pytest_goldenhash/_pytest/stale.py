@@ -23,6 +23,7 @@ from .._report.commands import pytest_command
 from .._report.lines import layout
 from .ledger import Ledger
 from .nodes import log_test
+from .possible_checks import could_use
 from .run_log import RunLog
 
 _NARROWING = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
@@ -150,6 +151,8 @@ class _Evidence:
             return "it was captured on another platform"
         if (outcome := self.outcomes.get(owner)) not in (None, "passed"):
             return f"its test was {outcome}"
+        if outcome == "passed" and self._could_use(owner, baseline):
+            return "its test could use it under other conditions"
         if outcome is None and (why := self._may_exist(owner)):
             return why
         return self._may_be_shared(name) if path.parent == self.golden else None
@@ -158,6 +161,17 @@ class _Evidence:
         name = unescape(baseline.identity["name"])
         module = None if path.parent == self.golden else naming.split_nodeid(unescape(owner))[0]
         return self.golden / naming.relative_path(name, baseline.identity, module) == path
+
+    def _could_use(self, owner: str, baseline: Baseline) -> bool:
+        file, test = naming.split_nodeid(unescape(owner))
+        if not (path := self.root / file).is_file():
+            return True
+        above = (
+            folder / "conftest.py" for folder in path.parents if folder.is_relative_to(self.root)
+        )
+        conftests = [conftest.read_bytes() for conftest in above if conftest.is_file()]
+        names = test.partition("[")[0].split("::")
+        return could_use(path.read_bytes(), names, baseline.identity, conftests)
 
     def _may_exist(self, owner: str) -> str | None:
         if not self.golden.resolve().is_relative_to(self.root.resolve()):

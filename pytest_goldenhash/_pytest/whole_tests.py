@@ -24,6 +24,7 @@ class TestRun:
     duration: float = 0
     is_golden: bool = False
     checks: tuple[CheckReport, ...] = ()
+    raised: frozenset[int] = frozenset()  # The ordinals of the checks that failed it.
     varied: tuple[int, ...] = ()  # The ordinals of the checks on which its attempts disagreed.
 
 
@@ -83,6 +84,8 @@ class WholeRun(ChildRun):
             if sides[-1].attempt is not last:
                 last.adopt(sides[-1].check)
         for attempt in self._attempts.latest.values():
-            runs[attempt.nodeid] = replace(runs[attempt.nodeid], checks=tuple(attempt.checks))
+            runs[attempt.nodeid] = replace(
+                runs[attempt.nodeid], checks=tuple(attempt.checks), raised=frozenset(attempt.raised)
+            )
         if runs and (order := self.parent.next_order()):
             self.parent.answer(order, runs)

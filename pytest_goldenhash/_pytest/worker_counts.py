@@ -127,6 +127,8 @@ class _Comparison:
                 outcome = Outcome("missing", remark("only counts compared"))
                 check = replace(check, verdict=replace(check.verdict, outcome=outcome))
             lines.append((f"{check.verdict.subject.name}  {self.item.nodeid}", cells))
+            if any(check.ordinal in run.raised for run in self.runs.values()):
+                check = replace(check, fails_late=True)  # The controller then takes its `.new`.
             sent.append(replace(check, attempt="", ordinal=len(sent) + 1).to_json())
         others = [
             f"with -n {count} the test {run.outcome}:\n{run.text}"

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from .._system.secrets import masked
+
 TextLine = tuple[str, str]  # A label, and the text beside it.
 _LONGEST = 400
 _NEVER_CUT = ("rerun", "files", "site")
 
 
 def printable(text: str, limit: int | None = _LONGEST) -> str:
-    """Return users' text on one line, with nothing that a terminal or a CI log would act on."""
+    """Return users' text on one line, with no secret and nothing that a terminal would act on."""
+    text = masked(text)
     cut = text if limit is None or len(text) <= limit else text[:limit] + "..."
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in cut)
 

@@ -8,6 +8,7 @@ from .._baseline.extent import Extent, Key
 from .._changes.diff import Change
 from .._check.verdict import Verdict
 from .._explain.change import Explanation
+from .._system.secrets import masked_data
 from .causes import command, proof
 from .check_report import CheckReport
 from .lines import code, fenced
@@ -69,7 +70,7 @@ def json_file(checks: Iterable[CheckReport], turnover: Turnover | None = None) -
     """Yield the file, one check to a line, so that a list of chunks does not take many lines."""
     yield b'{"version": 1, "checks": ['
     for index, check in enumerate(checks):
-        yield (b",\n" if index else b"\n") + json.dumps(entry(check.verdict)).encode()
+        yield (b",\n" if index else b"\n") + json.dumps(masked_data(entry(check.verdict))).encode()
     yield b"\n]"
     if turnover is not None and not turnover.problem:
         files = {"new": turnover.new, "deleted": turnover.deleted}

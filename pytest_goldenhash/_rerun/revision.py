@@ -1,6 +1,5 @@
 """The revision of --goldenhash-against: its baselines, and a copy of its code."""
 
-import os
 from functools import cached_property
 from pathlib import Path
 
@@ -14,11 +13,11 @@ from .trees import check_out
 
 
 class Revision:
-    """Asks git each question once, for all the checks of a process."""
+    """Asks git each question once, for all the checks of a process. `golden` counts from `root`."""
 
-    def __init__(self, root: Path, golden: Path, name: str, setup: str = "") -> None:
-        self.root, self.golden, self.name, self._setup = root, golden, name, setup
-        self._prefix = Path(os.path.relpath(golden, root)).as_posix() + "/"
+    def __init__(self, root: Path, golden: str, name: str, setup: str = "") -> None:
+        self.root, self.golden, self.name, self._setup = root, root / golden, name, setup
+        self._prefix = f"{golden}/"
 
     @cached_property
     def tree(self) -> Tree | Failed:

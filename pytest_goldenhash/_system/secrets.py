@@ -1,0 +1,43 @@
+"""Masks the values of environment variables whose names mark them as secrets."""
+
+import json
+import os
+import re
+from typing import Any
+
+_SECRET_NAME = re.compile(
+    r"SECRET|TOKEN|PASSW|PASSPHRASE|CREDENTIAL|API_?KEY|(^|_)(KEYS?|PASS|AUTH|DSN)(_|$)", re.I
+)
+_SHORTEST = 6  # Shorter text, such as "true", stands in too many innocent places.
+_known: dict[str, set[str]] = {}  # Each value that was seen, with the ways to write it.
+
+
+def note_environment() -> None:
+    """Remember today's secrets, since a test may set one and take it away before its report."""
+    for name, value in list(os.environ.items()):
+        if _SECRET_NAME.search(name) and value not in _known:
+            names_a_file = os.path.isabs(value) and os.path.exists(value)
+            parts = [] if names_a_file else [value.strip(), *value.splitlines()]
+            forms = {form for p in parts for form in (p, repr(p)[1:-1], json.dumps(p)[1:-1])}
+            _known[value] = {form for form in forms if len(form) >= _SHORTEST}
+
+
+def masked(text: str) -> str:
+    """Return the text without any secret, whole or cut short at "..."."""
+    for secret in sorted(set().union(*_known.values()), key=len, reverse=True):
+        text = text.replace(secret, "***")
+        for size in range(len(secret) - 1, _SHORTEST - 1, -1) if "..." in text else ():
+            text = text.replace(f"{secret[:size]}...", "***").replace(f"...{secret[-size:]}", "***")
+    return text
+
+
+def masked_data(data: Any) -> Any:
+    """Return JSON data with every string masked."""
+    if isinstance(data, dict):
+        return {key: masked_data(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return list(map(masked_data, data))
+    return masked(data) if isinstance(data, str) else data
+
+
+note_environment()
