@@ -13,6 +13,7 @@ from blake3 import blake3
 from numpy.typing import NDArray
 
 from .extent import Comparison, Extent, Key, Rows, point
+from .states import EDGES
 
 MAX_LAYERS = 64
 WINDOW = 8  # The radius of the pictures, in chunks.
@@ -53,7 +54,7 @@ class Chunks(Extent):
     def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]:
         if not 0 < len(layers) <= MAX_LAYERS:
             raise ValueError(f"#layers must name 1 to {MAX_LAYERS} layers")
-        edges = "( ~" + ",".join(["([0-9a-f]{2})*"] * len(layers)) + ")?"
+        edges = "( ~" + ",".join([f"{EDGES}*+"] * len(layers)) + ")?"
         return re.compile(" ".join(["[0-9a-f]{64}"] * len(layers)) + edges)
 
     def tokens(self, row: str) -> Mapping[object, tuple[str, str]]:

@@ -42,8 +42,10 @@ def compare(old: Baseline, new: Baseline) -> Comparison:
 
 
 def compare_files(old: Baseline, new: Baseline) -> tuple[Comparison, int]:
-    """What surely differs; and how many keys may differ only in where a tolerance has its edges."""
+    """Return what surely differs, and how many keys may differ only in how they were hashed."""
     comparison, unsure = compare(old, new), []
+    if old.is_tight != new.is_tight:
+        return compare(old, old), len(comparison.keys)
     for key in comparison.keys if "atol" in old.identity else ():
         was, now = old.extent.tokens(old[key]), old.extent.tokens(new[key])
         moved = [part for part in was if was[part] != now.get(part)]

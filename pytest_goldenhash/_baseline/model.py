@@ -41,6 +41,7 @@ class Baseline(Mapping[Key, str]):
     rows: Rows
     recorded: str | None = None  # `#combined`, if reading the file has already checked it.
     proposal: Proposal = Proposal()
+    is_tight: bool = False  # The rules of files before version 3 would give other rows.
 
     def __getitem__(self, key: Key) -> str:
         return self.rows[self.extent.slot(key)]
@@ -68,6 +69,8 @@ class Baseline(Mapping[Key, str]):
     @property
     def version(self) -> int:
         """The lowest format version whose reader would not misread it."""
+        if self.is_tight:
+            return 3
         newer = self.identity.keys() & {"seeds", "chunks", "exclude", "atol", "variant"}
         text_seed = self.identity.get("seed", "").startswith('"')
         return 2 if newer or text_seed or end_of(self.rows[len(self) - 1]) is not None else 1

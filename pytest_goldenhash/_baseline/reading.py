@@ -18,9 +18,10 @@ from .writing import render
 
 MAX_FILE = 1 << 30
 MAX_LINE = 1 << 20
+MAX_ROW = 1 << 28  # With a tolerance, a row has up to a byte for each float.
 MAX_HEADER = 1000
 _FIRST = re.compile(r"#\s*(iris-)?goldenhash\s+v(\d{1,9})", re.IGNORECASE)
-_NEWEST = {"native": 2, "iris": 1}
+_NEWEST = {"native": 3, "iris": 1}
 _IRIS = {"kind": "world", "layers": "blocks biomes"}
 _HEIGHT = re.compile(r"(\S+)\s+maxY\s*=\s*(\S+)", re.IGNORECASE)
 
@@ -40,7 +41,7 @@ def read(path: Path) -> Baseline | None:
     """None if there is no such file."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            return parse(iter(lambda: file.readline(MAX_LINE), ""), path.stat().st_size)
+            return parse(iter(lambda: file.readline(MAX_ROW), ""), path.stat().st_size)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except UnicodeDecodeError:
@@ -80,7 +81,9 @@ def parse(file: Iterable[str], size: int) -> Baseline:
             tuple(unescape(header.pop(key)) for key in list(header) if key.startswith("change.")),
             header.pop("unstable", None),
         )
-        baseline = _body(format, identity, header, _extent(identity), lines, size)
+        baseline = _body(
+            format, identity, header, _extent(identity), lines, size, int(match[2]) > 2
+        )
         return replace(baseline, proposal=proposal)
     except Corrupt as error:
         error.format = format
@@ -89,8 +92,9 @@ def parse(file: Iterable[str], size: int) -> Baseline:
 
 def _lines(file: Iterable[str]) -> Lines:
     for number, raw in enumerate(file, 1):
-        if len(raw) >= MAX_LINE:
-            raise Corrupt(f"line {number} is longer than the limit of 1 MiB")
+        limit = MAX_ROW if "~" in raw and not raw.lstrip().startswith("#") else MAX_LINE
+        if len(raw) >= limit:
+            raise Corrupt(f"line {number} is longer than the limit of {limit >> 20} MiB")
         if line := raw.strip():
             if line.startswith(("<<<<<<<", "=======", ">>>>>>>", "|||||||")):
                 raise Corrupt(f"line {number} is a merge conflict marker")
@@ -180,6 +184,7 @@ def _body(
     extent: Extent,
     lines: Lines,
     size: int,
+    is_tight: bool = False,
 ) -> Baseline:
     layers, unit = layer_names(identity), extent.unit
     if not extent.fits_in(size, layers):
@@ -191,8 +196,9 @@ def _body(
         if line.startswith("#"):
             raise Corrupt(f"it is cut short: it has {slot:,} of {len(extent):,} {unit} lines")
         prefix = extent.label(key) + " "
-        if not (line.startswith(prefix) and shape.fullmatch(line, len(prefix))):
-            line = " ".join(map(_lower_digest, line.split()))
+        in_hex = "~" in line and not is_tight  # The pattern takes edges in either letter case.
+        if in_hex or not (line.startswith(prefix) and shape.fullmatch(line, len(prefix))):
+            line = " ".join(_lower_digest(word, is_tight) for word in line.split())
             if not line.startswith(prefix):
                 raise Corrupt(f"line {number} should be the line of {unit} {prefix.strip()}")
             if not shape.fullmatch(line, len(prefix)):
@@ -203,12 +209,16 @@ def _body(
             break
     combined = hasher.hexdigest()
     _check_ending(lines, combined)
-    return Baseline(format, identity, provenance, extent, rows, combined)
+    return Baseline(format, identity, provenance, extent, rows, combined, is_tight=is_tight)
 
 
-def _lower_digest(word: str) -> str:
-    name, equals, digest = word.rpartition("=")
-    return word if word.startswith(("@", '"')) else name + equals + digest.lower()
+def _lower_digest(word: str, is_tight: bool) -> str:
+    """From version 3 on edges are in Base64, where letter case counts."""
+    if word.startswith(("@", '"')):
+        return word
+    name, equals, token = word.rpartition("=")
+    digest, mark, edges = token.partition("~")
+    return name + equals + digest.lower() + mark + (edges if is_tight else edges.lower())
 
 
 def _check_ending(lines: Lines, combined: str) -> None:

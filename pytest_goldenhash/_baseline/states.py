@@ -27,7 +27,8 @@ T = TypeVar("T")
 MAX_FIELDS = 64
 OTHERS = "..."
 END = "!end:"
-STATE = r"[0-9a-f]{64}( @\S*| [^\s=@]*=([0-9a-f]{8}(~([0-9a-f]{2})+)?|-))*"
+EDGES = "[A-Za-z0-9_-]"
+STATE = rf"[0-9a-f]{{64}}( @\S*| [^\s=@]*=([0-9a-f]{{8}}(~{EDGES}++)?|-))*"
 
 
 class State(NamedTuple):

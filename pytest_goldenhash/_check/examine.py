@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from types import CodeType
 
@@ -20,7 +19,6 @@ from .._remark import Remark, remark
 from .._rerun.git import GitError
 from .._result import Status
 from .._runtimes.runtime import RUNTIMES
-from .._sources.edges import KnownRows
 from .._sources.source import Aborted, WrongWorld
 from .._system.fake_files import files_of_the_test
 from . import neighbours
@@ -28,11 +26,9 @@ from .judge import judge, wrong_world
 from .model import Check
 from .observe import (
     Observation,
-    keeps_some_edges,
     observe,
     read_baseline,
     scan_again,
-    with_clear_edges,
 )
 from .project import Context, Project
 from .verdict import Outcome, Stability, Subject, Verdict
@@ -85,7 +81,7 @@ def examine(check: Check, project: Project, context: Context) -> Examination | D
         found = read_baseline(check, project, context)
         old = None if isinstance(found, Corrupt) else found
         capturing = check.mode == "capture" or (check.mode == "auto" and old is None)
-        source = replace(check.source_for(found), warns=capturing)
+        source = check.source_for(found)
         # Another world's baseline is refused before the scan, unless this run has captured it:
         # the controller then needs this check's hashes to see that the two are rivals.
         if old is not None and not capturing and old is not context.pending:
@@ -126,11 +122,10 @@ def _examine(
     if status == "match":
         change = _since_revision(observed, project)
     else:
-        change = None if old is None else _change(observed, old)
+        change = None if old is None else _change(observed.as_before or observed, old)
     stability = _repeat(observed, status, change, project)
-    if status == "mismatch" and old and keeps_some_edges(new, old) and not stability.varies:
-        with suppress(Aborted):
-            new = scan_again(with_clear_edges(check.source), check.name).baseline
+    if status == "mismatch" and not stability.varies:
+        new = observed.proposal()
     file = None if status == "match" else _stamped(new, check, context.nodeid)
     if status == "captured" and file is not None:
         try:
@@ -144,20 +139,18 @@ def _examine(
 
 def _remarks(observed: Observation, status: Status, project: Project) -> Iterator[Remark]:
     check, old, scanned = observed.check, observed.old, observed.scanned
+    yield from observed.remarks(status)
     if status == "missing":
         yield from neighbours.when_missing(observed, project)
     if status == "missing" or observed.capturing:
         yield from neighbours.other_golden_folder(project)
     if observed.capturing:
-        yield from (remark("omitted", what=what) for what in sorted(scanned.omitted)[:10])
         yield from check.source.warnings(scanned.baseline)
         if status == "match":
             yield remark("untouched")
         elif old is not None:
             yield from neighbours.when_replaced(observed, project)
     elif status == "match" and old is not None:
-        if old.headerless:
-            yield remark("no header")
         was = old.provenance.get("mc" if old.format == "iris" else "meta.mc")
         now = check.meta.get("mc")
         if was is not None and now is not None and was != escape(now):
@@ -202,11 +195,15 @@ def _since_revision(observed: Observation, project: Project) -> Change | Explana
         if (other := _of_another_world(then, now)) or then.rows == now.rows:
             return other
         # The first scan kept no content. With a tolerance, what is within it takes the old rows.
-        source = replace(check.source, known=KnownRows()).knowing(then).knowing(now)
+        source = check.source.held_to(then).knowing(now)
         scanned = scan_again(source, check.name, then)
     except (Corrupt, GitError, Aborted, WrongWorld) as error:  # The check has passed all the same.
         return Explanation(None, remarks=(remark("not compared", why=str(error)),))
-    if source.rules.atol is None and scanned.baseline.rows != now.rows:
+    if (
+        source.rules.atol is None
+        and then.is_tight == now.is_tight
+        and scanned.baseline.rows != now.rows
+    ):
         return Explanation(compare(then, now), remarks=(remark("other hashes again"),))
     return _change(replace(observed, scanned=scanned), then)
 

@@ -45,4 +45,4 @@ def wrong_world(
 
 def is_unchanged(old: Baseline, new: Baseline) -> bool:
     same = (old.format, old.identity, old.rows) == (new.format, new.identity, new.rows)
-    return same and old.proposal.unstable is None
+    return same and old.is_tight == new.is_tight and old.proposal.unstable is None

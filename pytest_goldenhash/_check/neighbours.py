@@ -1,14 +1,12 @@
 """Remarks on the baselines around a check's own: its variants, its namesakes, another folder."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from .._baseline import naming
 from .._baseline.comparison import conflicts
 from .._baseline.model import Baseline, unescape
 from .._baseline.reading import Corrupt, read
 from .._remark import Remark, remark
-from .._sources.edges import KnownRows
 from .observe import Observation, scan_again
 from .places import relative
 from .project import Project
@@ -53,6 +51,6 @@ def _variants(observed: Observation, project: Project) -> Iterator[tuple[str, bo
 
 def _matches(observed: Observation, other: Baseline) -> bool:
     check, scanned = observed.check, observed.scanned
-    if check.source.rules.atol is not None:
-        scanned = scan_again(replace(check.source, known=KnownRows((other,))), check.name)
+    if check.source.rules.atol is not None or other.is_tight != scanned.baseline.is_tight:
+        scanned = scan_again(check.source.held_to(other), check.name)
     return other.rows == scanned.baseline.rows

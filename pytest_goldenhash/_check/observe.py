@@ -2,17 +2,20 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from .._baseline.comparison import FROM_OUTPUT, conflicts
 from .._baseline.extent import Key
-from .._baseline.model import Baseline
+from .._baseline.model import Baseline, escape
 from .._baseline.reading import Corrupt, read
 from .._baseline.store import Draft
 from .._explain.repeats.model import Original
+from .._remark import Remark, remark
 from .._result import Status
+from .._sources.edges import KnownRows
 from .._sources.scan import Scan, scan
-from .._sources.source import Source
+from .._sources.source import Aborted, Source
 from .._system.fake_files import files_of_the_test
 from .model import Check
 from .project import Context, Project
@@ -25,6 +28,28 @@ class Observation:
     scanned: Scan
     seconds: float
     capturing: bool
+    # Where a capture tightens an older file: the same output, hashed by that file's rules.
+    as_before: "Observation | None" = None
+
+    def remarks(self, status: Status) -> list[Remark]:
+        """Return what there is to say of the rules of an older file."""
+        what = ["floats" if name == "atol" else name for name in sorted(self.scanned.tightened)]
+        if self.old is None or not what:
+            return []
+        if self.as_before is not None:
+            same = self.as_before.scanned.baseline.rows == self.old.rows
+            return [remark("tightened", what=what)] * same
+        return [remark("older file", what=what)] * (status == "match" and not self.old.is_tight)
+
+    def proposal(self) -> Baseline:
+        """Return the rows for a `.new` file, which must be as strict as those of a capture."""
+        source, new = self.check.source, self.scanned.baseline
+        with suppress(Aborted):
+            if self.scanned.tightened and not new.is_tight:
+                return scan_again(replace(source, known=KnownRows()), self.check.name).baseline
+            if self.old is not None and keeps_some_edges(new, self.old):
+                return scan_again(with_clear_edges(source), self.check.name).baseline
+        return new
 
     def writes(self, status: Status) -> bool:
         """Tell whether output that no baseline contradicts is to go into a file.
@@ -43,11 +68,23 @@ def read_baseline(check: Check, project: Project, context: Context) -> Baseline 
     if context.ignores_file or (check.mode == "verify" and context.pending is not None):
         return context.pending
     try:
-        return read(project.places.golden / check.relative)
+        found = read(project.places.golden / check.relative)
     except Corrupt as error:
         if check.mode != "capture" or not error.replaceable:
             raise
         return error
+    if found is not None and found.headerless and check.mode != "capture":
+        raise Corrupt(_how_to_add_a_header(check, found), replaceable=False)
+    return found
+
+
+def _how_to_add_a_header(check: Check, found: Baseline) -> str:
+    lines = ["#iris-goldenhash v1", f"#dim={escape(check.name)}", f"#seed={check.source.seed}"]
+    lines += ["#minY=-64 maxY=320", *(f"#{k}={v}" for k, v in found.extent.header().items())]
+    return (
+        "it has no header, so a world at another height would pass; put these lines at its top, "
+        f"with the seed and the heights that Iris had: {', '.join(map(repr, lines))}"
+    )
 
 
 def observe(
@@ -59,16 +96,26 @@ def observe(
 
     start, source = time.monotonic(), check.source
     expected, earlier = comparable(old), context.earlier_rows
+    if not capturing and expected is not None and expected is not context.pending:
+        source = replace(source, known=KnownRows(older=not expected.is_tight))
     for known in (comparable(earlier), expected)[:: 1 if capturing else -1]:
         source = source.knowing(known) if known else source
     scanned = _scan(replace(check, source=source), project, expected, capturing)
     seconds, new = time.monotonic() - start, scanned.baseline
+    if capturing or (old is None and source.variant):
+        source.require_proof(new)
     repeats_earlier = earlier is not None and earlier.rows == new.rows
     if capturing and old is not None and keeps_some_edges(new, old) and not repeats_earlier:
         cleared = replace(check, source=with_clear_edges(source))
         scanned, source = _scan(cleared, project, expected, capturing), check.source
     check = replace(check, source=source.knowing(scanned.baseline))
-    return Observation(check, old, scanned, seconds, capturing)
+    observed = Observation(check, old, scanned, seconds, capturing)
+    if capturing and expected is not None and new.is_tight and not expected.is_tight:
+        before = replace(check, source=source.held_to(expected))
+        with suppress(Aborted):
+            scanned = scan_again(before.source, check.name, expected)
+            return replace(observed, as_before=replace(observed, check=before, scanned=scanned))
+    return observed
 
 
 def scan_again(source: Source, name: str, expected: Baseline | None = None) -> Scan:
@@ -78,7 +125,8 @@ def scan_again(source: Source, name: str, expected: Baseline | None = None) -> S
 
 def keeps_some_edges(new: Baseline, old: Baseline) -> bool:
     """Tell whether a file would be replaced by one with edges that were chosen for other values."""
-    return "atol" in new.identity and new.identity == old.identity and new.rows != old.rows
+    alike = (new.identity, new.is_tight) == (old.identity, old.is_tight)
+    return "atol" in new.identity and alike and new.rows != old.rows
 
 
 def with_clear_edges(source: Source) -> Source:

@@ -24,7 +24,14 @@ from .arguments import CENTER, RADIUS, TICKS, integer, rules_of, seed_of
 
 MAX_TICKS = 10_000_000
 _FAR = (1 << 31) - 1 - MAX_RADIUS
-_USUAL = {"seed": 1337, "seeds": [1337], "center": CENTER, "threads": 1, "every": 1}
+_USUAL = {
+    "seed": 1337,
+    "seeds": [1337],
+    "center": CENTER,
+    "radius": RADIUS,
+    "threads": 1,
+    "every": 1,
+}
 
 
 def world(make: Any, **options: Any) -> World:
@@ -143,6 +150,8 @@ def _inputs(value: Any, ticks: int) -> Inputs:
             log = EntryPerTick(value)
         else:
             raise ValueError(f"the list has {len(value):,} entries, and ticks is {ticks:,}")
+        if log == InputLog() and isinstance(value, str | os.PathLike | InputLog):
+            raise ValueError("the log is empty; for a run with no events, pass inputs={}")
         encode(log, root="events")
     except (OSError, TypeError, ValueError) as error:
         failure = TypeError if isinstance(error, TypeError) else ValueError

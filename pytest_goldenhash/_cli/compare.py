@@ -150,9 +150,8 @@ def _files(paths: Sequence[Path], title: str | None = None) -> int:
             lines += where_lines(named.extent, comparison)
         if unsure:
             what = f"{count(unsure, named.extent.unit)} of group {number}"
-            lines.append(
-                ("", f"cannot tell for {what}: atol has its edges elsewhere than in group 1")
-            )
+            why = "its version or its edges of atol are not group 1's"
+            lines.append(("", f"cannot tell for {what}: {why}"))
     if not differ:
         lines.append(("", "to decide, let pytest verify one of these files on the other's machine"))
     word = "MISMATCH" if differ else "UNDECIDED"

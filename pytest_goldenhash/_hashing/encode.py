@@ -1,7 +1,8 @@
 """The canonical byte stream of a value, and its digest."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from blake3 import blake3
@@ -11,7 +12,7 @@ from .graph.tables import GraphEncoder
 from .rules import EXACT, Exclusion, Rules, Seen
 from .stream.numbers import check_decimals
 from .stream.wire import MAX_DEPTH, MAX_OBJECTS
-from .values.contents import Contents, GraphContents, TooDeep, TooLarge, Unreadable, omissions
+from .values.contents import Contents, GraphContents, TooDeep, TooLarge, Unreadable
 from .values.objects import require_a_result
 from .values.refusals import refusal
 from .values.tree import Bodies, HoldsObjects, TreeEncoder
@@ -54,11 +55,14 @@ def encode(
     except TypeError as error:
         raise TypeError(f"{root}: {error}") from None
     try:
+        attempt = Seen()
         with suppress(HoldsObjects, TooDeep):
-            attempt = Seen(seen.warns)
             stream = _as_tree(value, rules, bodies, attempt)
             seen.add(attempt)
             return stream
+        # The older rules may take for a tree what is a graph by today's.
+        if attempt.tightened and not rules.older and _tree(value, replace(rules, older=True)):
+            seen.tightened |= attempt.tightened
         contents = GraphContents(value, rules, seen, same_digest)
         try:
             return Stream(*GraphEncoder(contents, bodies, containers=False).fields(value))
@@ -71,18 +75,18 @@ def encode(
         raise ValueError(f"{root}: {_LIMITS[type(error)]}") from None
 
 
-def left_out(value: object, plain: object) -> Iterator[str]:
-    """What is lost when `value` is hashed as `plain`."""
-    return omissions(value, plain, lambda attribute: same_digest(attribute, plain))
-
-
 def _as_tree(value: object, rules: Rules, bodies: Bodies | None, seen: Seen) -> Stream:
     head, parts = TreeEncoder(Contents(value, rules, seen, same_digest), bodies).fields(value)
     return Stream(b"".join([head, *(data for _, data in parts)]), parts)
 
 
 def same_digest(one: object, other: object) -> bool:
+    return (stream := _tree(one)) is not None and stream == _tree(other)
+
+
+def _tree(value: object, rules: Rules = EXACT) -> bytes | None:
+    """Return the stream of a value that is plain data, or None for any other."""
     try:
-        return _as_tree(one, EXACT, None, Seen()).data == _as_tree(other, EXACT, None, Seen()).data
+        return _as_tree(value, rules, None, Seen()).data
     except (HoldsObjects, TooDeep, Unreadable, TypeError, ValueError):
-        return False
+        return None

@@ -4,40 +4,75 @@ import json
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Self
+from typing import NamedTuple, Self
 
 from .stream.wire import Record
 
 MAX_ENTRIES = 1000
+NARROWEST = 1.01  # The least ratio of a pair. It takes eight bits for each value.
+
+
+class Bounds(NamedTuple):
+    noise: float  # A smaller difference always passes.
+    change: float  # One of this size always fails.
+
+    @classmethod
+    def of(cls, value: object) -> Self:
+        if not isinstance(value, tuple | list) or len(value) != 2:
+            return cls(noise := _positive(value), 2 * noise)
+        noise, change = map(_positive, value)
+        if change < NARROWEST * noise:
+            raise ValueError(
+                f"in atol=(noise, change), change must be at least {NARROWEST} times noise: {value}"
+            )
+        return cls(noise, change)
+
+    @property
+    def is_plain(self) -> bool:
+        return self.change == 2 * self.noise
 
 
 @dataclass(frozen=True)
 class Tolerance:
-    given: float | tuple[tuple[str, float], ...]  # For all, or by layer or top-level field.
+    parts: tuple[tuple[str | None, Bounds], ...]  # By layer or top-level field; None is for all.
 
     @classmethod
     def of(cls, value: object) -> Self:
         if not isinstance(value, Mapping):
-            return cls(_positive(value))
+            return cls(((None, Bounds.of(value)),))
         if not value or not all(isinstance(name, str) for name in value):
             raise ValueError("atol must map names of layers or top-level fields to numbers")
-        return cls(tuple(sorted((str(name), _positive(size)) for name, size in value.items())))
+        return cls(tuple(sorted((str(name), Bounds.of(size)) for name, size in value.items())))
 
     @property
     def names(self) -> list[str]:
-        return [] if isinstance(self.given, float) else [name for name, _ in self.given]
+        return [name for name, _ in self.parts if name is not None]
+
+    def bounds(self, name: object) -> Bounds | None:
+        """Return None for a layer or field that stays exact."""
+        return next((bounds for part, bounds in self.parts if part in (None, str(name))), None)
 
     def for_part(self, name: object) -> float | None:
-        """None for a layer or field that stays exact."""
-        return self.given if isinstance(self.given, float) else dict(self.given).get(str(name))
+        """Return the size under which a difference is noise, or None for an exact part."""
+        return bounds.noise if (bounds := self.bounds(name)) else None
+
+    def widened(self) -> Self:
+        """Return the tolerance with the same noise that makes the smallest file."""
+        wide = [(name, Bounds(a, max(b, 1024 * a))) for name, (a, b) in self.parts]
+        return replace(self, parts=tuple(wide))
+
+    def as_code(self) -> str:
+        given = {name: tuple(bounds) for name, bounds in self.parts}
+        return repr(given.get(None, given))
 
     def __str__(self) -> str:
-        return json.dumps(self.given if isinstance(self.given, float) else dict(self.given))
+        given = {name: size.noise if size.is_plain else size for name, size in self.parts}
+        return json.dumps(given.get(None, given))
 
 
 def _positive(value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"atol must be a number or a mapping to numbers, not {value!r}")
+        raise TypeError(f"atol must be a number, a pair or a mapping to those, not {value!r}")
     if not 1e-300 <= float(value) <= 1e300:
         raise ValueError(f"atol must be a positive number, from 1e-300 to 1e300, not {value}")
     return float(value)
@@ -106,6 +141,7 @@ class Rules:
     decimals: int | None = None
     exclude: Exclusion = field(default_factory=Exclusion)
     atol: Tolerance | None = None
+    older: bool = False  # Hash as files before `goldenhash v3` were hashed.
     # It is given each record of attributes or of a name, and returns the one to hash in its place.
     relabel: Callable[[Record], Record] | None = None
 
@@ -117,13 +153,13 @@ EXACT = Rules()
 class Seen:
     """Filled in while content is hashed."""
 
-    warns: bool = False  # Whether to look for `omitted`, which takes time.
-    omitted: set[str] = field(default_factory=set)  # What the digest leaves out, in words.
+    # What `goldenhash v3` hashes in another way than older files: names of classes, and "atol".
+    tightened: set[str] = field(default_factory=set)
     excluded: set[str] = field(default_factory=set)  # The entries of `exclude` that matched.
     tolerated: set[str] = field(default_factory=set)  # The layers and fields that had an `atol`.
 
     def add(self, other: "Seen | None") -> None:
         if other is not None:
-            self.omitted |= other.omitted
+            self.tightened |= other.tightened
             self.excluded |= other.excluded
             self.tolerated |= other.tolerated

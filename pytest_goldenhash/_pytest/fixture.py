@@ -51,7 +51,8 @@ if TYPE_CHECKING:
 
 Made = TypeVar("Made")  # What `make` returns.
 FilePath = str | os.PathLike[str]
-Atol = float | Mapping[str, float] | None
+Bounds = float | tuple[float, float]
+Atol = Bounds | Mapping[str, Bounds] | None
 Exclude = Iterable[str | type]
 Tolerate = Iterable[FactorName] | FactorName
 Inputs = InputLog | Mapping[int, Sequence[Any]] | Iterable[Any] | FilePath | None

@@ -1,4 +1,4 @@
-"""With a tolerance, a digest depends on where its edges lie. These are the ones to try first."""
+"""What a source must know of a baseline to give its rows: its edges, and the age of its rules."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +14,7 @@ class KnownRows:
     tables: tuple[Mapping[Key, str], ...] = ()  # The first that fits is taken.
     # Take a row only if it is as good as a new one: its edges must lie clear of today's values.
     clear: bool = False
+    older: bool = False  # Hash by the rules of files before `goldenhash v3`.
 
     def at(self, key: Key) -> list[str]:
         return [row for table in self.tables if (row := table.get(key)) is not None]
@@ -24,9 +25,8 @@ class KnownRows:
     def only(self, keys: Iterable[Key]) -> Self:
         """Return the rows of these keys alone, as plain data for another process."""
         wanted = list(keys) if self.tables else []
-        return type(self)(
-            tuple({k: table[k] for k in wanted if k in table} for table in self.tables)
-        )
+        tables = tuple({k: table[k] for k in wanted if k in table} for table in self.tables)
+        return replace(self, tables=tables, clear=False)
 
     def __hash__(self) -> int:
         return len(self.tables)

@@ -45,7 +45,7 @@ class Function(Source):
 
     def warnings(self, baseline: Baseline) -> list[Remark]:
         ignored = len(baseline) > 1 and len(set(baseline.values())) == 1
-        return [remark("seed ignored")] if ignored else []
+        return [remark("seed ignored")] * ignored + super().warnings(baseline)
 
     def produce(
         self, keys: Sequence[Key] | None = None, wanted: Wanted = never
@@ -71,6 +71,10 @@ class Value(Source):
 
     extent: OneValue = OneValue()  # noqa: RUF009 (it is frozen)
     subject: Any
+
+    def require_proof(self, baseline: Baseline) -> None:
+        if self.subject is None:
+            raise Aborted("the value is None; is a `return` missing?")
 
     def open(self) -> nullcontext[Instance]:
         return nullcontext(self)

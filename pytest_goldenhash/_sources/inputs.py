@@ -49,7 +49,8 @@ class InputLog:
                     f"the event {event!r} of tick {tick} cannot be saved: it is empty, "
                     "has a line break, or starts or ends with a space"
                 )
-        write_atomically(Path(path), ["".join(f"{t}|{event}\n" for t, event in self).encode()])
+        text = "".join(f"{tick}|{event}\n" for tick, event in self)
+        write_atomically(Path(path), [(text or "# No events.\n").encode()])
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -62,6 +63,8 @@ class InputLog:
         except UnicodeDecodeError as error:
             number = error.object.count(b"\n", 0, error.start) + 1
             raise ValueError(f"{path}, line {number}: not UTF-8 text") from None
+        if not text.strip():
+            raise ValueError(f"{path} is empty; was its recording or its download cut short?")
         for number, line in enumerate(map(str.strip, text.split("\n")), 1):
             # A spreadsheet's `#REF!|jump` is a lost tick, not a comment.
             if not line or re.match(r"#(?![A-Z][A-Z/0]*[!?]?\|)", line):

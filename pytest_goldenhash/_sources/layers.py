@@ -8,15 +8,17 @@ from blake3 import blake3
 
 from .._baseline.chunks import MAX_LAYERS, layer_tokens
 from .._baseline.states import word
-from .._hashing.encode import encode, left_out
+from .._hashing.encode import encode, same_digest
 from .._hashing.floats import tolerant
 from .._hashing.fold import Fold
 from .._hashing.rules import Rules, Seen, Tolerance
 from .._hashing.stream.iris import iris_digest
 from .._hashing.stream.keyed import Keyed, keyed_digest
+from .._hashing.stream.wire import Record
 from .._hashing.values.attributes import attributes
 from .._hashing.values.chunk import Chunk, chunk_layers
-from .._hashing.values.reduce import has_counted_attributes, reduce
+from .._hashing.values.extras import own_attributes, with_extras
+from .._hashing.values.reduce import has_counted_attributes
 from .._hashing.values.registry import declared_content
 from .source import SINGLE, Aborted, Layout
 
@@ -30,14 +32,26 @@ def split(output: object, rules: Rules, seen: Seen, stacked: bool = False) -> tu
     if declared_content(type(output)) is None:
         if isinstance(output, Chunk) and len(found := chunk_layers(output)) + stacked <= MAX_LAYERS:
             found |= {"min_y": output.min_y} if stacked else {}
-            layers = _kept(found, rules, seen, always=("blocks", "biomes", "min_y"))
+            layers = _chunk_layers(output, found, rules, seen)
             size, min_y = found["blocks"].ids.shape, 0 if stacked else output.min_y
             return Layout(tuple(layers), size, min_y), layers
-        if isinstance(output, Mapping) and (found := _named_layers(output, seen)):
+        if isinstance(output, Mapping) and (found := _named_layers(output, rules, seen)):
             if not (layers := _kept(found, rules, seen)):
                 raise Aborted("exclude leaves out every layer")
             return Layout(tuple(layers)), layers
     return Layout((SINGLE,)), {SINGLE: (output, rules)}
+
+
+def _chunk_layers(chunk: Chunk, found: dict[str, Any], rules: Rules, seen: Seen) -> Layers:
+    """Older files lack cached properties, and the layers that the class calls `optional_layers`."""
+    always = ("blocks", "biomes", "min_y")
+    if type(chunk) is Chunk:
+        return _kept(found, rules, seen, always)
+    cached = {n: part for n, part in own_attributes(chunk).items() if n not in (*found, *always)}
+    layers = _kept(found | _as_layers(cached), rules, seen, always)
+    newer = layers.keys() & {*cached, *getattr(chunk, "optional_layers", ())}
+    seen.tightened |= newer
+    return {name: layer for name, layer in layers.items() if not (rules.older and name in newer)}
 
 
 def _kept(found: Mapping[str, Any], rules: Rules, seen: Seen, always: Sequence[str] = ()) -> Layers:
@@ -53,23 +67,37 @@ def _kept(found: Mapping[str, Any], rules: Rules, seen: Seen, always: Sequence[s
     return layers
 
 
-def _named_layers(output: Mapping[Any, Any], seen: Seen) -> dict[str, Any]:
-    """Its items, and as `.name` each attribute that counts. Empty if they are no fit layers."""
+def _named_layers(output: Mapping[Any, Any], rules: Rules, seen: Seen) -> dict[str, Any]:
+    """Return its items, and as `.name` each attribute. It is empty if they are no fit layers."""
     if len(output) > MAX_LAYERS or not all(
         isinstance(n, str) and 0 < len(n) <= 200 for n in output
     ):
         return {}
     items = {str.__str__(name): output[name] for name in sorted(output)}
-    extras: dict[str, Any] = {}
-    counted = type(output) is not dict and has_counted_attributes(output)
-    if counted and items:
-        found = sorted(attributes(output).items())
-        extras = {f".{name}": item for name, item in found if not _repeats(name, item, items)}
-    if len(items | extras) < len(items) + len(extras) or len(items | extras) > MAX_LAYERS:
-        return {}
-    if seen.warns and type(output) is not dict:
-        seen.omitted.update(left_out(output, reduce(output) if counted else items))
-    return items | extras
+    if type(output) is dict or not items:
+        return items
+    found = attributes(output) if has_counted_attributes(output) else {}
+    beside = {f".{n}": item for n, item in sorted(found.items()) if not _repeats(n, item, items)}
+    if newer := _newer_parts(output, found, items):
+        seen.tightened.add(type(output).__name__)
+        beside |= {} if rules.older else newer
+    fits = len(items) + len(beside) == len(items | beside) <= MAX_LAYERS
+    return items | beside if fits else {}
+
+
+def _newer_parts(output: Any, counted: Mapping[str, Any], items: Mapping[str, Any]) -> Any:
+    """Return the layers that older files lack: other attributes, and state such as an order."""
+    whole: Any = with_extras(output, dict(output.items()), same_digest)
+    fields: Any = dict(whole.fields) if isinstance(whole, Record) else {"#items": whole}
+    parts = {key: part for key, part in fields.pop("#items").items() if key not in items}
+    lacking = (pair for pair in fields.items() if pair[0] not in counted)
+    parts |= {f".{name}": part for name, part in lacking if not _repeats(name, part, items)}
+    return _as_layers(parts)
+
+
+def _as_layers(parts: Mapping[str, Any]) -> dict[str, Any]:
+    """A function goes into a list, since as a whole layer it would be taken for a slip."""
+    return {name: [part] if callable(part) else part for name, part in sorted(parts.items())}
 
 
 def _repeats(name: str, attribute: object, items: Mapping[str, Any]) -> bool:
@@ -103,13 +131,15 @@ def tolerant_row(layers: Layers, known: Sequence[str], seen: Seen, *, clear: boo
     """A layer keeps its digest and edges from one of the `known` rows if it can."""
     recorded, found = [layer_tokens(row) for row in known], []
     for index, (name, (layer, rules)) in enumerate(layers.items()):
-        atol = rules.atol.for_part(name) if rules.atol else None
+        atol = rules.atol.bounds(name) if rules.atol else None
         seen.tolerated.update([name] if atol else [])
         if atol is None or type(layer) is Keyed:
+            seen.tightened.update(["atol"] if atol and not atol.is_plain else [])
             found.append((layers_row({name: (layer, rules)}, "native", seen), ""))
             continue
-        inner = Seen(seen.warns, seen.omitted, seen.excluded)
-        head, parts = tolerant.fields(layer, replace(rules, atol=Tolerance(atol)), name, inner)
+        inner = Seen(seen.tightened, seen.excluded)
+        for_all = replace(rules, atol=Tolerance(((None, atol),)))
+        head, parts = tolerant.fields(layer, for_all, name, inner)
         whole = tolerant.joined([tolerant.Part(head), *(part for _, part in parts)])
         tokens = (tokens[index] for tokens in recorded if index < len(tokens))
         found.append(whole.digest(tokens, clear=clear))

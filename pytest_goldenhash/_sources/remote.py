@@ -27,7 +27,6 @@ import cloudpickle
 from .._baseline.extent import Key
 from .._hashing.values.registry import REGISTERED
 from . import parallel
-from .edges import KnownRows
 from .source import (
     Aborted,
     Instance,
@@ -56,7 +55,7 @@ def open_elsewhere(
     source: Source, processes: int | None, executor: Executor | None
 ) -> Iterator[Instance]:
     source.call_reset()
-    pickled = dump(replace(source, reset=None, known=KnownRows(clear=source.known.clear)))
+    pickled = dump(replace(source, reset=None, known=replace(source.known, tables=())))
     if executor is not None:
         yield _Workers(source, pickled, executor, None)
         return

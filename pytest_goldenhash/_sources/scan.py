@@ -21,7 +21,8 @@ class Scan:
     baseline: Baseline  # With no provenance yet.
     layout: Layout
     contents: Mapping[Key, bytes]
-    omitted: Collection[str] = ()  # What the digest leaves out, if the source `warns`.
+    # What `goldenhash v3` hashes in another way than older files, whichever rules were used.
+    tightened: Collection[str] = ()
     # The first chunk that differs from its baseline, as the scan's own generator gave it twice more
     # before it was closed; or what that raised.
     asked_again: Sequence[Output] | BaseException = ()
@@ -90,8 +91,10 @@ def scan(
     require_options_used(source, seen)
     identity = source.identity() | {"name": escape(name)} | layout_identity(first.layout)
     recorded = expected.combined if expected is not None and not differing else None
-    baseline = Baseline(source.format, identity, {}, extent, rows, recorded)
-    return Scan(baseline, first.layout, contents, seen.omitted, again)
+    tightened = seen.tightened if source.format == "native" else set()
+    is_tight = bool(tightened) and not source.hashing.older
+    baseline = Baseline(source.format, identity, {}, extent, rows, recorded, is_tight=is_tight)
+    return Scan(baseline, first.layout, contents, tightened, again)
 
 
 def require_options_used(source: Source, seen: Seen) -> None:

@@ -9,11 +9,10 @@ from typing import Any
 
 from .._baseline.extent import Key
 from .._baseline.model import Baseline
-from .._baseline.states import END, State, state_row, systems_row
+from .._baseline.states import END, State, stages, state_row, systems_row
 from .._baseline.ticks import Ticks
 from .._hashing.packing import attempt, pack
 from .._hashing.rules import Seen
-from .._remark import Remark, remark
 from .idling import IdleWatch, refuse_generator_function
 from .inputs import Inputs
 from .parallel import call
@@ -102,11 +101,17 @@ class Simulation(Source):
                 stack.enter_context(closed(loaded, self.close))
             yield Running(self, loaded, pause + 1)
 
-    def warnings(self, baseline: Baseline) -> list[Remark]:
-        if self.extent.ticks and not self.extent.last_tick(baseline.rows):
-            return [remark("ends at once")]
-        states = {baseline[key][:64] for key in baseline if baseline.has_content(key)}
-        return [] if len(baseline) == 1 or len(states) > 1 else [remark("never changes")]
+    def require_proof(self, baseline: Baseline) -> None:
+        rows = [baseline[key] for key in baseline if baseline.has_content(key)]
+        states = {frozenset(stage.fields.items()) for row in rows for stage in stages(row)}
+        if len(baseline) == 1 or len(states) > 1 or len({row[:64] for row in rows}) > 1:
+            return
+        if not self.extent.last_tick(baseline.rows):
+            raise Aborted("the run ends at tick 0, so a baseline would prove nothing of the step")
+        raise Aborted(
+            "the state is the same at every hashed tick, so a baseline would prove nothing of the "
+            "step; does state return what the step changes?"
+        )
 
     def state_of(self, sim: Any) -> object:
         if isinstance(sim, Episode):
@@ -155,7 +160,7 @@ class Running:
             watch.finish(every_tick=extent.every == 1)
 
     def packed_state(self) -> bytes | None:
-        return attempt(pack, self.source.state_of(self.subject), self.source.rules)
+        return attempt(pack, self.source.state_of(self.subject), self.source.hashing)
 
     def _last_row(self, tick: int, wanted: Wanted) -> Output:
         """It holds what a generator returned, or else the last state if no other row does."""
@@ -171,8 +176,8 @@ class Running:
         """State is hashed as soon as it is read, so it may be live and mutable."""
         source, sim = self.source, self.subject
         hashed = source.extent.has(tick)
-        seen = Seen(source.warns)
-        stages: list[tuple[str, State]] = []
+        seen = Seen()
+        after_each: list[tuple[str, State]] = []
 
         def events() -> tuple[object, ...]:
             return () if source.inputs is None or not tick else (source.inputs.events(tick),)
@@ -183,7 +188,7 @@ class Running:
 
         def read(after: str | None) -> tuple[object, State]:
             value = source.state_of(sim)
-            state = source.hashed((tick,), value, seen, len(stages))
+            state = source.hashed((tick,), value, seen, len(after_each))
             watch.saw(after, value, state)
             return value, state
 
@@ -201,17 +206,19 @@ class Running:
                     raise aborted(f"system {name}", error) from error
                 if hashed:
                     value, state = read(f"the system {name}")
-                    stages.append((name, state))
+                    after_each.append((name, state))
         elif tick and source.step is not None:
             advance("the step", source.step, sim)
         elif tick:
             advance("the step", _method(sim, "step"))
         output = None
         if hashed:
-            if not stages:
+            if not after_each:
                 value, state = read("the step" if tick else None)
-            row = systems_row(stages) if stages else state_row(state)
-            content = None if wanted((tick,)) in (None, row) else attempt(pack, value, source.rules)
+            row = systems_row(after_each) if after_each else state_row(state)
+            content = (
+                None if wanted((tick,)) in (None, row) else attempt(pack, value, source.hashing)
+            )
             output = Output((tick,), row, content, seen=seen)
         judged = sim.latest if isinstance(sim, Episode) else sim
         if source.until is not None and call(source.until, judged):

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
@@ -18,7 +19,7 @@ from .._changes.scene import OF_A_STATE, Captions, Scene
 from .._hashing.packing import attempt, pack
 from .._hashing.rules import EXACT, Rules, Seen
 from .._hashing.stream.wire import Record
-from .._remark import Remark
+from .._remark import Remark, remark
 from .edges import KnownRows
 from .parallel import call
 
@@ -121,11 +122,15 @@ class Source(ABC):
     rules: Rules = EXACT
     known: KnownRows = KnownRows()  # noqa: RUF009 (it is frozen)
     variant: str | None = None
-    warns: bool = False  # Whether outputs list what their digest leaves out.
 
     @abstractmethod
     def open(self) -> AbstractContextManager[Instance]:
         """Build from the seed, and close again at the end of the block, whatever happens in it."""
+
+    @cached_property
+    def hashing(self) -> Rules:
+        """Return the rules to hash by: the check's own, in the edition of its baseline."""
+        return replace(self.rules, older=self.known.older or self.format == "iris")
 
     def identity(self) -> dict[str, str]:
         """As much of the baseline's identity as is known before anything is generated."""
@@ -168,12 +173,18 @@ class Source(ABC):
         return self.make.runtime if isinstance(self.make, OwnProcesses) else "python"
 
     def warnings(self, baseline: Baseline) -> list[Remark]:
-        """Return reasons why this output may prove less than it seems to."""
-        return []
+        """Return what a user should know of this capture."""
+        if self.rules.atol is None or (wider := self.rules.atol.widened()) == self.rules.atol:
+            return []
+        size = sum(len(word.partition("~")[2]) for row in baseline.values() for word in row.split())
+        return [remark("large file", megabytes=size / 1e6, atol=wider.as_code())] * (size > 1e6)
+
+    def require_proof(self, baseline: Baseline) -> None:  # noqa: B027 (most output proves something)
+        """Raise Aborted if a capture of this output would pass whatever the code did."""
 
     def gives_row(self, content: Any, baseline: Baseline, key: Key) -> bool:
         """Whether unpacked content is what the baseline recorded. Floats come rounded."""
-        bare = replace(self, rules=Rules(atol=self.rules.atol), known=KnownRows((baseline,)))
+        bare = replace(self, rules=Rules(atol=self.rules.atol)).held_to(baseline)
         return bare.hashed(key, content, Seen(), stage=-1).digest == baseline[key][:64]
 
     def add_changes(
@@ -204,17 +215,21 @@ class Source(ABC):
         """The same source, which gives these rows too if its output is within their tolerance."""
         return self if self.rules.atol is None else replace(self, known=self.known.then(rows))
 
+    def held_to(self, baseline: Baseline) -> Self:
+        """Return the source that hashes as this baseline was hashed, and knows no other rows."""
+        return replace(self, known=KnownRows(older=not baseline.is_tight)).knowing(baseline)
+
     def hashed(self, key: Key, value: object, seen: Seen, stage: int = 0) -> State:
         """`stage` counts the systems of a tick."""
         if self.rules.atol is None:
-            return hash_state(value, self.rules, self.root, seen)
+            return hash_state(value, self.hashing, self.root, seen)
         known = [found[stage] for found in map(stages, self.known.at(key)) if stage < len(found)]
-        return hash_tolerantly(value, self.rules, self.root, seen, known, clear=self.known.clear)
+        return hash_tolerantly(value, self.hashing, self.root, seen, known, clear=self.known.clear)
 
     def state_output(self, key: Key, value: object, wanted: Wanted) -> Output:
-        seen = Seen(self.warns)
+        seen = Seen()
         row = state_row(self.hashed(key, value, seen))
-        content = None if wanted(key) in (None, row) else attempt(pack, value, self.rules)
+        content = None if wanted(key) in (None, row) else attempt(pack, value, self.hashing)
         return Output(key, row, content, seen=seen)
 
     def call_reset(self) -> None:

@@ -15,7 +15,6 @@ from .._changes.scene import OF_CHUNKS, Scene
 from .._hashing.fold import Fold
 from .._hashing.packing import attempt, pack_layers
 from .._hashing.rules import Rules, Seen
-from .edges import KnownRows
 from .layers import Layers, folded, layers_row, require_iris, split, tolerant_row
 from .parallel import call, in_threads
 from .source import Aborted, Instance, Layout, Output, Source, Wanted, aborted, never
@@ -76,9 +75,9 @@ class World(Source):
         return tolerant_row(layers, self.known.at(key), seen, clear=self.known.clear)
 
     def gives_row(self, content: Any, baseline: Baseline, key: Key) -> bool:
-        rules = Rules(atol=self.rules.atol)
+        rules = Rules(atol=self.rules.atol, older=not baseline.is_tight)
         layers = {name: (content[name], rules) for name in layer_names(baseline.identity)}
-        bare = replace(self, format=baseline.format, known=KnownRows((baseline,)))
+        bare = replace(self, format=baseline.format).held_to(baseline)
         row = bare.row(key, layers, Seen())
         return len(layers) == len(content) and row == baseline[key]
 
@@ -132,9 +131,9 @@ class _Generator:
         """Generate and hash at once: the generator may reuse its buffers for the next chunk."""
         world, generator = self.world, self.subject
         try:
-            seen = Seen(world.warns)
+            seen = Seen()
             made = call(getattr(generator, "generate", generator), *key)
-            layout, layers = split(made, world.rules, seen, stacked=len(key) == 3)
+            layout, layers = split(made, world.hashing, seen, stacked=len(key) == 3)
             layers = folded(layers, world.fold) if world.fold else layers
             if world.format == "iris":
                 require_iris(layout)

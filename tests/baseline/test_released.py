@@ -1,10 +1,13 @@
 """Baselines as released versions wrote them. They must match for good: never recapture these."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
+RELEASED = Path(__file__).parent / "released"
+PROVENANCE = re.compile(r"#(test|python|numpy|platform|package)")
 CHECKS = """
     import collections, dataclasses, datetime, enum
 
@@ -66,11 +69,58 @@ CHECKS_2 = """
 """
 
 
-@pytest.mark.parametrize(
-    ("version", "checks", "count"), [("v1", CHECKS, 5), ("v2", CHECKS_2, 4)], ids=["v1", "v2"]
-)
-def test_released_files_still_match(project, version, checks, count):
-    released = Path(__file__).parent / "released" / version
-    shutil.copytree(released, project.golden, copy_function=shutil.copyfile)
+CHECKS_3 = """
+    import collections, functools
+
+    class Unit:
+        def attack(self): pass
+
+        @functools.cached_property
+        def path(self): return collections.deque([1, 2], 5)
+
+    def test_content(goldenhash):
+        def state(seed):
+            units = [Unit(), Unit()]
+            hits = collections.defaultdict(int, a=units[0].path[0])
+            spells = [lambda: seed, lambda hp, by=3: hp - by]
+            return collections.OrderedDict(units=units, next=units[1].attack, hits=hits, x=spells)
+        goldenhash.check_function(state, name="content", seeds=[1, 2])
+
+    def test_tolerance(goldenhash):
+        floats = lambda x: np.arange(300, dtype="f4") / 7 + x
+        make = lambda seed: lambda x, z: {"a": floats(x), "b": floats(z), "c": floats(1), "d": 0.0}
+        atol = {"a": 1e-3, "b": (1e-4, 1e-2), "c": (1e-4, 1), "d": (1, 1.1)}
+        goldenhash.check_world(make, name="bounds", chunks=[(0, 0), (1, 2)], atol=atol)
+
+    def test_episode(goldenhash):
+        def episode(seed):
+            yield from ({"at": [tick / 7, 1e300, float("nan")], "n": tick} for tick in range(3))
+        goldenhash.check_simulation(episode, name="episode", ticks=9, atol=1e-6)
+"""
+RELEASES = {"v1": (CHECKS, 5), "v2": (CHECKS_2, 4), "v3": (CHECKS_3, 3)}
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_released_files_still_match(project, version):
+    checks, count = RELEASES[version]
+    shutil.copytree(RELEASED / version, project.golden, copy_function=shutil.copyfile)
     project.tests(checks)
     assert project.run().statuses == ["match"] * count
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_a_capture_writes_the_released_lines_unless_it_tightens_them(project, version):
+    def lines(folder):
+        return {
+            path.name: [
+                line for line in path.read_text().splitlines() if not PROVENANCE.match(line)
+            ]
+            for path in folder.rglob("*.hashes")
+        }
+
+    project.tests(RELEASES[version][0])
+    project.capture()
+    was, now = lines(RELEASED / version), lines(project.golden)
+    tightened = {name for name in was if was[name] != now[name]}
+    assert {name[:5] for name in tightened} == ({"episo", "noise"} if version == "v2" else set())
+    assert all(now[name][0] == "#goldenhash v3" for name in tightened)

@@ -145,7 +145,7 @@ def test_it_finds_the_folder_that_pytest_uses(cli, project, monkeypatch, files):
     for name, text in files.items():
         project.write(name, text)
     project.tests(
-        "def test_it(goldenhash): goldenhash.check_value(os.getenv('V'))", "sub/test_sub.py"
+        "def test_it(goldenhash): goldenhash.check_value([os.getenv('V')])", "sub/test_sub.py"
     )
     shutil.rmtree(project.golden)
     project.run("--golden-capture", cwd="sub")

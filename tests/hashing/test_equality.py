@@ -153,7 +153,7 @@ def test_different_content_never_shares_a_digest():
     assert len({digest(value) for value in distinct}) == len(distinct)
 
 
-def test_a_dataclass_counts_what_was_set_on_it_but_not_what_was_cached():
+def test_a_dataclass_counts_what_was_set_on_it_and_what_was_cached():
     @dataclasses.dataclass
     class Unit:
         hp: int
@@ -165,9 +165,9 @@ def test_a_dataclass_counts_what_was_set_on_it_but_not_what_was_cached():
     units = [Unit(n) for n in range(10)]
     before = digest(units)
     assert units[3].double == 6
-    assert digest(units) == before
+    assert (cached := digest(units)) != before
     units[3].poisoned = True
-    assert digest(units) != before
+    assert digest(units) not in (before, cached)
 
 
 def test_attributes_beside_a_containers_items_count():

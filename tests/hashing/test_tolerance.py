@@ -1,21 +1,26 @@
-"""Both halves of the promise: under atol always passes, and over 1,024 times that always fails."""
+"""Both halves of the promise: under `noise` always passes, and `change` always fails."""
 
 import math
 import random
+from fractions import Fraction
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pytest_goldenhash._baseline.reading import parse, require_readable
+from pytest_goldenhash._baseline.writing import render
 from pytest_goldenhash._check import sources
-from pytest_goldenhash._hashing.floats.buckets import USUAL_EDGE
+from pytest_goldenhash._hashing.floats.buckets import USUAL_EDGE, code_for
 from pytest_goldenhash._hashing.packing import unpack
+from pytest_goldenhash._hashing.rules import Bounds
 from pytest_goldenhash._sources.scan import scan
 from pytest_goldenhash._sources.source import Aborted
 from tests.hashing.graphs import Node
 
 atols = st.sampled_from([1e-12, 2.0**-20, 2.0**-20 * 1.0001, 2.0**-20 * 0.9999, 1e-3, 0.3, 7.0])
+ratios = st.sampled_from([1.01, 1.3, 2, 2, 2, 3, 3.01, 8, 16, 50, 300, 1024, 1e6])
 widths = st.sampled_from([np.float16, np.float32, np.float64])
 
 
@@ -35,47 +40,90 @@ def passes(old, new, atol, kind=as_function):
 @st.composite
 def beside_edges(draw):
     """Values on, and one float either side of, the borders and middles of slots."""
-    atol, width = draw(atols), draw(widths)
-    unit = 2.0 ** math.ceil(math.log2(atol))
+    noise, width, ratio = draw(atols), draw(widths), draw(ratios)
+    unit = code_for(Bounds(noise, noise * ratio)).unit
     rng = np.random.default_rng(draw(st.integers(0, 9999)))
     size = draw(st.sampled_from([1, 7, 254, 255, 256, 600]))
     every_slot = 2 * (USUAL_EDGE + np.arange(size)) + rng.integers(0, 3, size)
     units = draw(st.sampled_from([every_slot, -every_slot, rng.integers(-9000, 9000, size)]))
+    far = draw(st.sampled_from([0, 0, 2**30, 2**50, 2**53 - 512, int(2**53 * noise / unit)]))
     with np.errstate(all="ignore"):
-        values = ((units + draw(st.sampled_from([0, 2**30, 2**53 - 512]))) * unit).astype(width)
+        values = ((units + far) * unit).astype(width)
         towards = rng.choice([-np.inf, np.inf], size).astype(width)
-        return np.where(rng.random(size) < 0.5, values, np.nextafter(values, towards)), atol, rng
+        values = np.where(rng.random(size) < 0.5, values, np.nextafter(values, towards))
+    return values, noise if ratio == 2 else (noise, noise * ratio), rng
+
+
+def distance(one, other):
+    return abs(Fraction(float(one)) - Fraction(float(other)))
 
 
 @given(beside_edges(), st.sampled_from([as_function, as_world]))
-def test_a_difference_under_atol_passes(drawn, kind):
+def test_noise_under_the_first_bound_passes(drawn, kind):
     values, atol, rng = drawn
+    noise = Bounds.of(atol).noise
     with np.errstate(all="ignore"):
-        shift = rng.choice([-1, 1], len(values)) * np.nextafter(atol, 0)
+        shift = rng.choice([-1, 1], len(values)) * noise
         moved = (values.astype(np.float64) + shift).astype(values.dtype)
-        for _ in range(2):  # Rounding may have carried one too far.
-            near = np.abs(moved.astype(np.longdouble) - values) < atol
-            moved = np.where(near, moved, np.nextafter(moved, values))
-    assert passes(values, np.where(near, moved, values), atol, kind)
+    for at in np.flatnonzero(np.isfinite(values)):  # As far as it may go, and no further.
+        while not np.isfinite(moved[at]) or distance(moved[at], values[at]) >= noise:
+            moved[at] = np.nextafter(moved[at], values[at])
+    assert passes(values, moved, atol, kind)
 
 
-@given(beside_edges(), st.sampled_from([-1, 1]), st.sampled_from([1, 1.5, 2, 512]))
-def test_one_value_over_1024_atol_away_fails(drawn, sign, times):
+@given(beside_edges(), st.sampled_from([-1, 1]), st.sampled_from([1, 1, 1, 1.5, 2, 4, 512]))
+def test_one_change_at_the_second_bound_fails(drawn, sign, times):
     values, atol, rng = drawn
-    moved, at = values.copy(), rng.integers(len(values))
+    moved, at, change = values.copy(), rng.integers(len(values)), Bounds.of(atol).change * times
     with np.errstate(all="ignore"):
-        moved[at] = float(values[at]) + sign * times * 1024 * atol
-        moved[at] = np.nextafter(moved[at], values.dtype.type(sign * np.inf))
-    moved[at] = moved[at] if np.isfinite(values[at]) else 0
+        moved[at] = float(values[at]) + sign * change if np.isfinite(values[at]) else 0
+        while (
+            np.isfinite([moved[at], values[at]]).all() and distance(moved[at], values[at]) < change
+        ):
+            moved[at] = np.nextafter(moved[at], values.dtype.type(sign * np.inf))
     assert not passes(values, moved, atol)
     assert not passes(values.tolist(), moved.tolist(), atol)
+
+
+def test_round_numbers_fail_at_twice_a_plain_atol():
+    for thousandths in range(400, 500):
+        for step in (-2, 2):
+            assert not passes(thousandths / 1000, (thousandths + step) / 1000, 1e-3)
+
+
+def test_a_wider_pair_makes_a_smaller_file_that_reads_back():
+    values, sizes = np.random.default_rng(0).normal(0, 50, 20_000), []
+    for ratio in (1.01, 1.5, 2, 4, 16, 128, 1024):
+        baseline = scan(as_function(values, (1e-3, 1e-3 * ratio)), "a").baseline
+        text = b"".join(render(baseline)).decode()
+        again = parse(text.replace("\n", " \r\n").splitlines(), len(text))
+        assert (again.rows, again.identity, again.version) == (baseline.rows, baseline.identity, 3)
+        sizes.append(len(text))
+    assert sizes == sorted(set(sizes), reverse=True)
+    assert sizes[-1] < 400
+
+
+def test_a_large_capture_names_the_pair_that_shrinks_it():
+    values = np.random.default_rng(0).normal(0, 50, 3_200_000)
+    source = as_function(values, 1e-3)
+    baseline = scan(source, "a").baseline
+    require_readable(baseline)
+    assert [said.values["atol"] for said in source.warnings(baseline)] == ["(0.001, 1.024)"]
+    source = as_function(values, (0.001, 1.024))
+    assert source.warnings(scan(source, "a").baseline) == []
+
+
+@pytest.mark.parametrize("atol", [(1, 1), (2, 1), (1, 2, 3), (0, 1), (1, "2"), {"a": (1,)}])
+def test_a_wrong_pair_is_refused(atol):
+    with pytest.raises((TypeError, ValueError), match="atol"):
+        as_function(0.0, atol)
 
 
 def test_a_large_array_holds_both_halves_in_any_layout():
     values = np.random.default_rng(0).normal(0, 50, (300, 400))
     assert passes(values, np.asfortranarray(values + 9e-7), 1e-6)
     moved = values.copy()
-    moved[-1, -1] += 1024e-6
+    moved[-1, -1] += 2e-6
     assert not passes(values, moved, 1e-6)
 
 
@@ -121,7 +169,7 @@ def test_all_else_stays_exact(old, new):
 
 @pytest.mark.parametrize("kind", [as_function, as_world])
 def test_a_mapping_gives_each_part_its_own_and_leaves_the_rest_exact(kind):
-    atol, old = {"a": 0.1, "b": 1e-6}, {"a": 1.0, "b": 1.0, "c": 1.0}
+    atol, old = {"a": (0.1, 50), "b": 1e-6}, {"a": 1.0, "b": 1.0, "c": 1.0}
     assert passes(old, old | {"a": 1.05}, atol, kind)
     assert not passes(old, old | {"b": 1.05}, atol, kind)
     assert not passes(old, old | {"c": 1 + 1e-15}, atol, kind)

@@ -214,8 +214,8 @@ def test_a_fake_file_system_serves_the_generator_and_hides_no_baseline(project):
 def test_a_file_that_could_not_be_read_back_is_not_written(project):
     project.tests("""
         def test_it(goldenhash):
-            systems = lambda sim: [("s" * 200, lambda: None)] * 6000
-            goldenhash.check_simulation(lambda seed: [0], ticks=1, state=list, systems=systems)
+            systems = lambda sim: [("s" * 200, lambda: sim.append(0))] * 6000
+            goldenhash.check_simulation(lambda seed: [0], ticks=1, state=len, systems=systems)
     """)
     run = project.run("--golden-capture")
     assert (run.statuses, project.files()) == (["aborted"], {})

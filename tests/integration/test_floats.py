@@ -71,7 +71,7 @@ def test_the_printed_atol_covers_the_noise_and_growth_calls_for_a_variant(projec
 
 def test_compare_says_when_it_cannot_tell(project):
     project.tests(TERRAIN)
-    for name, env in {"a": {}, "b": {"NOISE": "9e-7"}}.items():
+    for name, env in {"a": {}, "b": {"NOISE": "5e-7"}}.items():
         project.run("--golden-capture", "-k", "how0", f"--goldenhash-dir={name}", **env)
     shutil.copytree(project.path / "a", project.path / "c", copy_function=shutil.copyfile)
     project.run("--golden-capture", "-k", "how0", "--goldenhash-dir=c", BUMP="0.1")

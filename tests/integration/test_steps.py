@@ -77,16 +77,15 @@ def test_a_step_that_cannot_take_effect_is_refused_with_the_way_to_write_it(proj
     assert "warning" not in run.out
 
 
-def test_a_simulation_at_rest_is_captured_with_a_warning(project):
+def test_a_simulation_at_rest_is_refused_and_its_step_is_not_accused(project):
     project.tests(f"""{SIMS}
     @pytest.mark.parametrize("returned", [None, True, 3, [], {{"x": 0}}, (0, 1.0, {{"info": 1}})])
     def test_it(goldenhash, returned):
         goldenhash.check_simulation(Async, ticks=3, step=lambda sim: returned)
     """)
-    run = project.capture()
-    assert run.statuses == ["captured"] * 6
-    assert "the state is the same at every hashed tick" in run.out
-    assert "warning" not in project.run().out
+    run = project.run("--golden-capture")
+    assert run.statuses == ["aborted"] * 6
+    assert run.out.count("the state is the same at every hashed tick") >= 6
 
 
 def test_a_snapshot_that_shares_live_objects_fails_a_rollback(project):

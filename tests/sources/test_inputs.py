@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from pytest_goldenhash import InputLog, digest
 from pytest_goldenhash._baseline.states import diverge, hash_state, state_row, systems_row
+from pytest_goldenhash._check import sources
 
 events = st.text(st.characters(codec="utf-8") | st.sampled_from("|# "), max_size=8)
 
@@ -60,3 +61,12 @@ def test_a_row_locates_a_removed_field_a_passing_difference_and_changed_systems(
 
 def test_a_row_does_not_grow_with_the_number_of_fields():
     assert len(state_row(hash_state(dict.fromkeys(range(5000), 0)))) < 1200
+
+
+@pytest.mark.parametrize("text", [b"", b"\xef\xbb\xbf\r\n", b"# No events.\n"])
+def test_an_empty_log_is_no_run_without_events(tmp_path, text):
+    (tmp_path / "log").write_bytes(text)
+    for inputs in (tmp_path / "log", InputLog()):
+        with pytest.raises(ValueError, match=r"inputs: .* is empty"):
+            sources.simulation(list, ticks=5, inputs=inputs)
+    assert sources.simulation(list, ticks=5, inputs={}).inputs.events(1) == []

@@ -1,88 +1,154 @@
 """Hash floats by the bucket that each lies in, with edges chosen to lie clear of them all.
 
-The *unit* is the power of two from atol up to twice that, so all arithmetic is exact. A *slot* is
-two units wide, and slots are numbered modulo 256. Any 255 values leave one number unused. The edges
-of their buckets go in the middle of the slots of that number: a unit from any of the values, and
-512 units apart.
+A value counts in whole *units*. A *slot* is two units wide, and slots are numbered modulo 2^bits.
+The buckets of a group of values have their edges in the middle of the slots of one number, which
+is recorded. A large group takes a number that none of its values has. A group of one takes the
+number opposite its own, so that the value lies in the middle of its bucket.
 """
 
+import base64
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from fractions import Fraction
+from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from blake3 import blake3
 from numpy.typing import NDArray
 
+from ..rules import Bounds
 from ..stream import numbers
 
-GROUP = 255
 USUAL_EDGE = 101  # Tried first. Round numbers, which are common, lie far from it.
-_BLOCK = GROUP * 64
-_LARGE = 2.0**53  # In units. From here on no two floats are less than atol apart.
-# Floats in the order of their stream: runs of single ones, and arrays. Each with its atol.
-Floats = Sequence[tuple[float, Any]]
+_BLOCK = 255 * 64
+_ROOM = 1 + 1e-6  # A move that was meant to be `change` may round to a little less.
 
 
-def choose_edges(floats: Floats) -> bytes:
-    """A slot's number for each group; nothing if it is the usual one for all."""
-    edges = []
-    for units, _ in _blocks(floats):
-        used = np.zeros((-(-len(units) // GROUP), 256), np.bool_)
-        used[np.arange(len(units)) // GROUP, ((units >> 1) - USUAL_EDGE) & 255] = True
-        edges.append((used.argmin(axis=1) + USUAL_EDGE).astype(np.uint8).tobytes())
-    chosen = b"".join(edges)
-    return chosen if chosen.strip(bytes([USUAL_EDGE])) else b""
+class Code(NamedTuple):
+    unit: float
+    bits: int  # Of a slot's number.
+    group: int  # How many values share their edges.
+    large: float  # From here on no two floats are less than `noise` apart, so they stay exact.
+    older: bool = False
+
+    @property
+    def usual(self) -> int:
+        """Return the edge that needs no record. For a group of one, it is that of zero."""
+        return USUAL_EDGE % (1 << self.bits) if self.group > 1 else 1 << self.bits - 1
 
 
-def bucket_hash(floats: Floats, edges: bytes, *, clear: bool = False) -> bytes | None:
-    """None if the edges are for another number of values or, with `clear`, too near to one."""
-    hasher, done = blake3(edges), 0
-    for units, exact in _blocks(floats):
-        groups = -(-len(units) // GROUP)
-        slots = np.frombuffer(edges[done : done + groups] or bytes([USUAL_EDGE]) * groups, np.uint8)
-        done += groups
-        if edges and done > len(edges):
+# Floats in the order of their stream: runs of single ones, and arrays.
+Floats = Sequence[tuple[Code, Any]]
+
+
+@lru_cache(maxsize=256)
+def code_for(bounds: Bounds, older: bool = False) -> Code:
+    """Return the code that keeps both bounds with the fewest bits for each value."""
+    noise, change = bounds
+    fraction, exponent = math.frexp(noise)
+    power = 2.0 ** (exponent - (fraction == 0.5))
+    for bits in range(8, 1, -1):
+        if older or power * 2 ** (bits + 1) <= change:
+            return Code(power, bits, 2**bits - 1, power * 2.0**53, older)
+    # A value that is alone lies from 2^bits - 1 to 2^bits + 1 units from either end of its bucket.
+    ranges = ((bits, noise / (2**bits - 1), change / (2**bits + 1)) for bits in range(1, 9))
+    bits, least, most = next(found for found in ranges if found[1] * _ROOM < found[2])
+    return Code((least + most) / 2, bits, 1, power * 2.0**53)
+
+
+def choose_edges(floats: Floats) -> str:
+    """Return a slot's number for each group, as text; nothing if it is the usual one for all."""
+    chosen, are_usual = [], True
+    for code, units, _ in _blocks(floats):
+        slots = 1 << code.bits
+        offsets = (units >> 1) & slots - 1
+        if code.group > 1:
+            used = np.zeros((-(-len(units) // code.group), slots), np.bool_)
+            used[np.arange(len(units)) // code.group, (offsets - code.usual) & slots - 1] = True
+            offsets = used.argmin(axis=1)
+        are_usual = are_usual and not offsets.any()
+        chosen.append(((offsets + code.usual) & slots - 1).astype(np.uint8))
+    if are_usual:
+        return ""
+    edges, bits = np.concatenate(chosen), max(code.bits for code, _ in floats)
+    planes = [edges] if bits == 8 else [np.packbits(edges & 1 << bit) for bit in range(bits)]
+    data = b"".join(plane.tobytes() for plane in planes)
+    return data.hex() if floats[0][0].older else base64.urlsafe_b64encode(data).decode().rstrip("=")
+
+
+def bucket_hash(floats: Floats, text: str, *, clear: bool = False) -> bytes | None:
+    """Return None if the edges are for other floats or, with `clear`, too near to one."""
+    older = floats[0][0].older
+    try:
+        data = bytes.fromhex(text) if older else base64.urlsafe_b64decode(text + "==")
+        edges = _unpacked(data, max(code.bits for code, _ in floats))
+    except ValueError:
+        return None
+    hasher, done = blake3(data if older else b"v3" + data), 0
+    for code, units, exact in _blocks(floats):
+        start, done = done, done - (-len(units) // code.group)
+        if text and done > len(edges):
             return None
-        units -= (2 * slots.astype(np.int64) + 1).repeat(GROUP)[: len(units)]
-        if clear and ((units + 1) & 511 < 2).any():
+        middles = 2 * edges[start:done].astype(np.int16) + 1 if text else 2 * code.usual + 1
+        units -= (
+            np.repeat(middles, code.group)[: len(units)] if text and code.group > 1 else middles
+        )
+        width, margin = 2 << code.bits, 1 if code.group > 1 else (1 << code.bits) - 1
+        if clear and ((units + margin) & width - 1 < 2 * margin).any():
             return None
-        units >>= 9
+        units >>= code.bits + 1
         hasher.update(units.astype("<i8", copy=False).view(np.uint8).data)
         hasher.update(len(exact).to_bytes(8, "little") + exact)
-    return None if edges and done != len(edges) else hasher.digest()
+    return None if len(edges) - done >= (1 if len(edges) == len(data) else 8) else hasher.digest()
 
 
-def _blocks(floats: Floats) -> Iterator[tuple[NDArray[np.int64], bytes]]:
-    """Each value in whole units; and the places and bits of those that are hashed exactly."""
-    for atol, values in _regrouped(floats):
-        fraction, exponent = math.frexp(atol)
-        with np.errstate(over="ignore", under="ignore", invalid="ignore"):
-            scaled = np.multiply(values, 2.0 ** ((fraction == 0.5) - exponent), dtype=np.float64)
+def _unpacked(data: bytes, bits: int) -> NDArray[np.uint8]:
+    """Return the edges, with up to seven of padding. Under eight bits, they lie in bit planes."""
+    if bits == 8:
+        return np.frombuffer(data, np.uint8)
+    planes = np.frombuffer(data, np.uint8).reshape(bits, len(data) // bits)
+    edges = np.unpackbits(planes[-1])
+    for plane in planes[-2::-1]:
+        edges += edges
+        edges += np.unpackbits(plane)
+    return edges
+
+
+def _blocks(floats: Floats) -> Iterator[tuple[Code, NDArray[np.int64], bytes]]:
+    """Yield each value in whole units, and the places and bits of those that are hashed exactly."""
+    for code, values in _regrouped(floats):
         exact = b""
-        if not -_LARGE < scaled.min() <= scaled.max() < _LARGE:
-            (places,) = (~(np.abs(scaled) < _LARGE)).nonzero()
-            bits = numbers.stream(values[places].astype(np.float64), None)[1]
+        if not -code.large < float(values.min()) <= float(values.max()) < code.large:
+            values = values.astype(np.float64)
+            (places,) = (~(np.abs(values) < code.large)).nonzero()
+            bits = numbers.stream(values[places], None)[1]
             exact = b"".join(piece.tobytes() for piece in (places.astype("<u2"), *bits))
-            scaled[places] = 0
-        yield np.floor(scaled, out=scaled).astype(np.int64), exact
+            values[places] = 0
+        with np.errstate(under="ignore"):
+            scaled = np.divide(values, code.unit, dtype=np.float64)
+        floors = np.floor(scaled)
+        units = floors.astype(np.int64)
+        # Unless the unit is a power of two, a quotient may have been rounded to a whole number.
+        if code.group == 1 and (whole := floors == scaled).any():
+            for at in (whole & (values != 0)).nonzero()[0]:
+                units[at] = Fraction(float(values[at])) // Fraction(code.unit)
+        yield code, units, exact
 
 
-def _regrouped(floats: Floats) -> Iterator[tuple[float, NDArray[Any]]]:
-    """In blocks of `_BLOCK` values. One ends early only at the end, or where atol changes."""
-    held: list[NDArray[Any]] = []
-    size, current = 0, 0.0
-    for atol, values in floats:
-        if held and atol != current:
-            yield current, np.concatenate(held)
-            held, size = [], 0
-        current = atol
-        for piece in numbers.blocks(np.asarray(values), _BLOCK):
+def _regrouped(floats: Floats) -> Iterator[tuple[Code, NDArray[Any]]]:
+    """Yield blocks of `_BLOCK` values. One ends early only where the code or the floats end."""
+    for code, run in groupby(floats, itemgetter(0)):
+        held: list[NDArray[Any]] = []
+        size = 0
+        for piece in (p for _, values in run for p in numbers.blocks(np.asarray(values), _BLOCK)):
             while len(piece):
                 held.append(piece[: _BLOCK - size])
                 piece, size = piece[len(held[-1]) :], size + len(held[-1])
                 if size == _BLOCK:
-                    yield atol, held[0] if len(held) == 1 else np.concatenate(held)
+                    yield code, held[0] if len(held) == 1 else np.concatenate(held)
                     held, size = [], 0
-    if held:
-        yield current, np.concatenate(held)
+        if held:
+            yield code, np.concatenate(held)

@@ -14,7 +14,7 @@ from ..stream.wire import GRAPH, Record
 from ..values.contents import Contents, TooDeep, Unreadable
 from ..values.objects import require_a_result
 from ..values.tree import Bodies, HoldsObjects, TreeEncoder
-from .buckets import bucket_hash, choose_edges
+from .buckets import Code, bucket_hash, choose_edges, code_for
 
 # What an earlier run recorded of a part: its digest in hex, or the start of that, and its edges.
 Known = tuple[str, str]
@@ -25,19 +25,19 @@ class Part:
     """A layer or a field: its stream with the floats taken out, and those floats."""
 
     stream: bytes = b""
-    floats: list[tuple[float, Any]] = field(default_factory=list)
+    floats: list[tuple[Code, Any]] = field(default_factory=list)
 
     def digest(self, known: Iterable[Known], *, clear: bool) -> Known:
         """With the first known edges that give their digest again; or else with its own."""
         if not self.floats:
             return blake3(self.stream).hexdigest(), ""
         for start, edges in dict.fromkeys(known):
-            if (found := self._with(bytes.fromhex(edges), clear)).startswith(start):
+            if (found := self._with(edges, clear)).startswith(start):
                 return found, edges
         own = choose_edges(self.floats)
-        return self._with(own, clear=False), own.hex()
+        return self._with(own, clear=False), own
 
-    def _with(self, edges: bytes, clear: bool) -> str:
+    def _with(self, edges: str, clear: bool) -> str:
         buckets = bucket_hash(self.floats, edges, clear=clear)
         return "" if buckets is None else blake3(self.stream + buckets).hexdigest()
 
@@ -52,14 +52,14 @@ def fields(
     """The start of the stream, and each top-level field; "" for a value that has none."""
     try:
         require_a_result(value)
-        attempt = Seen(seen.warns)
+        attempt = Seen()
         found = _FloatTaker(value, rules, attempt).parts(value)
         seen.add(attempt)
         return found
     except (HoldsObjects, TooDeep, Unreadable, TypeError):
         bodies: Bodies = {}  # The exact encoder numbers the objects, or says what is wrong.
         plain = read_stream(encode(value, rules, root, bodies, seen).data, bodies)
-        return _FloatTaker(plain, Rules(atol=rules.atol), seen).parts(plain)
+        return _FloatTaker(plain, Rules(atol=rules.atol, older=rules.older), seen).parts(plain)
 
 
 class _FloatTaker(TreeEncoder):
@@ -68,8 +68,8 @@ class _FloatTaker(TreeEncoder):
     def __init__(self, value: object, rules: Rules, seen: Seen) -> None:
         super().__init__(Contents(value, rules, seen, same_digest), None)
         self.key_encoder, self.exact = TreeEncoder(self.contents, None), False
-        self._atol = 0.0
-        self._floats: list[tuple[float, Any]] = []
+        self._code: Code
+        self._floats: list[tuple[Code, Any]] = []
 
     def parts(self, value: object) -> tuple[bytes, list[tuple[str, Part]]]:
         top = self.top(value)
@@ -94,20 +94,22 @@ class _FloatTaker(TreeEncoder):
 
     def real(self, value: float) -> bytes:
         if not self._floats or type(self._floats[-1][1]) is not list:
-            self._floats.append((self._atol, []))
+            self._floats.append((self._code, []))
         self._floats[-1][1].append(value)
         return b"f"
 
     def array(self, array: Any) -> bytes:
         if array.dtype.kind != "f":
             return super().array(array)
-        self._floats.append((self._atol, array))
+        self._floats.append((self._code, array))
         return wire.array_header(f"f{array.itemsize}", array.shape)
 
     def _part(self, name: str, key: bytes, item: object) -> Part:
-        tolerance = self.contents.rules.atol
-        if tolerance is None or (atol := tolerance.for_part(name or "value")) is None:
+        rules, seen = self.contents.rules, self.contents.seen
+        if rules.atol is None or (bounds := rules.atol.bounds(name or "value")) is None:
             return Part(key + self.keys.value(item))
-        self.contents.seen.tolerated.add(name or "value")
-        self._atol, self._floats = atol, []
-        return Part(key + self.value(item), self._floats)
+        self._code, self._floats = code_for(bounds, rules.older), []
+        stream = key + self.value(item)
+        seen.tolerated.add(name or "value")
+        seen.tightened.update(["atol"] if self._floats or not bounds.is_plain else [])
+        return Part(stream, self._floats)

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..stream import wire
 from ..stream.wire import MAX_OBJECTS, Record
-from ..values.attributes import attributes, slots
+from ..values.attributes import slots
 from ..values.columns import Layout, filled, layout
 from ..values.contents import LISTS, SETS, Contents, TooDeep, TooLarge, Unreadable
 from ..values.tree import BULK, Bodies
@@ -128,7 +128,8 @@ class GraphEncoder(ReferringEncoder):
     def _layout(self, value: object) -> Layout | None:
         """Return None if instances like this one must be read one by one."""
         kind: type = type(value)
-        exclude, found = self.contents.exclude, attributes(value)
+        exclude, record = self.contents.exclude, self.contents.plain(value)
+        found = dict(record.fields)
         if exclude.paths or exclude.classes or not slots(kind).keys() <= found.keys():
             return None
         if self.contents.rules.relabel or not all(
@@ -138,7 +139,7 @@ class GraphEncoder(ReferringEncoder):
             for name in found
         ):
             return None
-        kept = self.contents.parts(Record(kind.__name__, tuple(found.items())))
+        kept = self.contents.parts(record)
         return layout(b"r" + wire.text(kind.__name__), [name for name, _ in kept])
 
     def _stream(self, value: object, number: int) -> bytes:

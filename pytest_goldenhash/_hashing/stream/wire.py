@@ -16,6 +16,7 @@ NAN = b"f\x00\x00\x00\x00\x00\x00\xf8\x7f"
 MAX_DEPTH = 200  # An object that is reduced first, such as a dataclass, counts as two levels.
 MAX_OBJECTS = 2_000_000
 GRAPH = "#graph"
+_OF_ATTRIBUTES = ("#namespace", "#chunk", "#function", "#method")
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Record:
     @property
     def of_attributes(self) -> bool:
         """Whether the user's code named the fields, save those that start with `#`."""
-        return self.name in ("#namespace", "#chunk") or not self.name.startswith("#")
+        return self.name in _OF_ATTRIBUTES or not self.name.startswith("#")
 
 
 class ObjectRecord(Record):

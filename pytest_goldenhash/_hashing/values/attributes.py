@@ -8,8 +8,8 @@ from types import MemberDescriptorType
 from typing import Any
 
 
-def attributes(value: Any) -> dict[str, object]:
-    """Its `__dict__`, its slots and, for a dataclass, its fields; but nothing that is cached."""
+def attributes(value: Any, *, cached: bool = False) -> dict[str, object]:
+    """Return its `__dict__`, slots and dataclass fields; a `cached_property` only if asked."""
     kind: type = type(value)
     stored = getattr(value, "__dict__", {})
     found = {
@@ -17,7 +17,7 @@ def attributes(value: Any) -> dict[str, object]:
         # A dict can be its own `__dict__`, to offer its items as attributes.
         for name, item in ({} if stored is value else stored).items()
         if name != "__orig_class__"
-        and not isinstance(getattr(kind, str(name), None), cached_property)
+        and (cached or not isinstance(getattr(kind, str(name), None), cached_property))
     }
     for name, slot in slots(kind).items():
         try:

@@ -1,10 +1,6 @@
-"""Look into the parts of one value: reduce each to plain data, and leave out what is excluded.
+"""Look into the parts of one value: reduce each to plain data, and leave out what is excluded."""
 
-Counting these things now would change the digests of released baselines.
-"""
-
-from collections import OrderedDict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set, Sized
+from collections.abc import Collection, Mapping, Sequence, Set, Sized
 from enum import Enum
 from operator import is_
 from typing import Any
@@ -15,6 +11,7 @@ from ..rules import Rules, Seen, is_step, spelled
 from ..stream.keyed import Keyed
 from ..stream.wire import MAX_DEPTH, SCALARS, Entries, Members, ObjectRecord, Record, Reference
 from .attributes import attributes, is_library, is_standard, slots
+from .extras import ORDER, Same, with_extras
 from .objects import content
 from .reduce import ARRAY_HOOKS, is_numeric
 from .registry import declared_content
@@ -24,7 +21,6 @@ RECORDS = (Record, ObjectRecord)
 _PLAIN = {*SCALARS, float, *LISTS, *SETS, *MAPPINGS, *RECORDS, Keyed, Reference}
 MEMBER = object()  # In place of a key, for the member of a set.
 Pairs = Collection[tuple[Any, Any]]
-_HOW = "to count {}, give the class a __goldenhash__() method that returns all its content"
 
 
 class Unreadable(Exception):
@@ -44,11 +40,8 @@ def is_plain(value: object) -> bool:
 
 
 class Contents:
-    def __init__(
-        self, root: object, rules: Rules, seen: Seen, equal: Callable[[object, object], bool]
-    ) -> None:
-        """`equal` says whether two values have one digest."""
-        self.rules, self.seen, self.exclude, self._equal = rules, seen, rules.exclude, equal
+    def __init__(self, root: object, rules: Rules, seen: Seen, same: Same) -> None:
+        self.rules, self.seen, self.exclude, self._same = rules, seen, rules.exclude, same
         self.made_containers = 0  # Lists and dicts that stand for something else.
         # By id. Each original is kept too, so that no other object takes its id.
         self._reduced: dict[int, tuple[object, object]] = {}
@@ -64,11 +57,13 @@ class Contents:
             return declared(value)  # An error in the user's function keeps its own traceback.
         try:
             plain, may_omit = content(value)
+            plain = self._completed(value, plain) if may_omit else plain
+            whole = with_extras(value, plain, self._same)
         except (TypeError, ValueError) as error:
             raise Unreadable(error) from None
-        plain = self._completed(value, plain) if may_omit else plain
-        if may_omit and self.seen.warns and type(plain) is not ObjectRecord:
-            self.seen.omitted.update(self._omissions(value, plain))
+        if whole is not plain:
+            self.seen.tightened.add(type(value).__name__)
+            plain = plain if self.rules.older else whole
         if self.rules.relabel and isinstance(plain, Record):
             named = plain.of_attributes or plain.name == "#name"
             return self.rules.relabel(plain) if named else plain
@@ -102,6 +97,8 @@ class Contents:
             self.seen.excluded.update(matching := self.exclude.matching(key, key, item))
             if not matching and _token(key) not in dropped:
                 kept.append((key, item))
+        if kept and kept[-1][0] is ORDER and len(kept) < len(pairs):
+            kept[-1] = ORDER, [key for key, _ in kept[:-1]]
         return kept
 
     def items(self, plain: Any) -> Collection[Any]:
@@ -113,9 +110,6 @@ class Contents:
 
     def _completed(self, value: object, plain: object) -> object:
         return plain
-
-    def _omissions(self, value: object, plain: object) -> Iterator[str]:
-        return omissions(value, plain, lambda attribute: self._equal(attribute, plain))
 
     def _follow(self, root: object, entry: str, steps: Sequence[str]) -> None:
         """What a path leads to is left out of its holder, however else the holder is reached."""
@@ -147,7 +141,10 @@ class Contents:
 
 
 class GraphContents(Contents):
-    """Reads the parts of a value that holds objects. Released digests bind these rules too."""
+    """Reads a value that holds objects. Released digests bind where it writes more than a tree.
+
+    It keeps the order of an ordered set of any size, and an attribute that copies the items.
+    """
 
     def _completed(self, value: Any, plain: object) -> object:
         kind = type(value)
@@ -157,13 +154,8 @@ class GraphContents(Contents):
             return plain
         if is_library(kind) and any(hasattr(kind, hook) for hook in ARRAY_HOOKS):
             return plain
-        beside = [pair for pair in data_attributes(value).items() if not _repeats(pair[1], plain)]
+        beside = [pair for pair in _data_attributes(value).items() if not _repeats(pair[1], plain)]
         return ObjectRecord(kind.__name__, (*beside, ("#items", plain))) if beside else plain
-
-    def _omissions(self, value: object, plain: object) -> Iterator[str]:
-        if type(plain) in (*LISTS, *SETS, *MAPPINGS):
-            return omissions(value, plain, lambda attribute: True)
-        return super()._omissions(value, plain)
 
 
 def _pairs(plain: Any) -> Pairs:
@@ -190,33 +182,7 @@ def _repeats(attribute: Any, plain: Any) -> bool:
     return len(attribute) == len(plain) and all(map(is_, attribute, plain))
 
 
-def omissions(value: Any, plain: object, is_content: Callable[[object], bool]) -> Iterator[str]:
-    """`plain` is what `value` was reduced to. `is_content` says if an attribute only holds that."""
-    name = type(value).__name__
-    if isinstance(value, Enum):
-        return
-    if isinstance(value, OrderedDict) and len(value) > 1:
-        yield f"the order of {name} is not checked; to count it, use list(mapping.items())"
-    elif (
-        isinstance(value, Set)
-        and isinstance(value, Sequence)
-        and type(plain) is not list
-        and len(value) > 1
-    ):
-        yield f"the order of {name} is not checked; to count it, use list(members)"
-    if isinstance(value, Mapping) and isinstance(plain, dict) and len(plain) < len(value):
-        yield f"repeated keys of {name} are not checked; to count them, use list(mapping.items())"
-    if isinstance(plain, Record) and plain.name in (name, "#namespace", "#chunk"):
-        return  # Every attribute is among its fields.
-    lost = [key for key, item in data_attributes(value).items() if not is_content(item)]
-    if len(lost) == 1:
-        yield f"the attribute {lost[0]} of {name} is not checked; {_HOW.format('it')}"
-    elif lost:
-        listed = ", ".join(sorted(lost)[:8])
-        yield f"the attributes {listed} of {name} are not checked; {_HOW.format('them')}"
-
-
-def data_attributes(value: object) -> dict[str, object]:
+def _data_attributes(value: object) -> dict[str, object]:
     """Without those that a library keeps for its own purposes."""
     kind: type = type(value)
     libraries = [base for base in kind.__mro__ if is_library(base)]

@@ -1,7 +1,8 @@
 """Types whose content is not their attributes. Each is one entry, and none is imported for it."""
 
 import ast
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,29 @@ from ..stream.wire import ObjectRecord, Record, record
 from .attributes import attributes
 
 _NETWORK_INTERNALS = ("graph", "_node", "_adj", "_succ", "_pred", "__networkx_cache__")
+_GLOBAL_GENERATORS = {
+    "random": ("random", "_inst"),
+    "numpy.random": ("numpy.random.mtrand", "_rand"),
+    "torch": ("torch", "default_generator"),
+}
+_USUAL_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "F", "P")  # The pixels imply these.
+
+
+def package_of(kind: type) -> str:
+    return str(kind.__module__).partition(".")[0]
+
+
+def global_generator(value: object) -> str | None:
+    """Return the name of a process-wide generator. It is a module's state, not the value's."""
+    for name, (module, attribute) in _GLOBAL_GENERATORS.items():
+        if value is getattr(sys.modules.get(module), attribute, ...):
+            return name
+    return None
 
 
 def library_content(kind: type) -> Callable[[Any], object] | None:
     for base in kind.__mro__:
-        if found := _CONTENT.get((str(base.__module__).partition(".")[0], base.__name__)):
+        if found := _CONTENT.get((package_of(base), base.__name__)):
             return found
     return None
 
@@ -101,6 +120,35 @@ def _counter(value: Any) -> Record:
     )
 
 
+def _mask(value: Any, items: object) -> Mapping[str, object]:
+    usual = np.ma.array(np.empty(0, value.dtype)).fill_value
+    fill = usual if value._fill_value is None else value.fill_value
+    is_usual = np.array(fill, value.dtype).tolist() == np.array(usual, value.dtype).tolist()
+    return {"#fill_value": None if is_usual else fill, "#hard": value.hardmask or None}
+
+
+def _column(value: Any, items: Any) -> Mapping[str, object]:
+    narrow = value.dtype.kind == "f" and items.dtype.kind == "O" and value.dtype.itemsize < 8
+    return {"#width": value.dtype.itemsize if narrow else None}
+
+
+def _categories(value: Any, items: object) -> Mapping[str, object]:
+    """By default they are the values in use, sorted, and then add nothing."""
+    categories, used = value.categories, np.unique(value.codes[value.codes >= 0])
+    if not value.ordered and categories.is_monotonic_increasing and len(used) == len(categories):
+        return {}
+    return {"#categories": categories.tolist(), "#ordered": bool(value.ordered)}
+
+
+def _spawned(bits: Any, items: object = None) -> Mapping[str, object]:
+    return {"#spawned": getattr(bits._seed_seq, "n_children_spawned", 0) or None}
+
+
+def _image(value: Any, items: object) -> Mapping[str, object]:
+    mode = None if value.mode in _USUAL_MODES else value.mode
+    return {"#mode": mode, "#info": value.info or None}
+
+
 # By the package and the name of the class, or of one of its bases.
 _CONTENT: dict[tuple[str, str], Callable[[Any], object]] = {
     ("random", "Random"): _python_generator,
@@ -120,4 +168,35 @@ _CONTENT: dict[tuple[str, str], Callable[[Any], object]] = {
     ("weakref", "ReferenceType"): lambda reference: reference(),
     ("weakref", "ProxyType"): lambda proxy: proxy.__repr__.__self__,
     ("weakref", "CallableProxyType"): lambda proxy: proxy.__repr__.__self__,
+}
+# Likewise, the state that changes what an object does next. Each is given the object and its
+# content as plain data. A part that is None does not count.
+STATE: dict[tuple[str, str], Callable[[Any, Any], Mapping[str, object]]] = {
+    ("numpy", "MaskedArray"): _mask,
+    ("numpy", "Generator"): lambda rng, _: _spawned(rng.bit_generator),
+    ("numpy", "BitGenerator"): _spawned,
+    ("pandas", "NDFrame"): lambda frame, _: {"#attrs": frame.attrs or None},
+    ("pandas", "ExtensionArray"): _column,
+    ("pandas", "Categorical"): _categories,
+    ("pandas", "CategoricalIndex"): _categories,
+    ("PIL", "Image"): _image,
+    ("torch", "Tensor"): lambda tensor, _: {"#grad": tensor.grad if tensor.is_leaf else None},
+}
+# The packages whose content we know, with the attributes that they set for their own purposes.
+# On an instance of such a package's own class, or the standard library's, all private ones are so.
+INTERNALS = {
+    "numpy": "_mask _fill_value _baseclass _optinfo _basedict _hardmask _sharedmask _isfield "
+    "_getitem _mmap filename offset mode",
+    "pandas": "_mgr _flags _attrs _item_cache _is_copy _name _cacher _cache _data _references _id",
+    "scipy": "data indices indptr coords row col rows offsets dtype maxprint has_canonical_format "
+    "_shape _dict _has_canonical_format _has_sorted_indices",
+    "PIL": "_im _mode _size _readonly _exif im readonly palette info pyaccess",
+    "networkx": " ".join(_NETWORK_INTERNALS),
+    "torch": "_is_param",
+    "random": "gauss_next",
+    "weakref": "data",
+    "_weakrefset": "data",
+    "pytest_goldenhash": "ids palette",
+    **dict.fromkeys(["jax", "jaxlib", "xarray", "polars", "pyarrow", "dask", "h5py"], ""),
+    **dict.fromkeys(["sortedcontainers", "pyrsistent", "bidict"], ""),
 }

@@ -4,6 +4,7 @@ import copyreg
 import inspect
 from collections import UserString
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ..stream.wire import ObjectRecord, Record, record
@@ -13,7 +14,7 @@ from .reduce import ARRAY_HOOKS, NotPlain, reduce
 
 
 def content(value: Any) -> tuple[object, bool]:
-    """One step towards plain data, and whether `reduce` took it, whose rules leave things out.
+    """One step towards plain data, and whether `reduce` took it, which may leave attributes out.
 
     Raises TypeError or ValueError, in few words.
     """
@@ -76,7 +77,7 @@ def _has_only_a_name(value: object) -> bool:
         return True
     # `isroutine` alone would take any instance that has a `__get__`.
     kind: type = type(value)
-    return inspect.isroutine(value) and not is_written_in_python(kind)
+    return inspect.isroutine(value) and not is_written_in_python(kind) and kind is not partial
 
 
 def _is_lazy(value: object) -> bool:

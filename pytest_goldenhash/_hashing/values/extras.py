@@ -1,0 +1,141 @@
+"""What a value holds beyond its items, and which files before `goldenhash v3` did not count."""
+
+import datetime
+import sys
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence, Set, Sized
+from enum import Enum
+from functools import cached_property, lru_cache
+from operator import is_
+from typing import Any
+
+from ..stream.wire import Members, ObjectRecord, Record, record
+from .attributes import attributes, slots
+from .functions import function_content
+from .libraries import INTERNALS, STATE, global_generator, package_of
+
+ORDER = "#order"  # The key under which an ordered mapping lists its other keys.
+Same = Callable[[object, object], bool]  # Tells whether two values have one digest.
+_KEPT_HASHES = ("_hash", "_cached_hash")  # They depend on the hash seed.
+
+
+def with_extras(value: Any, plain: Any, same: Same) -> object:
+    """Return `plain`, which `value` was reduced to, with all that it lacks; or else as it is."""
+    kind: type = type(value)
+    if isinstance(plain, Record) and plain.name == "#name":
+        return function_content(value) or plain
+    if type(plain) is ObjectRecord and (name := global_generator(value)):
+        return record("#name", name=name)
+    readers, has_attributes = _plan(kind)
+    if not (readers or has_attributes):
+        return plain
+    named = isinstance(plain, Record) and plain.of_attributes
+    fields = dict(plain.fields) if named else {"#items": plain}
+    items = whole = fields.get("#items")
+    state = {
+        k: part for read in readers for k, part in read(value, items).items() if part is not None
+    }
+    lacking = {
+        name: item
+        for name, item in (own_attributes(value) if has_attributes else {}).items()
+        if name not in fields and not _only_stores(item, items, same)
+    }
+    if type(items) in (frozenset, Members) and isinstance(value, Sequence) and len(value) > 1:
+        whole = list(value)
+    elif type(items) is dict and state:  # It stays a mapping, so that its keys stay fields.
+        whole, state = items | {_unused(key, items): part for key, part in state.items()}, {}
+    if not (lacking or state) and (whole is items or not named):
+        return plain if whole is items else whole
+    fields |= lacking | state | ({} if whole is items else {"#items": whole})
+    if named:
+        return type(plain)(plain.name, tuple(fields.items()))
+    return (ObjectRecord if lacking else Record)(kind.__name__, tuple(fields.items()))
+
+
+def own_attributes(value: object) -> dict[str, object]:
+    """Return all attributes, cached ones too, except a known library's internals."""
+    kind: type = type(value)
+    internal, is_known = _internals(kind)
+    return {
+        str(name): item
+        for name, item in attributes(value, cached=True).items()
+        if name not in internal and not (is_known and str(name).startswith("_"))
+    }
+
+
+@lru_cache(maxsize=1024)
+def _internals(kind: type) -> tuple[frozenset[str], bool]:
+    """Return the names that known bases keep for themselves, and whether the class is known."""
+    names = set(_KEPT_HASHES)
+    for base in filter(_is_known, kind.__mro__):
+        names.update(INTERNALS.get(package_of(base), "").split(), slots(base))
+        names.update(name for name, part in vars(base).items() if type(part) is cached_property)
+    return frozenset(names), _is_known(kind)
+
+
+def _is_known(kind: type) -> bool:
+    return package_of(kind) in INTERNALS or package_of(kind) in sys.stdlib_module_names
+
+
+@lru_cache(maxsize=1024)
+def _plan(kind: type) -> tuple[list[Callable[[Any, Any], Mapping[str, object]]], bool]:
+    """Return the functions that read an instance's hidden state, and whether it has attributes."""
+    readers = [read for base, read in _STATE.items() if issubclass(kind, base)]
+    bases = [(package_of(base), base.__name__) for base in kind.__mro__]
+    readers += [STATE[base] for base in bases if base in STATE]
+    has_room = bool(kind.__dictoffset__ or slots(kind).keys() - _internals(kind)[0])
+    # An enum's members lie on their class, and an opened image's attributes describe its file.
+    skipped = issubclass(kind, Enum) or (package_of(kind) == "PIL" and ("PIL", "Image") in bases)
+    return readers, has_room and not skipped
+
+
+def _unused(key: str, items: Mapping[Any, Any]) -> str:
+    return _unused(f"#{key}", items) if key in items else key
+
+
+def _only_stores(attribute: Any, items: Any, same: Same) -> bool:
+    """Tell whether an attribute is only the place where a container keeps its items."""
+    if items is None or attribute is items:
+        return items is not None
+    if not isinstance(attribute, Sized) or type(items) in (int, float):
+        return False
+    if type(items) in (list, frozenset) and isinstance(attribute, Mapping):  # An ordered set.
+        held = [key for key, part in attribute.items() if part is None]
+        return len(attribute) == len(held) and _same_objects(held, items)
+    if type(items) is dict and type(attribute) is dict:
+        return _same_objects([*attribute, *attribute.values()], [*items, *items.values()])
+    in_order = type(items) is list or (type(items) is frozenset and len(items) < 2)
+    if in_order and type(attribute) in (list, tuple, deque):
+        return _same_objects(attribute, items) or same(attribute, items)
+    return same(attribute, items)
+
+
+def _same_objects(these: Any, those: Any) -> bool:
+    if isinstance(those, Set):
+        return set(map(id, these)) == set(map(id, those))
+    return len(these) == len(those) and all(map(is_, these, those))
+
+
+def _repeated_keys(value: Any, items: Any) -> Mapping[str, object]:
+    if type(items) is not dict or type(value).items in (dict.items, OrderedDict.items):
+        return {}
+    # A subclass of dict may store a list for each key, and show only its first item.
+    if isinstance(value, dict):
+        shown = _same_objects(dict.values(value), items.values())
+        return {} if shown or not dict.__len__(value) else {"#pairs": dict(dict.items(value))}
+    pairs = list(value.items())
+    return {"#pairs": pairs} if len(pairs) > len(items) else {}
+
+
+def _zone(value: Any, items: object) -> Mapping[str, object]:
+    return {"#zone": getattr(value.tzinfo, "key", getattr(value.tzinfo, "zone", None))}
+
+
+# Each is given the value and its items as plain data. A part that is None does not count.
+_STATE: dict[type, Callable[[Any, Any], Mapping[str, object]]] = {
+    OrderedDict: lambda value, _: {ORDER: list(value) if len(value) > 1 else None},
+    defaultdict: lambda value, _: {"#default": value.default_factory},
+    deque: lambda value, _: {"#maxlen": value.maxlen},
+    Mapping: _repeated_keys,
+    datetime.datetime: _zone,
+}
