@@ -1,8 +1,12 @@
 """What a test gets back from a check."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from ._changes.scene import Sides
 
 Status = Literal[
     "match", "captured", "mismatch", "missing", "wrong-world", "corrupt", "aborted", "unstable"
@@ -23,9 +27,19 @@ class GoldenHashFailure(AssertionError):
 
     __module__ = "pytest_goldenhash"
 
-    def __init__(self, message: str, result: Result) -> None:
+    def __init__(self, message: str, result: Result, sides: "Sides | None" = None) -> None:
         super().__init__(message)
-        self.result = result
+        self.result, self._sides = result, sides
+
+    @cached_property
+    def was(self) -> Any:
+        """The first differing chunk, state or value as it was, or None if that is unknown."""
+        return self._sides and self._sides.rebuilt(self._sides.was)
+
+    @cached_property
+    def now(self) -> Any:
+        """The same as it is now."""
+        return self._sides and self._sides.rebuilt(self._sides.now)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (str(self), self.result)
+        return type(self), (str(self), self.result, self._sides)

@@ -163,6 +163,8 @@ def _in_world(layer: str, at: Path, was: object, now: object, shown: tuple[str, 
 
 def _in_chunk(key: Key, layer: str, at: Path, *sides: Any) -> Change:
     place = f"chunk {point(key)} {spell_path(layer, at)}"
+    if layer == "block_entities" and at and type(at[0]) is tuple:  # It is a place in the world.
+        place, at = f"block {point(at[0])} {spell_path('', at[1:])}".rstrip(), (*at[0], *at[1:])
     return replace(_in_state(layer, at, *sides), place=place, chunk=key)
 
 

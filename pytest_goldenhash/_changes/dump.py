@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from .._baseline.extent import count
 from .._baseline.model import escape
+from .._hashing.encode import digest
 from .._hashing.stream.keyed import Keyed
-from .._hashing.stream.wire import Entries, Members, Record
-from .spelling import Path, spell, spell_path
-from .walk import opens
+from .._hashing.stream.wire import Entries, Members
+from .spelling import Path, may_be_text, spell, spell_path
+from .walk import Leaf, opens, walk
 
+MAX_CHANGES = 5000
 AIR = ("minecraft:air", "minecraft:cave_air", "minecraft:void_air")
 
 
@@ -18,7 +21,12 @@ def dump_chunk(layers: Mapping[str, Any], min_y: int | None) -> Iterator[str]:
     """The file that `deep` leaves. For a `Chunk` it holds blocks alone, as Iris's does."""
     if min_y is not None:
         return dump_cells(layers["blocks"], min_y)
-    return dump_value("", dict(layers))
+    # The text that objects hold may be a secret. Its digest still shows where two dumps differ.
+    return (
+        line
+        for path, leaf, in_object in _leaves(dict(layers))
+        for line in _lines("", path, digest(leaf)[:8] if in_object and may_be_text(leaf) else leaf)
+    )
 
 
 def dump_cells(layer: Keyed, min_y: int, step: int = 1) -> Iterator[str]:
@@ -31,16 +39,43 @@ def dump_cells(layer: Keyed, min_y: int, step: int = 1) -> Iterator[str]:
     return (f"{x} {y} {z} {names[i]}" for x, y, z, i in cells)
 
 
-def dump_value(root: str, value: object, path: Path = ()) -> Iterator[str]:
-    """`path value`, one line for each number or name."""
-    if isinstance(value, Record) and opens(value):
+def dump_value(root: str, value: object) -> Iterator[str]:
+    """Yield `path value` lines, without objects and text, which may hold secrets."""
+    for path, leaf, _ in _leaves(value, into_objects=False):
+        yield from () if may_be_text(leaf) else _lines(root, path, leaf)
+
+
+def dump_changes(root: str, old: object, new: object) -> Iterator[str]:
+    """Yield `path old -> new` for each difference, and one line for each array that differs."""
+    for number, found in enumerate(walk(old, new)):
+        name = escape(spell_path(root, found.path))
+        if number == MAX_CHANGES:
+            yield f"(cut at {MAX_CHANGES:,} changes)"
+            return
+        if isinstance(found, Leaf):
+            yield f"{name} {spell(found.was, 1000)} -> {spell(found.now, 1000)}"
+        else:
+            yield f"{name}: {count(len(found.where), 'cell')} from {found.where[0].tolist()}"
+
+
+def _leaves(
+    value: Any, path: Path = (), in_object: bool = False, *, into_objects: bool = True
+) -> Iterator[tuple[Path, object, bool]]:
+    if opens(value):
+        in_object |= value.of_attributes and value.name != "#chunk"
         value = dict(value.fields)
     if isinstance(value, tuple) and value:
         value = dict(enumerate(value))
+    if in_object and not into_objects:
+        return
     if isinstance(value, dict | Entries) and value:
         for key, item in value.items():
-            yield from dump_value(root, item, (*path, key))
-        return
+            yield from _leaves(item, (*path, key), in_object, into_objects=into_objects)
+    else:
+        yield path, value, in_object
+
+
+def _lines(root: str, path: Path, value: object) -> Iterator[str]:
     name = escape(spell_path(root, path))
     if isinstance(value, Keyed):
         for at, index in np.ndenumerate(value.ids):

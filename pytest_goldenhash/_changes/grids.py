@@ -1,5 +1,6 @@
 """Recognises grids and tables in unpacked content, and places their cells."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +10,11 @@ from numpy.typing import NDArray
 from .._baseline.extent import Key
 from .._hashing.stream.keyed import Keyed, from_names
 from .._hashing.stream.wire import Entries, Record, record
+from .._system.secrets import masked
 from .spelling import spell
 
+BIOME_STEP = 4
+LEAST_LIST = 4  # Narrower lists of lists are more likely points or records than a grid.
 _ASSUMED = {2: "xz", 3: "xyz"}
 
 
@@ -30,6 +34,11 @@ def in_world(where: NDArray[np.intp], shape: tuple[int, ...], axes: str, key: Ke
     return np.stack(columns, axis=1)
 
 
+def lowest_y(key: Key, layers: Any, size: Sequence[int] | None, min_y: int | None) -> int | None:
+    """Return a `Chunk`'s floor. With three coordinates and no height, it lies where they put it."""
+    return min_y if len(key) < 3 or size is None else int(layers["min_y"] or key[1] * size[1])
+
+
 def named_cells(value: object) -> Keyed | None:
     """A grid of enums, with or without gaps of None, as a grid of their names."""
     if isinstance(value, Record) and value.name == "#objects":
@@ -45,6 +54,18 @@ def named_cells(value: object) -> Keyed | None:
     if not all(enum or cell is None for cell, enum in zip(cells, is_enum, strict=True)):
         return None
     return from_names(np.array([spell(cell) for cell in cells], object).reshape(shape))
+
+
+def grid_of_names(value: object) -> Keyed | None:
+    """Return the cells of an array of names, a text map, or a grid of enums or of strings."""
+    if isinstance(value, Keyed):
+        return value
+    if lines := isinstance(value, str) and map_lines(value):
+        return characters(lines)
+    cells, shape = flattened(value)
+    if len(shape) > 1 and min(shape) >= LEAST_LIST and set(map(type, cells)) == {str}:
+        return from_names(np.array(cells, object).reshape(shape))
+    return named_cells(value)
 
 
 def _begins_with_an_enum(value: object) -> bool:
@@ -84,7 +105,8 @@ def map_lines(value: object) -> list[str] | None:
     width = max(map(len, lines))
     # Lines may have lost their trailing spaces; a list of words has no such excuse.
     even = 2 * sum(map(len, lines)) if isinstance(value, str) else min(map(len, lines)) * len(lines)
-    return lines if len(lines) > 1 and width > 1 and even >= width * len(lines) else None
+    is_map = len(lines) > 1 and width > 1 and even >= width * len(lines)
+    return lines if is_map and masked(text := "\n".join(lines)) == text else None
 
 
 def chunk_of(value: object) -> dict[str, Any] | None:

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._baseline.extent import Key
+from .._hashing.packing import unpack
 from .._hashing.rules import Tolerance
+from .census import Ground
 from .diff import Change
+from .rebuild import as_objects, chunk_from
 
 
 class Captions(NamedTuple):
@@ -22,6 +25,23 @@ _CHUNK_LEAD = "The hash differs in {differing:,} of the {shown} shown. North is 
 _ASSUMED = 'The array is taken to be [x, z]; if it is [row, column], pass axes="zx".'
 OF_CHUNKS = Captions("Layer", "layer", ("x", "z"), _CHUNK_LEAD, _ASSUMED, tiled=True)
 OF_A_STATE = Captions("Array", "field", ("i", "j"), "Element [i, j] is drawn i across and j down.")
+
+
+class Sides(NamedTuple):
+    """The packed content of the first key that differs."""
+
+    key: Key
+    was: bytes | None
+    now: bytes
+    layers: bool = False  # It is that of a chunk.
+    min_y: int | None = None
+
+    def rebuilt(self, packed: bytes | None) -> Any:
+        """Return one side in the form in which the user's code gave it."""
+        content = packed and as_objects(unpack(packed))
+        if content and self.min_y is not None:
+            return chunk_from(content, self.min_y)
+        return content["value"] if content and self.layers and [*content] == ["value"] else content
 
 
 @dataclass(frozen=True)
@@ -42,3 +62,9 @@ class Scene:
     floor: int = 0  # Of chunks with three coordinates, the y of those shown.
     changes: Sequence[Change] = ()  # A sample, with some of each layer.
     sides: tuple[str, str] = ("Before", "After")
+    contents: Sides | None = None
+    ground: Ground | None = None  # It is set if it moved. `first` is then where it moved most.
+
+    @property
+    def ringed(self) -> str:
+        return "the largest step" if self.ground else "the first change"

@@ -1,6 +1,7 @@
 """Unpacked values, and paths into them, in a few words."""
 
 import math
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from .._hashing.stream.keyed import Keyed
 from .._hashing.stream.wire import Entries, Members, Record
 
 Path = tuple[Any, ...]
+_TELLING = ("id", "kind", "name", "type")
 _OWN_FIELDS = ("#state", "#arguments", "#pairs")
 
 
@@ -51,7 +53,13 @@ def spell(value: object, limit: int = 80) -> str:
             parts = dict(fields)
             text = f"{parts['type']}.{parts['name'] or parts['value']}"
         case Record(name, fields):
-            inner = ", ".join(f"{key}={spell(item, 24)}" for key, item in fields[:8])
+            # An object is spelled for what it is, and its other text may be a secret.
+            shown = (
+                f
+                for f in fields
+                if f[0] in _TELLING or not (value.of_attributes and may_be_text(f[1]))
+            )
+            inner = ", ".join(f"{key}={spell(item, 24)}" for key, item in islice(shown, 8))
             text = f"{name.lstrip('#')}({inner})"
         case Keyed():
             text = f"names of shape {value.ids.shape}"
@@ -60,6 +68,8 @@ def spell(value: object, limit: int = 80) -> str:
             text = f"{kind or 'integers'} of shape {value.shape}"
         case tuple():
             text = "[" + ", ".join(spell(item, 24) for item in value[:20]) + "]"
+        case {"id": str(name)}:
+            text = f"a mapping with id {name!r}"
         case dict() | Entries():
             text = f"a mapping of {len(value.items())}"
         case Members(items) if 0 < len(items) <= 3:
@@ -71,6 +81,13 @@ def spell(value: object, limit: int = 80) -> str:
         case _:
             text = repr(value)
     return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def may_be_text(value: object) -> bool:
+    """Tell whether spelling the value could show some text of the user's."""
+    if isinstance(value, tuple | Members):
+        return any(map(may_be_text, value[:20] if isinstance(value, tuple) else value.items[:3]))
+    return isinstance(value, str | bytes)
 
 
 def jsonable(value: object) -> object:

@@ -7,6 +7,7 @@ and every other reference to it is a link that names that place.
 import heapq
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from .._hashing.packing import unpack
@@ -17,8 +18,13 @@ _DEEPEST = 40  # Steps. An object that lies deeper has its home at the top, unde
 _ID_NAMES = ("id", "uid", "unique_id", "_id", "name", "key", "uuid")
 
 
+# A report asks for the same two sides several times, and a large state takes seconds to read.
+unpacked = lru_cache(maxsize=2)(unpack)
+
+
+@lru_cache(maxsize=2)
 def view(packed: bytes) -> Any:
-    content = unpack(packed)
+    content = unpacked(packed)
     if isinstance(content, dict):  # The layers of a chunk are hashed one by one.
         return {name: _unfolded(layer) for name, layer in content.items()}
     return _unfolded(content)

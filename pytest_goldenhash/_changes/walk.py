@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .._hashing.encode import encode
 from .._hashing.stream.keyed import Keyed
 from .._hashing.stream.wire import SCALARS, Entries, Members, Record, record
+from .._system.secrets import masked
 from .grids import Column, by_labels, characters, map_lines, named_cells
 from .spelling import InText, Path
 
@@ -78,18 +79,18 @@ def walk(
         yield from walk(dict(old.fields), dict(new.fields), path, walked)
     elif isinstance(old, Column) or isinstance(new, Column):
         yield Leaf(path, *(side.data if isinstance(side, Column) else side for side in (old, new)))
-    elif (
-        type(old) is type(new) is str
-        and old != new
-        and not all(map(_SHORT_TEXT.fullmatch, (old, new)))
-    ):
-        yield _texts(old, new, path)
+    elif type(old) is type(new) is str:
+        yield from [_texts(old, new, path)] if old != new else ()
     elif _code(old) != _code(new):
         yield Leaf(path, old, new)
 
 
 def _texts(old: str, new: str, path: Path) -> Found:
     """Return the characters that differ if the texts line up, or else the place where they part."""
+    if masked(new) != new:  # The old side may hold yesterday's secret, which we cannot recognise.
+        return Leaf(path, "***", masked(new))
+    if _SHORT_TEXT.fullmatch(old) and _SHORT_TEXT.fullmatch(new):
+        return Leaf(path, old, new)
     lines = old.split("\n"), new.split("\n")
     if list(map(len, lines[0])) == list(map(len, lines[1])) and (
         len(lines[0]) == 1 or map_lines(old)

@@ -6,6 +6,7 @@ from .._baseline.comparison import drift
 from .._changes.scene import Scene
 from .._explain.change import Change, Explanation, explain_change, old_content, scene_of_two_runs
 from .._explain.floats import float_advice
+from .._explain.fold import fold_advice
 from .._remark import Remark, remark
 from .._rerun.rerunner import Rerunner
 from .._system.errors import best_effort, swallow
@@ -37,18 +38,21 @@ def conclude(exam: Examination, project: Project, rerunner: Rerunner | None) -> 
         stability = Stability()  # The test goes on until a search has said what varies.
     new = observed.scanned.baseline
     outcome = judge(observed.old, new, stability, capturing=observed.capturing)
+    advice: list[Remark] = []
     if outcome.status != exam.status:
         change, scene = None, None
     if outcome.status == "unstable":
         with best_effort():
             scene = scene_of_two_runs(observed.original(project), stability.repeats)
+            child = rerunner if needs_children(exam, project) and project.budget.seconds else None
+            advice = fold_advice(observed.original(project), stability.repeats, child)
     if change and outcome.status == "match":
         family = Family(family_of(observed.check, exam.subject.nodeid, "since", exam.likeness))
     verdict = Verdict(exam.subject, outcome, new.combined, new.extent.size(new.rows), stability)
     verdict = replace(verdict, change=change, drift=_drift(exam), family=family)
     is_proved = outcome.status == exam.status and not stability.repeats.unproved
     keeps_file = outcome.status == "mismatch" or (is_proved and observed.writes(exam.status))
-    verdict = replace(verdict, remarks=_remarks(exam, verdict))
+    verdict = replace(verdict, remarks=(*_remarks(exam, verdict), *advice))
     return Decision(verdict, observed, exam.file if keeps_file else None, scene)
 
 

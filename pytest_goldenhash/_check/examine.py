@@ -11,7 +11,7 @@ from .._baseline.model import Baseline, escape
 from .._baseline.provenance import provenance
 from .._baseline.reading import Corrupt, require_readable
 from .._changes.scene import Scene
-from .._explain.change import Change, Explanation
+from .._explain.change import Change, Explanation, with_layout
 from .._explain.findings import Findings
 from .._explain.repeats.here import repeat_here
 from .._explain.repeats.model import MOST_SUSPECTS, Repeatability
@@ -124,6 +124,8 @@ def _examine(
     else:
         change = None if old is None else _change(observed.as_before or observed, old)
     stability = _repeat(observed, status, change, project)
+    if isinstance(change, Change) and not (stability.varies or stability.findings.remarks):
+        change = with_layout(change, project.store)
     if status == "mismatch" and not stability.varies:
         new = observed.proposal()
     file = None if status == "match" else _stamped(new, check, context.nodeid)

@@ -13,7 +13,7 @@ from .._remark import Remark
 from .._result import Status
 from .places import Places
 
-Conclusion = Literal["changed", "machine", "varies", "undecided"]
+Conclusion = Literal["changed", "layout", "machine", "varies", "undecided"]
 _MACHINE_LINES = ("python", "numpy", "platform")
 _MACHINE_LEVERS = {"cpu-math", "environment (sum)"}
 
@@ -152,6 +152,8 @@ class Verdict:
         if self.stability.varies:
             levers = {cause.lever for cause in findings.causes}
             return "machine" if levers and levers <= _MACHINE_LEVERS else "varies"
+        if self.change and self.change.layout and not self.change.layout.moved:
+            return self.change.conclusion
         if not findings.reproducible:
             return "undecided"
         return "machine" if self.drift.of_machine else "changed"

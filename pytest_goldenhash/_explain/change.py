@@ -1,27 +1,43 @@
 """Explains a change from an old baseline: recovers the old content, and diffs it with today's."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
+from typing import Literal
 
+from .._baseline.chunks import ChunkSet
 from .._baseline.extent import Comparison, Key
 from .._baseline.model import Baseline
 from .._baseline.store import Store
+from .._baseline.ticks import Ticks
+from .._changes import diff as diffs
+from .._changes.census import Census, Ground, Survey
 from .._changes.diff import Diff
+from .._changes.grids import lowest_y
+from .._changes.layout import Relayout
 from .._changes.noise import Noise, noise_in
-from .._changes.scene import Scene
+from .._changes.scene import Scene, Sides
 from .._changes.unfold import view
 from .._remark import Remark, remark
 from .._rerun.git import last_change
-from .._rerun.messages import Conditions, Contents, Failed
+from .._rerun.messages import Conditions, Contents, Failed, Rescan
 from .._rerun.rerunner import Rerunner
 from .._rerun.revision import Revision
-from .._sources.scan import Scan
-from .._sources.source import Source
+from .._sources.scan import Scan, scan
+from .._sources.source import Aborted, Source
+from .._sources.world import World
+from .._system.errors import best_effort
+from .._system.fake_files import files_of_the_test
+from .layout import Fetch, LayoutChange, Relaid, Rescanner, relaid
 from .repeats.model import Original, Repeatability
 from .stored import is_genuine, stored_content
 
 _LATER = 40  # So many differing keys, past those of the diff, show whether noise grows.
+_CELLS_SHOWN = 32 << 20  # That is 17 by 17 of Minecraft's chunks, and a few more.
 
 
 @dataclass(frozen=True)
@@ -32,6 +48,9 @@ class Change:
     old: Baseline
     scanned: Scan
     comparison: Comparison
+    relaid: Relaid | None = None
+    # It holds the old content that was asked for so far, with None for what the store lacks.
+    known: dict[Key, bytes | None] = field(default_factory=dict)
 
     @property
     def keys(self) -> tuple[list[Key], list[Key]]:
@@ -43,10 +62,28 @@ class Change:
         )
         return first, later[-_LATER:]
 
+    @property
+    def unchanged(self) -> list[Key]:
+        """Return the keys that the census covers beside those that differ. Ticks do not add up."""
+        extent, differing = self.source.extent, set(self.comparison.keys)
+        keys = () if isinstance(extent, Ticks) else islice(extent.in_order(), extent.most_stored)
+        return [key for key in keys if key not in differing]
+
+    def stored(self, store: Store | None, keys: Iterable[Key]) -> dict[Key, bytes]:
+        """Return the old content of those keys that it is known for."""
+        new, keys = self.scanned.baseline, list(keys)
+        asked = [key for key in keys if key not in self.known]
+        self.known.update(
+            dict.fromkeys(asked) | stored_content(self.source, store, self.old, asked)
+        )
+        same = [key for key in asked if not self.known[key] and self.old.get(key) == new.get(key)]
+        self.known.update(stored_content(self.source, store, new, same))
+        return {key: packed for key in keys if (packed := self.known[key])}
+
 
 @dataclass(frozen=True)
 class OldContent:
-    packed: Mapping[Key, bytes]
+    change: Change  # It knows all the content that could be had.
     remarks: tuple[Remark, ...] = ()  # They say why some is lacking.
 
 
@@ -59,6 +96,41 @@ class Explanation:
     noise: Noise | None = None
     remarks: tuple[Remark, ...] = ()
     revision: str = ""  # The old baseline is that of this revision.
+    census: Census | None = None
+    ground: Ground | None = None
+    layout: LayoutChange | None = None  # If a value moved too, the rest is of that alone.
+
+    @property
+    def conclusion(self) -> Literal["changed", "layout", "undecided"]:
+        """Return what the two sides alone show. Whether today's repeats is another question."""
+        if self.layout is None or self.layout.moved:
+            return "changed" if self.comparison else "undecided"
+        return "undecided" if self.layout.unchecked else "layout"
+
+
+def short(revision: str) -> str:
+    return revision[:7] if re.fullmatch("[0-9a-f]{13,64}", revision) else revision
+
+
+def with_layout(change: Change, store: Store | None) -> Change:
+    """Find out whether the layout has changed. If it has, this runs the user's code again."""
+
+    def rescan(relayout: Relayout, expected: Baseline) -> Scan | None:
+        rules = replace(change.source.rules, relabel=relayout.as_before)
+        with suppress(Aborted), files_of_the_test():
+            return scan(replace(change.source, rules=rules), "", expected=expected, ask_again=False)
+        return None
+
+    return _relaid(change, lambda keys: change.stored(store, keys), rescan)
+
+
+def _relaid(change: Change, fetch: Fetch, rescan: Rescanner) -> Change:
+    keys = [key for part in change.keys for key in part]
+    with best_effort():
+        return replace(
+            change, relaid=relaid(change.source, change.old, change.scanned, keys, fetch, rescan)
+        )
+    return change
 
 
 def old_content(
@@ -72,18 +144,34 @@ def old_content(
 ) -> OldContent:
     """Gather the old content. If some is lacking, suggest the commit that last changed `file`."""
     keys, later = change.keys
-    packed = stored_content(change.source, store, change.old, [*keys, *later])
-    if not (lacking := [key for key in keys if key not in packed]):
-        return OldContent(packed)
+    packed = change.stored(store, [*keys, *later])
+    if packed.keys() >= set(keys) and not (change.relaid and change.relaid.layout.unchecked):
+        return OldContent(change)
     remarks: list[Remark] = [remark("partly stored" if packed else "not stored")]
     if revision is not None and rerunner is not None:
-        made, why = _regenerate(change, [*lacking, *later], revision, rerunner, in_order)
-        if (packed := packed | made).keys() >= set(lacking):
-            return OldContent(packed)
-        remarks = [why, remark("no untracked files")]
+
+        def fetch(wanted: Sequence[Key]) -> dict[Key, bytes]:
+            nonlocal remarks
+            found = change.stored(store, wanted)
+            if lacking := [key for key in wanted if key not in found]:
+                made, why = _regenerate(change, lacking, revision, rerunner, in_order)
+                change.known.update(made)
+                remarks = [why, remark("no untracked files")]
+            return change.stored(store, wanted)
+
+        def rescan(relayout: Relayout, expected: Baseline) -> Scan | None:
+            (made,) = rerunner.run(
+                (Conditions(), Rescan(relayout.as_before, expected, change.source.known))
+            )
+            return None if isinstance(made, Failed) else made
+
+        # An unchanged chunk counts in the census, and shows in the pictures.
+        around = change.unchanged if isinstance(change.source, World) else ()
+        if fetch([*keys, *later, *around]).keys() >= set(keys):
+            return OldContent(_relaid(change, fetch, rescan))
     if file is not None and (commit := last_change(file)) != (revision and revision.name):
         remarks += [remark("to regenerate"), remark("against command", revision=commit)]
-    return OldContent(packed, tuple(remarks))
+    return OldContent(change, tuple(remarks))
 
 
 def _regenerate(
@@ -91,27 +179,49 @@ def _regenerate(
 ) -> tuple[dict[Key, bytes], Remark]:
     """Return the genuine content that the revision gives, and why it may not be all."""
     if isinstance(tree := revision.tree, Failed):
-        return {}, remark("revision failed", revision=revision.name, why=tree.reason)
+        return {}, remark("revision failed", revision=short(revision.name), why=tree.reason)
     if not Path(tree.move(rerunner.target.test.file)).exists():
-        return {}, remark("no such test there", revision=revision.name)
+        return {}, remark("no such test there", revision=short(revision.name))
     (made,) = rerunner.run((Conditions(tree=tree), Contents(tuple(keys), in_order)))
     if isinstance(made, Failed):
-        return {}, remark("revision failed", revision=revision.name, why=made.reason)
+        return {}, remark("revision failed", revision=short(revision.name), why=made.reason)
     packed = {output.key: output.content or b"" for output in made}
     sound = {
         k: data for k, data in packed.items() if is_genuine(change.source, change.old, k, data)
     }
-    return sound, remark("revision differs", revision=revision.name)
+    return sound, remark("revision differs", revision=short(revision.name))
 
 
 def explain_change(
     change: Change, old: OldContent, store: Store | None
 ) -> tuple[Explanation, Scene | None]:
-    comparison, remarks = change.comparison, list(old.remarks)
-    keys, later = change.keys
-    near = next((key for key in later if key in old.packed), None)
-    if near is not None and not old.packed.keys() & set(keys):
-        keys, remarks = [near], [remark("nearest stored", key=near), *remarks]
+    change = old.change
+    if (found := change.relaid) is None:
+        return _explain(change, old.remarks, store)
+    if not found.layout.moved:
+        # A diff would show the unchanged value of each attribute that was renamed.
+        scene = Scene(change.source.captions, frozenset(), {}, {}, contents=_sides(change, store))
+        return Explanation(change.comparison, remarks=old.remarks, layout=found.layout), scene
+    known = dict.fromkeys(found.comparison.keys) | dict(found.old)
+    moved = Change(change.source, change.old, found.scanned, found.comparison, known=known)
+    explanation, shown = _explain(moved, old.remarks, store)
+    if (
+        explanation.diff is None
+        and not found.comparison.ends
+        and moved.stored(store, moved.keys[0])
+    ):
+        return _explain(change, old.remarks, store)  # The names do not account for the difference.
+    return replace(explanation, layout=found.layout), shown
+
+
+def _explain(
+    change: Change, remarks: tuple[Remark, ...], store: Store | None
+) -> tuple[Explanation, Scene | None]:
+    comparison, (keys, later) = change.comparison, change.keys
+    old = change.stored(store, [*keys, *later])
+    near = next((key for key in later if key in old), None)
+    if near is not None and not old.keys() & set(keys):
+        keys, remarks = [near], (remark("nearest stored", key=near), *remarks)
     diff = _diff(change, old, keys)
     noise = noise_in(diff, diff) if diff.layers else None
     if noise and noise.starts_small and later:
@@ -119,39 +229,86 @@ def explain_change(
     if noise and comparison.ends:
         noise = replace(noise, stays_small=False)
     if change.source.extent.any_order and 0 < diff.compared < len(comparison.keys):
-        remarks.append(remark("partial diff", compared=diff.compared))
+        remarks += (remark("partial diff", compared=diff.compared),)
     if diff.compared and not diff.layers:
-        remarks.append(remark("same at the tick's end"))
-    scene = _scene(change, old, store, keys[0], diff) if keys else None
-    return Explanation(comparison, diff if diff.layers else None, noise, tuple(remarks)), scene
+        remarks += (remark("same at the tick's end"),)
+    counted = keys if isinstance(change.source.extent, Ticks) else [*keys, *later]
+    census, ground = _survey(change, store, counted)
+    scene = _scene(change, store, keys[0], diff, ground) if keys else None
+    explanation = Explanation(comparison, diff if diff.layers else None, noise, remarks)
+    return replace(explanation, census=census, ground=ground), scene
 
 
-def _diff(change: Change, old: OldContent, keys: Sequence[Key]) -> Diff:
+def _diff(change: Change, old: Mapping[Key, bytes], keys: Sequence[Key]) -> Diff:
     diff, scanned, lead = Diff(), change.scanned, change.comparison.divergence.fields
-    for key in (key for key in keys if key in old.packed):
-        sides = view(old.packed[key]), view(scanned.contents[key])
+    for key in (key for key in keys if key in old):
+        sides = view(old[key]), view(scanned.contents[key])
         change.source.add_changes(diff, key, sides, scanned.layout, lead)
     return diff
 
 
-def _scene(change: Change, old: OldContent, store: Store | None, first: Key, diff: Diff) -> Scene:
+def _survey(
+    change: Change, store: Store | None, keys: Sequence[Key]
+) -> tuple[Census | None, Ground | None]:
     source, scanned = change.source, change.scanned
-    window, new = source.window(first), scanned.baseline
-    same = [key for key in window if change.old[key] == new[key]]
-    shared = stored_content(source, store, change.old, same)
-    shared = shared or stored_content(source, store, new, same)
-    differing = window.keys() - same
-    around, before, after = (
-        {window[key]: source.layers(view(side[key])) for key in chosen if key in side}
-        for side, chosen in ((shared, same), (old.packed, differing), (scanned.contents, differing))
+    survey = Survey(source.axes if isinstance(source, World) else None)
+
+    def add(key: Key, *sides: bytes) -> None:
+        layers = [source.layers(view(side)) for side in sides]
+        survey.add(key, layers[0], layers[-1], lowest_y(key, layers[-1], *scanned.layout[1:3]))
+
+    for key, packed in change.stored(store, keys).items():
+        add(key, packed, scanned.contents[key])
+        if not survey.has_names:  # Reading the rest would only take time.
+            return None, None
+    if survey.census().names or (survey.has_names and len(keys[0]) == 3):
+        for key, packed in change.stored(store, change.unchanged).items():
+            add(key, packed)
+    return (survey.census(), survey.ground()) if survey.has_names else (None, None)
+
+
+def _scene(
+    change: Change, store: Store | None, first: Key, diff: Diff, ground: Ground | None
+) -> Scene:
+    source, scanned = change.source, change.scanned
+    ground = ground if ground and ground.columns and ground.key in scanned.contents else None
+    middle = ground.key if ground else first
+    window = _window(change, middle)
+    differing = window.keys() & change.comparison.keys
+    before, after = (
+        {window[key]: source.layers(view(packed)) for key, packed in side.items()}
+        for side in (
+            change.stored(store, window),
+            {k: scanned.contents[k] for k in differing & scanned.contents.keys()},
+        )
     )
-    scene = Scene(
-        source.captions,
-        frozenset(map(window.__getitem__, differing)),
-        around | before,
-        around | after,
+    marked = frozenset(window[key] for key in differing)
+    same = {place: layers for place, layers in before.items() if place not in marked}
+    scene = _showing(diff, source, Scene(source.captions, marked, before, same | after))
+    if ground and ground.layer.rpartition(".")[2] == "blocks":
+        step = diffs.Change(ground.layer, ground.at, "", "", "", ("", ""), in_world=True)
+        scene = replace(scene, first=step, changes=[step], ground=ground)
+    return replace(
+        source.scene(scene, middle, scanned.layout), contents=_sides(change, store, first)
     )
-    return source.scene(_showing(diff, source, scene), first, scanned.layout)
+
+
+def _window(change: Change, middle: Key) -> dict[Key, Key]:
+    """Return the keys to draw, with their places. Those of a list may lie far apart."""
+    if not isinstance(extent := change.source.extent, ChunkSet):
+        return change.source.window(middle)
+    level = [key for key in extent if key[1:-1] == middle[1:-1]]
+    level.sort(key=lambda key: max(abs(key[0] - middle[0]), abs(key[-1] - middle[-1])))
+    most = min(extent.most_stored, _CELLS_SHOWN // math.prod(change.scanned.layout.size or [4096]))
+    return {key: (key[0], key[-1]) for key in level[: max(1, most)]}
+
+
+def _sides(change: Change, store: Store | None, key: Key | None = None) -> Sides:
+    key = key or change.keys[0][0]
+    source, scanned = change.source, change.scanned
+    now = scanned.contents[key]
+    min_y = lowest_y(key, view(now) if scanned.layout.size else {}, *scanned.layout[1:3])
+    return Sides(key, change.stored(store, [key]).get(key), now, isinstance(source, World), min_y)
 
 
 def scene_of_two_runs(original: Original, found: Repeatability) -> Scene | None:
@@ -163,7 +320,11 @@ def scene_of_two_runs(original: Original, found: Repeatability) -> Scene | None:
             one, other = ({place: source.layers(view(side))} for side in repeat.sides)
             scene = Scene(source.captions, frozenset([place]), one, other)
             scene = replace(_showing(repeat.diff, source, scene), sides=("One run", "Another"))
-            return source.scene(scene, key, original.scanned.layout)
+            scene = source.scene(scene, key, original.scanned.layout)
+            was, now = repeat.sides
+            return replace(
+                scene, contents=Sides(key, was, now, isinstance(source, World), scene.min_y)
+            )
     return None
 
 

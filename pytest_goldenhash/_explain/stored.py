@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from .._baseline.extent import Key
 from .._baseline.model import Baseline
 from .._baseline.store import Store
-from .._hashing.packing import unpack
+from .._changes.unfold import unpacked
 from .._sources.source import Source
 
 
@@ -23,6 +23,6 @@ def stored_content(
 
 def is_genuine(source: Source, baseline: Baseline, key: Key, packed: bytes) -> bool:
     try:
-        return source.gives_row(unpack(packed), baseline, key)
+        return source.gives_row(unpacked(packed), baseline, key)
     except (ValueError, TypeError, LookupError, AttributeError):
         return False

@@ -20,7 +20,6 @@ from .._check.examine import Decision, Examination, examine
 from .._check.experiments import ready_to_wait
 from .._check.model import Check
 from .._check.project import Budget, Context, Project
-from .._check.verdict import Verdict
 from .._explain.repeats.elsewhere import SECOND_PROCESS
 from .._report.check_report import CheckReport, decompress
 from .._report.files import report_of
@@ -90,8 +89,8 @@ class Checker:
         self._config.add_cleanup(lambda: pool.end_children(shared_too=True))
         return pool
 
-    def check(self, check: Check, target: Target, context: Context, *, is_live: bool) -> Verdict:
-        """Return the verdict. It is provisional if children must wait for a set-up that is live."""
+    def check(self, check: Check, target: Target, context: Context, *, is_live: bool) -> Decision:
+        """Decide the check; provisionally, if children must wait for a set-up that is live."""
         project, relative = self.project, check.relative
         note_environment()
         is_new = check.mode != "verify" and not (project.places.golden / relative).exists()
@@ -113,7 +112,7 @@ class Checker:
         report = report_of(decision, with_files=not waits or artifacts.allure_is_on(self._config))
         artifacts.to_allure(self._config, report)
         self.send(replace(report, is_provisional=True, artifacts={}) if waits else report, context)
-        return report.verdict
+        return replace(decision, verdict=report.verdict)
 
     def end_test(self, item: pytest.Item, *, may_rerun: bool) -> None:
         """Conclude the checks that have waited, if none of the user's fixtures is live any more."""

@@ -96,8 +96,8 @@ class Backend(Protocol):
 
     def check(
         self, item: pytest.Item, check: Check, target: Target, ordinal: int
-    ) -> tuple[Result, str | None]:
-        """Return the result, and the message to raise if there is one."""
+    ) -> tuple[Result, GoldenHashFailure | None]:
+        """Return the result, and the failure to raise if there is one."""
 
     def take_seeds(self, item: pytest.Item, verdict: "Verdict", ordinal: int) -> None: ...
 
@@ -275,7 +275,8 @@ class GoldenHash:
         with real_files():
             self._backend.take_seeds(self._item, verdict, self._ordinal)
         if not verdict.passed:
-            self._raise(report(verdict), Result(verdict.status, verdict.combined, None))
+            result = Result(verdict.status, verdict.combined, None)
+            self._raise(GoldenHashFailure(report(verdict), result))
 
     def _check(self, source: Source, given: Mapping[str, Any], **rest: Any) -> Result:
         __tracebackhide__ = True
@@ -302,15 +303,14 @@ class GoldenHash:
         test = Test(plain_id(self._item.nodeid), str(self._item.path))
         target = Target(test, CheckId(path, self._uses[path]), tuple(self._earlier))
         with real_files():
-            result, message = self._backend.check(self._item, check, target, self._ordinal)
+            result, failure = self._backend.check(self._item, check, target, self._ordinal)
         self._earlier.append((target.check, result.status, result.combined))
-        if message is not None:
-            self._raise(message, result)
+        if failure is not None:
+            self._raise(failure)
         return result
 
-    def _raise(self, message: str, result: Result) -> NoReturn:
+    def _raise(self, failure: GoldenHashFailure) -> NoReturn:
         __tracebackhide__ = True
-        failure = GoldenHashFailure(message, result)
         vars(failure)["goldenhash_ordinal"] = self._ordinal  # The message may be revised later.
         raise failure
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from .._rerun.messages import Failed, Order, Target, last_error
-from .._result import Result
+from .._result import GoldenHashFailure, Result
 from .._system.fake_files import files_of_the_test
 from .child import ChildRun, Selection
 from .settings import CHECKS, SETTINGS
@@ -105,7 +105,7 @@ class Server(ChildRun):
 
     def check(
         self, item: pytest.Item, check: "Check", target: Target, ordinal: int
-    ) -> tuple[Result, str | None]:
+    ) -> tuple[Result, GoldenHashFailure | None]:
         """Do the job if this is the check that was asked about. Any other only generates."""
         from .._baseline.reading import Corrupt, read
         from .._sources.scan import scan
@@ -130,7 +130,8 @@ class Server(ChildRun):
         if wanted and wanted.test.nodeid == target.test.nodeid:
             for earlier, status, combined in wanted.earlier:
                 result = Result(status, combined, path) if earlier == target.check else result
-        return result, None if result.status in ("match", "captured") else f"it was {result.status}"
+        passed = result.status in ("match", "captured")
+        return result, None if passed else GoldenHashFailure(f"it was {result.status}", result)
 
     def _wait_or_stop(self, order: Order, here: Target) -> None:
         """Return only if the next order is for a later check of this very test."""

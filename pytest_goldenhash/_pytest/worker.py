@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .._result import Result
+from .._result import GoldenHashFailure, Result
 from .._system.fake_files import real_files
 from .nodes import may_use_fixture, plain_id
 from .settings import Settings
@@ -43,15 +43,18 @@ class Worker:
 
     def check(
         self, item: pytest.Item, check: "Check", target: "Target", ordinal: int
-    ) -> tuple[Result, str | None]:
+    ) -> tuple[Result, GoldenHashFailure | None]:
         from .._report.text import report
 
         context, is_live = self._context(item, ordinal), self._live.surround(item)
-        verdict = self.checker.check(check, target, context, is_live=is_live)
+        decision = self.checker.check(check, target, context, is_live=is_live)
+        verdict, sides = decision.verdict, decision.scene.contents if decision.scene else None
         # --goldenhash-workers compares counts with each other, so it can do without a baseline.
         excused = verdict.status == "missing" and self._config.option.goldenhash_child
         result = Result(verdict.status, verdict.combined, verdict.subject.baseline)
-        return result, None if verdict.passed or excused else report(verdict)
+        if verdict.passed or excused:
+            return result, None
+        return result, GoldenHashFailure(report(verdict), result, sides)
 
     def take_seeds(self, item: pytest.Item, verdict: "Verdict", ordinal: int) -> None:
         from .._report.check_report import CheckReport

@@ -8,6 +8,8 @@ from itertools import islice
 from .._baseline.model import Baseline, Proposal
 from .._baseline.writing import render
 from .._changes.diff import SAMPLE
+from .._changes.dump import dump_changes
+from .._changes.scene import Sides
 from .._changes.unfold import view
 from .._check.examine import Decision
 from .._check.observe import Observation
@@ -15,10 +17,12 @@ from .._check.verdict import Verdict
 from .._hashing.encode import digest
 from .._remark import remark
 from .._system.errors import best_effort, swallow
+from .._system.secrets import masked
 from .causes import finding_lines
-from .changes import diff_lines, sample_lines, where_lines
+from .changes import diff_lines, sample_lines
 from .check_report import CheckReport, Dumps, compress
 from .lines import layout
+from .meaning import change_lines
 from .remarks import remark_lines
 from .text import drift_lines, headline, repeat_result
 
@@ -77,7 +81,7 @@ def _artifacts(decision: Decision, observed: Observation) -> Iterator[tuple[str,
             compress(render(replace(decision.file, proposal=_proposal(verdict, observed.old)))),
         )
     if verdict.status in ("mismatch", "unstable"):
-        yield _diagnosis(verdict, observed)
+        yield _diagnosis(verdict, observed, decision.scene.contents if decision.scene else None)
     if decision.scene is not None:
         from .pictures import pictures  # Only a failure loads the drawing library.
 
@@ -87,30 +91,45 @@ def _artifacts(decision: Decision, observed: Observation) -> Iterator[tuple[str,
 def _proposal(verdict: Verdict, old: Baseline | None) -> Proposal:
     stability, changes = verdict.stability, []
     with best_effort():
-        if verdict.change and verdict.change.diff:
-            changes = [text[:400] for _, text in diff_lines(verdict.change.diff)][:12]
+        if verdict.change:
+            lines = change_lines(verdict.subject.extent, replace(verdict.change, comparison=None))
+            changes = [
+                masked(text)[:400]
+                for label, text in lines
+                if (label, text) != ("ground", "unchanged")
+            ][:12]
     factors = ", ".join(cause.factor for cause in stability.findings.causes) or "cause unknown"
     return Proposal(
         old.combined if old else "none", tuple(changes), factors if stability.varies else None
     )
 
 
-def _diagnosis(verdict: Verdict, observed: Observation) -> tuple[str, str]:
+def _diagnosis(verdict: Verdict, observed: Observation, sides: Sides | None) -> tuple[str, str]:
     source, scanned, repeats = observed.check.source, observed.scanned, verdict.stability.repeats
     key = repeats.key or (verdict.differing or source.extent.in_order())[0]
     packed = scanned.contents.get(key) or next(
         (side for r in repeats.repeats for side in r.sides), None
     )
+    if sides and verdict.change and verdict.change.layout:
+        key, packed = sides.key, sides.now
+    place, parts = source.extent.describe(key), []
+    if sides and sides.was and not (verdict.change and verdict.change.diff is None):
+        lines = dump_changes("" if sides.layers else source.root, view(sides.was), view(sides.now))
+        parts.append((f"what differs in {source.extent.describe(sides.key)}", lines))
     dumps = () if packed is None else source.dumps(key, view(packed), scanned.layout)
-    text = diagnosis_file(verdict, source.extent.describe(key), dumps)
-    return f".diag-{source.extent.tag(key)}.txt", compress([text.encode(errors="backslashreplace")])
+    text = diagnosis_file(
+        verdict, [*parts, *((f"dump of {place}{end}", dump) for end, dump in dumps)]
+    )
+    return f".diag-{source.extent.tag(key)}.txt", compress(
+        [masked(text).encode(errors="backslashreplace")]
+    )
 
 
 def full_report(verdict: Verdict) -> str:
     subject, repeats = verdict.subject, verdict.stability.repeats
     lines = [("baseline", subject.places.shown(subject.baseline))] if subject.baseline else []
-    if verdict.comparison is not None:
-        lines += where_lines(subject.extent, verdict.comparison)
+    if verdict.mismatch is not None:
+        lines += change_lines(subject.extent, replace(verdict.mismatch, diff=None))
     lines += drift_lines(verdict.drift.differing, verdict.drift.same)
     parts = [layout(headline(verdict), [*lines, *remark_lines(repeats.remarks, subject)])]
     for repeat in repeats.repeats:
@@ -125,10 +144,10 @@ def full_report(verdict: Verdict) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def diagnosis_file(verdict: Verdict, place: str, dumps: Iterable[tuple[str, Iterator[str]]]) -> str:
+def diagnosis_file(verdict: Verdict, dumps: Iterable[tuple[str, Iterator[str]]]) -> str:
     parts = [full_report(verdict)]
     for title, lines in dumps:
         kept = list(islice(lines, MAX_DUMP))
         cut = [f"(cut at {MAX_DUMP:,} lines)"] if next(lines, None) is not None else []
-        parts.append("\n".join([f"dump of {place}{title}", *kept, *cut, ""]))
+        parts += ["\n".join([title, *kept, *cut, ""])] if kept else []
     return "\n".join(parts)

@@ -12,6 +12,7 @@ from .._system.secrets import masked_data
 from .causes import command, proof
 from .check_report import CheckReport
 from .lines import code, fenced
+from .meaning import meaning_json
 from .run import Turnover, by_family, tally, turnover_lines
 from .text import body, brief, headline, report, title
 
@@ -53,7 +54,11 @@ def entry(verdict: Verdict) -> dict[str, Any]:
 
 def _since(extent: Extent, since: Explanation) -> dict[str, Any]:
     keys = since.comparison.keys if since.comparison else []
-    return {"revision": since.revision, **_differences(extent, keys, since)}
+    return {
+        "revision": since.revision,
+        "conclusion": since.conclusion,
+        **_differences(extent, keys, since),
+    }
 
 
 def _differences(extent: Extent, keys: Sequence[Key], change: Explanation | None) -> dict[str, Any]:
@@ -63,6 +68,7 @@ def _differences(extent: Extent, keys: Sequence[Key], change: Explanation | None
         "tick": None,
         **extent.json_fields(keys),
         "changes": [*map(_change, sample)],
+        **meaning_json(change),
     }
 
 

@@ -14,9 +14,11 @@ import numpy as np
 
 from .._baseline.chunks import Region
 from .._baseline.extent import Key, count, point
+from .._changes.census import Count
 from .._changes.diff import Change
 from .._changes.spelling import spell_path
 from .._check.verdict import Subject, Verdict
+from .._explain.change import short
 from .._explain.findings import Cause
 from . import text
 from .causes import proof
@@ -24,6 +26,7 @@ from .check_report import CheckReport, decompress
 from .files import full_report
 from .lines import printable
 from .machine import MAX_CHANGES
+from .meaning import count_text, ground_text, leading, name_text
 from .run import Turnover, tally, turnover_lines
 
 Child = Element | str | None
@@ -43,7 +46,7 @@ _MEANINGS = {
 }
 _PICTURES = {
     ".map.png": "The terrain from above",
-    ".section.png": "A cut through the first change",
+    ".section.png": "A cut through the change",
 }
 
 
@@ -199,12 +202,19 @@ def _section(check: CheckReport, pictures: Sequence[Element]) -> Iterator[Child]
         yield table(
             ["Factor", "Site", "Evidence"], [_cause(cause, verdict.subject) for cause in causes]
         )
+    if verdict.change and verdict.change.ground and verdict.change.ground.columns:
+        yield tag("h3", "The ground")
+        cliff = "A saved world gets such steps between its old and its new chunks."
+        yield tag("p", f"It {ground_text(verdict.change.ground)}. {cliff}")
+    if verdict.change and verdict.change.census and (counts := leading(verdict.change.census, 12)):
+        yield tag("h3", "The counts that changed most (by height: grey before, orange after)")
+        yield tag("div", *map(_count_figure, counts), class_="census")
     yield from pictures
     yield tag("h3", "Report")
     chunks = None
     differing = since.comparison.keys if since and since.comparison else verdict.differing
     if isinstance(verdict.subject.extent, Region) and differing:
-        other = f"that of {printable(since.revision, 40)}" if since else "the baseline"
+        other = f"that of {printable(short(since.revision), 40)}" if since else "the baseline"
         meaning = "seen to differ" if verdict.status == "unstable" else f"differs from {other}"
         chunks = chunk_map(verdict.subject.extent, differing, meaning)
     yield tag("div", chunks, pre(text.report(verdict)), class_="report")
@@ -215,6 +225,34 @@ def _section(check: CheckReport, pictures: Sequence[Element]) -> Iterator[Child]
         yield tag("details", summary, table(["Where", "Before", "After"], rows), **shown)
     if any(ending.startswith(".diag-") for ending in check.artifacts):
         yield tag("details", tag("summary", "The full diagnosis"), pre(full_report(verdict)))
+
+
+def _count_figure(each: Count) -> Element:
+    """Plot a name by height: its old count as a grey area, and its new one as a line."""
+    caption = tag("figcaption", code(name_text(each)[:100]), tag("br"), count_text(each))
+    if not each.by_height:
+        return tag("figure", caption)
+    heights, *sides = np.transpose(each.by_height)
+    most, low, high = np.max(sides), heights[0], heights[-1]
+    down = 4 + 120 * (high - heights) / max(1, high - low)
+    was, now = (
+        " ".join(
+            f"{x:.0f},{y:.1f}"
+            for x, y in [(40, 124), *zip(40 + 140 * side / most, down, strict=True), (40, 4)]
+        )
+        for side in sides
+    )
+    labels = ((f"y {high}", 36, 12), (f"y {low}", 36, 124), (f"{most:,} in a level", 184, 140))
+    plot = tag(
+        "svg",
+        tag("polygon", points=was, class_="was"),
+        tag("polyline", points=now, class_="now"),
+        *(tag("text", label, x=x, y=y) for label, x, y in labels),
+        viewBox="0 0 186 144",
+        role="img",
+        aria_label="The count by height: grey before, and orange after",
+    )
+    return tag("figure", caption, plot)
 
 
 def _badge(verdict: Verdict) -> Element:

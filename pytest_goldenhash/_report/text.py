@@ -1,20 +1,19 @@
 """The report of one check: the verdict first, the evidence next, the next step last."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 from .._check.verdict import Subject, Verdict
-from .._explain.change import Explanation
+from .._explain.change import Explanation, short
 from .._explain.repeats.model import Repeat
 from .causes import finding_lines
-from .changes import diff_lines, sample_lines, what_differs, where_lines
+from .changes import sample_lines
 from .commands import next_step
 from .lines import TextLine, indented, printable
+from .meaning import change_lines, summary
 from .remarks import remark_lines, say
 
 _HEADLINE = 2000  # A refusal lists its places there, with the `exclude=` to paste.
 _TRACEBACK = 40
-_FOR_A_CAPTURE = 4  # So many lines say what it moved.
 
 
 def report(verdict: Verdict) -> str:
@@ -46,19 +45,18 @@ def result(verdict: Verdict) -> str:
     """Return the outcome or, for a baseline that has changed since a revision, that change."""
     if (since := verdict.since) is None:
         return outcome(verdict)
-    moved = "the two baselines cannot be compared"
-    if since.comparison is not None:
-        moved = what_differs(verdict.subject.extent, since.comparison)
-    return printable(f"changed since {since.revision}: {moved}")
+    return printable(
+        f"changed since {short(since.revision)}: {summary(verdict.subject.extent, since)}"
+    )
 
 
 def outcome(verdict: Verdict) -> str:
     subject = verdict.subject
     if verdict.outcome.reason is not None:
         return say(verdict.outcome.reason, subject)
-    if verdict.comparison is not None:
+    if verdict.mismatch and verdict.comparison:
         unstable = "; the output is UNSTABLE" if verdict.stability.varies else ""
-        return what_differs(subject.extent, verdict.comparison) + unstable
+        return summary(subject.extent, verdict.mismatch) + unstable
     path = f"  {subject.places.shown(subject.baseline)}" if subject.baseline else ""
     return f"{verdict.size}, {(verdict.combined or '')[:12]}{path}"
 
@@ -86,10 +84,9 @@ def _lines(verdict: Verdict) -> Iterator[TextLine]:
     if verdict.since:
         yield "", result(verdict)
     if change and verdict.status == "captured":
-        yield from islice(_replaced_lines(change, subject), _FOR_A_CAPTURE)
+        yield from _replaced_lines(change, subject)
     elif change:
-        yield from where_lines(subject.extent, change.comparison) if change.comparison else ()
-        yield from diff_lines(change.diff) if change.diff else ()
+        yield from change_lines(subject.extent, change)
     elif verdict.status == "unstable":
         where = verdict.stability.repeats.divergence
         yield from [("system", where.system)] if where.system else ()
@@ -113,19 +110,20 @@ def _replaced_lines(change: Explanation, subject: Subject) -> Iterator[TextLine]
     if change.comparison is None:
         yield from remark_lines(change.remarks, subject)
     else:
-        yield "moved", what_differs(subject.extent, change.comparison)
-        yield from (
-            line
-            for line in (diff_lines(change.diff, 1) if change.diff else ())
-            if line[0] != "axes"
-        )
+        yield "moved", summary(subject.extent, change)
+        yield from change_lines(subject.extent, change, brief=True)
 
 
 def _repeat_lines(verdict: Verdict) -> Iterator[TextLine]:
     stability, conclusion = verdict.stability, ""
     repeats = stability.repeats.repeats
     said = list(map(repeat_result, repeats))
-    if verdict.mismatch and verdict.status == "mismatch" and not stability.varies:
+    if (
+        verdict.mismatch
+        and verdict.conclusion != "layout"
+        and verdict.status == "mismatch"
+        and not stability.varies
+    ):
         if stability.findings.reproducible:
             said.append("another process STABLE")
             noise = verdict.mismatch.noise

@@ -9,7 +9,7 @@ from .._runtimes.tracing.tracer import Tracer
 from .._sources.scan import scan
 from .._sources.source import Aborted, Output, Source, WrongWorld
 from .._system.fake_files import files_of_the_test
-from .messages import Contents, Failed, Job, Rows
+from .messages import Contents, Failed, Job, Rescan, Rows
 
 
 class Task:
@@ -32,6 +32,9 @@ class Task:
             with files_of_the_test():
                 if isinstance(job, Rows):
                     return scan(source, "").baseline.marks()
+                if isinstance(job, Rescan):
+                    source = replace(source, rules=replace(source.rules, relabel=job.relabel))
+                    return scan(source, "", expected=job.expected, ask_again=False)
                 return _contents(job, source)
         except (Aborted, WrongWorld) as error:
             return Failed(str(error))

@@ -2,12 +2,14 @@
 
 import os
 import pickle
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from .._baseline.extent import Key
+from .._baseline.model import Baseline
+from .._hashing.stream.wire import Record
 from .._result import Status
 from .._runtimes.experiment import Experiment, Pins
 from .._sources.edges import KnownRows
@@ -79,7 +81,16 @@ class Contents:
     known: KnownRows = KnownRows()  # noqa: RUF009 (it is frozen)
 
 
-Job = Rows | Contents | Experiment
+@dataclass(frozen=True, eq=False)
+class Rescan:
+    """Asks for the `Scan` of the whole check under other names of classes and attributes."""
+
+    relabel: Callable[[Record], Record]
+    expected: Baseline
+    known: KnownRows
+
+
+Job = Rows | Contents | Rescan | Experiment
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, overload
 
 from .._runtimes.experiment import Experiment, Reading
+from .._sources.scan import Scan
 from .._sources.source import Output
-from .messages import Conditions, Contents, Failed, Job, Rows, Target
+from .messages import Conditions, Contents, Failed, Job, Rescan, Rows, Target
 from .pool import Child, Pool
 
 _FIRST_LIMIT = 300.0  # Seconds for a child, until one has shown how long they take.
@@ -54,6 +55,8 @@ class Rerunner:
     def run(self, *requests: tuple[Conditions, Rows]) -> list[list[str] | Failed]: ...
     @overload
     def run(self, *requests: tuple[Conditions, Contents]) -> list[list[Output] | Failed]: ...
+    @overload
+    def run(self, *requests: tuple[Conditions, Rescan]) -> list[Scan | Failed]: ...
     @overload
     def run(self, *requests: tuple[Conditions, Experiment]) -> list[Reading | Failed]: ...
     def run(self, *requests: Request) -> list[Any]:

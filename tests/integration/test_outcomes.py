@@ -234,7 +234,7 @@ def test_a_suite_without_the_fixture_loads_nothing_heavy_and_the_marker_selects(
         "_changes.diff.spell",
         "_report.pictures.pictures",
         "_hashing.packing._packed",
-        "_changes.dump.dump_value",
+        "_changes.dump._lines",
     ],
 )
 def test_no_failure_in_an_illustration_replaces_the_verdict(project, broken):

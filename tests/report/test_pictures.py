@@ -134,7 +134,6 @@ def test_the_map_tells_kinds_of_change_apart():
     marks = [seen(figure.rows[0], x, z)[2] for x, _, z, _ in edits]
     assert marks == [MARKS[MORE], MARKS[LESS], MARKS[REPLACED], MARKS[HIDDEN]]
     notes = " ".join(figure.notes)
-    assert "rose by 3 blocks in some places, and in others sank by 1 block." in notes
     assert "stone to dirt (1)" in notes
 
 

@@ -4,12 +4,17 @@ Things that meet in common terrain differ in lightness or between blue and yello
 between red and green.
 """
 
+import random
 import re
 import tomllib
 import zlib
 from collections.abc import Iterable
-from functools import lru_cache
 from importlib import resources
+from itertools import count
+
+import numpy as np
+
+from ..._changes.census import is_air
 
 Colour = tuple[int, int, int]
 
@@ -23,11 +28,12 @@ AIR = rgb("d3e6fa")
 # Dark to light through blue and yellow, so it keeps its order for every eye and in print.
 RAMP = [rgb(code) for code in ("10204b", "2f4f8f", "4f8a9c", "a3b97a", "fbe94f")]
 
-_EMPTY = frozenset(["air", "cave_air", "void_air", "void", "empty"])
 _TABLE = tomllib.loads(resources.files(__package__).joinpath("colours.toml").read_text("utf-8"))
 _KNOWN = {name: rgb(code) for names, code in _TABLE.items() for name in names.split()}
 # These are for all other names.
-_SPARE = "332288 88ccee 117733 ddcc77 cc6677 661100 f2f0d8 4477dd ee9911 222222 aaaaaa 885599"
+_CODES = "332288 88ccee 117733 ddcc77 cc6677 661100 f2f0d8 4477dd ee9911 222222 aaaaaa 885599"
+_SPARE = list(map(rgb, _CODES.split()))
+_APART = 34  # The least distance between two colours of a picture, while there is room.
 _MAX_NAME = 200
 
 
@@ -36,27 +42,31 @@ def plain(name: str) -> str:
     return name.removeprefix("minecraft:").partition("[")[0] or name
 
 
-@lru_cache(maxsize=4096)
-def is_air(name: str) -> bool:
-    return _bare(name) in _EMPTY
-
-
 def colours(names: Iterable[str]) -> dict[str, Colour]:
-    """A colour for each name of one picture.
+    """Return a colour for each name of one picture. No two are alike.
 
-    A name with no natural colour gets a spare one by its hash, and keeps that from picture to
-    picture unless another name of the same picture has taken it.
+    A name keeps its colour from picture to picture, unless another name has taken it.
     """
+    codes = {name: zlib.crc32(name.encode("utf-8", "surrogatepass")) for name in set(names)}
     found: dict[str, Colour] = {}
-    free = dict(enumerate(spare := list(map(rgb, _SPARE.split()))))
-    for name in sorted(set(names)):
-        code = zlib.crc32(name.encode("utf-8", "surrogatepass"))
-        if (natural := _natural(name, code)) is not None:
-            found[name] = natural
-        elif free:
-            found[name] = free.pop(min(free, key=lambda slot: (slot - code) % len(spare)))
-        else:
-            found[name] = rgb(f"{code >> 8:06x}")
+    # The plainest names choose first, so that stone stays grey beside `mod:old_stone`.
+    for name in sorted(codes, key=lambda name: (_natural(name, 0) is None, len(name), name)):
+        taken, chance = np.array([*found.values()]).reshape(-1, 3), random.Random(codes[name])
+        natural = _natural(name, codes[name])
+        wishes = (
+            [natural]
+            if natural
+            else [_SPARE[(codes[name] + n) % len(_SPARE)] for n in range(len(_SPARE))]
+        )
+        for attempt in count():
+            # Once the wishes are spent, it strays ever further, and settles for less room.
+            reach = min(255, 2 * attempt) * (attempt >= len(wishes))
+            colour = np.add(
+                wishes[attempt % len(wishes)], [chance.randint(-reach, reach) for _ in "rgb"]
+            ).clip(0, 255)
+            if (np.linalg.norm(taken - colour, axis=1) > _APART / (1 + attempt // 40)).all():
+                found[name] = rgb(bytes(colour.tolist()).hex())
+                break
     return found
 
 

@@ -4,6 +4,7 @@ Cells are indexed [across, down], and pixels [row, column].
 """
 
 import io
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
+
+from ..._system.secrets import masked
 
 SIDE = 544  # Two pixels a block for 17 chunks of 16.
 _THINNEST = 96
@@ -30,9 +33,19 @@ class Axis:
     start: int  # The coordinate of the first cell.
     cells: int
     upward: bool = False
+    chunks: Sequence[int] = ()  # If they lie apart, the coordinates at which they start.
 
-    def ticks(self, most: int) -> range:
+    def index(self, at: int) -> int:
+        """Return the cell that has this coordinate."""
+        if not self.chunks:
+            return at - self.start
+        chunk = bisect_right(self.chunks, at) - 1
+        return chunk * self.cells // len(self.chunks) + at - self.chunks[chunk]
+
+    def ticks(self, most: int) -> Sequence[int]:
         """Round coordinates: on chunk borders if the axis is long enough."""
+        if self.chunks:
+            return self.chunks[:: -(-len(self.chunks) // most)]
         step = next(2**n for n in count() if self.cells <= most * 2**n)
         return range(-(-self.start // step) * step, self.start + self.cells, step)
 
@@ -62,7 +75,7 @@ class Frame:
     def box(self, across: int, down: int, width: int = 1, depth: int = 1) -> Box:
         """The pixels of a rectangle of cells, given in coordinates."""
         wide, high = self.size
-        x, y = across - self.across.start, down - self.down.start
+        x, y = self.across.index(across), self.down.index(down)
         left, right = (-(-at * wide // self.across.cells) for at in (x, x + width))
         top, bottom = (-(-at * high // self.down.cells) for at in (y, y + depth))
         if self.down.upward:
@@ -106,7 +119,7 @@ class Figure:
 
 def legible(text: str, limit: int = 40) -> str:
     """Users' text, short and in ASCII, which is all that the built-in font is sure to have."""
-    if len(text) > limit:
+    if len(text := masked(text)) > limit:
         text = text[:limit] + text[limit:][-limit:]
     text = text.encode("unicode_escape").decode()
     # Both ends stay: block states and generated names often differ only at the last.
@@ -181,7 +194,12 @@ class _Sheet:
 
     def _across(self, frame: Frame, x: int, y: int) -> None:
         axis, end = frame.across, x + frame.size[0]
-        widest = _width(legible(str(-abs(axis.start) - axis.cells), 14), _SMALL) + 30
+        widest = (
+            _width(
+                legible(str(-max(map(abs, [axis.start, *axis.chunks])) - axis.cells), 14), _SMALL
+            )
+            + 30
+        )
         name = end - _width(axis.name, _TEXT)
         self._text(axis.name, name, y + 6)
         for tick in axis.ticks(max(1, frame.size[0] // widest)):

@@ -1,6 +1,7 @@
 """A world of blocks, cut from west to east through the first change."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import product
 from operator import itemgetter
 from typing import Any
@@ -9,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._baseline.extent import Key, count, point
+from ..._changes.census import is_air
+from ..._changes.grids import BIOME_STEP
 from ..._changes.scene import Scene
 from ..._changes.walk import unequal
 from . import paint
-from .colours import is_air
 from .figure import Axis, Figure, Frame, legible
 from .paint import UNKNOWN, Names, changes, row, transition
-from .terrain import BIOME_STEP, heights
+from .terrain import heights
 from .tiles import Tiles, first_chunk, tiles
 
 # Cells across and up: at the least, and at the most, which leaves 8 pixels for each.
@@ -33,16 +35,25 @@ def section_figure(scene: Scene) -> Figure | None:
     if blocks is None or scene.min_y is None or (found := _first(scene, blocks)) is None:
         return None
     layer, key, (x, y, z) = found
+    offset = key[0] - blocks.xs.index(key[0])  # The cut ends where the chunks lie apart.
+    blocks = replace(blocks, xs=[cx for rank, cx in enumerate(blocks.xs) if cx - rank == offset])
     names, (width, _, depth) = Names(), blocks.shape
     old, new = (
-        _cut(blocks, {k: side[k][layer] for k in known if k[1] == key[1]}, layer, z, names)
+        _cut(
+            blocks,
+            {k: side[k][layer] for k in known if k[1] == key[1] and k[0] in blocks.xs},
+            layer,
+            z,
+            names,
+        )
         for side, known in ((scene.old, blocks.old), (scene.new, blocks.new))
     )
     marks = _marks(blocks, key[1], old, new, layer, names)
     column = (key[0] - blocks.xs[0]) * width + x
     at = key[0] * width + x, scene.min_y + y, key[1] * depth + z
     change = transition(*(names.spelled()[side[column, y]] for side in (old, new)))
-    across, up = _crop(marks > paint.UNCOMPARED, (column, y))
+    step = max(scene.ground.rose, scene.ground.fell) if scene.ground else 0
+    across, up = _crop(marks > paint.UNCOMPARED, (column, y), step)
     frame = Frame(
         Axis("x", blocks.xs[0] * width + across.start, across.stop - across.start),
         Axis("y", scene.min_y + up.start, up.stop - up.start, upward=True),
@@ -52,10 +63,13 @@ def section_figure(scene: Scene) -> Figure | None:
     pixels, legend = names.paint(frame, [old, new], moved)
     backdrop = np.where(frame.sample(new == UNKNOWN)[..., None], 130, pixels[1])
     changed, unknown = changes(frame, marks, _LABELS, backdrop), [old == UNKNOWN, new == UNKNOWN]
-    panels = row(frame, (pixels, legend), unknown, changed, (*at[:2], "the first change"))
+    panels = row(frame, (pixels, legend), unknown, changed, (*at[:2], scene.ringed))
     cover = heights(blocks.new[key])[x, z] - y
     buried = f", {count(int(cover), 'block')} below the surface" if cover > 0 else ""
-    notes = [f"The first change is {change} at {legible(point(at), 60)}{buried}."]
+    lead = (
+        f"The ground moved most, by {count(step, 'block')}, with" if step else "The first change is"
+    )
+    notes = [f"{lead} {change} at {legible(point(at), 60)}{buried}."]
     if np.count_nonzero(moved) > 1:
         notes.append(f"In this cut: {names.commonest(old[moved], new[moved])}.")
     return Figure(f"The {layer} from the side, cut at z = {at[2]}", notes, [panels])
@@ -64,7 +78,7 @@ def section_figure(scene: Scene) -> Figure | None:
 def _first(scene: Scene, blocks: Tiles) -> tuple[str, Key, list[int]] | None:
     """Its layer, its chunk, and its place within that; the scene's own, if that is in view."""
     first, key = scene.first, first_chunk(scene)
-    if first is not None and key is not None and key in blocks.compared:
+    if first and first.in_world and key is not None and key in blocks.compared:
         corner = key[0] * blocks.shape[0], scene.min_y, key[1] * blocks.shape[2]
         return first.layer, key, [at - low for at, low in zip(first.at, corner, strict=True)]
     for key, (layer, step) in product(blocks.compared, (("blocks", 1), ("biomes", BIOME_STEP))):
@@ -100,14 +114,15 @@ def _marks(
     return np.select(list(rules.values()), list(rules), paint.REPLACED).astype(np.uint8)
 
 
-def _crop(moved: NDArray[np.bool_], first: tuple[int, int]) -> list[slice]:
-    """Close in on the first change, but take in the others that are near."""
+def _crop(moved: NDArray[np.bool_], first: tuple[int, int], step: int) -> list[slice]:
+    """Close in on the first change. Take in those near it, and the `step` cells below it."""
     where = np.argwhere(moved)
     near = where[(abs(where - first) <= np.array(_MOST) // 2 - _MARGIN).all(axis=1)]
+    near = np.vstack([near, (first[0], max(0, first[1] - step))])
     spans = []
     for axis, length in enumerate(moved.shape):
         low, high = int(near[:, axis].min()), int(near[:, axis].max()) + 1
-        size = min(length, _MOST[axis], max(_LEAST[axis], high - low + 2 * _MARGIN))
+        size = min(length, _MOST[axis] + axis * step, max(_LEAST[axis], high - low + 2 * _MARGIN))
         start = max(0, min((low + high - size) // 2, length - size))
         spans.append(slice(start, start + size))
     return spans

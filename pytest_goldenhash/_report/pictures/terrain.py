@@ -7,20 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..._baseline.extent import Key, count, point
+from ..._baseline.extent import Key, point
+from ..._changes.census import ground_of, highest, is_air
+from ..._changes.grids import BIOME_STEP
 from ..._changes.scene import Scene
 from ..._changes.walk import unequal
 from ..._hashing.stream.keyed import Keyed
-from .colours import is_air
+from ..meaning import ground_text
 from .figure import Figure, Frame, PanelRow, legible
 from .paint import BIOME, HIDDEN, LESS, MORE, REPLACED, SAME, UNKNOWN, Names, changes
 from .tiles import Tiles, first_chunk, tiles
 
-BIOME_STEP = 4
 _LABELS = {
-    MORE: "columns with a higher surface",
-    LESS: "columns with a lower surface",
-    REPLACED: "columns with another top block",
+    MORE: "columns with higher ground",
+    LESS: "columns with lower ground",
+    REPLACED: "columns with another top",
     HIDDEN: "columns with a buried change",
     BIOME: "columns with only another biome",
 }
@@ -52,12 +53,16 @@ def map_figure(scene: Scene) -> Figure | None:
     lit = [p * _light(frame, side) for p, side in zip(flat, (before, after), strict=True)]
     backdrop = np.where(frame.sample(after.top == UNKNOWN)[..., None], 130, lit[1])
     changed = changes(frame, marks, _LABELS, backdrop)
-    at = scene.first.at if scene.first and first_chunk(scene) in blocks.compared else None
-    first = at and (at[0], at[2], f"the first change, at {legible(point(at), 28)}")
+    at = (
+        scene.first.at
+        if scene.first and scene.first.in_world and first_chunk(scene) in blocks.compared
+        else None
+    )
+    first = at and (at[0], at[2], f"{scene.ringed}, at {legible(point(at), 28)}")
     rows = [blocks.row(frame, (lit, legend), changed, first=first)]
     notes = list(blocks.notes(scene.captions))
-    if moves := _moves(after.height - before.height):
-        notes.append(f"The surface {moves}.")
+    if scene.ground:
+        notes.append(f"The ground, in the whole check: {ground_text(scene.ground)}.")
     if common := names.commonest(before.top[visible], after.top[visible]):
         notes.append(f"Top blocks that changed, in columns: {common}.")
     if any(columns.any() for columns in biomes.values()):
@@ -69,11 +74,7 @@ def map_figure(scene: Scene) -> Figure | None:
 
 def heights(layer: Keyed) -> NDArray[Any]:
     """Return the index of each column's highest block, or -1."""
-    return _highest(np.array([not is_air(name) for name in layer.palette]).take(layer.ids))
-
-
-def _highest(filled: NDArray[np.bool_]) -> NDArray[Any]:
-    return np.where(filled.any(axis=1), filled.shape[1] - 1 - filled[:, ::-1].argmax(axis=1), -1)
+    return highest(np.array([not is_air(name) for name in layer.palette]).take(layer.ids))
 
 
 def _pick(layer: Keyed, level: NDArray[Any], names: Names) -> NDArray[np.int32]:
@@ -95,21 +96,19 @@ def _light(frame: Frame, surface: _Surface) -> NDArray[Any]:
     return np.asarray(1 + 0.06 * steps)[..., None]
 
 
-def _moves(rise: NDArray[Any]) -> str:
-    said = []
-    for verb, steps in (("rose", rise[rise > 0]), ("sank", -rise[rise < 0])):
-        if steps.size:
-            bound = "" if steps.min() == steps.max() else "up to "
-            said.append(f"{verb} by {bound}{count(int(steps.max()), 'block')}")
-    return " in some places, and in others ".join(said)
-
-
 def _marks(
     blocks: Tiles, key: Key, old: _Surface, new: _Surface, biome: NDArray[np.bool_]
 ) -> NDArray[Any]:
     cells = unequal(blocks.old[key], blocks.new[key])
-    higher, lower, other_top = new.height > old.height, new.height < old.height, new.top != old.top
-    rules = {MORE: higher, LESS: lower, REPLACED: other_top, HIDDEN: cells.any(1), BIOME: biome}
+    rise = ground_of(blocks.new[key]) - ground_of(blocks.old[key])
+    other_top = (new.top != old.top) | (new.height != old.height)
+    rules = {
+        MORE: rise > 0,
+        LESS: rise < 0,
+        REPLACED: other_top,
+        HIDDEN: cells.any(1),
+        BIOME: biome,
+    }
     return np.select(list(rules.values()), list(rules), SAME)
 
 
@@ -135,7 +134,7 @@ def _biome_row(
     for key in columns:
         cells = _biome_cells(scene, key)
         at_surface = np.take_along_axis(cells, levels[key][:, None], 1)[:, 0]
-        levels[key] = np.where(at_surface | ~cells.any(axis=1), levels[key], _highest(cells))
+        levels[key] = np.where(at_surface | ~cells.any(axis=1), levels[key], highest(cells))
     planes = []
     for side, known in ((scene.old, blocks.old), (scene.new, blocks.new)):
         picked = (_pick(side[k]["biomes"], levels.get(k, np.array([[-1]])), names) for k in known)

@@ -1,27 +1,36 @@
 """One layer of a scene: what can be drawn of its chunks, where they lie, and cuts through them."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ..._baseline.chunks import WINDOW
 from ..._baseline.extent import Key, count
-from ..._changes.grids import characters, flattened, is_image, map_lines, named_cells
+from ..._changes.grids import (
+    LEAST_LIST,
+    characters,
+    flattened,
+    grid_of_names,
+    is_image,
+    map_lines,
+)
 from ..._changes.scene import Captions, Scene
 from ..._changes.walk import unequal
-from ..._hashing.stream.keyed import Keyed, from_names
+from ..._hashing.stream.keyed import Keyed
 from ..._hashing.stream.wire import Record
 from .figure import Axis, Frame, PanelRow
 from .paint import SAME, UNCOMPARED, row
 
-_LEAST_LIST = 4  # Narrower lists of lists are more likely points or records than a grid.
 _OPAQUE = 255
 # Past either of these, fewer chunks are drawn. The first allows 17 by 17 of Minecraft's.
 _MAX_CELLS = 32 << 20
 _MAX_COLUMNS = 2 << 20
+_MAX_SIDE = 136  # That leaves four pixels for each chunk.
 _MOST_KINDS = 24  # Integers with no more values than this are taken for ids, not for amounts.
 
 
@@ -33,14 +42,14 @@ def grid_of(value: object, axes: str | None) -> tuple[Any, str] | None:
     if isinstance(value, Record) and value.name == "#image":
         value = dict(value.fields)["colours"]
     if (lines := map_lines(value)) and (
-        isinstance(value, str) or min(len(lines), len(lines[0])) >= _LEAST_LIST
+        isinstance(value, str) or min(len(lines), len(lines[0])) >= LEAST_LIST
     ):
         return characters(lines), "text"
     if isinstance(value, np.ndarray) and is_image(value.shape, value, axes):
         pixels = np.full((*value.shape[:2], 4), _OPAQUE, np.uint8)
         pixels[..., : value.shape[2]] = value
         return pixels.view("<u4")[..., 0], "image"
-    value = named_cells(value) or _from_lists(value)
+    value = grid_of_names(value) or _from_lists(value)
     if isinstance(value, np.ndarray) and value.dtype.kind == "b":
         value = Keyed(value.astype(np.uint8), ["False", "True"])
     numbers = isinstance(value, np.ndarray) and value.dtype.kind in "iuf"
@@ -58,9 +67,8 @@ def rearranged(grid: Any, how: Callable[..., Any], *arguments: Any) -> Any:
 def _from_lists(value: object) -> object:
     cells, shape = flattened(value)
     kinds = set(map(type, cells))
-    if len(shape) > 1 and min(shape) >= _LEAST_LIST and kinds in ({str}, {bool}, {int}, {float}):
-        array = np.array(cells, object if kinds == {str} else None).reshape(shape)
-        return from_names(array) if kinds == {str} else array
+    if len(shape) > 1 and min(shape) >= LEAST_LIST and kinds in ({bool}, {int}, {float}):
+        return np.array(cells).reshape(shape)
     return value
 
 
@@ -68,8 +76,8 @@ def _from_lists(value: object) -> object:
 class Tiles:
     """A rectangle of chunks. `old` and `new` hold the layer where it is known and fits."""
 
-    xs: range
-    zs: range
+    xs: Sequence[int]  # Each is a range, unless the chunks lie far apart.
+    zs: Sequence[int]
     shape: tuple[int, ...]  # Of one chunk: x comes first and z last.
     old: Mapping[Key, Any]
     new: Mapping[Key, Any]
@@ -81,19 +89,19 @@ class Tiles:
         """The differing chunks with both sides."""
         return sorted(key for key in self.differing if key in self.old and key in self.new)
 
+    @property
+    def is_whole(self) -> bool:
+        return isinstance(self.xs, range) and isinstance(self.zs, range)
+
     def frame(self, across: str = "x", down: str = "z") -> Frame:
-        width, depth = self.shape[0], self.shape[-1]
-        return Frame(
-            Axis(across, self.xs[0] * width, len(self.xs) * width),
-            Axis(down, self.zs[0] * depth, len(self.zs) * depth),
-        )
+        return Frame(_axis(across, self.xs, self.shape[0]), _axis(down, self.zs, self.shape[-1]))
 
     def join(self, planes: Mapping[Key, Any], fill: object, dtype: DTypeLike) -> NDArray[Any]:
         """One [x, z] array from an array or a number for each chunk."""
         width, depth = self.shape[0], self.shape[-1]
         whole = np.full((len(self.xs), width, len(self.zs), depth), fill, dtype)
         for (x, z), plane in planes.items():
-            whole[x - self.xs[0], :, z - self.zs[0]] = plane
+            whole[self.xs.index(x), :, self.zs.index(z)] = plane
         return whole.reshape(len(self.xs) * width, -1)
 
     def marks(self, compared: Mapping[Key, Any]) -> NDArray[np.uint8]:
@@ -113,15 +121,25 @@ class Tiles:
 
     def notes(self, captions: Captions, *, with_lead: bool = True) -> Iterator[str]:
         lacking = len(self.differing) - len(self.compared)
-        shown = count(len(self.xs) * len(self.zs), "chunk")
+        shown = count(
+            len(self.xs) * len(self.zs) if self.is_whole else len({*self.new, *self.differing}),
+            "chunk",
+        )
         if with_lead:
             yield captions.lead.format(differing=len(self.differing), shown=shown)
+        if not self.is_whole:
+            yield "The chunks lie apart, and are drawn side by side."
         if self.misfits:
             yield "What has another shape or kind than the new side cannot be drawn or compared."
         elif not self.compared:
             yield "The old side is unknown, so this cannot show what changed, only how it is now."
         elif lacking:
             yield f"One side is unknown for {count(lacking, 'differing chunk')}."
+
+
+def _axis(name: str, chunks: Sequence[int], size: int) -> Axis:
+    starts = () if isinstance(chunks, range) else [chunk * size for chunk in chunks]
+    return Axis(name, chunks[0] * size, len(chunks) * size, chunks=starts)
 
 
 def shape_of(layer: Any) -> tuple[int, ...]:
@@ -137,13 +155,14 @@ def tiles(scene: Scene, read: Callable[[Mapping[str, Any]], Any]) -> Tiles | Non
     first = first_chunk(scene)
     focus = first if first is not None and first in drawable else drawable[0]
     model, shape = new[focus], shape_of(new[focus])
-    room = min(_MAX_CELLS // math.prod(shape), _MAX_COLUMNS // (shape[0] * shape[-1]))
     wanted = {*old, *new, *scene.differing}
-    xs, zs = (
-        _around(focus[axis], [key[axis] for key in wanted], max(1, math.isqrt(room)))
-        for axis in (0, 1)
-    )
-    inside = {key for key in wanted if key[0] in xs and key[1] in zs}
+    for side in range(
+        max(1, min(_MAX_SIDE, math.isqrt(_MAX_COLUMNS // (shape[0] * shape[-1])))), 0, -1
+    ):
+        xs, zs = (_around(focus[axis], {key[axis] for key in wanted}, side) for axis in (0, 1))
+        inside = wanted.intersection(product(xs, zs))
+        if len(inside) * math.prod(shape) <= _MAX_CELLS:
+            break
 
     def fits(key: Key, layer: Any) -> bool:
         return key in inside and type(layer) is type(model) and shape_of(layer) == shape
@@ -155,15 +174,18 @@ def tiles(scene: Scene, read: Callable[[Mapping[str, Any]], Any]) -> Tiles | Non
 
 def first_chunk(scene: Scene) -> Key | None:
     first = scene.first
-    if first is None or scene.min_y is None or len(first.at) != 3:
+    if first is None or scene.min_y is None or not first.in_world:
         return first.chunk and (first.chunk[0], first.chunk[-1]) if first else None
     width, _, depth = shape_of(next(iter(scene.new.values()))["blocks"])
     return first.at[0] // width, first.at[2] // depth
 
 
-def _around(middle: int, wanted: list[int], most: int) -> range:
-    start = max(min(wanted), min(middle - most // 2, max(wanted) + 1 - most))
-    return range(start, min(start + most, max(wanted) + 1))
+def _around(middle: int, wanted: set[int], most: int) -> Sequence[int]:
+    """Return so many coordinates near `middle`. Gaps are closed if they would take much room."""
+    whole, ordered = range(min(wanted), max(wanted) + 1), sorted(wanted)
+    every = whole if len(whole) <= max(2 * WINDOW + 1, len(wanted)) else ordered
+    start = max(0, min(every.index(middle) - most // 2, len(every) - most))
+    return every[start : start + most]
 
 
 def cuts(
@@ -185,7 +207,7 @@ def cuts(
     level = _cut(layer, {key: key for key in {*layer.old, *layer.new, *layer.differing}}, 1, y)
     in_row = {(cx, cz): (cx, 0) for cx in layer.xs}
     upright = replace(_cut(layer, in_row, 2, z), zs=range(1))
-    across = Axis(letters[0], layer.xs[0] * width, len(layer.xs) * width)
+    across = _axis(letters[0], layer.xs, width)
     planes = [
         (f", {letters[1]} = {bottom + y}", level, level.frame(letters[0], letters[2])),
         (

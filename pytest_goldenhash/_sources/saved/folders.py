@@ -74,7 +74,8 @@ def _places(world: Path, dimension: str) -> list[Path]:
     namespace, name = dimension.split(":")
     modern = f"dimensions/{namespace}/{name}"
     inner, suffix = _CLASSIC.get(dimension, (modern, f"_{namespace}_{name}".replace("/", "_")))
-    places = [world / modern, world / inner, world.parent / (world.name + suffix) / inner]
+    split_off = world.parent / (world.name + suffix)
+    places = [world / modern, world / inner, split_off / inner, split_off / modern]
     return list(dict.fromkeys(place / "region" for place in places))
 
 

@@ -84,8 +84,16 @@ class _End:
         raise Damaged("its NBT has a list of items with no type")
 
 
+class _String:
+    """nbtlib would replace what is not UTF-8, and so read all of Java's emoji as one."""
+
+    @staticmethod
+    def parse(stream: _Stream, byteorder: str) -> str:
+        return stream.read(int.from_bytes(stream.read(2))).decode("utf-8", "surrogateescape")
+
+
 _Container.tags = {n: nbtlib.Base.get_tag(n) for n in range(13)}
-_Container.tags |= {0: _End, 9: _List, 10: _Compound}
+_Container.tags |= {0: _End, 8: _String, 9: _List, 10: _Compound}
 
 
 def parse(data: bytes) -> dict[str, Any]:
@@ -100,9 +108,9 @@ def parse(data: bytes) -> dict[str, Any]:
     return root
 
 
-def field(compound: object, name: str, kind: type[T]) -> T:
-    """A tag that has to be there."""
-    value = compound.get(name) if isinstance(compound, dict) else None
+def field(compound: object, name: str, kind: type[T], default: T | None = None) -> T:
+    """Return a tag, which has to be there unless it has a default."""
+    value = compound.get(name, default) if isinstance(compound, dict) else None
     if not isinstance(value, kind):
         raise Damaged(f"its {name} tag is {'missing' if value is None else 'of the wrong type'}")
     return value

@@ -1,0 +1,117 @@
+"""Tells a change of layout from a change of values, by hashing today's objects under old names."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from .._baseline.comparison import compare
+from .._baseline.extent import Comparison, Divergence, Key
+from .._baseline.model import Baseline
+from .._changes.layout import Relayout, Renaming, guess, shapes
+from .._changes.rebuild import Rebuilt, with_same_digest
+from .._changes.unfold import unpacked
+from .._hashing.packing import pack, pack_layers
+from .._hashing.rules import EXACT
+from .._sources.scan import Scan
+from .._sources.source import Source
+from .._sources.world import World
+
+_SAMPLES = 5
+_ROUNDS = 4  # A class that appears late in a run is met only once the earlier ones are settled.
+Fetch = Callable[[Sequence[Key]], Mapping[Key, bytes]]
+# It scans under other names, and keeps the content that differs from a baseline. None is a failure.
+Rescanner = Callable[[Relayout, Baseline], Scan | None]
+
+
+@dataclass(frozen=True)
+class LayoutChange:
+    renamings: tuple[Renaming, ...]
+    moved: bool  # Some value differs under the old names too.
+    unchecked: int = 0  # So many keys could not be compared, for want of their old content.
+
+
+@dataclass(frozen=True)
+class Relaid:
+    """A change as it is under the old names, and without what only one side has."""
+
+    layout: LayoutChange
+    scanned: Scan
+    comparison: Comparison
+    old: Mapping[Key, bytes]  # The content of the keys that `scanned` has kept.
+
+
+def relaid(
+    source: Source,
+    old: Baseline,
+    scanned: Scan,
+    keys: Sequence[Key],
+    fetch: Fetch,
+    rescan: Rescanner,
+) -> Relaid | None:
+    """Return None unless the layout has changed at the first of the keys, which all differ."""
+    known = list(stored := fetch(keys))
+
+    def sides(key: Key) -> tuple[Any, Any]:
+        return unpacked(stored[key]), unpacked(scanned.contents[key])
+
+    if not known or shapes((first := sides(known[0]))[0]) == shapes(first[1]):
+        return None
+    later = islice(known[:0:-1], 0, None, len(known) // _SAMPLES + 1)
+    relayout, found = guess([first, *map(sides, later)], _is_gone), None
+    for _ in range(_ROUNDS if relayout.renamings else 0):
+        found = _under(relayout, source, old, fetch, rescan)
+        if found is None or (key := next(iter(found.old), None)) is None:
+            break
+        pair = unpacked(found.old[key]), unpacked(found.scanned.contents[key])
+        if not (more := guess([pair], _is_gone).renamings):
+            break
+        relayout = Relayout((*relayout.renamings, *more))
+    return found
+
+
+def _under(
+    relayout: Relayout, source: Source, old: Baseline, fetch: Fetch, rescan: Rescanner
+) -> Relaid | None:
+    def trimmed(packed: bytes) -> Any:
+        return with_same_digest(unpacked(packed), relayout.without_removed)
+
+    if (scanned := rescan(relayout, old)) is None:
+        return None
+    new, unchecked = scanned.baseline, 0
+    comparison = compare(old, new)
+    if relayout.removed:
+        # The old rows cover what today's objects lack, so the old content has to stand in for them.
+        keys = [key for key in comparison.keys if old.has_content(key) and new.has_content(key)]
+        stored, old = fetch(keys), replace(old, rows=deepcopy(old.rows))
+        for key in keys:
+            unchecked += key not in stored
+            if key not in stored or source.gives_row(trimmed(stored[key]), new, key):
+                old.rows[old.extent.slot(key)] = new[key]
+        comparison = replace(compare(old, new), divergence=Divergence(), ends=comparison.ends)
+        if comparison.keys and comparison.keys[0] not in scanned.contents:
+            scanned = rescan(relayout, old) or scanned
+    contents = dict(fetch([key for key in comparison.keys if key in scanned.contents]))
+    for key in contents if relayout.removed else ():
+        content = trimmed(contents[key])
+        layers = isinstance(source, World) and {name: (content[name], EXACT) for name in content}
+        contents[key] = pack_layers(layers) if layers else pack(content)
+    layout = LayoutChange(relayout.renamings, bool(comparison.keys or comparison.ends), unchecked)
+    return Relaid(layout, scanned, comparison, contents)
+
+
+def _is_gone(old: str, new: str) -> bool:
+    """Tell whether no package that defines the class `new` still has a class named `old`.
+
+    If one has, an object of one class has taken the place of another's, which is a true change.
+    """
+    packages: dict[str, set[str]] = {old: set(), new: set()}
+    todo: list[type] = [object]
+    while todo:
+        todo += type.__subclasses__(kind := todo.pop())
+        module = str(getattr(kind, "__module__", ""))
+        if kind.__name__ in packages and not issubclass(kind, Rebuilt) and module in sys.modules:
+            packages[kind.__name__].add(module.partition(".")[0])
+    return not packages[old] & packages[new]

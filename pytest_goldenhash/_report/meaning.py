@@ -1,0 +1,132 @@
+"""Says what a change means: its layout, its ground and its census, in words and as JSON."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._baseline.extent import Extent, count, point
+from .._baseline.ticks import Ticks
+from .._changes.census import Census, Count, Ground
+from .._explain.change import Explanation
+from .._explain.layout import LayoutChange
+from .changes import diff_lines, what_differs, where_lines
+from .lines import TextLine
+from .remarks import listed
+
+_MOST_COUNTS, _MOST_RENAMINGS = 6, 6
+_BANDS = 16  # A plot by height has so many characters.
+
+
+def summary(extent: Extent, change: Explanation) -> str:
+    if change.comparison is None:
+        return "the two baselines cannot be compared"
+    if change.layout is None or change.layout.moved:
+        return what_differs(extent, change.comparison)
+    if unchecked := change.layout.unchecked:
+        return f"the layout differs, and {count(unchecked, extent.unit)} could not be compared"
+    return "only the layout differs: no value moved" + f" in any {extent.unit}" * (len(extent) > 1)
+
+
+def change_lines(extent: Extent, change: Explanation, *, brief: bool = False) -> Iterator[TextLine]:
+    """Yield the evidence, the weightiest first. A capture gets a `brief` account."""
+    if change.ground and change.ground.columns:
+        yield "ground", ground_text(change.ground)
+    if change.comparison and not brief and (change.layout is None or change.layout.moved):
+        yield from where_lines(extent, change.comparison)
+    if change.census:
+        yield from _census_lines(extent, change.census, 3 if brief else _MOST_COUNTS)
+    if change.ground and not change.ground.columns and not brief:
+        yield "ground", "unchanged"
+    lines = list(diff_lines(change.diff, 1 if brief else 4)) if change.diff else []
+    yield from [line for line in lines if line[0] != "axes"][:3] if brief else lines
+    if change.layout:
+        yield from (("layout", line) for line in _layout_lines(change.layout))
+
+
+def ground_text(ground: Ground) -> str:
+    moves = (("rose", ground.risen, ground.rose), ("fell", ground.fallen, ground.fell))
+    said = [f"{verb} by up to {most:,} in {count(n, 'column')}" for verb, n, most in moves if n]
+    return f"{' and '.join(said)}, most at {point(ground.at)}"
+
+
+def count_text(each: Count) -> str:
+    share = (
+        f"{each.now / each.was - 1:+.0%}"
+        if each.was and each.now
+        else "gone"
+        if each.was
+        else "new"
+    )
+    return f"{each.was:,} -> {each.now:,}" + f" ({share})" * (share not in ("+0%", "-0%"))
+
+
+def name_text(each: Count) -> str:
+    return each.name.removeprefix("minecraft:") + f" in {each.layer}" * (
+        each.layer not in ("blocks", "value")
+    )
+
+
+def leading(census: Census, most: int = _MOST_COUNTS) -> list[Count]:
+    """Return the counts to show. Names that came or went lead, but leave room for the others."""
+    counts = census.blocks or census.names
+    others = [each for each in counts if each.was and each.now][: most // 2]
+    rest = [each for each in counts if each not in others][: most - len(others)]
+    return sorted([*rest, *others], key=counts.index)
+
+
+def _census_lines(extent: Extent, census: Census, most: int) -> Iterator[TextLine]:
+    counts = census.blocks or census.names
+    shown = leading(census, most)
+    said = [f"{name_text(each)[:100]} {count_text(each)}" for each in shown]
+    for each, text in zip(shown, said, strict=True):
+        yield "census", f"{text:<{min(72, max(map(len, said)))}}  {_plot(each)}".rstrip()
+    rest = [f"and {len(counts) - len(shown):,} more"] * (len(counts) > len(shown))
+    if counts and isinstance(extent, Ticks):
+        rest.append("counted at that tick")
+    elif counts and census.counted < len(extent):
+        rest.append(f"counted in {census.counted:,} of the {count(len(extent), extent.unit)}")
+    yield from [("census", "; ".join(rest))] * bool(rest)
+
+
+def _plot(each: Count) -> str:
+    """Mark the heights at which there are more (+), fewer (-), or as many as before (.)."""
+    if not each.by_height:
+        return ""
+    bands = np.array_split(np.array(each.by_height), min(_BANDS, len(each.by_height)))
+    sums = (band.sum(axis=0)[1:] for band in bands)
+    marks = "".join(
+        "+" if now > was else "-" if now < was else "." if now else " " for was, now in sums
+    )
+    return f"y {each.by_height[0][0]} [{marks}] {each.by_height[-1][0]}"
+
+
+def _layout_lines(layout: LayoutChange) -> Iterator[str]:
+    owners: dict[tuple[str | None, str | None], list[str]] = defaultdict(list)
+    for each in layout.renamings:
+        owners[each.was, each.now] += [each.owner.lstrip("#")] if each.owner else []
+    said = []
+    for (was, now), classes in owners.items():
+        name = (
+            f"{classes[0]}.{was or now}"
+            if len(classes) == 1
+            else f"{was or now} of {listed(classes)}"
+            if classes
+            else f"class {was}"
+        )
+        said.append(
+            f"{name} " + ("added" if was is None else f"renamed to {now}" if now else "removed")
+        )
+    rest = [f"and {len(said) - _MOST_RENAMINGS:,} more"] * (len(said) > _MOST_RENAMINGS)
+    said = [*said[:_MOST_RENAMINGS], *rest]
+    yield from [f"compared under the old names, taking {', '.join(said)}"] if layout.moved else said
+
+
+def meaning_json(change: Explanation | None) -> dict[str, Any]:
+    counts = change.census.names if change and change.census else ()
+    ground = change and change.ground
+    return {
+        "census": [{"layer": c.layer, "name": c.name, "was": c.was, "now": c.now} for c in counts],
+        "ground": ground and {"columns": ground.columns, "rose": ground.rose, "fell": ground.fell},
+    }
