@@ -124,6 +124,7 @@ class GoldenHash:
         center: tuple[int, int] = CENTER,
         chunks: Iterable[Sequence[int]] | None = None,
         axes: str | None = None,
+        fold: Mapping[str, str] | None = None,
         threads: int = 1,
         processes: int | None = None,
         executor: Executor | None = None,
