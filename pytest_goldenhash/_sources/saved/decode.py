@@ -1,9 +1,11 @@
 """A chunk's NBT as a `Chunk`, as each version of the game writes it."""
 
+import tomllib
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from importlib import resources
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,16 @@ VERSIONS = range(2860, 5100)
 FINISHED = ("full", "minecraft:full")
 _MAX_SECTIONS = 256
 _LAYERS = ("block_states", "biomes")
+_TICKING = tomllib.loads(resources.files(__package__).joinpath("ticking.toml").read_text("utf-8"))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SavedChunk(Chunk):
+    # The Iris format has no room for these, and baselines from before they were read lack them.
+    optional_layers: ClassVar = ("block_entities", "structures")
+
+    block_entities: dict[tuple[int, ...], object]  # By their x, y and z in the world.
+    structures: dict[str, object]  # Those that start in this chunk, by name.
 
 
 def block_state(entry: object, version: int) -> tuple[str, Properties]:
@@ -66,11 +78,33 @@ def decode(
     lowest = int(field(root, "yPos", int))
     sections = _sections(field(root, "sections", list), lowest)
     blocks = [field(section, "block_states", dict) for section in sections]
-    return Chunk(
+    starts = field(field(root, "structures", dict, {}), "starts", dict, {})
+    return SavedChunk(
         _layer(blocks, lambda entry: spell(*block_state(entry, version)), side=16, min_bits=4),
         _layer([field(s, "biomes", dict) for s in sections], _biome, side=4, min_bits=1),
         min_y=lowest * 16,
+        block_entities=dict(map(_block_entity, field(root, "block_entities", list, []))),
+        # Some versions also list the structures that do not start here.
+        structures={n: _plain(s) for n, s in starts.items() if field(s, "id", str) != "INVALID"},
     )
+
+
+def _block_entity(entity: Any) -> tuple[tuple[int, ...], object]:
+    at = tuple(int(field(entity, axis, int)) for axis in "xyz")
+    # `keepPacked` only says whether the server had the entity in memory when it saved.
+    left_out = {*"xyz", "keepPacked", *_TICKING.get(field(entity, "id", str, ""), "").split()}
+    return at, {name: _plain(tag) for name, tag in entity.items() if name not in left_out}
+
+
+def _plain(tag: Any) -> object:
+    """Return NBT as plain data, in which the width of a number does not count."""
+    if isinstance(tag, dict):
+        return {name: _plain(item) for name, item in tag.items()}
+    if isinstance(tag, list):
+        return list(map(_plain, tag))
+    if isinstance(tag, np.ndarray):
+        return tag.tolist()
+    return tag if isinstance(tag, str) else tag.unpack()
 
 
 def _version(root: dict[str, Any]) -> int:
