@@ -10,7 +10,7 @@ import sys
 
 import numpy as np
 
-from benchmarks.harness import folder, run_pytest
+from benchmarks.harness import ROOT, folder, run_pytest
 
 EDIT = "EDIT" in os.environ
 # By test: what the report of the planted change must hold.
@@ -126,6 +126,7 @@ def test_xarray(goldenhash):
 
 def main():
     with folder() as where:
+        run_pytest(where, ROOT / "tests/hashing/test_vectors.py")
         results = where / "results.json"
         args = [shutil.copy(__file__, where / "test_packages.py"), f"--goldenhash-json={results}"]
         run_pytest(where, *args, "--golden-capture", PYTHONHASHSEED="1")

@@ -1,16 +1,13 @@
 import contextlib
 import hashlib
-import random
-import re
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_goldenhash import Chunk, Keyed, digest
+from pytest_goldenhash import Keyed, digest
 from pytest_goldenhash._baseline.states import hash_state
 from pytest_goldenhash._hashing import packing
 from pytest_goldenhash._hashing.packing import pack, unpack
@@ -18,23 +15,12 @@ from pytest_goldenhash._hashing.rules import Rules
 from pytest_goldenhash._hashing.stream.iris import iris_digest
 from pytest_goldenhash._hashing.stream.keyed import keyed_digest
 from tests.hashing import reference
-from tests.hashing.graphs import Node, ring
-from tests.hashing.values import Entity, everything, values
-
-PAGE = (Path(__file__).parents[2] / "docs" / "digest.md").read_text(encoding="utf-8")
-VECTORS = re.findall(r"^\| `(.+)` \| `([0-9a-f]{64})` \|$", PAGE, re.MULTILINE)
+from tests.hashing.values import everything, values
 
 
 @given(values)
 def test_the_encoder_agrees_with_the_specification(value):
     assert digest(value) == reference.digest(value)
-
-
-def test_the_published_vectors_hold():
-    scope = {"np": np, "Keyed": Keyed, "Chunk": Chunk, "Entity": Entity}
-    scope |= {"Node": Node, "ring": ring, "random": random}
-    assert len(VECTORS) > 15
-    assert [(code, digest(eval(code, scope))) for code, _ in VECTORS] == VECTORS
 
 
 @pytest.mark.parametrize("kinds", [2, 200, 255, 256, 257, 70_000])
