@@ -35,6 +35,12 @@ class Renaming:
 @dataclass(frozen=True)
 class Relayout:
     renamings: tuple[Renaming, ...] = ()
+    arrived: frozenset[str | None] = frozenset()  # The attributes that some class has gained.
+
+    def joined(self, more: "Relayout") -> "Relayout":
+        """Return both. An attribute that went to another class is not taken for removed."""
+        arrived, both = self.arrived | more.arrived, (*self.renamings, *more.renamings)
+        return Relayout(tuple(r for r in both if r.now or r.was not in arrived), arrived)
 
     @cached_property
     def old_names(self) -> dict[tuple[str | None, str | None], str | None]:
@@ -107,10 +113,8 @@ class _Matcher:
         found = [Renaming(None, was, now) for was, now in classes.items() if was != now]
         for was, now in classes.items():
             found += self._attributes(was, now, aligned[was, now][:_MOST_ITEMS])
-        # An attribute that went to another class is still there, and its value cannot be compared.
-        elsewhere = {each.now for each in found if each.was is None}
-        elsewhere.update(*(self._new[name] for name in self._new.keys() - classes.values()))
-        return Relayout(tuple(each for each in found if each.now or each.was not in elsewhere))
+        gained = (self._new[name] for name in self._new.keys() - classes.values())
+        return Relayout(tuple(found), frozenset(r.now for r in found if not r.was).union(*gained))
 
     def _aligned(self, tops: Pairs, known: Relayout) -> dict[tuple[str, str], Pairs]:
         """Return the attributes of objects that stand in the same place, by their two classes."""

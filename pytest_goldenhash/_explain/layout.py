@@ -60,15 +60,14 @@ def relaid(
     if not known or shapes((first := sides(known[0]))[0]) == shapes(first[1]):
         return None
     later = islice(known[:0:-1], 0, None, len(known) // _SAMPLES + 1)
-    relayout, found = guess([first, *map(sides, later)], _is_gone), None
+    relayout, found = Relayout().joined(guess([first, *map(sides, later)], _is_gone)), None
     for _ in range(_ROUNDS if relayout.renamings else 0):
         found = _under(relayout, source, old, fetch, rescan)
         if found is None or (key := next(iter(found.old), None)) is None:
             break
         pair = unpacked(found.old[key]), unpacked(found.scanned.contents[key])
-        if not (more := guess([pair], _is_gone).renamings):
+        if relayout == (relayout := relayout.joined(guess([pair], _is_gone))):
             break
-        relayout = Relayout((*relayout.renamings, *more))
     return found
 
 

@@ -383,3 +383,13 @@ def test_one_block_in_real_terrain_is_found(data):
     found = scene(chunks, chunks | {(0, -1): chunk_layers(Chunk(Keyed(ids, palette)))}, -64)
     assert seen(map_figure(found).rows[0], 5, -3)[2] == MARKS[HIDDEN]
     assert seen(section_figure(found).rows[0], 5, -60)[1:] == [DIRT, MARKS[REPLACED]]
+
+
+@given(
+    st.sets(
+        st.text("abc_:", max_size=6) | st.sampled_from(["air", "cave_air", "a:stone", "b:stone"]),
+        max_size=60,
+    )
+)
+def test_no_two_names_of_one_picture_share_a_colour(names):
+    assert len(set(colours(names).values())) == len(names)

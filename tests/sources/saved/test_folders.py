@@ -20,6 +20,11 @@ LAYOUTS = {
         "minecraft:the_end": "world_the_end/DIM1",
         "pack:sky": "world_pack_sky/dimensions/pack/sky",
     },
+    "spigot 26": {
+        "overworld": "world/dimensions/minecraft/overworld",
+        "nether": "world_nether/dimensions/minecraft/the_nether",
+        "end": "world_the_end/dimensions/minecraft/the_end",
+    },
     "namespaced": {
         "overworld": "world/dimensions/minecraft/overworld",
         "nether": "world/dimensions/minecraft/the_nether",

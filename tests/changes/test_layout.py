@@ -1,0 +1,91 @@
+"""A renaming is `layout`, and never hides a value that moved."""
+
+import itertools
+
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from pytest_goldenhash import digest
+from pytest_goldenhash._baseline.comparison import compare
+from pytest_goldenhash._check import sources
+from pytest_goldenhash._explain.change import Change, OldContent, explain_change, with_layout
+from pytest_goldenhash._sources.scan import scan
+from tests.hashing.graphs import plans
+
+ATTRIBUTES = ("hp", "next", "path", "friends", "scores")
+_SERIAL = itertools.count()
+
+
+def explained(old, new):
+    was, now = (sources.function(lambda seed, value=value: value) for value in (old, new))
+    before = scan(was, "", keep_all=True)
+    after = scan(now, "", expected=before.baseline)
+    comparison = compare(before.baseline, after.baseline)
+    change = Change(now, before.baseline, after, comparison, known=dict(before.contents))
+    return explain_change(change, OldContent(with_layout(change, None)), None)[0]
+
+
+def thing(name="Thing", module="game", /, **attributes):
+    """Make an object. One with the module "gone" is of a class that today's code lacks."""
+    made = type(name, (), {"__module__": module if module == "gone" else __name__})()
+    vars(made).update(attributes)
+    return made
+
+
+def build(plan, classes, names, module="game"):
+    nodes = [thing(classes[spec["kind"].__name__], module) for spec in plan]
+    for node, spec in zip(nodes, plan, strict=True):
+        values = (
+            spec["hp"],
+            None if spec["next"] is None else nodes[spec["next"]],
+            [nodes[n] for n in spec["path"]],
+            {nodes[n] for n in spec["friends"]},
+            {nodes[n]: score for n, score in spec["scores"].items()},
+        )
+        vars(node).update(zip(names[spec["kind"].__name__], values, strict=True))
+    return nodes
+
+
+@settings(max_examples=60, deadline=None)
+@given(plans(), st.data())
+def test_a_random_renaming_is_layout_and_with_one_value_changed_it_never_is(plan, data):
+    def renamed(name):
+        return data.draw(st.sampled_from([name, f"n{next(_SERIAL)}"]))
+
+    kinds = {name: f"{name}{next(_SERIAL)}" for name in ("Node", "Slotted", "Data")}
+    old = build(plan, kinds, dict.fromkeys(kinds, ATTRIBUTES), "gone")
+    classes = {kind: renamed(name) for kind, name in kinds.items()}
+    names = {kind: list(map(renamed, ATTRIBUTES)) for kind in kinds}
+    assume(digest(old) != digest(new := build(plan, classes, names)))
+    assert explained(old, new).conclusion == "layout"
+    spec = data.draw(st.sampled_from(plan))
+    spec["hp"] += data.draw(st.sampled_from([1, -1, 0.5]))
+    assert explained(old, build(plan, classes, names)).conclusion == "changed"
+
+
+@pytest.mark.parametrize(
+    ("new", "conclusion"),
+    [
+        ({"hp": 9, "name": "a", "cache": []}, "layout"),
+        ({"hp": 9}, "layout"),
+        ({"hp": 8}, "changed"),
+        ({"health": 8, "name": "a"}, "changed"),
+        ({"health": 8, "name": "a", "lives": 9}, "layout"),  # Values say more than names.
+    ],
+)
+def test_attributes_that_come_and_go(new, conclusion):
+    assert explained(thing(hp=9, name="a"), thing(**new)).conclusion == conclusion
+
+
+def test_an_attribute_that_moved_to_another_class_is_not_called_removed():
+    old, new = thing(hp=9), thing(stats=thing("Stats", hp=8))
+    assert explained(old, new).conclusion == "changed"
+
+
+def test_an_object_of_another_class_that_still_exists_is_a_change():
+    assert explained([thing("Wolf", hp=9)], [thing("Sheep", hp=9)]).conclusion == "changed"
+
+
+def test_the_keys_of_a_dict_are_values():
+    assert explained(thing(bag={"a": 1}), thing(bag={"b": 1})).conclusion == "changed"
