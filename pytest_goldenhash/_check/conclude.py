@@ -7,6 +7,7 @@ from .._changes.scene import Scene
 from .._explain.change import Change, Explanation, explain_change, old_content, scene_of_two_runs
 from .._explain.floats import float_advice
 from .._explain.fold import fold_advice
+from .._explain.rebase import Rebase, explain_rebase
 from .._remark import Remark, remark
 from .._rerun.rerunner import Rerunner
 from .._system.errors import best_effort, swallow
@@ -64,11 +65,15 @@ def _explain(
         file = exam.subject.baseline if exam.status == "mismatch" else None
         in_order = "order" in exam.stability.tolerate
         try:
-            old = old_content(change, store, revision, rerunner, in_order=in_order, file=file)
-            change, scene = explain_change(change, old, store)
+            if isinstance(change, Rebase):
+                change, scene = explain_rebase(change, store, revision, rerunner, in_order)
+            else:
+                old = old_content(change, store, revision, rerunner, in_order=in_order, file=file)
+                change, scene = explain_change(change, old, store)
         except Exception as error:  # The verdict stands, whatever becomes of its illustration.
             failure = remark("diff failed", why=swallow(error))
-            change = Explanation(change.comparison, remarks=(failure,))
+            known = None if isinstance(change, Rebase) else change.comparison
+            change = Explanation(known, remarks=(failure,))
     if change and revision and exam.status == "match":
         change = replace(change, revision=revision.name)
     return change, None if exam.status == "captured" else scene

@@ -13,6 +13,7 @@ from .._baseline.reading import Corrupt, require_readable
 from .._changes.scene import Scene
 from .._explain.change import Change, Explanation, with_layout
 from .._explain.findings import Findings
+from .._explain.rebase import Rebase, rebase
 from .._explain.repeats.here import repeat_here
 from .._explain.repeats.model import MOST_SUSPECTS, Repeatability
 from .._remark import Remark, remark
@@ -120,11 +121,13 @@ def _examine(
     check, old, new = observed.check, observed.old, observed.scanned.baseline
     remarks = tuple(_remarks(observed, status, project))
     if status == "match":
-        change = _since_revision(observed, project)
+        change = _since_revision(observed, project, context)
     else:
+        if old is None and status == "captured":
+            old = neighbours.predecessor(observed, context.nodeid, project)
         change = None if old is None else _change(observed.as_before or observed, old)
     stability = _repeat(observed, status, change, project)
-    if isinstance(change, Change) and not (stability.varies or stability.findings.remarks):
+    if type(change) is Change and not (stability.varies or stability.findings.remarks):
         change = with_layout(change, project.store)
     if status == "mismatch" and not stability.varies:
         new = observed.proposal()
@@ -182,19 +185,24 @@ def _repeat(
 
 def _change(observed: Observation, old: Baseline) -> Change | Explanation | None:
     source, scanned = observed.check.source, observed.scanned
-    if other := _of_another_world(old, scanned.baseline):
+    if other := _of_another_world(observed, old):
         return other
     comparison = compare(old, scanned.baseline)
     return Change(source, old, scanned, comparison) if comparison.keys else None
 
 
-def _since_revision(observed: Observation, project: Project) -> Change | Explanation | None:
+def _since_revision(
+    observed: Observation, project: Project, context: Context
+) -> Change | Explanation | None:
     """Compare a baseline that matches with the one at --goldenhash-against."""
-    check, now = observed.check, observed.scanned.baseline
+    check, now, revision = observed.check, observed.scanned.baseline, project.revision
+    if revision is None:
+        return None
     try:
-        if project.revision is None or (then := project.revision.baseline(check.relative)) is None:
+        then = revision.baseline(check.relative)
+        if (then := then or neighbours.predecessor(observed, context.nodeid, revision)) is None:
             return None
-        if (other := _of_another_world(then, now)) or then.rows == now.rows:
+        if (other := _of_another_world(observed, then)) or then.rows == now.rows:
             return other
         # The first scan kept no content. With a tolerance, what is within it takes the old rows.
         source = check.source.held_to(then).knowing(now)
@@ -210,11 +218,18 @@ def _since_revision(observed: Observation, project: Project) -> Change | Explana
     return _change(replace(observed, scanned=scanned), then)
 
 
-def _of_another_world(old: Baseline, new: Baseline) -> Explanation | None:
+def _of_another_world(observed: Observation, old: Baseline) -> Rebase | Explanation | None:
+    new = observed.scanned.baseline
     same_format = old.format == new.format
     parts = conflicts(old, new.identity) if same_format else [("format", old.format, new.format)]
     remarks = tuple(remark("new identity", part=part, was=was, now=now) for part, was, now in parts)
-    return Explanation(None, remarks=remarks) if parts else None
+    if not parts or any(part in neighbours.KINSHIP for part, _, _ in parts):
+        return Explanation(None, remarks=remarks) if parts else None
+    try:
+        with files_of_the_test():
+            return rebase(observed.check.source, observed.scanned, old, remarks)
+    except (Aborted, ValueError) as error:
+        return Explanation(None, remarks=(*remarks, remark("not compared", why=str(error))))
 
 
 def _stamped(baseline: Baseline, check: Check, nodeid: str) -> Baseline:

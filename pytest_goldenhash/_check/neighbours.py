@@ -1,17 +1,21 @@
 """Remarks on the baselines around a check's own: its variants, its namesakes, another folder."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 
 from .._baseline import naming
 from .._baseline.comparison import conflicts
-from .._baseline.model import Baseline, unescape
+from .._baseline.model import Baseline, escape, unescape
 from .._baseline.reading import Corrupt, read
 from .._remark import Remark, remark
+from .._rerun.revision import Revision
 from .observe import Observation, scan_again
 from .places import relative
 from .project import Project
 
 _MOST_VARIANTS, _MOST_SIMILAR = 12, 5
+KINSHIP = ("kind", "seed", "variant")  # Baselines that differ in these have nothing in common.
 
 
 def when_missing(observed: Observation, project: Project) -> Iterator[Remark]:
@@ -26,6 +30,23 @@ def when_missing(observed: Observation, project: Project) -> Iterator[Remark]:
 def when_replaced(observed: Observation, project: Project) -> Iterator[Remark]:
     if behind := [label for label, same in _variants(observed, project) if not same]:
         yield remark("variants behind", labels=behind)
+
+
+def predecessor(observed: Observation, nodeid: str, place: Project | Revision) -> Baseline | None:
+    """Return the test's baseline of other chunks, ticks or seeds, which has another file name."""
+    found: Iterator[Baseline | None]
+    if isinstance(place, Revision):
+        found = place.namesakes(observed.check.relative)
+    else:
+        path = place.places.golden / observed.check.relative
+        found = (read(path.with_name(name)) for name in place.namesakes.of(path))
+    now = observed.scanned.baseline.identity
+    with suppress(Corrupt):
+        for other in filter(None, islice(found, _MOST_VARIANTS)):
+            alike = all(other.identity.get(part) == now.get(part) for part in KINSHIP)
+            if alike and other.provenance.get("test") == escape(nodeid):
+                return other
+    return None
 
 
 def other_golden_folder(project: Project) -> Iterator[Remark]:

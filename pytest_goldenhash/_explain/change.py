@@ -154,7 +154,7 @@ def old_content(
             nonlocal remarks
             found = change.stored(store, wanted)
             if lacking := [key for key in wanted if key not in found]:
-                made, why = _regenerate(change, lacking, revision, rerunner, in_order)
+                made, why = regenerate(change, lacking, revision, rerunner, in_order)
                 change.known.update(made)
                 remarks = [why, remark("no untracked files")]
             return change.stored(store, wanted)
@@ -174,7 +174,7 @@ def old_content(
     return OldContent(change, tuple(remarks))
 
 
-def _regenerate(
+def regenerate(
     change: Change, keys: Sequence[Key], revision: Revision, rerunner: Rerunner, in_order: bool
 ) -> tuple[dict[Key, bytes], Remark]:
     """Return the genuine content that the revision gives, and why it may not be all."""

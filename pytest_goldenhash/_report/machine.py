@@ -56,7 +56,7 @@ def _since(extent: Extent, since: Explanation) -> dict[str, Any]:
     keys = since.comparison.keys if since.comparison else []
     return {
         "revision": since.revision,
-        "conclusion": since.conclusion,
+        "conclusion": None if since.comparison and not keys else since.conclusion,
         **_differences(extent, keys, since),
     }
 

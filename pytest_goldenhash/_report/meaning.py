@@ -22,6 +22,8 @@ _BANDS = 16  # A plot by height has so many characters.
 def summary(extent: Extent, change: Explanation) -> str:
     if change.comparison is None:
         return "the two baselines cannot be compared"
+    if not change.comparison.keys:
+        return "nothing differs under today's settings"
     if change.layout is None or change.layout.moved:
         return what_differs(extent, change.comparison)
     if unchecked := change.layout.unchecked:
@@ -33,7 +35,12 @@ def change_lines(extent: Extent, change: Explanation, *, brief: bool = False) ->
     """Yield the evidence, the weightiest first. A capture gets a `brief` account."""
     if change.ground and change.ground.columns:
         yield "ground", ground_text(change.ground)
-    if change.comparison and not brief and (change.layout is None or change.layout.moved):
+    if (
+        change.comparison
+        and change.comparison.keys
+        and not brief
+        and (change.layout is None or change.layout.moved)
+    ):
         yield from where_lines(extent, change.comparison)
     if change.census:
         yield from _census_lines(extent, change.census, 3 if brief else _MOST_COUNTS)

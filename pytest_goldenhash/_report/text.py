@@ -107,9 +107,9 @@ def _lines(verdict: Verdict) -> Iterator[TextLine]:
 
 
 def _replaced_lines(change: Explanation, subject: Subject) -> Iterator[TextLine]:
-    if change.comparison is None:
+    if change.comparison is None or any(said.topic == "rebased" for said in change.remarks):
         yield from remark_lines(change.remarks, subject)
-    else:
+    if change.comparison is not None:
         yield "moved", summary(subject.extent, change)
         yield from change_lines(subject.extent, change, brief=True)
 

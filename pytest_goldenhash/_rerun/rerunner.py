@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple, overload
 
 from .._runtimes.experiment import Experiment, Reading
@@ -63,6 +64,11 @@ class Rerunner:
         """Return the answer to each request. One that was made before is not run again."""
         self._run_all([new for new in dict.fromkeys(requests) if new not in self._answers])
         return [self._answers[request] for request in requests]
+
+    def of_baseline(self, relative: str) -> "Rerunner":
+        """Return a rerunner for the test's check of another file, as in an older revision."""
+        target = replace(self.target, check=self.target.check._replace(relative=relative))
+        return Rerunner(self._pool, target, self._seconds, exclusive=self.exclusive)
 
     def forget(self) -> None:
         self._answers.clear()

@@ -1,5 +1,7 @@
 """The revision of --goldenhash-against: its baselines, and a copy of its code."""
 
+import posixpath
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -28,8 +30,17 @@ class Revision:
 
     def baseline(self, relative: str) -> Baseline | None:
         """Return the revision's baseline, or None if it has none or it is today's file."""
-        if relative not in self._changed:
-            return None
+        return self._read(relative) if relative in self._changed else None
+
+    def namesakes(self, relative: str) -> Iterator[Baseline | None]:
+        """Yield the revision's baselines of the same name, if it has none at this path."""
+        folder, name = posixpath.split(relative)
+        for other in sorted(self._held) if relative not in self._held else ():
+            place, file = posixpath.split(other)
+            if place == folder and naming.stem(file) == naming.stem(name):
+                yield self._read(other)
+
+    def _read(self, relative: str) -> Baseline | None:
         with temporary_folder() as folder:
             blob = f"{self._id}:./{self._prefix}{relative}"
             (folder / "baseline").write_bytes(git_bytes(self.root, "cat-file", "--filters", blob))

@@ -59,7 +59,7 @@ class Function(Source):
                     raise Aborted("the function returned None; is a `return` missing?")
                 with closed(value, self.close):
                     content = value.value() if isinstance(value, Managed) else value
-                    output = self.state_output(key, content, wanted)
+                    output = self.output(key, content, wanted)
             except (Exception, SystemExit) as error:
                 raise aborted(self.extent.describe(key), error, key) from error
             yield output
@@ -83,7 +83,7 @@ class Value(Source):
         self, keys: Sequence[Key] | None = None, wanted: Wanted = never
     ) -> Generator[Output, None, None]:
         try:
-            output = self.state_output((0,), self.subject, wanted)
+            output = self.output((0,), self.subject, wanted)
         except Exception as error:
             raise aborted("the value cannot be hashed", error) from error
         yield output

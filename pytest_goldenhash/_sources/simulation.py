@@ -169,7 +169,7 @@ class Running:
         if value is None and source.extent.has(self.ended or 0):
             return Output((tick,), end)
         value = source.state_of(self.subject) if value is None else value
-        output = source.state_output((tick,), value, wanted)
+        output = source.output((tick,), value, wanted)
         return output._replace(row=f"{output.row} {end}")
 
     def _tick(self, tick: int, wanted: Wanted, watch: IdleWatch) -> Output | None:

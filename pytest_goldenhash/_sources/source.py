@@ -1,5 +1,6 @@
 """A source is the user's code, as something that turns the keys of an extent into rows."""
 
+import json
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
@@ -10,14 +11,14 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 from .._baseline.extent import Extent, Key
-from .._baseline.model import Baseline, escape
+from .._baseline.model import Baseline, escape, unescape
 from .._baseline.seeds import Seed, spell_seed
 from .._baseline.states import State, hash_state, hash_tolerantly, stages, state_row
 from .._changes.diff import Diff
 from .._changes.dump import dump_value
 from .._changes.scene import OF_A_STATE, Captions, Scene
 from .._hashing.packing import attempt, pack
-from .._hashing.rules import EXACT, Rules, Seen
+from .._hashing.rules import EXACT, Rules, Seen, Tolerance
 from .._hashing.stream.wire import Record
 from .._remark import Remark, remark
 from .edges import KnownRows
@@ -184,8 +185,14 @@ class Source(ABC):
 
     def gives_row(self, content: Any, baseline: Baseline, key: Key) -> bool:
         """Whether unpacked content is what the baseline recorded. Floats come rounded."""
-        bare = replace(self, rules=Rules(atol=self.rules.atol)).held_to(baseline)
-        return bare.hashed(key, content, Seen(), stage=-1).digest == baseline[key][:64]
+        found = self._bare(baseline).hashed(key, content, Seen(), stage=-1)
+        return found.digest == baseline[key][:64]
+
+    def _bare(self, baseline: Baseline) -> Self:
+        """Return the source that hashes a baseline's content, to which its rules were applied."""
+        atol = baseline.identity.get("atol")
+        rules = Rules(atol=Tolerance.of(json.loads(unescape(atol))) if atol else None)
+        return replace(self, rules=rules, format=baseline.format).held_to(baseline)
 
     def add_changes(
         self, diff: Diff, key: Key, sides: Sequence[Any], layout: Layout, lead: Sequence[str]
@@ -226,7 +233,8 @@ class Source(ABC):
         known = [found[stage] for found in map(stages, self.known.at(key)) if stage < len(found)]
         return hash_tolerantly(value, self.hashing, self.root, seen, known, clear=self.known.clear)
 
-    def state_output(self, key: Key, value: object, wanted: Wanted) -> Output:
+    def output(self, key: Key, value: object, wanted: Wanted) -> Output:
+        """Hash what the user's code gave for a key, and pack it if that is `wanted`."""
         seen = Seen()
         row = state_row(self.hashed(key, value, seen))
         content = None if wanted(key) in (None, row) else attempt(pack, value, self.hashing)

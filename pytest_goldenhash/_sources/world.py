@@ -14,7 +14,7 @@ from .._changes.dump import dump_cells, dump_value
 from .._changes.scene import OF_CHUNKS, Scene
 from .._hashing.fold import Fold
 from .._hashing.packing import attempt, pack_layers
-from .._hashing.rules import Rules, Seen
+from .._hashing.rules import Seen
 from .layers import Layers, folded, layers_row, require_iris, split, tolerant_row
 from .parallel import call, in_threads
 from .source import Aborted, Instance, Layout, Output, Source, Wanted, aborted, never
@@ -74,12 +74,20 @@ class World(Source):
             return layers_row(layers, self.format, seen)
         return tolerant_row(layers, self.known.at(key), seen, clear=self.known.clear)
 
+    def output(self, key: Key, value: object, wanted: Wanted) -> Output:
+        seen = Seen()
+        layout, layers = split(value, self.hashing, seen, stacked=len(key) == 3)
+        layers = folded(layers, self.fold) if self.fold else layers
+        if self.format == "iris":
+            require_iris(layout)
+        row = self.row(key, layers, seen)
+        content = None if wanted(key) in (None, row) else attempt(pack_layers, layers)
+        return Output(key, row, content, layout, seen)
+
     def gives_row(self, content: Any, baseline: Baseline, key: Key) -> bool:
-        rules = Rules(atol=self.rules.atol, older=not baseline.is_tight)
-        layers = {name: (content[name], rules) for name in layer_names(baseline.identity)}
-        bare = replace(self, format=baseline.format).held_to(baseline)
-        row = bare.row(key, layers, Seen())
-        return len(layers) == len(content) and row == baseline[key]
+        bare = self._bare(baseline)
+        layers = {name: (content[name], bare.hashing) for name in layer_names(baseline.identity)}
+        return len(layers) == len(content) and bare.row(key, layers, Seen()) == baseline[key]
 
     def add_changes(
         self, diff: Diff, key: Key, sides: Sequence[Any], layout: Layout, lead: Sequence[str]
@@ -131,14 +139,7 @@ class _Generator:
         """Generate and hash at once: the generator may reuse its buffers for the next chunk."""
         world, generator = self.world, self.subject
         try:
-            seen = Seen()
             made = call(getattr(generator, "generate", generator), *key)
-            layout, layers = split(made, world.hashing, seen, stacked=len(key) == 3)
-            layers = folded(layers, world.fold) if world.fold else layers
-            if world.format == "iris":
-                require_iris(layout)
-            row = world.row(key, layers, seen)
-            content = None if unless in (None, row) else attempt(pack_layers, layers)
-            return Output(key, row, content, layout, seen)
+            return world.output(key, made, lambda key: unless)
         except (Exception, SystemExit) as error:
             raise aborted(world.extent.describe(key), error, key) from error

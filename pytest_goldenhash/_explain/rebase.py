@@ -1,0 +1,165 @@
+"""Compares output with a baseline of another identity, such as another `atol` or `exclude`.
+
+Their hashes have nothing in common. So the content of both sides is hashed anew under today's
+settings, less what the old settings had left out, into two stand-ins that can be compared.
+"""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from time import monotonic
+from typing import Any
+from urllib.parse import unquote
+
+from .._baseline import naming
+from .._baseline.comparison import compare
+from .._baseline.extent import Comparison, Key
+from .._baseline.model import Baseline, unescape
+from .._baseline.store import MAX_BASELINE, Store
+from .._changes.rebuild import with_same_digest
+from .._changes.scene import Scene
+from .._hashing.fold import Fold
+from .._hashing.packing import unpack
+from .._hashing.rules import Exclusion
+from .._hashing.stream.keyed import Keyed
+from .._hashing.stream.wire import Record
+from .._remark import Remark, remark
+from .._rerun.rerunner import Rerunner
+from .._rerun.revision import Revision
+from .._sources.edges import KnownRows
+from .._sources.layers import layout_identity
+from .._sources.scan import Scan
+from .._sources.source import Output, Source, always
+from .._sources.world import World
+from .change import Change, Explanation, OldContent, explain_change, regenerate
+from .stored import stored_content
+
+_SECONDS = 30  # What is not compared by then is reported as such.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rebase(Change):
+    """Its scan holds today's content, rounded as the old side's was, and not yet folded."""
+
+    remarks: tuple[Remark, ...]  # They say how the identities differ.
+    old_keys: Mapping[Key, Key]  # Those that both sides have, by today's. A seed's may differ.
+
+
+def rebase(source: Source, scanned: Scan, old: Baseline, remarks: tuple[Remark, ...]) -> Rebase:
+    """Run the user's code again, for the content of the keys that both sides have."""
+    labelled, label = {old.extent.label(key): key for key in old}, source.extent.label
+    shared = {key: labelled[label(key)] for key in scanned.baseline if label(key) in labelled}
+    shared = {key: was for key, was in shared.items() if old.has_content(was)}
+    decimals = int(old.identity["decimals"]) if "decimals" in old.identity else None
+    before = replace(source, rules=replace(source.rules, decimals=decimals)).held_to(old)
+    before = replace(before, fold=Fold()) if isinstance(before, World) else before
+    contents, room = {}, MAX_BASELINE
+    with before.open() as instance, closing(instance.produce(None, always)) as outputs:
+        for output in outputs:
+            if output.key in shared and output.content is not None:
+                contents[output.key] = output.content
+                room -= len(output.content)
+            if room < 0 or len(contents) == len(shared):
+                break
+    scanned = replace(scanned, contents=contents)
+    return Rebase(source, old, scanned, Comparison([]), remarks=remarks, old_keys=shared)
+
+
+def explain_rebase(
+    change: Rebase,
+    store: Store | None,
+    revision: Revision | None,
+    rerunner: Rerunner | None,
+    in_order: bool,
+) -> tuple[Explanation, Scene | None]:
+    keys = {key: change.old_keys[key] for key in change.scanned.contents}
+    wanted, why = list(keys.values()), remark("not stored")
+    found = stored_content(change.source, store, change.old, wanted)
+    if (lacking := [key for key in wanted if key not in found]) and revision and rerunner:
+        if change.old.extent.header() != change.source.extent.header():
+            today = naming.ending(change.scanned.baseline.identity)
+            stem = str(rerunner.target.check.relative).removesuffix(today)
+            rerunner = rerunner.of_baseline(stem + naming.ending(change.old.identity))
+        made, why = regenerate(change, lacking, revision, rerunner, in_order)
+        found |= made
+    deadline = monotonic() + _SECONDS
+    pairs = [
+        _rehashed(change, key, found[was])
+        for key, was in keys.items()
+        if was in found and monotonic() < deadline
+    ]
+    if not pairs:
+        return Explanation(None, remarks=(*change.remarks, *[why] * bool(wanted))), None
+    moved, total = _of_stand_ins(change, pairs), len(change.scanned.baseline)
+    remarks = (*change.remarks, remark("rebased", compared=len(pairs), total=total))
+    if moved.comparison.keys:
+        return explain_change(moved, OldContent(moved, remarks), None)
+    return Explanation(
+        moved.comparison if len(pairs) == len(change.old_keys) else None, remarks=remarks
+    ), None
+
+
+def _rehashed(change: Rebase, key: Key, packed: bytes) -> tuple[Output, Output]:
+    old, new = change.old.identity, change.scanned.baseline.identity
+    was, now = (
+        with_same_digest(unpack(p), lambda r: r) for p in (packed, change.scanned.contents[key])
+    )
+    source = replace(change.source, format="native", known=KnownRows())
+    if isinstance(source, World):
+        source, layers = replace(source, fold=Fold()), was.keys() & now.keys()
+        was = {name: _renamed(was[name], new) for name in layers}
+        now = {name: _renamed(_renamed(now[name], old), new) for name in layers}
+    before = _excluding(source, new, old).output(key, was, always)
+    return before, _excluding(source, old, new).knowing({key: before.row}).output(key, now, always)
+
+
+def _of_stand_ins(change: Rebase, pairs: Sequence[tuple[Output, Output]]) -> Change:
+    """Return the change between two baselines that agree wherever nothing was compared."""
+    today, (first, _) = change.scanned.baseline, pairs[0]
+    identity = {**today.identity, **layout_identity(first.layout)}
+
+    def stand_in(outputs: Sequence[Output]) -> Baseline:
+        rows, made = today.extent.blank_rows(first.layout.layers), {o.key: o.row for o in outputs}
+        for key in today:
+            rows[today.extent.slot(key)] = made.get(key, first.row)
+        return Baseline("native", identity, {}, today.extent, rows)
+
+    old, new = map(stand_in, zip(*pairs, strict=True))
+    contents = {now.key: now.content for _, now in pairs if now.content}
+    scanned = replace(change.scanned, baseline=new, contents=contents)
+    known = {was.key: was.content for was, _ in pairs}
+    return Change(change.source, old, scanned, compare(old, new), known=known)
+
+
+def _renamed(layer: Any, identity: Mapping[str, str]) -> Any:
+    """Return a layer of names without the `ignore`d properties, and after each `fold`."""
+    if type(layer) is not Keyed:
+        return layer
+    names, ignored = list(layer.palette), identity.get("ignore", "").split(",")
+    for at, name in enumerate(names if "ignore" in identity else ()):
+        block, _, listed = name.removesuffix("]").partition("[")
+        kept = ",".join(pair for pair in listed.split(",") if pair.split("=")[0] not in ignored)
+        names[at] = f"{block}[{kept}]" if kept else block
+    for text in unescape(identity.get("fold", "")).split(";;"):
+        pairs = (pair.partition("->")[::2] for pair in text.split(";") if pair)
+        names = list(map(Fold(tuple((unquote(a), unquote(b)) for a, b in pairs)).name, names))
+    return Keyed(layer.ids, names)
+
+
+def _excluding(source: Source, other: Mapping[str, str], own: Mapping[str, str]) -> Source:
+    """Return the source that leaves out what only the `other` side's identity does."""
+    theirs, ours = (
+        set(re.findall(r'"(?:[^"\\]|\\.)*"|\S+', unescape(identity.get("exclude", ""))))
+        for identity in (other, own)
+    )
+    entries = [json.loads(e) if e.startswith('"') else _ByName(e, (), {}) for e in theirs - ours]
+    return replace(source, rules=replace(source.rules, exclude=Exclusion.of(entries)))
+
+
+class _ByName(type):
+    """Stands for a class in `exclude`. Stored content has only the names of classes."""
+
+    def __instancecheck__(cls, value: object) -> bool:
+        return cls.__name__ == (value.name if isinstance(value, Record) else type(value).__name__)
