@@ -33,4 +33,4 @@ def measure():
         )
     yield "an intended change, against the passing run", times["change"] / times["pass"], "<= 2.5"
     yield "stress, against the passing run", times["stress"] / times["pass"], "<= 4"
-    yield "a first capture, against budget 0", times["capture"] / times["bare"], "<= 1.7"
+    yield "a first capture, against budget 0", times["capture"] / times["bare"], "<= 3"

@@ -90,6 +90,8 @@ def _drift(exam: Examination) -> Drift:
 def _remarks(exam: Examination, verdict: Verdict) -> tuple[Remark, ...]:
     source, stability = exam.observed.check.source, verdict.stability
     remarks = list(exam.remarks) if verdict.status == exam.status else []
+    if verdict.passed and (why := stability.repeats.pin_error):
+        remarks.append(remark("proved without pins", why=why))
     if verdict.status == "missing" and stability.repeats.unproved:
         remarks.append(remark("no proposal", why=stability.repeats.unproved))
     if verdict.status == "mismatch" and source.reads_files and not stability.repeats.varied:

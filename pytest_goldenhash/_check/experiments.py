@@ -7,7 +7,7 @@ from dataclasses import replace
 from .._explain.causes.ran import code_that_runs
 from .._explain.causes.round import Case
 from .._explain.findings import Findings
-from .._explain.repeats.elsewhere import repeat_elsewhere, show_difference
+from .._explain.repeats.elsewhere import repeat_elsewhere, run_elsewhere, show_difference
 from .._remark import remark
 from .._rerun.rerunner import Rerunner
 from .._system.errors import swallow
@@ -56,12 +56,18 @@ def ready_to_wait(exam: Examination, project: Project) -> Examination:
     return replace(exam, ran=code_that_runs(exam.observed.check.source, keys))
 
 
+def begin_proof(exam: Examination, project: Project, rerunner: Rerunner) -> None:
+    """Do the first child's part now. Taking turns, two would set up shared fixtures each time."""
+    if needs_proof(exam, project):
+        run_elsewhere(exam.observed.original(project), rerunner)
+
+
 def experiment(
     exam: Examination, project: Project, rerunner: Rerunner
 ) -> tuple[Stability, Family | None]:
     stability, family = exam.stability, None
-    original, proving = exam.observed.original(project), needs_proof(exam, project)
-    if proving and not stability.stressed:
+    original = exam.observed.original(project)
+    if needs_proof(exam, project):
         stability = replace(
             stability, repeats=repeat_elsewhere(original, stability.repeats, rerunner)
         )
@@ -69,8 +75,6 @@ def experiment(
         findings, family = _diagnose(exam, stability, project, rerunner)
         stability = replace(stability, findings=findings)
     repeats = stability.repeats
-    if proving and stability.stressed and stability.findings.reproducible is None:
-        repeats = repeat_elsewhere(original, repeats, rerunner)  # The search settled nothing.
     is_shown = repeats.causes or any(len(repeat.sides) == 2 for repeat in repeats.repeats)
     if stability.varies and exam.status != "mismatch" and project.budget.seconds and not is_shown:
         key = repeats.key or [*stability.moved, original.source.extent.in_order()[0]][0]
@@ -145,5 +149,6 @@ def _case(exam: Examination, stability: Stability, project: Project) -> Case:
         earlier=exam.context.earlier,
         varied=repeats.varied,
         only_elsewhere=repeats.only_elsewhere,
+        hashing_files=repeats.hashing_files,
         imported=frozenset(exam.imported),
     )

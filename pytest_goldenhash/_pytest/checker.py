@@ -17,7 +17,7 @@ from .._baseline.reading import Corrupt, parse
 from .._baseline.store import Store
 from .._check.conclude import conclude, needs_children
 from .._check.examine import Decision, Examination, examine
-from .._check.experiments import ready_to_wait
+from .._check.experiments import begin_proof, ready_to_wait
 from .._check.model import Check
 from .._check.project import Budget, Context, Project
 from .._explain.repeats.elsewhere import SECOND_PROCESS
@@ -57,7 +57,7 @@ def invocation_of(config: pytest.Config, settings: Settings) -> Invocation:
 
 class _Waiting(NamedTuple):
     exam: Examination
-    target: Target
+    rerunner: Rerunner
     was_passed: bool  # That is what its test was told.
 
 
@@ -102,9 +102,10 @@ class Checker:
             decision, waits = exam, False
         elif waits := is_live and needs_children(exam, project):
             decision = conclude(exam := ready_to_wait(exam, project), project, None)
-            self._waiting.append(_Waiting(exam, target, decision.verdict.passed))
+            rerunner = self._rerunner(exam, target, exclusive=True)
+            self._waiting.append(_Waiting(exam, rerunner, decision.verdict.passed))
         else:
-            decision = self._conclude(exam, target, exclusive=False)
+            decision = self._conclude(exam, self._rerunner(exam, target, exclusive=False))
         if decision.verdict.passed and decision.file is not None:
             self._pending[relative] = decision.file
             self._captured_by.setdefault(context.nodeid, []).append(relative)
@@ -120,9 +121,11 @@ class Checker:
             return
         if cancel_timer := getattr(item.ihook, "pytest_timeout_cancel_timer", None):
             cancel_timer(item=item)  # The test is over, and the checks may be those of others.
+        for each in self._waiting:
+            begin_proof(each.exam, self.project, each.rerunner)
         while self._waiting:
-            exam, target, was_passed = self._waiting.pop(0)
-            final = report_of(self._conclude(exam, target, exclusive=True))
+            exam, rerunner, was_passed = self._waiting.pop(0)
+            final = report_of(self._conclude(exam, rerunner))
             if late := was_passed and not final.verdict.passed:
                 self.forget_captures(final.nodeid)
             self.send(replace(final, fails_late=late), exam.context)
@@ -133,8 +136,10 @@ class Checker:
         for relative in self._captured_by.pop(nodeid, ()):
             self._pending.pop(relative, None)
 
-    def _conclude(self, exam: Examination, target: Target, *, exclusive: bool) -> Decision:
-        rerunner = Rerunner(self.pool, target, exam.observed.seconds, exclusive=exclusive)
+    def _rerunner(self, exam: Examination, target: Target, *, exclusive: bool) -> Rerunner:
+        return Rerunner(self.pool, target, exam.observed.seconds, exclusive=exclusive)
+
+    def _conclude(self, exam: Examination, rerunner: Rerunner) -> Decision:
         try:
             return conclude(exam, self.project, rerunner)
         finally:

@@ -31,6 +31,7 @@ class TestRun:
 def adopt_orders(config: pytest.Config, orders: dict[str, Any]) -> None:
     """Set up the child, or one of its xdist workers. `orders` holds the fields of `WholeTests`."""
     switch_off_options(config)
+    config.option.goldenhash_budget = str(orders["budget"])
     config.stash[FROM_PARENT] = orders["store"], orders["rows"]
     config.pluginmanager.register(Selection(orders["tests"]))
 

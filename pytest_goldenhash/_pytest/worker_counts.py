@@ -87,7 +87,9 @@ class Counts:
             terminal.flush()
         store, tests = checker.project.store, tuple(item.nodeid for item in session.items)
         dist, folder = self.dist if count else "no", str(store.folder) if store else None
-        whole = WholeTests(tests, count, dist, folder, self.rows)
+        # The others are held to the first count's hashes, so its proof of a capture serves all.
+        budget = checker.project.budget.seconds * (count == self.counts[0])
+        whole = WholeTests(tests, count, dist, folder, self.rows, budget)
         runs = checker.pool.run_whole(Conditions(env=(("PYTHONHASHSEED", seed),)), whole)
         if isinstance(runs, Failed):
             return {

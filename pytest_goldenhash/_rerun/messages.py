@@ -102,6 +102,7 @@ class WholeTests:
     dist: str
     store: str | None
     rows: Mapping[str, str]  # By baseline, as `CheckReport.rows` holds them.
+    budget: float  # With none, its captures are not proved.
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,7 @@ class Pool:
         self._children: list[Child] = []
         self._reusable: dict[tuple[Conditions, Test | None], Child] = {}
         self._unforkable: set[Conditions] = set()
-        self._in_a_test: Child | None = None  # A shared child stays there until it is told.
+        self._in_a_test: set[Child] = set()  # A shared child stays there until it is told.
 
     def child_for(self, target: Target, conditions: Conditions) -> Child:
         """Return a child that can serve these conditions, which may still be starting."""
@@ -145,9 +145,10 @@ class Pool:
 
     def submit(self, target: Target, conditions: Conditions, job: Job) -> tuple[Child, Future[Any]]:
         child = self.child_for(target, conditions)
-        if child is not self._in_a_test:
+        if conditions.process == "shared":
+            self._in_a_test.add(child)
+        else:
             self.leave_test()
-        self._in_a_test = child if conditions.process == "shared" else None
         return child, child.ask(target, job)
 
     def stop_forking(self, conditions: Conditions) -> None:
@@ -161,11 +162,12 @@ class Pool:
         finally:
             child.end()
 
-    def leave_test(self) -> None:
-        """Have the shared child tear down its fixtures, and wait until it has."""
-        child, self._in_a_test = self._in_a_test, None
-        if child is not None and not wait([child.ask()], _PATIENCE).done:
-            child.end()
+    def leave_test(self, but: Conditions | None = None) -> None:
+        """Have the shared children tear down their fixtures, and wait until they have."""
+        for child in [each for each in self._in_a_test if each.conditions != but]:
+            self._in_a_test.remove(child)
+            if not wait([child.ask()], _PATIENCE).done:
+                child.end()
 
     def end_children(self, *, shared_too: bool = False) -> None:
         ending = [c for c in self._children if shared_too or c.conditions.process != "shared"]

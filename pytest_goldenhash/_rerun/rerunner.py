@@ -82,6 +82,8 @@ class Rerunner:
                 while queued and len(running) < width:
                     request = queued.pop(0)
                     start, limit = time.monotonic(), self._limit(request)
+                    if self.exclusive:
+                        self._pool.leave_test(but=request[0])
                     child, future = self._pool.submit(self.target, *request)
                     running[future] = _Running(request, child, start, limit)
                 wait(running, 0.25, FIRST_COMPLETED)

@@ -13,7 +13,7 @@ def install(pins: Pins) -> None:
     """Install the pins. This must come before pytest or any of the user's code is imported."""
     _scatter(pins.placebo)
     InChild.pinning, InChild.ran = pins.pinning, pins.ran
-    imports.install(pins.cache)
+    imports.install()
     if not pins.pinning.on:
         return
     if pins.pinning.has(SETS):
@@ -22,7 +22,8 @@ def install(pins: Pins) -> None:
 
     for name in filter(pins.pinning.has, pins.levers):
         if (hook := LEVERS[name].install) is not None:
-            installed.append(Pin(name, epoch=pins.epoch, secret=pins.secret))
+            setting = dict(pins.released.settings).get(name, 0)
+            installed.append(Pin(name, setting, epoch=pins.epoch, secret=pins.secret))
             hook(installed[-1])
     _release(pins.released)
 
@@ -34,7 +35,7 @@ def begin(experiment: Experiment) -> None:
     _scatter(experiment.placebo)
     InChild.pinning = InChild.pinning._replace(made_up=experiment.made_up)
     for pin in installed:
-        pin.early, pin.touched = pin.touched, {}
+        pin.early, pin.touched = pin.early | pin.touched, {}
     _release(experiment.released)
     start_all()
     if experiment.watch and (start_watching := LEVERS[experiment.watch].watch):

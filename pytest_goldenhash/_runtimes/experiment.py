@@ -16,6 +16,7 @@ Touched = Mapping[str, Mapping[Site, int]]  # By lever: each site, with the late
 class Step(NamedTuple):
     """One action on the generator or simulation under test, or on a second one beside it.
 
+    `scan` runs the whole check as the test asked for it, with its threads or processes.
     `build` calls `make`, with another seed unless `number` is 0. `run` produces `keys` in order,
     or every key if there are none. `race` produces them on `number` threads. `mark` notes the state
     of the program, and watches the parts in `names` for the lines that change them. `undo` puts
@@ -23,7 +24,7 @@ class Step(NamedTuple):
     setting `number`.
     """
 
-    do: Literal["build", "run", "race", "mark", "undo", "vary"]
+    do: Literal["scan", "build", "run", "race", "mark", "undo", "vary"]
     keys: tuple[Key, ...] = ()
     number: int = 0
     second: bool = False  # The second one's rows are not reported, and its errors are ignored.
@@ -49,9 +50,8 @@ class Pins:
 
     pinning: Pinning
     levers: tuple[str, ...]
-    cache: str  # A private folder for bytecode.
-    epoch: float  # What the pinned clock starts from.
-    secret: bytes  # Keys the pinned random numbers, so that what a child leaves cannot be guessed.
+    epoch: float = 0.0  # What the pinned clock starts from.
+    secret: bytes = b""  # Keys pinned random numbers, so that none that a child leaves is guessed.
     released: Released = Released()  # This holds during imports only.
     ran: frozenset[str] = frozenset()  # The files that the parent saw running in the check.
     preload: tuple[str, ...] = ()  # Modules to import once, and not in each fork.
@@ -88,7 +88,7 @@ class Reading:
     runs: tuple[Run, ...] = ()
     error: str = ""
     touched: Touched = field(default_factory=dict)  # In the test.
-    early: Touched = field(default_factory=dict)  # During imports.
+    early: Touched = field(default_factory=dict)  # Before it, as during imports.
     used: tuple[str, ...] = ()  # Of the levers whose pins see no calls, those that were used.
     carriers: tuple[str, ...] = ()
     watched: tuple[Site, ...] = ()
@@ -97,7 +97,10 @@ class Reading:
 
     @property
     def sites(self) -> list[Site]:
-        return [site for sites in (*self.early.values(), *self.touched.values()) for site in sites]
+        return self.sites_of({*self.early, *self.touched})
+
+    def sites_of(self, levers: Iterable[str]) -> list[Site]:
+        return [s for n in levers for when in (self.early, self.touched) for s in when.get(n, ())]
 
     @property
     def rows(self) -> Mapping[Key, str]:

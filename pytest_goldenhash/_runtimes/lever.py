@@ -27,6 +27,8 @@ FactorName = Literal[
     "impure-call",
 ]
 FACTORS: tuple[FactorName, ...] = get_args(FactorName)
+LEAP = 401 * 86400 + 7 * 3600 + 13 * 60 + 17.123  # Seconds. It changes every field of a date.
+AHEAD = -1  # A setting of the clock, in which it runs as usual but a leap ahead.
 Variables = Mapping[str, str | None]  # Changes to the environment. None unsets a variable.
 
 

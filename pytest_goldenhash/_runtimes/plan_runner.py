@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 
 from .._baseline.extent import Key
-from .._sources.source import Aborted, Instance, Output, Source, WrongWorld
+from .._sources.source import Aborted, Instance, Output, Source, WrongWorld, fresh_rows
 from .._system.fake_files import files_of_the_test
 from .experiment import Reading, Run, Step
 from .pins.pin import Scope, Scopes, installed, scopes, start_all
@@ -23,7 +23,7 @@ _WATCH_SECONDS = 10.0
 
 class PlanRunner:
     def __init__(self, source: Source, tracer: Tracer | None = None) -> None:
-        self.source, self.tracer = source.serial(), tracer
+        self.as_asked, self.source, self.tracer = source, source.serial(), tracer
         self.places = {key: place for place, key in enumerate(source.extent.in_order())}
         self.start = scopes.current()
         # These two are by `Step.second`.
@@ -58,7 +58,9 @@ class PlanRunner:
     def _take(self, step: Step) -> None:
         if self.tracer is not None:
             self.tracer.paused = step.second
-        if step.do == "build":
+        if step.do == "scan":
+            self.runs.append(Run(fresh_rows(self.as_asked), {}))
+        elif step.do == "build":
             self._build(step)
         elif step.do == "vary":
             for pin in installed:

@@ -25,13 +25,14 @@ child.install(pickle.loads(bytes.fromhex(sys.argv[1])))
 
 def in_child(folder, code, *, pinning=Pinning(), setting=0, placebo=0, env=()):  # noqa: B008
     (folder / "cache").mkdir(exist_ok=True)
+    own = {"PYTHONHASHSEED": "1", "GOLDENHASH_FOLDER": str(folder / "cache" / "child")}
     levers = tuple(lever.name for lever in RUNTIMES["python"].levers)
     released = Released(tuple((name, setting) for name in (*FACTORS, "environment (sum)")))
-    pins = Pins(pinning, levers, str(folder / "cache"), 1.8e9, b"secret", released, placebo=placebo)
+    pins = Pins(pinning, levers, 1.8e9, b"secret", released, placebo=placebo)
     process = subprocess.run(
         [sys.executable, "-c", PREPARE + code, pickle.dumps(pins).hex()],
         cwd=folder,
-        env=os.environ | {"PYTHONHASHSEED": "1"} | dict(env),
+        env=os.environ | own | dict(env),
         capture_output=True,
         text=True,
     )

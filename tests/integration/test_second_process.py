@@ -1,5 +1,7 @@
 """A capture proves itself in another process."""
 
+import pytest
+
 BUDGET = "--goldenhash-budget=120"
 NOTED = """
     @pytest.fixture(scope="session", autouse=True)
@@ -133,3 +135,79 @@ def test_a_first_run_that_never_comes_again_is_still_shown(project):
     """)
     run = project.run("--golden-capture")
     assert (run.statuses, " against " in run.after("varies")) == (["unstable"], True)
+
+
+TOMORROW = """
+    import datetime, time, collections, weakref, forest
+    NAMES, TODAY = list({"wolf", "sheep"}), datetime.date.today()
+    class Unit: ...
+    class Tags(set): ...
+    class Sound:
+        def __init__(self, seed):
+            self.tags, self.frozen = collections.defaultdict(set), frozenset("ab")
+            self.tags["a"] |= {"x", "y"}
+            self.clock, self.units, self.make = time.time, {Unit(), Unit()}, set
+            self.same, self.weak = self.units, weakref.WeakSet(self.units)
+            self.more = [Tags('ab'), {frozenset('ab'): {1, 2}}, random.random, hash]
+            print(time.time(), list(self.frozen), id(self))
+        def step(self):
+            self.tags[len(self.tags)].add(len(sorted(self.frozen)))
+    def first_unit(seed):
+        units = [Unit(), Unit()]
+        return units.index(next(iter(set(units))))
+    FAULTS = {
+        "pair": lambda seed: list({"wolf", "sheep"}),
+        "imported": lambda seed: NAMES,
+        "parity": lambda seed: hash("wolf") % 2,
+        "package": forest.first,
+        "objects": first_unit,
+        "year": lambda seed: datetime.date.today().year,
+        "imported year": lambda seed: TODAY.year,
+    }
+    @pytest.mark.parametrize("name", FAULTS)
+    def test_fault(goldenhash, name):
+        goldenhash.check_function(FAULTS[name])
+    def test_sound(goldenhash):
+        goldenhash.check_simulation(Sound, ticks=3, state=lambda sim: sim)
+"""
+FOREST = "def first(seed): return next(iter(set('oak birch'.split())))"
+
+
+@pytest.mark.parametrize(
+    ("hash_seed", "options"), [("1", []), ("3", []), ("4", ["--goldenhash-workers=2,0"])]
+)
+def test_a_capture_refuses_what_another_hash_order_or_date_would_fail(project, hash_seed, options):
+    project.write("lib/site-packages/forest.py", FOREST)
+    project.tests(TOMORROW)
+    env = {"PYTHONHASHSEED": hash_seed, "PYTHONPATH": str(project.path / "lib" / "site-packages")}
+    run = project.run("--golden-capture", "--goldenhash-budget=0.001", *options, **env)
+    assert sorted(run.statuses) == ["captured"] + ["unstable"] * 7
+    assert sum(name.endswith(".hashes") for name in project.files()) == 1
+    assert "were not varied" not in run.out
+
+
+def test_two_children_each_set_a_shared_fixture_up_once(project):
+    project.tests(
+        NOTED
+        + """
+    @pytest.mark.parametrize("seed", range(3))
+    def test_it(goldenhash, seed):
+        goldenhash.check_value(sorted({"a", "b", str(seed)}))
+    """
+    )
+    assert (project.run("--golden-capture").statuses, len(children(project))) == (
+        ["captured"] * 3,
+        2,
+    )
+
+
+def test_a_test_that_cannot_bear_the_pins_is_proved_without_them_and_that_is_said(project):
+    project.tests("""
+        def test_it(goldenhash):
+            import time, types
+            assert isinstance(time.time, types.BuiltinFunctionType), "no stand-ins"
+            goldenhash.check_value(1)
+    """)
+    run = project.run("--golden-capture")
+    assert run.statuses == ["captured"]
+    assert "no stand-ins" in run.after("were not varied")

@@ -9,7 +9,7 @@ function generate(seed, cx, cz) {
   const blocks = new Uint8Array(16 * HEIGHT * 16);
   for (let x = 0; x < 16; x++)
     for (let z = 0; z < 16; z++) {
-      const wx = cx * 16 + x + Number(seed % 1000n), wz = cz * 16 + z;
+      const wx = cx * 16 + x + Number(((seed % 1000n) + 1000n) % 1000n), wz = cz * 16 + z;
       const ground = 4 + Math.floor((ridge(wx + wz, 74) + ridge(wx - 2 * wz, 46)) / 3);
       for (let y = 0; y < HEIGHT; y++)
         blocks[(x * HEIGHT + y) * 16 + z] =

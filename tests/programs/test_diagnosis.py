@@ -19,7 +19,7 @@ FAULTS = {
         DECLARED: "uint8_t (*blocks)[HEIGHT][16] = malloc(8192);",
         "sizeof blocks": "(size_t)8192",
         "y < HEIGHT;": "y < HEIGHT - 1;",
-        "generate(seed, cx, cz, blocks);": "generate(seed, cx, cz, blocks);"
+        "generate(shift, cx, cz, blocks);": "generate(shift, cx, cz, blocks);"
         "for (int i = 0; i < 256; i++) blocks[i / 16][31][i % 16] &= 3;",
     },
     "order": {

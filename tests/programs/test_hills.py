@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from pytest_goldenhash import Chunk, Keyed, program
+from pytest_goldenhash._check import sources
+from pytest_goldenhash._sources.source import fresh_rows
 from tests.programs.toolchains import EXAMPLES, HERE, command
 
 PALETTE = [f"minecraft:{name}" for name in ("air", "stone", "grass_block", "water")]
@@ -28,3 +30,11 @@ def test_the_original(goldenhash):
 @pytest.mark.parametrize("file", EXAMPLES)
 def test_a_port(goldenhash, tmp_path, file):
     goldenhash.check_world(program(command(HERE / file, tmp_path)), name="hills", radius=3)
+
+
+@pytest.mark.parametrize("file", EXAMPLES)
+@pytest.mark.parametrize("seed", [-1337, 2**64 - 1])
+def test_a_port_reads_any_seed_as_python_does(tmp_path, file, seed):
+    port = program(command(HERE / file, tmp_path))
+    ours, theirs = (fresh_rows(sources.world(make, seed=seed, radius=0)) for make in (hills, port))
+    assert ours == theirs

@@ -16,6 +16,7 @@ from hypothesis.extra import numpy as arrays
 
 from pytest_goldenhash import Chunk, Keyed, digest, program
 from pytest_goldenhash._check import sources
+from pytest_goldenhash._sources.programs.process import as_windows_needs
 from pytest_goldenhash._sources.programs.replies import decode
 from pytest_goldenhash._sources.source import Aborted, fresh_rows
 from tests.integration.test_children import is_unlocked, wait_for
@@ -94,6 +95,29 @@ def test_any_json_is_read_or_refused_in_words(value):
     except ValueError as error:
         found = str(error)
     assert found is not None or value is None
+
+
+def test_minus_zero_keeps_its_sign_only_as_a_float_and_integers_have_any_size():
+    text = rb'[{"$float": -0}, {"$float" : -0.5}, {"$float":-0e1}, -0, {"a\"$float": -0}]'
+    assert repr(decode(text, b"")) == repr([-0.0, -0.5, -0.0, 0, {'a"$float': 0}])
+    digits = b"7" + b"0" * 4998 + b"3"
+    huge = 7 * 10**4999 + 3
+    assert digest(decode(b"[%s, -%s, 5]" % (digits, digits), b"")) == digest([huge, -huge, 5])
+
+
+def test_on_windows_the_executable_is_found_by_cwd_path_and_extension(tmp_path):
+    for name in ("tools/npm", "tools/npm.cmd", "build/hills.exe"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+
+    def found(*argv):
+        return as_windows_needs(argv, str(tmp_path), {"PATH": f'nowhere;"{tmp_path / "tools"}"'})
+
+    assert found("npm", "start") == [str(tmp_path / "tools" / "npm.cmd"), "start"]
+    assert found("build/hills") == found("build/hills.exe") == [str(tmp_path / "build/hills.exe")]
+    assert found("absent") == ("absent",)
+    with pytest.raises(Aborted, match="batch file, whose shell would act on '&'"):
+        found("npm", "a&b")
 
 
 def test_records_chunks_and_plain_numbers():

@@ -43,13 +43,6 @@ def code_that_runs(source: Source, keys: Sequence[Key]) -> list[CodeType]:
     return [code for code in ran.values() if frames.role(code.co_filename) in roles]
 
 
-def imported_by_the_same_packages(imported: Collection[str], ran: Collection[str]) -> set[str]:
-    """Return the files that the test imported as it went, of the packages that it runs."""
-    packages = {frames.installed_as(file)[:1] for file in ran}
-    files = (file for name, file in _installed_modules() if name in imported)
-    return {file for file in files if frames.installed_as(file)[:1] in packages}
-
-
 def worth_preloading(
     imported: Collection[str], ran: Collection[str], *, even_ran: bool
 ) -> list[str]:

@@ -34,6 +34,7 @@ class Case:
     earlier: tuple[str, ...] = ()  # The other tests that ran before this one in this process.
     varied: bool = False  # Two runs were seen to disagree.
     only_elsewhere: bool = False  # They were in two processes, and those in this one agreed.
+    hashing_files: Collection[str] = ()  # As in `Repeatability`.
     imported: Collection[str] = ()  # The modules that were loaded since the test began.
     ran: Sequence[CodeType] = ()  # As `code_that_runs` gives it.
 

@@ -16,7 +16,7 @@ from ..._runtimes.runtime import LEVERS
 from ..._system.processes import temporary_folder
 from ..findings import Cause, Findings
 from .experiments import Experimenter
-from .ran import hazards, imported_by_the_same_packages, worth_preloading
+from .ran import hazards, worth_preloading
 from .round import Case, Round
 from .sites import name_line
 from .trials import Evidence, Lab, Method, Probing, untried
@@ -100,9 +100,7 @@ def _known(round: Round, found: Evidence) -> dict[str, Cause]:
 
 
 def find_causes(case: Case, rerunner: Rerunner) -> Findings:
-    ran, levers = {code.co_filename for code in case.ran}, _levers(case)
-    if case.only_elsewhere:  # That is often a set which a package made as it was imported.
-        ran |= imported_by_the_same_packages(case.imported, ran)
+    ran, levers = {*case.hashing_files, *(code.co_filename for code in case.ran)}, _levers(case)
     preload = worth_preloading(case.imported, ran, even_ran=not case.only_elsewhere)
     # `reset` clears something outside the process, which two children would fight over.
     side_by_side = case.source.reset is None and not rerunner.exclusive

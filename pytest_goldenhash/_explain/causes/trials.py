@@ -61,7 +61,7 @@ class Lab:
     ) -> None:
         self.rerunner, self.folder, self.method = rerunner, folder, method
         epoch, secret = float(int(time.time())), os.urandom(32)
-        self._pins = Pins(Pinning(), tuple(levers), str(folder), epoch, secret, ran=frozenset(ran))
+        self._pins = Pins(Pinning(), tuple(levers), epoch, secret, ran=frozenset(ran))
         self._takes = count(1)
         self.outputs: set[tuple[str, ...]] = set()  # Every different output so far.
 

@@ -1,36 +1,81 @@
-"""Repeats a check in a second process, under another hash seed. This is a capture's proof."""
+"""Repeats a check in other processes, on a later date and in other hash orders.
+
+This is a capture's proof. We cannot know in which order the test's own process holds a set. But if
+that order reaches the output, a child that sorts every set and one that reverses it cannot both
+agree with that process.
+"""
 
 import os
 from contextlib import suppress
 from dataclasses import replace
-from itertools import zip_longest
 
 from ..._baseline.extent import Key
 from ..._remark import remark
-from ..._rerun.messages import Conditions, Contents, Failed, Rows
+from ..._rerun.messages import Conditions, Contents, Failed
 from ..._rerun.rerunner import Rerunner
-from ..._sources.source import Aborted
+from ..._runtimes.experiment import Experiment, Pins, Plan, Reading, Released, Step, afresh
+from ..._runtimes.lever import AHEAD
+from ..._runtimes.pins.pin import Pinning
+from ..._sources.source import Aborted, Source
 from ..._system.fake_files import files_of_the_test
 from .model import MOST_SUSPECTS, Original, Repeatability
 
 _HASH_SEED = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
-SECOND_PROCESS = Conditions(env=(("PYTHONHASHSEED", _HASH_SEED),), process="shared")
+_ORDERS = ("hash-seed", "address")
+_SERIALLY = 25  # Chunks.
+_UNPINNED = Conditions(env=(("PYTHONHASHSEED", _HASH_SEED),), process="shared")
+
+
+def _pinned(order: int) -> Conditions:
+    settings = {"clock": AHEAD} | dict.fromkeys(_ORDERS, order)
+    pinning, released = Pinning(reach="all but frameworks"), Released(tuple(settings.items()))
+    return replace(_UNPINNED, pins=Pins(pinning, tuple(settings), released=released))
+
+
+SECOND_PROCESS, _REVERSED = _pinned(0), _pinned(1)
+
+
+def run_elsewhere(
+    original: Original, rerunner: Rerunner, conditions: Conditions = SECOND_PROCESS
+) -> Reading:
+    source, released = original.source, conditions.pins.released if conditions.pins else Released()
+    known = source.known.only(original.scanned.baseline)
+    (answer,) = rerunner.run((conditions, Experiment(_plan(source), released, known)))
+    return Reading(error=answer.reason) if isinstance(answer, Failed) else answer
+
+
+def _plan(source: Source) -> Plan:
+    if source.serial() == source:
+        return afresh(())
+    # Pins do not reach a scan's worker processes.
+    return Step("scan"), *afresh(source.extent.in_order()[:_SERIALLY])
 
 
 def repeat_elsewhere(original: Original, found: Repeatability, rerunner: Rerunner) -> Repeatability:
-    source, baseline = original.source, original.scanned.baseline
-    (theirs,) = rerunner.run((SECOND_PROCESS, Rows(source.known.only(baseline))))
-    if isinstance(theirs, Failed):
-        return replace(found, unproved=theirs.reason)
-    pairs = zip(baseline, zip_longest(baseline.marks(), theirs), strict=False)
-    differing = {key for key, (one, other) in pairs if one != other}
-    if not (keys := [key for key in source.extent.in_order() if key in differing]):
+    ours, conditions = original.scanned.baseline, SECOND_PROCESS
+
+    def differing(reading: Reading) -> list[Key]:
+        pairs = (pair for run in reading.runs for pair in run.rows.items())
+        return list(dict.fromkeys(key for key, row in pairs if ours.get(key) != row))
+
+    reading = run_elsewhere(original, rerunner)
+    sites = reading.sites_of(_ORDERS)
+    if sites and not (reading.error or differing(reading)):
+        reading = run_elsewhere(original, rerunner, conditions := _REVERSED)
+    if reading.error:
+        found = replace(found, pin_error=reading.error)
+        if (reading := run_elsewhere(original, rerunner, conditions := _UNPINNED)).error:
+            return replace(found, unproved=reading.error)
+    if not (keys := differing(reading)):
         return found
+    lines = (line for site in sites for line in (site.lines[0], site.made) if line)
     return replace(
         found,
         key=keys[0],
         varied=True,
         only_elsewhere=True,
+        was_reversed=conditions is _REVERSED,
+        hashing_files=tuple({file for file, _ in lines}),
         summary=remark("differs elsewhere", key=keys[0]),
         suspects=tuple(keys[:MOST_SUSPECTS]),
     )
@@ -42,7 +87,7 @@ def show_difference(
     """Add a diff of the key's content here against its content in the second process."""
     source, ours = original.source, original.output(key)
     job = Contents((key,), in_order=True, known=source.known.only([key]))
-    (theirs,) = rerunner.run((SECOND_PROCESS, job))
+    (theirs,) = rerunner.run((_REVERSED if found.was_reversed else SECOND_PROCESS, job))
     if isinstance(theirs, Failed) or not theirs:
         return found
     if ours.content is None and not rerunner.exclusive:  # Otherwise its fixtures are gone by now.

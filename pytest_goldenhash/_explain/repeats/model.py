@@ -40,12 +40,15 @@ class Repeatability:
     repeats: tuple[Repeat, ...] = ()
     varied: bool = False
     only_elsewhere: bool = False  # Runs in this process agree, and another process differs.
+    was_reversed: bool = False  # That process had its sets reversed, and not sorted.
+    hashing_files: tuple[str, ...] = ()  # It saw these make sets, iterate them or take hashes.
     summary: Remark | None = None
     suspects: tuple[Key, ...] = ()
     divergence: Divergence = Divergence()  # noqa: RUF009 (it is frozen)
     other_order: tuple[Key, ...] = ()  # An order of chunks, not the scan's, that was tried.
     causes: tuple[Cause, ...] = ()
     remarks: tuple[Remark, ...] = ()
+    pin_error: str = ""  # Why the other process had to do without its pins.
     unproved: str = ""  # Why the other process gave no answer.
 
     def blaming(self, cause: Cause) -> Self:
@@ -55,7 +58,9 @@ class Repeatability:
         return replace(self, remarks=(*self.remarks, new))
 
     def without_content(self) -> Self:
-        return replace(self, repeats=tuple(replace(each, sides=()) for each in self.repeats))
+        return replace(
+            self, repeats=tuple(replace(each, sides=()) for each in self.repeats), hashing_files=()
+        )
 
 
 @dataclass(frozen=True)

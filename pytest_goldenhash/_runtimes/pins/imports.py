@@ -19,6 +19,7 @@ from importlib.machinery import SourceFileLoader
 from importlib.util import cache_from_source
 from types import CodeType, ModuleType
 
+from ..._system.processes import FOLDER
 from .pin import SETS, InChild
 
 _waiting: defaultdict[str, list[Callable[[], object]]] = defaultdict(list)
@@ -43,8 +44,9 @@ def on_import(name: str, action: Callable[[], object]) -> None:
         _waiting[name].append(action)
 
 
-def install(cache: str) -> None:
-    """`cache` is a private folder that lasts for one search; no rewritten code goes elsewhere."""
+def install() -> None:
+    """Hook the loader. Its cache is the parent's private folder, which ends with the parent."""
+    cache = os.path.dirname(os.environ[FOLDER])
     real_get_code = SourceFileLoader.get_code
     real_exec_module = SourceFileLoader.exec_module
 

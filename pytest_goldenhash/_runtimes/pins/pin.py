@@ -14,6 +14,8 @@ from .frames import Line, Site
 
 SETS = "sets"  # The pin that rewrites modules. Every other pin is named by its factor's key.
 T = TypeVar("T")
+# Recompiling one of these takes seconds, which is too much for every capture.
+_FRAMEWORKS = {"jax", "matplotlib", "numba", "pandas", "scipy", "sklearn", "tensorflow", "torch"}
 
 
 class Pinning(NamedTuple):
@@ -22,7 +24,9 @@ class Pinning(NamedTuple):
     on: bool = True
     without: tuple[str, ...] = ()  # Pins that break this check.
     # Beyond the user's own files and those that ran: whose sets, ids and hashes are pinned.
-    reach: Literal["no further", "installed packages", "everything"] = "no further"
+    reach: Literal["no further", "all but frameworks", "installed packages", "everything"] = (
+        "no further"
+    )
     # Whether id() and the process id are made up, which breaks code that uses them as they are.
     made_up: bool = False
     last_resorts: bool = False  # Whether such factors are pinned too.
@@ -49,6 +53,8 @@ class InChild:
     def reaches(cls, filename: str) -> bool:
         if cls.is_near(filename):
             return True
+        if frames.is_watched(filename) and cls.pinning.reach == "all but frameworks":
+            return frames.installed_as(filename)[0] not in _FRAMEWORKS
         if frames.is_watched(filename):
             return cls.pinning.reach != "no further"
         return cls.pinning.utmost and frames.is_standard(filename)
@@ -147,10 +153,10 @@ def start_all() -> None:
 
 
 def disorder(items: MutableSequence[Any], setting: int) -> None:
-    """Leave as it is (setting 0), reverse (1) or shuffle."""
-    if setting == 1:
+    """Leave as it is (setting 0), reverse (1) or shuffle. Two items take turns."""
+    if setting == 1 or (setting % 2 and len(items) == 2):
         items.reverse()
-    elif setting:
+    elif setting and len(items) > 2:
         random.Random(setting).shuffle(items)
 
 

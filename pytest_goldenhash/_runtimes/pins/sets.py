@@ -140,7 +140,7 @@ for _name in ("__init__", "update", "symmetric_difference_update", "__ior__", "_
 
 
 class _Disguised:
-    """Looks like the built-in class to repr, pickle, copy and isinstance."""
+    """Looks like the built-in class to repr, pickle, copy, isinstance and our digests."""
 
     __slots__ = ()
     _gh_real: type
@@ -149,6 +149,9 @@ class _Disguised:
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         return self._gh_real
+
+    def __goldenhash__(self: Any) -> Any:
+        return self._gh_real(_real_order(self))
 
     def __repr__(self: Any) -> str:
         if not self:
@@ -210,6 +213,9 @@ class Maker(NamedTuple):
         pinned = PinnedSet(members) if self.real is set else PinnedFrozenSet(members)
         pinned._gh_made = self.made
         return pinned
+
+    def __goldenhash__(self) -> type:
+        return self.real
 
     def __reduce__(self) -> tuple[Any, ...]:
         return copy.copy, (self.real,)

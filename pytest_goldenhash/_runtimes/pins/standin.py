@@ -3,7 +3,6 @@
 A package such as time-machine takes `time.time` to be written in C, and patches it in memory.
 """
 
-import dis
 import operator
 import pkgutil
 import sys
@@ -11,22 +10,18 @@ from collections.abc import Callable
 from types import FrameType, ModuleType
 from typing import Any
 
-_CALLS = frozenset(
-    number
-    for name, number in dis.opmap.items()
-    if name in ("PRECALL", "IMPORT_NAME") or (name.startswith("CALL") and "INTRINSIC" not in name)
-)
+_PATCHERS = ("time_machine", "importlib._bootstrap", "_frozen_importlib")
 
 
-def _is_in_a_call(frame: FrameType) -> bool:
-    """If the innermost Python frame is busy with a call, whoever asks is native."""
-    return frame.f_code.co_code[frame.f_lasti] in _CALLS
+def _is_patcher(frame: FrameType) -> bool:
+    """Tell whether the one who asks is time-machine, or a native module that is being loaded."""
+    return str(frame.f_globals.get("__name__")).startswith(_PATCHERS)
 
 
 class TwoFacedModule(ModuleType):
     def __getattribute__(self, name: str) -> Any:
         found = super().__getattribute__(name)
-        return found.real if type(found) is StandIn and _is_in_a_call(sys._getframe(1)) else found
+        return found.real if type(found) is StandIn and _is_patcher(sys._getframe(1)) else found
 
 
 class TwoFacedMethod:
@@ -34,7 +29,7 @@ class TwoFacedMethod:
         self.real, self.pinned = real, pinned
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        chosen = self.real if _is_in_a_call(sys._getframe(1)) else self.pinned
+        chosen = self.real if _is_patcher(sys._getframe(1)) else self.pinned
         return chosen.__get__(instance, owner)
 
 
@@ -68,6 +63,9 @@ class StandIn(staticmethod):  # type: ignore[type-arg]
     def __reduce__(self) -> tuple[Any, ...]:
         # Not by name: pickle is native code, to which a module may show the real function.
         return operator.getitem, (_Namespace(self.__module__), self.__name__)
+
+    def __goldenhash__(self) -> Any:
+        return self.real
 
     def __copy__(self) -> "StandIn":
         return self

@@ -8,14 +8,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ..lever import Lever
+from ..lever import AHEAD, LEAP, Lever
 from ..pins import frames
 from ..pins.pin import Pin, scopes
 from ..pins.standin import TwoFacedMethod, TwoFacedModule, replace
 
 _TICK = 1e-4  # A pinned clock advances when read, or a loop that waits for it would never end.
 _UPTIME = 1000.0
-_LEAP = 401 * 86400 + 7 * 3600 + 13 * 60 + 17.123  # Changes every field of a date and time.
 _STALL, _STALLS = 0.05, 40
 _READ, _FILE_TIME = "read", "file time read"
 _RECENT = 3600  # Seconds. An older file was not written by this run, and keeps its times.
@@ -29,7 +28,7 @@ def _is_taken_over() -> bool:
 
 
 def _leap(setting: int) -> float:
-    return max(0, setting - 1) * _LEAP
+    return LEAP if setting == AHEAD else max(0, setting - 1) * LEAP
 
 
 def _read(pin: Pin) -> float | None:
@@ -37,6 +36,8 @@ def _read(pin: Pin) -> float | None:
     touch = None if _is_taken_over() else pin.touch(_READ)
     if touch is None:
         return None
+    if touch.setting == AHEAD:
+        return _wall() - pin.epoch + LEAP
     scope = scopes.current()
     scope.counts["reads"] += 1
     reads = scope.counts["reads"]
@@ -80,7 +81,7 @@ def _install_file_times(pin: Pin) -> None:
     pin.on_start.append(lambda: starts.append(_wall()))
 
     def moved(status: os.stat_result) -> os.stat_result:
-        recent = status.st_mtime > pin.epoch - _RECENT and not _is_taken_over()
+        recent = status.st_mtime > (pin.epoch or installed) - _RECENT and not _is_taken_over()
         if not (recent and (touch := pin.touch(_FILE_TIME))):
             return status
         parts: Any = status.__reduce__()[1]
@@ -88,7 +89,8 @@ def _install_file_times(pin: Pin) -> None:
         for index, name in enumerate(("st_atime", "st_mtime", "st_ctime"), 7):
             # Squeezed in before the first reading of the pinned clock, in their real order.
             since = getattr(status, name) - test_began
-            seconds = pin.epoch - 0.5 + since / (1000 if since > 0 else 1) + _leap(touch.setting)
+            pinned = pin.epoch - 0.5 + since / (1000 if since > 0 else 1)
+            seconds = _leap(touch.setting) + (pinned if pin.epoch else getattr(status, name))
             numbers[index] = int(seconds)
             named |= {name: seconds, f"{name}_ns": int(seconds * 1e9)}
         return os.stat_result(numbers, named)
@@ -132,7 +134,7 @@ def _install(pin: Pin) -> None:
     replace("time", "sleep", sleep)
     _counter(pin, "time", pin.epoch)
     for name in ("monotonic", "perf_counter", "process_time", "thread_time"):
-        if hasattr(time, name):
+        if hasattr(time, name) and pin.setting != AHEAD:
             _counter(pin, name, _UPTIME)
     for name in ("localtime", "gmtime", "ctime"):
         _defaults_to_now(name, 0, time.time)

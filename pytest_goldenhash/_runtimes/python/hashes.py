@@ -98,7 +98,8 @@ def _hash(value: object, /) -> int:
         return real
     if found.origin is Origin.SALTED and not any(p[0] is Origin.NONE for p in found.parts):
         # PYTHONHASHSEED moves this hash at every site. To move it at some only, it is altered here.
-        return real_hash((real, touch.setting)) if touch.setting else real
+        # The complement has the other parity, and reverses any order of hashes.
+        return real_hash((real, touch.setting)) if touch.setting > 1 else real ^ -touch.setting
     parts = [
         _pinned_address(part[2], touch.setting) if part[0] is Origin.ADDRESS else part[1]
         for part in found.parts

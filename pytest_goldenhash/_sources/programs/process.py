@@ -9,6 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from time import monotonic
 from typing import IO, Any, NoReturn, cast
 
@@ -25,6 +26,21 @@ _GRACE, _POLL = 2.0, 0.1
 _PIPE = 1 << 20
 
 
+def as_windows_needs(argv: Sequence[str], cwd: str | None, env: Mapping[str, str]) -> Sequence[str]:
+    """Find the executable by `cwd`, PATH and PATHEXT, of which Windows itself would heed none."""
+    folders = [""] if os.path.dirname(argv[0]) else ["", *env.get("PATH", "").split(";")]
+    endings = env.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").lower().split(";")
+    endings = [""] if argv[0].lower().endswith(tuple(filter(None, endings))) else endings
+    paths = (Path(cwd or "", at.strip('"'), argv[0] + end) for at in folders for end in endings)
+    if (found := next((path for path in paths if path.suffix and path.is_file()), None)) is None:
+        return argv
+    if found.suffix.lower() in (".bat", ".cmd") and (odd := {*"".join(argv[1:])} & {*'&|<>^%"\n'}):
+        raise Aborted(
+            f"{found.name} is a batch file, whose shell would act on {min(odd)!r} in argv"
+        )
+    return [str(found.absolute()), *argv[1:]]
+
+
 class Process:
     """Every failure ends the process, and raises `Aborted` with the end of its standard error."""
 
@@ -38,6 +54,9 @@ class Process:
         self._ended = threading.Event()
         try:
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            if sys.platform == "win32":
+                env = {name.upper(): value for name, value in env.items()}
+                argv = as_windows_needs(argv, cwd, {**os.environ, **env})
             self._supervised = Supervised(argv, {**os.environ, **env}, _GRACE, cwd=cwd, **pipes)
         except OSError as error:
             why = f"{error.filename or argv[0]}: {error.strerror}"

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,20 @@ _BESIDE = {
     "$record": {"fields"},
     **{tag: set() for tag in ("$bytes", "$chunk", "$float", "$map", "$set")},
 }
+_MINUS_ZERO = re.compile(rb'"\$float"(?<!\\.{8})\s*:\s*-0(?![.eE])')  # JSON's integer has no sign.
+_DIGITS = 600  # Python can be set to read no more than 640 at once.
+_LONG = re.compile(rb"\d{%d}" % _DIGITS)
 
 
 def decode(text: bytes, raw: bytes) -> Any:
     """Raises ValueError, in few words."""
     reply = _Reply(raw)
     try:
-        value = json.loads(text.decode(), object_pairs_hook=reply.mapping)
+        signed, integer = (
+            _MINUS_ZERO.sub(rb"\g<0>.0", text),
+            _integer if _LONG.search(text) else int,
+        )
+        value = json.loads(signed.decode(), object_pairs_hook=reply.mapping, parse_int=integer)
     except RecursionError:
         raise ValueError("its JSON is nested too deeply") from None
     except (TypeError, OverflowError) as error:
@@ -89,6 +97,14 @@ class _Reply:
         if self.used > len(self.raw):
             raise ValueError(f"its arrays take more than its {len(self.raw):,} raw bytes")
         return np.require(np.frombuffer(self.raw, dtype, count, start), requirements="A")
+
+
+def _integer(text: str) -> int:
+    if len(text) <= _DIGITS:
+        return int(text)
+    half = len(text) // 2
+    high, low, scale = _integer(text[:-half]), _integer(text[-half:]), int(10**half)
+    return high * scale + (-low if text[0] == "-" else low)
 
 
 def _is_count(value: object) -> bool:
