@@ -97,11 +97,15 @@ def test_the_failure_holds_both_sides(project):
         @pytest.mark.parametrize("kind", ["world", "function"])
         def test_it(goldenhash, kind):
             try:
-                goldenhash.check_world(World, radius=0) if kind == "world" else goldenhash.check_function(Unit)
+                if kind == "world":
+                    goldenhash.check_world(World, radius=0)
+                else:
+                    goldenhash.check_function(Unit)
             except GoldenHashFailure as failure:
                 sides = failure.was, failure.now
                 if kind == "world":
-                    seen = [s.blocks.palette[s.blocks.ids[1, 0, 2]] for s in sides] + [sides[0].min_y]
+                    seen = [s.blocks.palette[s.blocks.ids[1, 0, 2]] for s in sides]
+                    seen.append(sides[0].min_y)
                 else:
                     seen = [s.hp for s in sides] + [sides[0].me[0] is sides[0]]
                 pathlib.Path(kind).write_text(json.dumps(seen))
