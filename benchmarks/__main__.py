@@ -13,6 +13,7 @@ PARTS = (
     "programs",
     "values",
     "objects",
+    "models",
     "floats",
     "parallel",
     "startup",

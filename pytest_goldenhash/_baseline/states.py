@@ -45,9 +45,12 @@ def hash_state(
     value: object, rules: Rules = EXACT, root: str = "state", seen: Seen | None = None
 ) -> State:
     whole, found = encode(value, rules, root, seen=seen)
-    parts = _by_field(found).items()
-    fields = {word(name): blake3(b"".join(pieces)).hexdigest(4) for name, pieces in parts}
-    return State(blake3(whole).hexdigest(), fields)
+    digest = blake3(whole).hexdigest()
+    fields = {
+        word(name): digest[:8] if pieces[0] is whole else blake3(b"".join(pieces)).hexdigest(4)
+        for name, pieces in _by_field(found).items()
+    }
+    return State(digest, fields)
 
 
 def hash_tolerantly(

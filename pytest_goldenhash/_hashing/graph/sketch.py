@@ -1,7 +1,7 @@
 """Tell the objects of a graph from its values, and encode values with the objects left blank."""
 
 import weakref
-from collections.abc import MutableMapping, MutableSequence, MutableSet
+from collections.abc import Iterable, MutableMapping, MutableSequence, MutableSet, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -9,14 +9,13 @@ import numpy as np
 from blake3 import blake3
 
 from ..stream.keyed import Keyed
-from ..stream.wire import SCALARS, Members, ObjectRecord, Record, array_header
+from ..stream.wire import ATOMS, LONG, SCALARS, Members, ObjectRecord, Record, array_header
 from ..values.attributes import is_written_in_python
+from ..values.columns import dict_layout, is_named_tuple, key_kinds
 from ..values.contents import LISTS, MAPPINGS, SETS, Contents
 from ..values.reduce import ARRAY_HOOKS
 from ..values.tree import HANDLERS, Bodies, TreeEncoder
 
-LONG = 16  # A container with this many items is written once, however many objects hold it.
-_ATOMS = {*SCALARS, float}
 _CONTAINERS = {*LISTS, *SETS, *MAPPINGS}
 
 
@@ -45,8 +44,10 @@ class Objects:
         kind = type(plain)
         if kind not in SETS and kind not in MAPPINGS:
             return False
-        if kind in (dict, set, frozenset) and _ATOMS.issuperset(map(type, plain)):
-            return False
+        if kind in (dict, set, frozenset):
+            kinds = key_kinds(plain)
+            if kinds <= ATOMS or (kinds <= self.kinds and not self.contents.excludes):
+                return not kinds <= ATOMS
         if id(plain) not in self._unordered:
             self._unordered[id(plain)] = plain, True  # If it is met again meanwhile, it is so.
             keys = [pair[kind in SETS] for pair in self.contents.parts(plain)]
@@ -67,6 +68,9 @@ class ReferringEncoder(TreeEncoder):
     def refer(self, value: object) -> bytes:
         raise NotImplementedError
 
+    def refer_to_all(self, items: Sequence[Any]) -> Iterable[bytes]:
+        return map(self.refer, items)
+
     def long(self, container: object) -> bytes:
         raise NotImplementedError
 
@@ -79,10 +83,17 @@ class ReferringEncoder(TreeEncoder):
         if kind is float:
             return self.real(value)
         plain = value
-        if kind not in LISTS or not self._simple:
+        if not self._simple or kind not in (list, tuple, dict):
             value, plain = self.contents.resolved(value)
             if self.objects.has_identity(value, plain):
                 return self.refer(value)
+        elif kind is dict and (shared := dict_layout(value)):
+            self.enter(value)
+            data = shared.template % tuple(self.each(shared.read(value)))
+            self.open.remove(id(value))
+            return data
+        elif kind is dict and self.objects.is_unordered(value):
+            return self.refer(value)
         if type(plain) in _CONTAINERS and _size(self.contents, plain) >= LONG:
             return self.long(plain)
         if type(plain) in (np.ndarray, Keyed):
@@ -101,7 +112,7 @@ class ReferringEncoder(TreeEncoder):
         return self._arrays[id(array)][1]
 
     def splits(self, kind: type) -> bool:
-        return self._simple and (kind in (*LISTS, dict) or _is_frozen(kind))
+        return self._simple and (kind in (*LISTS, dict) or _is_frozen(kind) or is_named_tuple(kind))
 
 
 class Sketcher(ReferringEncoder):
@@ -151,7 +162,7 @@ class Sketcher(ReferringEncoder):
 
 
 def _size(contents: Contents, container: Any) -> int:
-    if contents.exclude:
+    if contents.excludes:
         return len(contents.parts(container))
     return len(container.items if type(container) is Members else container)
 

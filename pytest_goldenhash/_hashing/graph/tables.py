@@ -6,12 +6,14 @@ So a change in one field leaves the numbers in the others as they were.
 
 import inspect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, groupby, islice
+from operator import add, attrgetter
 from typing import Any
 
 from ..stream import wire
-from ..stream.wire import MAX_OBJECTS, Record
+from ..stream.wire import MAX_OBJECTS, TAGGED_COUNT, Record
 from ..values.attributes import slots
 from ..values.columns import Layout, filled, layout
 from ..values.contents import LISTS, SETS, Contents, TooDeep, TooLarge, Unreadable
@@ -21,6 +23,10 @@ from .sketch import Objects, ReferringEncoder
 
 _MOST_MADE = 200_000
 ROOT = ""  # The owner of the table whose first entry is the value itself.
+
+
+class _Unnumbered(Exception):
+    """Something was met that has no entry yet."""
 
 
 class GraphEncoder(ReferringEncoder):
@@ -33,8 +39,9 @@ class GraphEncoder(ReferringEncoder):
         # Numbered and not yet written: by owner, each object with its number.
         self._unwritten: dict[str, list[tuple[Any, int]]] = defaultdict(list)
         self._unordered: list[tuple[str, Any, int]] = []  # Written last.
+        self._is_closed = False  # Whether nothing more may be numbered.
         self._by_stream: dict[bytes, bytes] = {}
-        self._layouts: dict[tuple[Any, ...], Layout | None] = {}
+        self._classes: dict[tuple[Any, ...], Layout | None] = {}
 
     def fields(self, value: Any) -> tuple[bytes, list[tuple[str, bytes]]]:
         """The whole stream, and what each top-level field accounts for."""
@@ -43,16 +50,24 @@ class GraphEncoder(ReferringEncoder):
         named = type(plain) is dict or (isinstance(plain, Record) and plain.of_attributes)
         parts = self._root_fields(plain) if named and not self.objects.is_unordered(plain) else []
         self._write_levels()
+        self._write_settled()
         if self._unordered:
             self._write_unordered()
         self._require_content()
-        rest = [(owner, wire.counted(b"l", table)) for owner, table in self.tables.items()]
-        named_tables = sorted(wire.text(owner) + table for owner, table in rest)
-        whole = b"r" + wire.text(wire.GRAPH) + wire.counted(b"d", named_tables)
-        return whole, [*parts, *rest[1:]] if parts else [(ROOT, whole)]
+        pieces = [b"r", wire.text(wire.GRAPH), TAGGED_COUNT.pack(b"d", len(self.tables))]
+        for owner in sorted(self.tables, key=wire.text):
+            table = self.tables[owner]
+            pieces += [wire.text(owner), TAGGED_COUNT.pack(b"l", len(table)), *table]
+        whole = b"".join(pieces)
+        if not parts:
+            return whole, [(ROOT, whole)]
+        owned = [*self.tables.items()][1:]
+        return whole, parts + [(owner, wire.counted(b"l", table)) for owner, table in owned]
 
     def refer(self, value: object) -> bytes:
         if (reference := self.references.get(id(value))) is None:
+            if self._is_closed:
+                raise _Unnumbered
             table = self.tables[self.owner]
             reference = self.references[id(value)] = wire.reference(self.owner, len(table))
             self._unwritten[self.owner].append((value, len(table)))
@@ -62,9 +77,15 @@ class GraphEncoder(ReferringEncoder):
                 raise TooLarge
         return reference
 
+    def refer_to_all(self, items: Sequence[Any]) -> Iterable[bytes]:
+        known: list[Any] = list(map(self.references.get, map(id, items)))
+        return known if all(known) else map(self.refer, items)
+
     def long(self, container: object) -> bytes:
         """Equal containers share an entry, so it makes no difference whether they are one."""
         if id(container) not in self.references:
+            if self._is_closed:
+                raise _Unnumbered
             # With a tolerance, whether two are equal to the last bit must not count either.
             if (data := self.inline(container)) not in self._by_stream or self.contents.rules.atol:
                 table = self.tables[self.owner]
@@ -115,13 +136,13 @@ class GraphEncoder(ReferringEncoder):
 
     def _streams(self, key: tuple[Any, ...], entries: list[tuple[Any, int]]) -> Iterator[bytes]:
         values, numbers = zip(*entries, strict=True)
-        if key and key not in self._layouts:
-            self._layouts[key] = self._layout(values[0])
-        if shared := self._layouts.get(key):
+        if key and key not in self._classes:
+            self._classes[key] = self._layout(values[0])
+        if shared := self._classes.get(key):
             with suppress(AttributeError):  # One of them has an empty slot.
                 rows = list(map(shared.read, values))
                 if len(rows) >= BULK:
-                    return filled(shared.template, rows, self)
+                    return filled(shared.template, rows, len(rows), self)
                 return (shared.template % tuple(map(self.value, row)) for row in rows)
         return map(self._stream, values, numbers)
 
@@ -140,14 +161,40 @@ class GraphEncoder(ReferringEncoder):
         ):
             return None
         kept = self.contents.parts(record)
-        return layout(b"r" + wire.text(kind.__name__), [name for name, _ in kept])
+        return layout(kind.__name__, tuple(name for name, _ in kept), attrgetter)
 
     def _stream(self, value: object, number: int) -> bytes:
-        plain = self.contents.plain(value)
+        plain = value if type(value) is dict else self.contents.plain(value)
         if self.objects.is_unordered(plain):
             self._unordered.append((self.owner, plain, number))
             return b""
         return self.inline(plain)
+
+    def _write_settled(self) -> None:
+        """Write the sets and mappings that lead to nothing new. No order is needed for them."""
+        waiting, self._unordered, self._is_closed = self._unordered, [], True
+        for _, run in groupby(waiting, lambda entry: (entry[0], type(entry[1]) in SETS)):
+            if not self._try_to_write(together := list(run)):
+                self._unordered += [one for one in together if not self._try_to_write([one])]
+        self._is_closed = False
+
+    def _try_to_write(self, entries: Sequence[tuple[str, Any, int]]) -> bool:
+        """Write sets, or mappings, with all their members as one column."""
+        is_set = type(entries[0][1]) in SETS
+        pairs = [self.contents.parts(plain) for _, plain, _ in entries]
+        flat = list(chain.from_iterable(chain.from_iterable(pairs)))
+        keys, items = flat[::2], flat[1::2]
+        try:
+            parts = (
+                iter(self.each(items)) if is_set else map(add, self.each(keys), self.each(items))
+            )
+            for (owner, _, number), held in zip(entries, pairs, strict=True):
+                members = sorted(islice(parts, len(held)))
+                self.tables[owner][number] = wire.counted(b"e" if is_set else b"d", members)
+        except _Unnumbered:
+            self.open.clear()
+            return False
+        return True
 
     def _write_unordered(self) -> None:
         """Number all that is left, by rank. The members of a set can then be put in order."""

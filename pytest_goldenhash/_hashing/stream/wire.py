@@ -15,6 +15,7 @@ TAGGED_FLOAT = struct.Struct("<cd")
 NAN = b"f\x00\x00\x00\x00\x00\x00\xf8\x7f"
 MAX_DEPTH = 200  # An object that is reduced first, such as a dataclass, counts as two levels.
 MAX_OBJECTS = 2_000_000
+LONG = 16  # In a graph, a container of so many items is written once, however many hold it.
 GRAPH = "#graph"
 _OF_ATTRIBUTES = ("#namespace", "#chunk", "#function", "#method")
 
@@ -107,10 +108,15 @@ def integer(value: int) -> bytes:
     return TAGGED_COUNT.pack(b"I", size) + value.to_bytes(size, "little", signed=True)
 
 
+def real(value: float) -> bytes:
+    return TAGGED_FLOAT.pack(b"f", value) if value == value else NAN
+
+
 SCALARS: dict[type, Callable[[Any], bytes]] = {
-    type(None): lambda _: b"N",
+    type(None): {None: b"N"}.__getitem__,
     bool: (b"F", b"T").__getitem__,
     int: integer,
     str: text,
     bytes: lambda value: TAGGED_COUNT.pack(b"b", len(value)) + value,
 }
+ATOMS = frozenset([*SCALARS, float])

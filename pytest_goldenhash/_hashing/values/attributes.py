@@ -73,6 +73,7 @@ def is_standard(kind: type) -> bool:
     return str(kind.__module__).partition(".")[0] in sys.stdlib_module_names
 
 
+@lru_cache(maxsize=1024)
 def is_library(kind: type) -> bool:
     file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
     return is_standard(kind) or "site-packages" in file or "dist-packages" in file

@@ -42,6 +42,7 @@ def is_plain(value: object) -> bool:
 class Contents:
     def __init__(self, root: object, rules: Rules, seen: Seen, same: Same) -> None:
         self.rules, self.seen, self.exclude, self._same = rules, seen, rules.exclude, same
+        self.excludes = bool(rules.exclude)
         self.made_containers = 0  # Lists and dicts that stand for something else.
         # By id. Each original is kept too, so that no other object takes its id.
         self._reduced: dict[int, tuple[object, object]] = {}
@@ -89,7 +90,7 @@ class Contents:
     def parts(self, plain: Any) -> Pairs:
         """Each part that is not excluded, with its index, key or name."""
         pairs = _pairs(plain)
-        if not self.exclude or (type(plain) in RECORDS and not plain.of_attributes):
+        if not self.excludes or (type(plain) in RECORDS and not plain.of_attributes):
             return pairs
         dropped = self._dropped.get(id(plain), (None, ()))[1]
         kept = []
@@ -147,7 +148,7 @@ class GraphContents(Contents):
     """
 
     def _completed(self, value: Any, plain: object) -> object:
-        kind = type(value)
+        kind: type = type(value)
         if isinstance(value, Set) and isinstance(value, Sequence) and type(plain) in SETS:
             plain = list(value)
         if isinstance(plain, Record | Keyed) or isinstance(value, Enum) or is_standard(kind):

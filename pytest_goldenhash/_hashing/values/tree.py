@@ -1,6 +1,6 @@
 """The byte stream of plain data, in which only content counts and nothing has an identity."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from math import isnan
 from operator import add, itemgetter
 from typing import Any
@@ -10,7 +10,7 @@ from blake3 import blake3
 
 from ..stream import keyed, numbers, wire
 from ..stream.wire import MAX_DEPTH, SCALARS, TAGGED_COUNT, TAGGED_FLOAT, Entries, Members, Record
-from .columns import column
+from .columns import column, dict_layout
 from .contents import Contents, Pairs, TooDeep, Unreadable, is_plain
 
 BULK = 8  # From this length on, a list of one type is encoded a column at a time.
@@ -22,6 +22,8 @@ class HoldsObjects(Exception):
 
 
 class TreeEncoder:
+    kinds: Set[type] = frozenset()  # A tree has no references.
+
     def __init__(self, contents: Contents, bodies: Bodies | None) -> None:
         self.contents, self.bodies = contents, bodies
         self.decimals = contents.rules.decimals
@@ -47,6 +49,9 @@ class TreeEncoder:
         data = HANDLERS[kind](self, value) if is_plain(value) else self.value(self.reduced(value))
         self.open.remove(id(value))
         return data
+
+    def refer_to_all(self, items: Sequence[Any]) -> Iterable[bytes]:
+        raise HoldsObjects
 
     def fields(self, value: Any) -> tuple[bytes, list[tuple[str, bytes]]]:
         """The start of the stream, and the rest of it by top-level field; "" if there are none."""
@@ -98,6 +103,8 @@ class TreeEncoder:
         return wire.counted(b"e", sorted(map(self.keys.value, self.contents.items(members))))
 
     def mapping(self, mapping: object) -> bytes:
+        if type(mapping) is dict and not self.excludes and (shared := dict_layout(mapping)):
+            return shared.template % tuple(self.each(shared.read(mapping)))
         return wire.counted(b"d", sorted(self.entries(self.contents.parts(mapping))))
 
     def record(self, record: Record) -> bytes:
