@@ -18,6 +18,7 @@ PARTS = (
     "parallel",
     "startup",
     "diagnosis",
+    "changes",
     "scale",
     "rivals",
     "anvil",

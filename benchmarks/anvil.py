@@ -11,8 +11,12 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from unittest import mock
 
-from pytest_goldenhash import digest, saved_world
+from benchmarks.harness import best
+from pytest_goldenhash import Chunk, digest, saved_world
+from pytest_goldenhash._check import sources
+from pytest_goldenhash._sources.scan import scan
 
 Coordinates = Sequence[tuple[int, int]]
 
@@ -30,10 +34,17 @@ def measure() -> list[tuple[str, float, str]]:
         (_seconds(_read_and_hash, regions), _seconds(_stream, regions)) for _ in range(ROUNDS)
     ]
     ours, theirs = (min(times) / len(CHUNKS) for times in zip(*rounds, strict=True))
+    caves = Path(data, "worlds/1.19.4-caves/region")
+    layers = best({"all": lambda: _scan(caves), "two": lambda: _scan_two_layers(caves)}, 5)
     few, many = (_peak_bytes(regions, count) for count in (4, 128))
     return [
         ("saved world: read and hash a chunk, ms", ours * 1000, ""),
         ("saved world: times as fast as anvil-parser2 streams", theirs / ours, ">= 15"),
+        (
+            "saved world: all layers, against blocks and biomes",
+            layers["all"] / layers["two"],
+            "<= 1.5",
+        ),
         ("saved world: peak memory over 128 regions, MiB", many / 2**20, ""),
         ("saved world: peak memory, 128 regions against 4", many / few, "<= 1.1"),
     ]
@@ -51,6 +62,21 @@ def _read_and_hash(regions: Path, chunks: Coordinates) -> None:
         chunk = world.generate(*at)
         digest(chunk.blocks)
         digest(chunk.biomes)
+
+
+def _scan(regions: Path) -> None:
+    scan(sources.world(saved_world(regions), center=(5, 5), radius=5, seed=0), "")
+
+
+def _scan_two_layers(regions: Path) -> None:
+    """Scan as if the reader knew nothing of block entities and structures."""
+
+    def plain(blocks, biomes, min_y, **others):
+        return Chunk(blocks, biomes, min_y)
+
+    stubs = {"SavedChunk": plain, "_block_entity": lambda _: (0, 0), "_plain": id}
+    with mock.patch.multiple("pytest_goldenhash._sources.saved.decode", **stubs):
+        _scan(regions)
 
 
 def _stream(regions: Path, chunks: Coordinates) -> None:

@@ -16,6 +16,7 @@ from .._hashing.rules import Tolerance
 from .._hashing.stream.keyed import Keyed
 from .grids import axes_of, chunk_of, in_world, is_image
 from .spelling import InText, Path, jsonable, spell, spell_path
+from .unfold import without_collections
 from .walk import Cells, Found, Leaf, walk, within
 
 SAMPLE = 20  # Changes kept for each layer.
@@ -85,15 +86,16 @@ class Diff:
             else:
                 was, now, parts = dict(old), {**new, "min_y": min_y}, {layer: layer}
             for name, part in parts.items():
-                found = _beyond(walk(was.get(part), now[part]), atol, layer)
-                self._add_layer(name, found, key, _corner(key, now, part), axes)
+                if found := list(_beyond(walk(was.get(part), now[part]), atol, layer)):
+                    self._add_layer(name, found, key, _corner(key, now, part), axes)
 
     def _add_layer(
-        self, layer: str, changes: Iterator[Found], key: Key, corner: Key | None, axes: str | None
+        self, layer: str, changes: list[Found], key: Key, corner: Key | None, axes: str | None
     ) -> None:
         """`corner` is where the layer begins in the world, if it is a `Chunk`'s own."""
+        tally = self.layers.setdefault(layer, Tally(of_cells=True))
+        _measure_leaves(tally, changes)
         for found in changes:
-            tally = self.layers.setdefault(layer, Tally(of_cells=True))
             if corner is not None and isinstance(found, Cells):
                 where = found.where * (4 if layer.endswith("biomes") else 1) + corner
                 _add(tally, found._replace(where=where), partial(_in_world, layer))
@@ -115,6 +117,7 @@ class Diff:
         low, high = tally.box or (list(at), list(at))
         tally.box = list(map(min, low, at)), list(map(max, high, at))
 
+    @without_collections()
     def add_state(
         self,
         root: str,
@@ -125,10 +128,12 @@ class Diff:
     ) -> None:
         """Changes in the `lead` fields come first: the rest may only follow from them."""
         self.compared += 1
-        changes = _beyond(walk(old, new), atol)
+        if not (changes := list(_beyond(walk(old, new), atol))):
+            return
+        tally, change = self.layers.setdefault(root, Tally()), partial(_in_state, root)
+        _measure_leaves(tally, changes)
         for found in sorted(changes, key=lambda f: not (f.path and str(f.path[0]) in lead)):
-            tally = self.layers.setdefault(root, Tally())
-            _add(tally, found, partial(_in_state, root))
+            _add(tally, found, change)
             if isinstance(found, Cells) and found.shape and not (found.path or found.in_text):
                 _grow(tally, found.where)
 
@@ -180,19 +185,18 @@ def _in_state(root: str, at: Path, was: object, now: object, shown: tuple[str, s
 def _add(tally: Tally, found: Found, change: Callable[..., Change]) -> None:
     room = SAMPLE - len(tally.sample)
     if isinstance(found, Leaf):
-        sides = spell(found.was), spell(found.now)
-        if all(isinstance(side, np.ndarray | Keyed) for side in (found.was, found.now)):
-            if (whole := f"{spell_path('', found.path)} {sides}") in tally.rebuilt:
+        _, was, now = found
+        if isinstance(was, np.ndarray | Keyed) and isinstance(now, np.ndarray | Keyed):
+            if (
+                whole := f"{spell_path('', found.path)} {spell(was)} {spell(now)}"
+            ) in tally.rebuilt:
                 return
             tally.rebuilt.append(whole)
         else:
             tally.count += 1
         if room:
-            tally.sample.append(change(*found, sides))
-        if type(found.was) is type(found.now) and type(found.was) in (int, float):
-            kind = np.float64 if type(found.was) is float else object
-            _measure(tally, np.array([found.was], kind), np.array([found.now], kind))
-        else:
+            tally.sample.append(change(*found, (spell(was), spell(now))))
+        if not (type(was) is type(now) is float):
             tally.noise = tally.only_floats = False
         return
     tally.count += len(found.where)
@@ -228,6 +232,12 @@ def _grow(tally: Tally, where: NDArray[np.intp]) -> None:
     corners = np.array([where.min(axis=0), where.max(axis=0), *(tally.box or ())])
     tally.box = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
     tally.of_cells = True
+
+
+def _measure_leaves(tally: Tally, changes: list[Found]) -> None:
+    for kind, dtype in ((int, object), (float, np.float64)):
+        if pairs := [(f.was, f.now) for f in changes if type(f.was) is type(f.now) is kind]:
+            _measure(tally, *np.array(pairs, dtype).T)
 
 
 def _measure(tally: Tally, was: NDArray[Any], now: NDArray[Any]) -> None:

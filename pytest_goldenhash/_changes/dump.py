@@ -10,7 +10,8 @@ from .._baseline.model import escape
 from .._hashing.encode import digest
 from .._hashing.stream.keyed import Keyed
 from .._hashing.stream.wire import Entries, Members
-from .spelling import Path, may_be_text, spell, spell_path
+from .spelling import Path, link, may_be_text, member, shortened, spell, spell_path
+from .unfold import Linked
 from .walk import Leaf, opens, walk
 
 MAX_CHANGES = 5000
@@ -58,21 +59,27 @@ def dump_changes(root: str, old: object, new: object) -> Iterator[str]:
             yield f"{name}: {count(len(found.where), 'cell')} from {found.where[0].tolist()}"
 
 
-def _leaves(
-    value: Any, path: Path = (), in_object: bool = False, *, into_objects: bool = True
-) -> Iterator[tuple[Path, object, bool]]:
-    if opens(value):
-        in_object |= value.of_attributes and value.name != "#chunk"
-        value = dict(value.fields)
-    if isinstance(value, tuple) and value:
-        value = dict(enumerate(value))
-    if in_object and not into_objects:
-        return
-    if isinstance(value, dict | Entries) and value:
-        for key, item in value.items():
-            yield from _leaves(item, (*path, key), in_object, into_objects=into_objects)
-    else:
-        yield path, value, in_object
+def _leaves(top: object, *, into_objects: bool = True) -> Iterator[tuple[Path, object, bool]]:
+    """Yield each value that holds no others, with its path and whether it lies in an object."""
+    todo: list[tuple[Path, Any, bool]] = [((), top, False)]
+    homes: dict[Linked, Path] = {}
+    while todo:
+        path, value, in_object = todo.pop()
+        if isinstance(value, Linked) and value in homes:
+            value = link(homes[value])
+        elif isinstance(value, Linked):
+            homes[value] = path = shortened(path, value)
+        parts: list[Any] = list(enumerate(value)) if isinstance(value, tuple) else []
+        if opens(value):
+            in_object |= value.of_attributes and value.name != "#chunk"
+            parts = list(value.fields)
+        elif isinstance(value, dict | Entries):
+            parts = list(value.items())
+        elif isinstance(value, Members):
+            parts = [(member("member"), one) for one in value.items]
+        if into_objects or not in_object:
+            todo += [((*path, step), part, in_object) for step, part in reversed(parts)]
+            yield from () if parts else [(path, value, in_object)]
 
 
 def _lines(root: str, path: Path, value: object) -> Iterator[str]:
@@ -82,7 +89,5 @@ def _lines(root: str, path: Path, value: object) -> Iterator[str]:
             yield f"{name}{list(at)} {escape(str(value.palette[index]))}"
     elif isinstance(value, np.ndarray):
         yield from (f"{name}{list(at)} {number!s}" for at, number in np.ndenumerate(value))
-    elif isinstance(value, Members):
-        yield from sorted(f"{name} has {spell(member, 1000)}" for member in value.items)
     else:
         yield f"{name} {spell(value, 1000)}"

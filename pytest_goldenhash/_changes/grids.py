@@ -11,7 +11,7 @@ from .._baseline.extent import Key
 from .._hashing.stream.keyed import Keyed, from_names
 from .._hashing.stream.wire import Entries, Record, record
 from .._system.secrets import masked
-from .spelling import spell
+from .spelling import member, spell
 
 BIOME_STEP = 4
 LEAST_LIST = 4  # Narrower lists of lists are more likely points or records than a grid.
@@ -142,11 +142,10 @@ class Column:
         return Entries(tuple(zip(self.labels, cells, strict=False)))
 
 
-def by_labels(old: Any, new: Any) -> tuple[Any, Any]:
-    """Two tables as mappings of columns; any other pair as it is."""
-    kinds = {side.name if isinstance(side, Record) else None for side in (old, new)}
-    if kinds not in ({"#frame"}, {"#series"}):
-        return old, new
+def by_labels(old: Record, new: Record) -> tuple[Entries, Entries] | None:
+    """Return two records of one name as mappings of columns, if they are tables."""
+    if old.name not in ("#frame", "#series"):
+        return None
     was, now = dict(old.fields), dict(new.fields)
     return _table(was, now), _table(now, was)
 
@@ -169,5 +168,5 @@ def _table(fields: dict[str, Any], other: dict[str, Any]) -> Entries:
         rest = dict(fields[axis].fields) | (
             {} if reordered or not (rows and pairs) else {"labels": None}
         )
-        pairs.append((record("#member", name=axis), rest))
+        pairs.append((member(axis), rest))
     return Entries(tuple(pairs))

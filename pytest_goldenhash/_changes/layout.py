@@ -11,12 +11,9 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-import numpy as np
-
 from .._hashing.encode import digest
-from .._hashing.stream.keyed import Keyed
 from .._hashing.stream.wire import Entries, Members, Record
-from .rebuild import Rebuilt, as_objects
+from .unfold import ATOMS, Linked, held, parts_of, unpacked, view
 
 _MOST_ITEMS = 200  # So many items of a container, and instances of a class, are evidence enough.
 _DEPTHS = (1, 2, 3, 5, 8)  # Two values are compared down to each of these.
@@ -70,29 +67,26 @@ class Relayout:
 def shapes(*contents: object) -> Shapes:
     """Return the classes in unpacked content, with their attributes."""
     found, todo = defaultdict[str, set[str]](set), list(contents)
-    while todo:
-        if isinstance(value := todo.pop(), Record):
-            if value.of_attributes:
-                found[value.name].update(dict(value.fields))
-            todo += dict(value.fields).values()
-        elif isinstance(value, tuple | Members):
-            todo += value if isinstance(value, tuple) else value.items
-        elif isinstance(value, dict | Entries):
-            todo += value.items()
-    return dict(found)
+    for value in todo:
+        parts = parts_of(value) or ()
+        if isinstance(value, Record):
+            parts = [*(fields := dict(parts)).values()]
+            found[value.name].update(fields)
+        todo += [part for part in parts if type(part) not in ATOMS]
+    return {name: seen for name, seen in found.items() if Record(name, ()).of_attributes}
 
 
-def guess(samples: Pairs, is_gone: Callable[[str, str], bool]) -> Relayout:
-    """Match the names of unpacked old and new content by the values that stand under them.
+def guess(samples: Sequence[tuple[bytes, bytes]], is_gone: Callable[[str, str], bool]) -> Relayout:
+    """Match the names of old and new content by the values that stand under them.
 
     `is_gone(old, new)` says that the code which defines the class `new` no longer has `old`.
     """
-    old, new = (shapes(*side) for side in zip(*samples, strict=True))
+    old, new = (shapes(*map(unpacked, side)) for side in zip(*samples, strict=True))
     if old == new:
         return Relayout()
     pairs = product(old.keys() - new.keys(), new.keys() - old.keys())
     matcher = _Matcher(old, new, {pair for pair in pairs if is_gone(*pair)})
-    tops, found = [(as_objects(was), as_objects(now)) for was, now in samples], Relayout()
+    tops, found = [(view(was), view(now)) for was, now in samples], Relayout()
     for _ in range(_PASSES):
         if found == (found := matcher.refine(tops, found)):
             break
@@ -105,7 +99,7 @@ class _Matcher:
         self._signs: dict[tuple[int, int], int] = {}
 
     def refine(self, tops: Pairs, known: Relayout) -> Relayout:
-        aligned = self._aligned(tops, known)
+        aligned = _aligned(tops, known)
         classes = {name: name for name in sorted(self._old.keys() & self._new.keys())}
         for was, now in sorted(self._renamable & {*aligned}, key=lambda p: (-len(aligned[p]), p)):
             if now not in classes.values():
@@ -116,33 +110,13 @@ class _Matcher:
         gained = (self._new[name] for name in self._new.keys() - classes.values())
         return Relayout(tuple(found), frozenset(r.now for r in found if not r.was).union(*gained))
 
-    def _aligned(self, tops: Pairs, known: Relayout) -> dict[tuple[str, str], Pairs]:
-        """Return the attributes of objects that stand in the same place, by their two classes."""
-        found, todo, met = defaultdict[tuple[str, str], Pairs](list), list(tops), set()
-        for was, now in todo:
-            if id(was) in met or _kind(was) != _kind(now):
-                continue
-            met.add(id(was))
-            if isinstance(was, Rebuilt):
-                found[type(was).__name__, type(now).__name__].append((vars(was), vars(now)))
-                record = known.as_before(Record(type(now).__name__, tuple(vars(now).items())))
-                todo += [(vars(was)[key], item) for key, item in record.fields if key in vars(was)]
-            else:
-                todo += zip(self._items(was), self._items(now), strict=False)
-        return found
-
     def _attributes(self, owner: str, today: str, instances: Pairs) -> Iterator[Renaming]:
         """Pair what a class lost with what it gained, the best likeness first.
 
         Values of one kind are paired even if they differ. Otherwise a rename could hide a change.
         """
-        lost, gained = (
-            sorted(name for name in one - other if not name.startswith("#"))
-            for one, other in (
-                (self._old[owner], self._new[today]),
-                (self._new[today], self._old[owner]),
-            )
-        )
+        old, new = self._old[owner], self._new[today]
+        lost, gained = (sorted(n for n in only if n[:1] != "#") for only in (old - new, new - old))
         scores = {pair: self._likeness(*pair, instances) for pair in product(lost, gained)}
         for was, now in sorted(scores, key=lambda pair: -scores[pair]):
             if scores[was, now] >= 0 and was in lost and now in gained:
@@ -154,7 +128,7 @@ class _Matcher:
 
     def _likeness(self, was: str, now: str, instances: Pairs) -> float:
         """Return how often two attributes agree, or -1 if they hold different kinds of thing."""
-        pairs = [(old[was], new[now]) for old, new in instances if was in old and now in new]
+        pairs = [(held(a[was]), held(b[now])) for a, b in instances if was in a and now in b]
         if pairs and not any(self._are_akin(*pair) for pair in pairs):
             return -1
         score = SequenceMatcher(None, was, now).ratio() / 2  # The names only settle a tie.
@@ -165,39 +139,54 @@ class _Matcher:
         return score + sum(_kind(old) == _kind(new) for old, new in pairs)
 
     def _are_akin(self, was: object, now: object) -> bool:
-        classes = type(was).__name__, type(now).__name__
-        if isinstance(was, Rebuilt) and isinstance(now, Rebuilt):
-            return classes[0] == classes[1] or classes in self._renamable
+        if isinstance(was, Record) and isinstance(now, Record):
+            return was.name == now.name or (was.name, now.name) in self._renamable
         return was is None or now is None or _kind(was) == _kind(now)
-
-    def _items(self, value: Any) -> Sequence[Any]:
-        """Return what a container holds, in an order that no renaming changes."""
-        if isinstance(value, dict):
-            return [part for key in self._sorted(value) for part in (key, value[key])]
-        if isinstance(value, set | frozenset):
-            return self._sorted(value)
-        return value[:_MOST_ITEMS] if isinstance(value, list | tuple) else ()
-
-    def _sorted(self, members: Any) -> list[Any]:
-        def place(member: Any) -> list[str]:
-            parts = vars(member).values() if isinstance(member, Rebuilt) else [member]
-            return sorted(repr(part) for part in parts if _kind(part) in (float, str, bool, tuple))
-
-        return sorted(members, key=place)[:_MOST_ITEMS]
 
     def _sign(self, value: Any, depth: int) -> int:
         """Return a hash of the value down to a depth, in which names of attributes do not count."""
         if (id(value), depth) not in self._signs:
-            sign: object = _kind(value)
-            if isinstance(value, Rebuilt | set | frozenset | dict | list | tuple):
-                parts = vars(value).values() if isinstance(value, Rebuilt) else self._items(value)
-                signs = [self._sign(part, depth - 1) for part in parts if depth]
-                sign = sign, *(signs if isinstance(value, list | tuple) else sorted(signs))
+            if parts_of(value) is None:
+                sign: object = repr(value) if type(value) in ATOMS else digest(value)
             else:
-                sign = digest(value) if isinstance(value, np.ndarray | Keyed) else repr(value)
+                signs = [self._sign(part, depth - 1) for part in _items(value) if depth]
+                sign = _kind(value), *(signs if isinstance(value, tuple) else sorted(signs))
             self._signs[id(value), depth] = hash(sign)
         return self._signs[id(value), depth]
 
 
+def _aligned(tops: Pairs, known: Relayout) -> dict[tuple[str, str], Pairs]:
+    """Return the attributes of objects that stand in the same place, by their two classes."""
+    found, todo, met = defaultdict[tuple[str, str], Pairs](list), list(tops), set()
+    for was, now in todo:
+        if id(was) in met or _kind(was) != _kind(now):
+            continue
+        met.add(id(was))
+        if isinstance(was, Record):
+            found[was.name, now.name].append((old := dict(was.fields), dict(now.fields)))
+            renamed = known.as_before(Record(now.name, now.fields)).fields
+            todo += [(held(old[key]), held(item)) for key, item in renamed if key in old]
+        else:
+            todo += zip(_items(was), _items(now), strict=False)
+    return found
+
+
+def _items(value: object) -> list[Any]:
+    """Return what a value holds. That of a container is in an order that no renaming changes."""
+
+    def place(member: object) -> list[str]:
+        parts = dict(member.fields).values() if isinstance(member, Record) else [member]
+        return sorted(repr(part) for part in parts if type(part) in ATOMS)
+
+    parts = parts_of(value) or ()
+    if isinstance(value, Record):
+        parts = [item for _, item in parts]
+    elif isinstance(value, Members):
+        parts = sorted(parts, key=place)
+    elif not isinstance(value, tuple):
+        parts = [part for pair in sorted(parts, key=lambda p: place(p[0])) for part in pair]
+    return list(map(held, parts[:_MOST_ITEMS]))
+
+
 def _kind(value: object) -> type:
-    return Rebuilt if isinstance(value, Rebuilt) else float if type(value) is int else type(value)
+    return {Linked: Record, Entries: dict, int: float}.get(type(value), type(value))

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._hashing.stream.keyed import Keyed
-from .._hashing.stream.wire import Entries, Members, Record
+from .._hashing.stream.wire import Entries, Members, Record, record
+from .unfold import SHARED, Linked, held
 
 Path = tuple[Any, ...]
+_DEEPEST, _INNER = 40, 24  # Steps in a path; characters for a part of a value.
 _TELLING = ("id", "kind", "name", "type")
 _OWN_FIELDS = ("#state", "#arguments", "#pairs")
 
@@ -19,6 +21,26 @@ class InText(NamedTuple):
 
     line: int
     column: int
+
+
+class _Numbered(Record):
+    """The first step of a path that does not start at the top."""
+
+
+def member(name: str) -> Record:
+    """Return the step that leads to a member of a set."""
+    return record("#member", name=name)
+
+
+def link(home: Path) -> Record:
+    return record("#link", to=spell_path("", home) or "the top")
+
+
+def shortened(path: Path, to: Linked) -> Path:
+    """Return the path to an object, or its number if it lies deep in a chain."""
+    if len(path) > _DEEPEST or (path and isinstance(path[0], _Numbered)):
+        return (_Numbered("#member", (("name", f"{to.at.owner} object {to.at.number}".strip()),)),)
+    return path
 
 
 def spell_path(root: str, path: Path) -> str:
@@ -41,6 +63,10 @@ def spell_path(root: str, path: Path) -> str:
 def spell(value: object, limit: int = 80) -> str:
     """One short line for any unpacked value."""
     match value:
+        case Linked() if limit <= _INNER:  # It may lead back to what holds it.
+            text = "..." if value.name == SHARED else f"{value.name.lstrip('#')}(...)"
+        case Linked() if value.name == SHARED:
+            text = spell(held(value), limit)
         case Record("#absent"):
             text = "(absent)"
         case Record("#link", ((_, place),)):
@@ -59,7 +85,7 @@ def spell(value: object, limit: int = 80) -> str:
                 for f in fields
                 if f[0] in _TELLING or not (value.of_attributes and may_be_text(f[1]))
             )
-            inner = ", ".join(f"{key}={spell(item, 24)}" for key, item in islice(shown, 8))
+            inner = ", ".join(f"{key}={spell(item, _INNER)}" for key, item in islice(shown, 8))
             text = f"{name.lstrip('#')}({inner})"
         case Keyed():
             text = f"names of shape {value.ids.shape}"
@@ -67,13 +93,13 @@ def spell(value: object, limit: int = 80) -> str:
             kind = {"b": "booleans", "f": f"float{8 * value.itemsize}"}.get(value.dtype.kind)
             text = f"{kind or 'integers'} of shape {value.shape}"
         case tuple():
-            text = "[" + ", ".join(spell(item, 24) for item in value[:20]) + "]"
+            text = "[" + ", ".join(spell(item, _INNER) for item in value[:20]) + "]"
         case {"id": str(name)}:
             text = f"a mapping with id {name!r}"
         case dict() | Entries():
             text = f"a mapping of {len(value.items())}"
         case Members(items) if 0 < len(items) <= 3:
-            text = "{" + ", ".join(spell(item, 24) for item in items) + "}"
+            text = "{" + ", ".join(spell(item, _INNER) for item in items) + "}"
         case Members(items):
             text = f"a set of {len(items)}"
         case int() if value.bit_length() > 256:

@@ -1,9 +1,14 @@
-"""Walk two pieces of unpacked content side by side, and yield the places where they differ."""
+"""Walks two pieces of unpacked content side by side, and yields the places where they differ.
 
+Two objects that first turn up in the same place are taken for one. That place is their *home*, and
+they are compared there. Anywhere else it only matters that both sides lead to the same home.
+"""
+
+import heapq
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +16,17 @@ from numpy.typing import NDArray
 
 from .._hashing.encode import encode
 from .._hashing.stream.keyed import Keyed
-from .._hashing.stream.wire import SCALARS, Entries, Members, Record, record
+from .._hashing.stream.wire import Entries, Members, Record, record
 from .._system.secrets import masked
 from .grids import Column, by_labels, characters, map_lines, named_cells
-from .spelling import InText, Path
+from .spelling import InText, Path, link, member, shortened, spell
+from .unfold import ATOMS, SHARED, Linked, held, parts_of
 
 _LONG = 64
 _SHORT_TEXT = re.compile(".{0,40}")  # A report can show it whole.
+_ID_NAMES = ("id", "uid", "unique_id", "_id", "name", "key", "uuid")
+# What a step costs. Cheaper homes are given first, so `units[3]` is one and `selected` is not.
+_TO_AN_ITEM, _TO_A_SET, _TO_AN_ATTRIBUTE = 1, 2, 3
 ABSENT = Record("#absent", ())
 
 
@@ -44,45 +53,168 @@ class Cells(NamedTuple):
 Found = Leaf | Cells
 
 
-def walk(
-    old: Any, new: Any, path: Path = (), walked: dict[Any, object] | None = None
-) -> Iterator[Found]:
-    """Yield what differs. `walked` holds the long containers met so far, which may be shared."""
-    walked = {} if walked is None else walked
-    if type(old) in (tuple, dict) and len(old) >= _LONG:
-        if (id(old), id(new)) in walked:
+def walk(old: Any, new: Any) -> Iterator[Found]:
+    return _Walk().run(old, new)
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self._homes: dict[Linked, tuple[int, Path]] = {}  # Each is numbered.
+        self._waiting: list[tuple[int, int, int, Any, Any, Path]] = []  # A heap, by cost.
+        self._cost, self._numbers = 0, count()
+        self._walked: dict[tuple[int, int], object] = {}  # Long containers, which may be shared.
+
+    def run(self, old: Any, new: Any) -> Iterator[Found]:
+        yield from self._objects(old, new, ())
+        while self._waiting:
+            self._cost, _, _, was, now, path = heapq.heappop(self._waiting)
+            if not self._are_one(was, now):
+                yield from self._objects(was, now, path)
+
+    def _are_one(self, old: Any, new: Any) -> bool:
+        return type(old) is type(new) is Linked and self._homes.get(old, 0) is self._homes.get(new)
+
+    def _objects(self, old: Any, new: Any, path: Path) -> Iterable[Found]:
+        """Give a home to each side that is an object and has none, and compare the two there."""
+        objects = [side for side in (old, new) if type(side) is Linked]
+        if links := {id(s): link(self._homes[s][1]) for s in objects if s in self._homes}:
+            return [Leaf(path, links.get(id(old), old), links.get(id(new), new))]
+        path = shortened(path, objects[-1]) if objects else path
+        self._homes.update(dict.fromkeys(objects, (next(self._numbers), path)))
+        return self._values(held(old), held(new), path)
+
+    def _parts(self, parts: Iterable[Any], path: Path, size: int = 0) -> Iterator[Found]:
+        """Compare each step's two sides. `size` is that of their container, if they are items."""
+        for step, old, new in parts:
+            kind = type(old)  # Equal floats may still be zeros of two signs.
+            if kind is type(new) and kind in ATOMS and old == new and (old or kind is not float):
+                continue
+            if kind is not Linked and type(new) is not Linked:
+                yield from self._values(old, new, (*path, step))
+            elif not self._are_one(old, new):
+                is_set = kind is Linked and old.name == SHARED
+                cost = _TO_A_SET if is_set else _TO_AN_ITEM if size else _TO_AN_ATTRIBUTE
+                place = self._cost + cost, -size, next(self._numbers)
+                heapq.heappush(self._waiting, (*place, old, new, (*path, step)))
+
+    def _values(self, old: Any, new: Any, path: Path) -> Iterable[Found]:
+        if type(old) is type(new) is str:
+            return [_texts(old, new, path)] if old != new else ()
+        if type(old) in ATOMS and type(new) in ATOMS:
+            return [Leaf(path, old, new)] if self._code(old) != self._code(new) else ()
+        if type(old) in (tuple, dict) and len(old) >= _LONG:
+            if (id(old), id(new)) in self._walked:
+                return ()
+            self._walked[id(old), id(new)] = old, new
+        if (before := named_cells(old)) and (after := named_cells(new)) and _alike(before, after):
+            old, new = before, after
+        if type(old) is type(new) is tuple:
+            pairs = enumerate(zip_longest(old, new, fillvalue=ABSENT))
+            return self._parts(((n, was, now) for n, (was, now) in pairs), path, len(new) or 1)
+        if opens(old) and opens(new) and old.name == new.name:
+            if tables := by_labels(old, new):
+                return self._mappings(*tables, path)
+            return self._parts(_by_name(dict(old.fields), dict(new.fields)), path)
+        if isinstance(old, dict | Entries) and isinstance(new, dict | Entries):
+            return self._mappings(old, new, path)
+        if isinstance(old, Members) and isinstance(new, Members):
+            return self._members(old.items, new.items, path)
+        if _alike(old, new):
+            return [cells] if len((cells := _cells(old, new, path)).where) else ()
+        if isinstance(old, Column) and isinstance(new, Column):
+            if self._code(old.labels) == self._code(new.labels) and _alike(old.data, new.data):
+                cells = _cells(old.data, new.data, path)._replace(labels=new.labels)
+                return [cells] if len(cells.where) else ()
+            return self._mappings(old.by_label(), new.by_label(), path)
+        old, new = (side.data if isinstance(side, Column) else side for side in (old, new))
+        return [Leaf(path, old, new)] if self._code(old) != self._code(new) else ()
+
+    def _mappings(self, old: Any, new: Any, path: Path) -> Iterator[Found]:
+        size, kinds = len(new.items()) or 1, {type(k) for m in (old, new) for k, _ in m.items()}
+        if kinds <= {str} and type(old) is type(new) is dict:
+            return self._parts(_by_name(old, new), path, size)
+        if not kinds <= ATOMS and any(_holds_objects(k) for m in (old, new) for k, _ in m.items()):
+            entries = (
+                [k if v is None else record("#entry", key=k, value=v) for k, v in side.items()]
+                for side in (old, new)
+            )
+            return self._members(next(entries), next(entries), path)
+        olds, news = (_numbered(m.items(), lambda pair: self._code(pair[0])) for m in (old, new))
+        parts = (
+            (key, *(side[code][1] if code in side else ABSENT for side in (olds, news)))
+            for code, (key, _) in (olds | news).items()
+        )
+        return self._parts(parts, path, size)
+
+    def _members(self, old: Sequence[Any], new: Sequence[Any], path: Path) -> Iterator[Found]:
+        """Match members by their ids. Without any, one that went is matched with the most alike."""
+        if identify := _identifier(old, new):
+            named = [{member(identify(one)): one for one in side} for side in (old, new)]
+            yield from self._parts(_by_name(*named), path, len(new) or 1)
             return
-        walked[id(old), id(new)] = old, new
-    old, new = by_labels(old, new)
-    if (before := named_cells(old)) and (after := named_cells(new)) and _alike(before, after):
-        old, new = before, after
-    if _alike(old, new):
-        if len((cells := _cells(old, new, path)).where):
-            yield cells
-    elif isinstance(old, Column) and isinstance(new, Column):
-        if _code(old.labels) == _code(new.labels) and _alike(old.data, new.data):
-            for found in walk(old.data, new.data, path, walked):
-                yield found._replace(labels=new.labels) if isinstance(found, Cells) else found
-        else:
-            yield from walk(old.by_label(), new.by_label(), path, walked)
-    elif isinstance(old, tuple) and isinstance(new, tuple):
-        for index, (was, now) in enumerate(zip_longest(old, new, fillvalue=ABSENT)):
-            yield from walk(was, now, (*path, index), walked)
-    elif isinstance(old, dict | Entries) and isinstance(new, dict | Entries):
-        olds, news = _by_content(old.items()), _by_content(new.items())
-        for code, (key, _) in (olds | news).items():
-            was, now = (side[code][1] if code in side else ABSENT for side in (olds, news))
-            yield from walk(was, now, (*path, key), walked)
-    elif isinstance(old, Members) and isinstance(new, Members):
-        yield from _members(old, new, path)
-    elif opens(old) and opens(new) and old.name == new.name:
-        yield from walk(dict(old.fields), dict(new.fields), path, walked)
-    elif isinstance(old, Column) or isinstance(new, Column):
-        yield Leaf(path, *(side.data if isinstance(side, Column) else side for side in (old, new)))
-    elif type(old) is type(new) is str:
-        yield from [_texts(old, new, path)] if old != new else ()
-    elif _code(old) != _code(new):
-        yield Leaf(path, old, new)
+        olds, news = (_numbered(side, lambda one: self._code(one, 1)) for side in (old, new))
+        come = [one for code, one in news.items() if code not in olds]
+        for code, one in olds.items():
+            other = news.get(code, ABSENT)
+            scores = [self._likeness(one, new) for new in come[:_LONG]] if other is ABSENT else []
+            other = come.pop(scores.index(max(scores))) if any(scores) else other
+            if other is ABSENT:
+                yield Leaf(path, one, ABSENT)
+            elif type(one) not in ATOMS:
+                step = member(one.name.lstrip("#") if isinstance(one, Record) else "member")
+                yield from self._parts([(step, one, other)], path, len(new))
+        yield from (Leaf(path, ABSENT, one) for one in come)
+
+    def _likeness(self, one: Any, other: Any) -> int:
+        """Return 0 unless they are records of one name; then 1, and 1 more for each equal field."""
+        if not (opens(one) and opens(other) and one.name == other.name):
+            return 0
+        mine, theirs = ({self._code(field, 1) for field in side.fields} for side in (one, other))
+        return 1 + len(mine & theirs)
+
+    def _code(self, value: Any, depth: int = 0) -> object:
+        """Return what equal values share. It looks `depth` objects deep, but not into a home."""
+        if type(value) in ATOMS:
+            return type(value), repr(value) if type(value) is float else value
+        if type(value) is Linked and (value in self._homes or not depth):
+            return value.name, self._homes[value][0] if value in self._homes else None
+        if (parts := parts_of(value)) is None:
+            return encode(value).data
+        kind = value.name if isinstance(value, Record) else type(value)
+        return kind, *(self._code(part, depth - (type(value) is Linked)) for part in parts)
+
+
+def _by_name(old: dict[Any, Any], new: dict[Any, Any]) -> list[tuple[Any, Any, Any]]:
+    return [(name, old.get(name, ABSENT), new.get(name, ABSENT)) for name in old | new]
+
+
+def _numbered(items: Iterable[Any], code: Callable[[Any], object]) -> dict[object, Any]:
+    """Return the items by their code, and by how many earlier ones had that code."""
+    found, earlier = dict[object, Any](), Counter[object]()
+    for item in items:
+        earlier[key := code(item)] += 1
+        found[key, earlier[key]] = item
+    return found
+
+
+def _holds_objects(value: object) -> bool:
+    return type(value) is Linked or any(map(_holds_objects, parts_of(value) or ()))
+
+
+def _identifier(*sides: Sequence[Any]) -> Callable[[Any], str] | None:
+    """Return what gives `id=3` for a member, if such an attribute tells the members apart."""
+
+    def attribute(one: Any, name: str) -> object:
+        fields = dict(one.fields) if isinstance(one, Record) and one.name != "#enum" else {}
+        return (
+            attribute(fields["key"], name) if fields and one.name == "#entry" else fields.get(name)
+        )
+
+    for name in _ID_NAMES:
+        values = ([attribute(one, name) for one in side] for side in sides)
+        if all({*map(type, ids)} <= {int, str} and len({*ids}) == len(ids) for ids in values):
+            return lambda one: f"{name}={spell(attribute(one, name), 1000)}"
+    return None
 
 
 def _texts(old: str, new: str, path: Path) -> Found:
@@ -99,47 +231,6 @@ def _texts(old: str, new: str, path: Path) -> Found:
     same = next(n for n, (a, b) in enumerate(zip_longest(old, new)) if a != b)
     at = InText(old.count("\n", 0, same) + 1, same - old.rfind("\n", 0, same))
     return Leaf((*path, at), old[same : same + 20], new[same : same + 20])
-
-
-def _members(old: Members, new: Members, path: Path) -> Iterator[Found]:
-    """A record that went is compared with the one that came and is most like it."""
-    olds, news = (_by_content((member, None) for member in side.items) for side in (old, new))
-    gone = [member for code, (member, _) in olds.items() if code not in news]
-    come = [member for code, (member, _) in news.items() if code not in olds]
-    for member in gone:
-        alike = [n for n, other in enumerate(come[:_LONG]) if _likeness(member, other)]
-        if alike:
-            other = come.pop(max(alike, key=lambda n: _likeness(member, come[n])))
-            yield from walk(member, other, (*path, record("#member", name=member.name.lstrip("#"))))
-        else:
-            yield Leaf(path, member, ABSENT)
-    yield from (Leaf(path, ABSENT, member) for member in come)
-
-
-def _likeness(one: Any, other: Any) -> int:
-    """0 unless they are records of one name; then 1, and 1 more for each equal field."""
-    if not (opens(one) and opens(other) and one.name == other.name):
-        return 0
-    mine, theirs = ({(name, _code(item)) for name, item in side.fields} for side in (one, other))
-    return 1 + len(mine & theirs)
-
-
-def _code(value: object) -> bytes:
-    scalar = SCALARS.get(type(value))
-    return scalar(value) if scalar else encode(value).data
-
-
-def _by_content(pairs: Iterable[tuple[Any, Any]]) -> dict[tuple[bytes, int], tuple[Any, Any]]:
-    """Pairs by the stream of their key, and by how many earlier keys had that stream.
-
-    Python holds 1, 1.0 and True for one key, and two objects of equal content for two.
-    """
-    found, earlier = {}, Counter[bytes]()
-    for key, item in pairs:
-        code = _code(key)
-        found[code, earlier[code]] = key, item
-        earlier[code] += 1
-    return found
 
 
 def unequal(old: Any, new: Any) -> NDArray[np.bool_]:

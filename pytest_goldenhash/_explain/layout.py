@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
 from .._baseline.comparison import compare
@@ -52,20 +51,16 @@ def relaid(
     rescan: Rescanner,
 ) -> Relaid | None:
     """Return None unless the layout has changed at the first of the keys, which all differ."""
-    known = list(stored := fetch(keys))
-
-    def sides(key: Key) -> tuple[Any, Any]:
-        return unpacked(stored[key]), unpacked(scanned.contents[key])
-
-    if not known or shapes((first := sides(known[0]))[0]) == shapes(first[1]):
+    pairs = [(packed, scanned.contents[key]) for key, packed in fetch(keys).items()]
+    if not pairs or shapes(unpacked(pairs[0][0])) == shapes(unpacked(pairs[0][1])):
         return None
-    later = islice(known[:0:-1], 0, None, len(known) // _SAMPLES + 1)
-    relayout, found = Relayout().joined(guess([first, *map(sides, later)], _is_gone)), None
+    samples = [pairs[0], *pairs[: 0 : -(len(pairs) // _SAMPLES + 1)]]
+    relayout, found = Relayout().joined(guess(samples, _is_gone)), None
     for _ in range(_ROUNDS if relayout.renamings else 0):
         found = _under(relayout, source, old, fetch, rescan)
         if found is None or (key := next(iter(found.old), None)) is None:
             break
-        pair = unpacked(found.old[key]), unpacked(found.scanned.contents[key])
+        pair = found.old[key], found.scanned.contents[key]
         if relayout == (relayout := relayout.joined(guess([pair], _is_gone))):
             break
     return found

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -101,7 +100,7 @@ def _scale(low: float, high: float) -> Entry:
 
 def layer_figures(scene: Scene, without: Sequence[str] = ()) -> Iterator[tuple[str, Figure]]:
     """Of the layers that differ or, for all that is known, may differ."""
-    names = dict.fromkeys(name for key in sorted(scene.new) for name in scene.new[key])
+    shown = [scene.new[key] for key in sorted(scene.differing) if key in scene.new]
     both = [key for key in scene.differing if key in scene.old and key in scene.new]
 
     def may_differ(name: str) -> bool:
@@ -109,15 +108,18 @@ def layer_figures(scene: Scene, without: Sequence[str] = ()) -> Iterator[tuple[s
             any(walk(scene.old[k].get(name), scene.new[k].get(name))) for k in both
         )
 
-    figures = ((n, _figure(scene, n)) for n in names if n not in without and may_differ(n))
-    return islice(((name, figure) for name, figure in figures if figure), MAX_LAYERS)
+    room = MAX_LAYERS
+    for name in dict.fromkeys(name for layers in shown for name in layers if name not in without):
+        found = next(
+            filter(None, (grid_of(layers.get(name), scene.axes) for layers in shown)), None
+        )
+        if room and found and may_differ(name) and (figure := _figure(scene, name, *found)):
+            room -= 1
+            yield name, figure
 
 
-def _figure(scene: Scene, name: str) -> Figure | None:
-    shown = (scene.new[key].get(name) for key in sorted(scene.differing) if key in scene.new)
-    if (found := next(filter(None, (grid_of(layer, scene.axes) for layer in shown)), None)) is None:
-        return None
-    dimensions, kind = len(shape_of(found[0])), found[1]
+def _figure(scene: Scene, name: str, model: Any, kind: str) -> Figure | None:
+    dimensions = len(shape_of(model))
     usual = "".join(scene.captions.axes) if dimensions == 2 and not kind else None
     given = "zx" if kind == "text" else scene.axes or ("zx" if kind else None)
     axes = (given and axes_of(dimensions, given)) or usual or "xyz"
