@@ -29,6 +29,7 @@ _OPTIONS = {
 _SWITCHES = {
     "deep": "dump every block of every chunk, for every check",
     "stress": "run every experiment on every check",
+    "blame": "prove by experiment which edits moved each hash, with no time limit",
     "prune": "delete baselines that a complete run proves stale",
 }
 
@@ -40,8 +41,9 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     group.addoption("--golden-capture", action="store_true", help="write baselines")
     group.addoption(
         "--goldenhash-mode",
-        choices=("verify", "capture", "auto"),
-        help="default: verify; auto captures what is missing and verifies the rest",
+        choices=("verify", "capture", "auto", "compare"),
+        help="default: verify; auto captures what is missing and verifies the rest; "
+        "compare holds each check to the code at --goldenhash-against, with no baseline",
     )
     group.addoption(
         "--goldenhash-report",
@@ -60,9 +62,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     for name in ("dir", "artifacts", "budget"):
         parser.addini(f"goldenhash_{name}", _OPTIONS[name][1])
     parser.addini("goldenhash_store", "the folder for old content (default: in pytest's cache)")
-    parser.addini(
-        "goldenhash_setup", "a command to run in the copy that --goldenhash-against makes"
-    )
+    parser.addini("goldenhash_setup", "a command that builds a copy of the project")
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -5,18 +5,20 @@ from dataclasses import replace
 from .._baseline.comparison import drift
 from .._changes.scene import Scene
 from .._explain.change import Change, Explanation, explain_change, old_content, scene_of_two_runs
+from .._explain.edits.model import PACKAGE, Blame
 from .._explain.floats import float_advice
 from .._explain.fold import fold_advice
 from .._explain.rebase import Rebase, explain_rebase
 from .._remark import Remark, remark
 from .._rerun.rerunner import Rerunner
 from .._system.errors import best_effort, swallow
+from .compare import held_to
 from .examine import Decision, Examination
 from .experiments import experiment, needs_proof, needs_search, tolerance_decides
 from .families import family_of, likeness
 from .judge import judge
 from .project import Project
-from .verdict import Drift, Family, Stability, Verdict
+from .verdict import Drift, Family, Outcome, Stability, Verdict
 
 
 def needs_children(exam: Examination, project: Project) -> bool:
@@ -24,12 +26,18 @@ def needs_children(exam: Examination, project: Project) -> bool:
     stability = exam.stability
     may_spend = project.budget.seconds or stability.stressed or tolerance_decides(exam, stability)
     searches = bool(may_spend) and needs_search(exam, stability)
-    regenerates = project.revision is not None and isinstance(exam.change, Change)
-    return searches or regenerates or needs_proof(exam, project)
+    has_old_code = project.revision is not None or (
+        project.proves_edits and exam.change is not None
+    )
+    return searches or has_old_code or needs_proof(exam, project)
 
 
 def conclude(exam: Examination, project: Project, rerunner: Rerunner | None) -> Decision:
     """Decide the check. With no rerunner, that rests on this process alone."""
+    if exam.subject.compared and project.revision and rerunner:
+        if isinstance(held := held_to(project.revision, exam, rerunner), Outcome):
+            return Decision(Verdict(exam.subject, held, exam.observed.scanned.baseline.combined))
+        exam = held
     observed, stability, family = exam.observed, exam.stability, None
     change, scene = _explain(exam, project, rerunner)
     exam = replace(exam, likeness=likeness(change))
@@ -51,6 +59,8 @@ def conclude(exam: Examination, project: Project, rerunner: Rerunner | None) -> 
         family = Family(family_of(observed.check, exam.subject.nodeid, "since", exam.likeness))
     verdict = Verdict(exam.subject, outcome, new.combined, new.extent.size(new.rows), stability)
     verdict = replace(verdict, change=change, drift=_drift(exam), family=family)
+    if rerunner is not None and (verdict.change or project.revision):
+        verdict = _with_edits(exam, verdict, project, rerunner)
     is_proved = outcome.status == exam.status and not stability.repeats.unproved
     keeps_file = outcome.status == "mismatch" or (is_proved and observed.writes(exam.status))
     verdict = replace(verdict, remarks=(*_remarks(exam, verdict), *advice))
@@ -79,10 +89,22 @@ def _explain(
     return change, None if exam.status == "captured" else scene
 
 
+def _with_edits(
+    exam: Examination, verdict: Verdict, project: Project, rerunner: Rerunner
+) -> Verdict:
+    from .edits import blame_of, reach_of  # A passing run does not load it.
+
+    try:
+        verdict = replace(verdict, blame=blame_of(exam, verdict, project, rerunner))
+        return replace(verdict, reach=reach_of(exam, project, rerunner))
+    except Exception as error:  # The verdict stands without them.
+        return replace(verdict, blame=Blame(remarks=(remark("blame failed", why=swallow(error)),)))
+
+
 def _drift(exam: Examination) -> Drift:
     if exam.status != "mismatch" or (old := exam.observed.old) is None or exam.file is None:
         return Drift()
-    differing = drift(old, exam.file)
+    differing = [line for line in drift(old, exam.file) if not line[0].startswith(PACKAGE)]
     unchanged = {*old.provenance} - {key for key, _, _ in differing}
     return Drift(tuple(differing), tuple(key for key in ("pack", "inputs") if key in unchanged))
 

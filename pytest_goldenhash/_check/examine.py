@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from traceback import walk_stack
 from types import CodeType
 
 from .._baseline.comparison import FROM_OUTPUT, compare, conflicts
@@ -12,6 +14,7 @@ from .._baseline.provenance import provenance
 from .._baseline.reading import Corrupt, require_readable
 from .._changes.scene import Scene
 from .._explain.change import Change, Explanation, with_layout
+from .._explain.edits.model import PACKAGE
 from .._explain.findings import Findings
 from .._explain.rebase import Rebase, rebase
 from .._explain.repeats.here import repeat_here
@@ -19,6 +22,8 @@ from .._explain.repeats.model import MOST_SUSPECTS, Repeatability
 from .._remark import Remark, remark
 from .._rerun.git import GitError
 from .._result import Status
+from .._runtimes.footprint import Footprint, Recorder, packages_of
+from .._runtimes.pins.frames import is_own
 from .._runtimes.runtime import RUNTIMES
 from .._sources.source import Aborted, WrongWorld
 from .._system.fake_files import files_of_the_test
@@ -36,6 +41,7 @@ from .verdict import Outcome, Stability, Subject, Verdict
 
 # Where a tie falls either way, one more run agrees half the time, and ten once in a thousand.
 CAPTURE_REPEATS = 10
+_RECORDING = 0.3  # Seconds. Seeing each call makes code several times slower.
 _PLACING = ("seed", "center", "radius", "ticks", "variant")
 
 
@@ -53,6 +59,7 @@ class Examination:
     change: Change | Explanation | None
     remarks: tuple[Remark, ...]
     imported: Sequence[str] = ()  # The modules that were loaded since the test began.
+    footprint: Footprint = field(default_factory=Footprint)
     likeness: object = None  # Checks are a family only if their changes have this in common.
     ran: Sequence[CodeType] | None = None  # It is taken now if a search could not take it later.
 
@@ -79,7 +86,7 @@ def examine(check: Check, project: Project, context: Context) -> Examination | D
     """Return what this process can show, or the decision if the check gets no further."""
     subject, observed = _subject(check, project, context), None
     try:
-        found = read_baseline(check, project, context)
+        found = None if subject.compared else read_baseline(check, project, context)
         old = None if isinstance(found, Corrupt) else found
         capturing = check.mode == "capture" or (check.mode == "auto" and old is None)
         source = check.source_for(found)
@@ -90,10 +97,15 @@ def examine(check: Check, project: Project, context: Context) -> Examination | D
             if outcome := wrong_world(old, source.format, identity, FROM_OUTPUT):
                 return Decision(Verdict(subject, outcome))
         check = replace(check, source=source)
-        observed = observe(check, project, context, old, capturing=capturing)
+        # It records a capture's scan. Otherwise it records the repeats, if there are any.
+        recorder = Recorder(_RECORDING, files=old is not None and not capturing)
+        with recorder if capturing and source.serial() == source else nullcontext():
+            observed = observe(check, project, context, old, capturing=capturing)
+        if subject.compared:  # It matches itself, until the revision's code has run.
+            observed = replace(observed, old=(old := observed.scanned.baseline))
         outcome = judge(old, observed.scanned.baseline, Stability(), capturing=capturing)
         if outcome.status != "wrong-world":
-            exam = _examine(subject, observed, outcome.status, project, context)
+            exam = _examine(subject, observed, outcome.status, project, context, recorder)
             damage = (remark("replaces damage", why=str(found)),) * isinstance(found, Corrupt)
             return replace(exam, remarks=(*damage, *exam.remarks))
     except Corrupt as error:
@@ -111,27 +123,37 @@ def _subject(check: Check, project: Project, context: Context) -> Subject:
     source, identity = check.source, check.source.identity()
     place = ", ".join(f"{key} {identity[key]}" for key in _PLACING if key in identity)
     subject = Subject(source.extent, check.name, project.places, context.nodeid, check.relative)
+    compared = project.revision.name if project.revision and check.mode == "compare" else ""
     has_lines = RUNTIMES[source.runtime].can_trace
-    return replace(subject, place=place, forced=check.forced, has_lines=has_lines)
+    return replace(
+        subject, place=place, forced=check.forced, has_lines=has_lines, compared=compared
+    )
 
 
 def _examine(
-    subject: Subject, observed: Observation, status: Status, project: Project, context: Context
+    subject: Subject,
+    observed: Observation,
+    status: Status,
+    project: Project,
+    context: Context,
+    recorder: Recorder,
 ) -> Examination:
     check, old, new = observed.check, observed.old, observed.scanned.baseline
     remarks = tuple(_remarks(observed, status, project))
     if status == "match":
-        change = _since_revision(observed, project, context)
+        change = None if subject.compared else _since_revision(observed, project, context)
     else:
         if old is None and status == "captured":
             old = neighbours.predecessor(observed, context.nodeid, project)
         change = None if old is None else _change(observed.as_before or observed, old)
-    stability = _repeat(observed, status, change, project)
+    with nullcontext() if status == "match" or recorder.has_run else recorder:
+        stability = _repeat(observed, status, change, project)
+    footprint = Footprint() if status == "match" else _footprint(recorder, check)
     if type(change) is Change and not (stability.varies or stability.findings.remarks):
         change = with_layout(change, project.store)
     if status == "mismatch" and not stability.varies:
         new = observed.proposal()
-    file = None if status == "match" else _stamped(new, check, context.nodeid)
+    file = None if status == "match" else _stamped(new, check, context.nodeid, footprint)
     if status == "captured" and file is not None:
         try:
             require_readable(file)
@@ -139,7 +161,9 @@ def _examine(
             why = f"nothing is captured, since the file could not be read back: {error}"
             raise Aborted(why) from None
     loaded = list(sys.modules)[context.modules_at_setup or len(sys.modules) :]
-    return Examination(subject, context, observed, status, stability, file, change, remarks, loaded)
+    return Examination(
+        subject, context, observed, status, stability, file, change, remarks, loaded, footprint
+    )
 
 
 def _remarks(observed: Observation, status: Status, project: Project) -> Iterator[Remark]:
@@ -232,8 +256,21 @@ def _of_another_world(observed: Observation, old: Baseline) -> Rebase | Explanat
         return Explanation(None, remarks=(*remarks, remark("not compared", why=str(error))))
 
 
-def _stamped(baseline: Baseline, check: Check, nodeid: str) -> Baseline:
+def _footprint(recorder: Recorder, check: Check) -> Footprint:
+    """Add the packages that the test names. A value was made earlier, so it has only these."""
+    stack = [frame.f_code for frame, _ in walk_stack(None) if is_own(frame.f_code.co_filename)]
+    named = packages_of(stack, follow=check.source.make is None)
+    return (
+        Footprint()
+        if check.source.reads_files
+        else recorder.footprint() | Footprint(packages=named)
+    )
+
+
+def _stamped(baseline: Baseline, check: Check, nodeid: str, footprint: Footprint) -> Baseline:
     with files_of_the_test():
         test = nodeid[:4000] or None
         lines = provenance(baseline.format, test, check.pack, check.inputs, check.meta)
+    ran = sorted(footprint.packages.items()) if baseline.format == "native" else ()
+    lines |= {PACKAGE + escape(name): escape(version) for name, version in ran if name != "numpy"}
     return replace(baseline, provenance=lines, recorded=baseline.combined)

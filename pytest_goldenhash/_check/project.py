@@ -5,14 +5,18 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from .._baseline.files import Namesakes
 from .._baseline.model import Baseline
 from .._baseline.store import Store
-from .._rerun.revision import Revision
+from .._rerun.revision import Repository, Revision
+from .._runtimes.footprint import Footprint
 from .families import Families
 from .places import Places
+
+if TYPE_CHECKING:
+    from .._explain.edits.blame import Workbench
 
 
 class Meter(Protocol):
@@ -50,10 +54,16 @@ class Project:
     display: Display
     store: Store | None = None
     budget: Budget = field(default_factory=Budget)
+    repository: Repository | None = None
     revision: Revision | None = None  # From --goldenhash-against.
+    proves_edits: bool = False  # From --goldenhash-blame.
     golden_above: Path | None = None  # pytest would use this one if it were run from further up.
     families: Families = field(default_factory=Families)
     namesakes: Namesakes = field(default_factory=Namesakes)
+    # These three belong to `edits.py`, which keeps in them what checks can share.
+    footprints: dict[str, Footprint | None] = field(default_factory=dict)  # By family.
+    workbenches: dict[object, "Workbench"] = field(default_factory=dict)
+    reached: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)

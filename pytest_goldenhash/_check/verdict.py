@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from .._baseline.extent import Comparison, Extent, Key
 from .._explain.change import Explanation
+from .._explain.edits.model import Blame, Reach
 from .._explain.findings import Findings
 from .._explain.repeats.model import Repeatability
 from .._remark import Remark
@@ -30,10 +31,13 @@ class Subject:
     place: str = ""  # It tells checks of one name apart: "seed 3, center 0,0".
     forced: bool = False  # The test gave the mode.
     has_lines: bool = True  # Its runtime can name the lines of a cause.
+    compared: str = ""  # The revision that it is held to, in place of a baseline.
 
     @property
     def baseline(self) -> Path | None:
-        return None if self.relative is None else self.places.golden / self.relative
+        return (
+            None if self.relative is None or self.compared else self.places.golden / self.relative
+        )
 
     def artifact(self, ending: str) -> Path:
         return self.places.artifacts / f"{self.relative}{ending}"
@@ -104,6 +108,8 @@ class Verdict:
     # It is against the baseline that failed or was replaced or, for a match, against a revision's.
     change: Explanation | None = None
     drift: Drift = Drift()
+    blame: Blame | None = None
+    reach: Reach = Reach()  # noqa: RUF009
     family: Family | None = None
     remarks: tuple[Remark, ...] = ()
     endings: tuple[str, ...] = ()  # Those of its artifacts.
@@ -112,7 +118,7 @@ class Verdict:
         """Return the verdict with an outcome that only the whole run could show."""
         stability = replace(self.stability, stressed=False)
         kept = replace(self, change=self.mismatch, stability=stability, family=None, remarks=())
-        return replace(kept, outcome=outcome)
+        return replace(kept, outcome=outcome, blame=None)
 
     @property
     def status(self) -> Status:
@@ -154,6 +160,8 @@ class Verdict:
             return "machine" if levers and levers <= _MACHINE_LEVERS else "varies"
         if self.change and self.change.layout and not self.change.layout.moved:
             return self.change.conclusion
+        if self.blame and self.blame.proved:
+            return "changed"
         if not findings.reproducible:
             return "undecided"
         return "machine" if self.drift.of_machine else "changed"

@@ -3,10 +3,12 @@
 import os
 import shutil
 import sys
+from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -27,7 +29,6 @@ from .._report.progress import Console
 from .._rerun.messages import Target, Test
 from .._rerun.pool import Invocation, Pool
 from .._rerun.rerunner import Rerunner
-from .._rerun.revision import Revision
 from .._system.secrets import note_environment
 from . import artifacts
 from .nodes import may_use_fixture, plain_id
@@ -36,18 +37,22 @@ from .settings import Settings
 _WORKERS_IDENTITY = ("workerid", "workercount", "testrunuid")
 
 
+def _suite(config: pytest.Config) -> Iterator[Test]:
+    items = getattr(config.pluginmanager.get_plugin("session"), "items", ())
+    yield from (
+        Test(plain_id(item.nodeid), str(item.path)) for item in items if may_use_fixture(item)
+    )
+
+
 def invocation_of(config: pytest.Config, settings: Settings) -> Invocation:
     worker = getattr(config, "workerinput", {})
-    items = getattr(config.pluginmanager.get_plugin("session"), "items", ())
     return Invocation(
         f"{__package__}.child_main",
         tuple(map(str, config.invocation_params.args)),
         config.invocation_params.dir,
         config.rootpath,
         settings.environ,
-        tuple(
-            Test(plain_id(item.nodeid), str(item.path)) for item in items if may_use_fixture(item)
-        ),
+        tuple(_suite(config)),
         worker.get("randomly_seed", getattr(config.option, "randomly_seed", None)),
         {key: worker[key] for key in _WORKERS_IDENTITY if key in worker},
         has_cache=hasattr(config, "cache"),
@@ -65,14 +70,15 @@ class Checker:
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config, self._settings, places = config, settings, settings.places
         against, guessed = settings.against, settings.golden_is_a_guess
+        repository = settings.repository(Path(test.file) for test in _suite(config))
         self.project = Project(
             places,
             self._console(),
             self._store(),
             Budget(settings.budget),
-            Revision(places.root, places.golden_from_root, against, settings.setup)
-            if against
-            else None,
+            repository,
+            repository.at(against) if against else None,
+            settings.blame,
             files.golden_folder_above(places.root) if guessed else None,
         )
         self.unsent: dict[int, str] = {}  # The reports, as JSON, that the controller may lack.
@@ -93,7 +99,9 @@ class Checker:
         """Decide the check; provisionally, if children must wait for a set-up that is live."""
         project, relative = self.project, check.relative
         note_environment()
-        is_new = check.mode != "verify" and not (project.places.golden / relative).exists()
+        is_new = (
+            check.mode in ("capture", "auto") and not (project.places.golden / relative).exists()
+        )
         if is_new and project.budget.seconds and not (check.source.reads_files or is_live):
             self.pool.child_for(target, SECOND_PROCESS)  # It does its imports during the scan.
         pending, rows = self._pending.get(relative), self._earlier_rows(relative)

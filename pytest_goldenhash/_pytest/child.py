@@ -16,7 +16,16 @@ if TYPE_CHECKING:
 _OFF = [
     *("xmlpath", "htmlpath", "allure_report_dir", "clean_alluredir", "report_log", "json_report"),
     *("goldenhash_json", "goldenhash_report", "goldenhash_workers", "goldenhash_prune"),
-    *("goldenhash_stale", "usepdb", "trace", "looponfail", "pastebin", "maxprocesses", "distload"),
+    *(
+        "goldenhash_blame",
+        "goldenhash_stale",
+        "usepdb",
+        "trace",
+        "looponfail",
+        "pastebin",
+        "maxprocesses",
+        "distload",
+    ),
     *("lf", "failedfirst", "newfirst", "stepwise", "stepwise_skip", "stepwise_reset", "maxfail"),
 ]
 # A child is never interrupted below a function of one of these names.

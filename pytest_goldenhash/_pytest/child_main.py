@@ -20,6 +20,10 @@ def main() -> int:
         return int(pytest.main(list(launch.args), plugins=[WholeRun(parent)]))
     from .server import Server
 
+    if launch.conditions.recorded:
+        from .._runtimes.footprint import OF_THIS_CHILD
+
+        OF_THIS_CHILD.__enter__()
     # Modules that pytest has rewritten come from its own cache, past any pin.
     return int(pytest.main(["--assert=plain", *launch.args], plugins=[Server(parent)]))
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from .._baseline.files import write_atomically
+from .._baseline.naming import split_nodeid
 from .._baseline.reading import Corrupt, read
 from .._check.verdict import Outcome
 from .._remark import Remark, remark
@@ -18,7 +19,6 @@ from .._report.files import fingerprint
 from .._report.run import Turnover
 from .._report.text import report as text_of
 from .._rerun.git import GitError
-from .._rerun.revision import Revision
 from .._system.errors import swallow
 from .artifacts import Artifacts
 from .attempts import Attempt, Attempts, Made
@@ -33,6 +33,7 @@ class Ledger:
         self.attempts = Attempts()
         self.notes: list[str] = []  # They end the summary.
         self.turnover: Turnover | None = None
+        self._reached: set[str] = set()  # The hunks since --goldenhash-against that a check ran.
 
     def add_notes(self, lines: Iterable[str]) -> None:
         self.notes += lines
@@ -56,7 +57,9 @@ class Ledger:
             return True
         if attempt.outcome == "failed" or self.attempts.latest[attempt.test] is not attempt:
             return False
-        may_have_rival = self.settings.mode != "verify" and any(c.is_named for c in attempt.checks)
+        may_have_rival = self.settings.mode in ("capture", "auto") and any(
+            c.is_named for c in attempt.checks
+        )
         is_retry = len(self.attempts.by_nodeid[attempt.nodeid]) > 1
         return is_retry or may_have_rival or any(check.capture for check in attempt.checks)
 
@@ -87,12 +90,21 @@ class Ledger:
     def _turnover(self) -> Turnover | None:
         if (name := self.settings.against) is None:
             return None
+        from .._check.edits import idle_edits
+        from .._explain.edits.suspects import hunks_since
+
+        checks = [check for _, check in self.attempts.standing()]
+        tests = (self.places.root / split_nodeid(check.nodeid)[0] for check in checks)
+        revision = self.settings.repository(tests).at(name)
         try:
-            found = Revision(self.places.root, self.places.golden_from_root, name).new_and_deleted()
+            found, hunks = revision.new_and_deleted(), hunks_since(revision)
+            unchecked, unmoved = idle_edits(
+                hunks, self._reached, [check.verdict for check in checks], self.places.root
+            )
         except GitError as error:
             return Turnover(name, problem=str(error))
         new, deleted = ([self.places.portable(self.places.golden / p) for p in ps] for ps in found)
-        return Turnover(name, new, deleted)
+        return Turnover(name, new, deleted, unchecked, unmoved)
 
     def _publish(self, path: Path, blocks: Iterable[bytes]) -> None:
         try:
@@ -108,6 +120,7 @@ class Ledger:
             check = attempt.revise(
                 check, replace(check, verdict=replace(check.verdict, subject=subject))
             )
+        self._reached.update(check.verdict.reach.reached)
         files = {ending: text for ending, text in check.artifacts.items() if ending != ".new"}
         check = self._write_artifacts(attempt, check, files)
         if check.fails_late:

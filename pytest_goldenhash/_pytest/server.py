@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
@@ -108,6 +109,7 @@ class Server(ChildRun):
     ) -> tuple[Result, GoldenHashFailure | None]:
         """Do the job if this is the check that was asked about. Any other only generates."""
         from .._baseline.reading import Corrupt, read
+        from .._rerun.imports import todays_module
         from .._sources.scan import scan
         from .._sources.source import Aborted, WrongWorld
 
@@ -121,6 +123,8 @@ class Server(ChildRun):
             self.stop_test()
         elif (target.test.nodeid, target.check) == (order.target.test.nodeid, order.target.check):
             self._answer = self._task.perform(source)
+            if (tree := self.launch.conditions.tree) and (file := todays_module(tree)):
+                self._answer = Failed(f"it imported today's {Path(file).name}, and not the copy's")
             self._wait_or_stop(order, target)
         else:
             with suppress(Aborted, WrongWorld), files_of_the_test():

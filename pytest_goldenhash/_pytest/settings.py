@@ -1,13 +1,17 @@
 """The command line and the ini file, read and checked once."""
 
 import os
+from collections.abc import Iterable
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from .._check.places import Places
+
+if TYPE_CHECKING:
+    from .._rerun.revision import Repository
 
 PARSER = pytest.StashKey[pytest.Parser]()
 SETTINGS: "pytest.StashKey[Settings]" = pytest.StashKey()
@@ -43,11 +47,34 @@ class Settings:
         self.reports = {path.suffix.lower() == ".md": path for path in named}  # By "is Markdown".
         self.budget = _seconds(option.goldenhash_budget or _budget_key(config) or "30")
         self.against: str | None = option.goldenhash_against or None
+        if self.mode == "compare" and not self.against:
+            raise pytest.UsageError("--goldenhash-mode=compare needs --goldenhash-against=REV")
+        self.blame: bool = option.goldenhash_blame
         self.setup: str = _key(config, "goldenhash_setup")
         self.stale_fails: bool = option.goldenhash_stale == "fail"
         self.deep: bool = option.goldenhash_deep
         self.stress: bool = option.goldenhash_stress
         self.prune: bool = option.goldenhash_prune
+        self._config = config
+
+    def repository(self, tests: Iterable[Path]) -> "Repository":
+        """Return the project in git. Under `compare`, every copy of it has today's `tests`."""
+        from .._rerun.revision import Repository
+
+        config, places = self._config, self.places
+        reports = (getattr(config.option, name, None) for name in ("xmlpath", "htmlpath"))
+        outputs = [
+            self.json,
+            self.store,
+            *self.reports.values(),
+            *(places.cwd / r for r in reports if r),
+        ]
+        outputs += [places.artifacts] * (places.artifacts != places.golden)
+        kept = [*tests, config.inipath] if self.mode == "compare" else []
+        written, tests = (
+            tuple({path.resolve() for path in paths if path}) for paths in (outputs, kept)
+        )
+        return Repository(places.root, places.golden_from_root, self.setup, written, tests)
 
 
 def _places(config: pytest.Config) -> Places:

@@ -101,6 +101,8 @@ def _incomplete(session: pytest.Session, log: RunLog) -> str | None:
     config = session.config
     if any(getattr(config.option, name, None) for name in _DRY) or not log.outcomes:
         return "no test ran"
+    if config.option.goldenhash_mode == "compare":
+        return "this mode uses no baselines"
     if log.narrowed or any(getattr(config.option, name, None) for name in _NARROWING):
         return "some tests were deselected"
     if log.broken_collection or len(log.outcomes) < session.testscollected:

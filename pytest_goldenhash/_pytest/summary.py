@@ -1,13 +1,18 @@
 """The goldenhash section at the end of a run."""
 
+import os
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from .._baseline.extent import count
+from .._check.places import shown_from
+from .._check.verdict import Verdict
+from .._explain.edits.model import Edit
 from .._report.check_report import CheckReport
 from .._report.lines import printable
-from .._report.machine import annotation
+from .._report.machine import annotation, edit_annotation
 from .._report.run import by_family, turnover_lines
 from .._report.text import body, brief, headline
 from .attempts import Attempt
@@ -100,6 +105,26 @@ def _failure(
 
 def _annotate(ledger: Ledger, terminal: Any) -> None:
     workspace = ledger.settings.environ.get("GITHUB_WORKSPACE", ledger.places.root)
+
+    def shown(name: str) -> str:
+        return shown_from(Path(os.path.normpath(ledger.places.root / name)), Path(workspace))
+
+    blamed: dict[str, list[tuple[Edit, Verdict]]] = {}
+    for verdict in (
+        r.verdict for a, r in ledger.attempts.standing() if r.verdict.passed or not a.passed
+    ):
+        for edit in (verdict.blame.proved or verdict.blame.edits) if verdict.blame else ():
+            if edit.file and not edit.package:
+                blamed.setdefault(edit.id, []).append((edit, verdict))
+    for found in sorted(blamed.values(), key=lambda found: not found[0][0].proved)[
+        :_MAX_ANNOTATIONS
+    ]:
+        edit = found[0][0]
+        terminal.line(
+            edit_annotation(
+                edit, shown(str(edit.file)), [v for e, v in found if e.proved == edit.proved]
+            )
+        )
     failed = [
         (a, r) for a, r in ledger.attempts.standing() if not r.verdict.passed and not a.passed
     ]
@@ -109,10 +134,8 @@ def _annotate(ledger: Ledger, terminal: Any) -> None:
     families[last:] = [[check for family in families[last:] for check in family]]
     for first, *others in filter(None, families):
         name, line, _ = attempts[id(first)].location
-        path = ledger.places.root / name
-        file = path.relative_to(workspace) if path.is_relative_to(workspace) else path
         more = [f"And {len(others):,} more:"] * bool(others) + [
             brief(r.verdict) for r in others[:40]
         ]
         number = None if line is None else line + 1
-        terminal.line(annotation(first.verdict, file.as_posix(), number, more))
+        terminal.line(annotation(first.verdict, shown(name), number, more))

@@ -116,7 +116,7 @@ class _Comparison:
 
     def log(self) -> list[tuple[str, list[Cell]]]:
         """Report the test as if it had run here. Returns its lines of the table."""
-        lines, moved = [], []
+        lines, moved, raised = [], [], None
         sent: list[str] = []
         for by_count in self.checks.values():
             cells = [self._cell(count, by_count.get(count)) for count in self.runs]
@@ -130,7 +130,7 @@ class _Comparison:
                 check = replace(check, verdict=replace(check.verdict, outcome=outcome))
             lines.append((f"{check.verdict.subject.name}  {self.item.nodeid}", cells))
             if any(check.ordinal in run.raised for run in self.runs.values()):
-                check = replace(check, fails_late=True)  # The controller then takes its `.new`.
+                raised = len(sent) + 1  # The controller then takes its `.new`.
             sent.append(replace(check, attempt="", ordinal=len(sent) + 1).to_json())
         others = [
             f"with -n {count} the test {run.outcome}:\n{run.text}"
@@ -143,6 +143,7 @@ class _Comparison:
             reason = str(item.path), item.location[1], next(iter(self.runs.values())).text
             call = {"outcome": "skipped", "longrepr": reason}
         call |= {"goldenhash_checks": sent, "goldenhash_narrowed": True}
+        call |= {"goldenhash_raised": raised} if raised and not moved else {}
         duration = sum(run.duration for run in self.runs.values())
         log_test(item.ihook, item.nodeid, item.location, duration=duration, **call)
         return lines

@@ -24,7 +24,7 @@ def next_step(verdict: Verdict) -> tuple[str, str] | None:
     def pytest(*options: str) -> str:
         return pytest_command(places, options, subject.nodeid)
 
-    if verdict.passed or not (subject.nodeid and subject.relative):
+    if verdict.passed or not (subject.nodeid and subject.baseline):
         return None
     if topic == "raised":
         return "to retry", pytest()

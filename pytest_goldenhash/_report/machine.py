@@ -4,14 +4,16 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from .._baseline.extent import Extent, Key
+from .._baseline.extent import Extent, Key, count
 from .._changes.diff import Change
 from .._check.verdict import Verdict
 from .._explain.change import Explanation
+from .._explain.edits.model import Edit
 from .._system.secrets import masked_data
 from .causes import command, proof
 from .check_report import CheckReport
-from .lines import code, fenced
+from .edits import edit_json, edit_text
+from .lines import code, fenced, printable
 from .meaning import meaning_json
 from .run import Turnover, by_family, tally, turnover_lines
 from .text import body, brief, headline, report, title
@@ -34,6 +36,7 @@ def entry(verdict: Verdict) -> dict[str, Any]:
         }
         for c in stability.findings.causes
     ]
+    edits = [edit_json(edit) for edit in verdict.blame.edits] if verdict.blame else []
     return {
         "nodeid": subject.nodeid,
         "name": subject.name,
@@ -47,7 +50,8 @@ def entry(verdict: Verdict) -> dict[str, Any]:
         "fields": [] if verdict.passed else list(where.fields),
         "causes": causes,
         "leads": stability.findings.leads,
-        "changed_since": since and _since(subject.extent, since),
+        "edits": [] if since else edits,
+        "changed_since": since and _since(subject.extent, since) | {"edits": edits},
         "artifacts": [subject.places.portable(subject.artifact(end)) for end in verdict.endings],
     }
 
@@ -81,27 +85,43 @@ def json_file(checks: Iterable[CheckReport], turnover: Turnover | None = None) -
     if turnover is not None and not turnover.problem:
         files = {"new": turnover.new, "deleted": turnover.deleted}
         yield b', "baselines": ' + json.dumps(files).encode()
+        for key, edits in (("unchecked", turnover.unchecked), ("unmoved", turnover.unmoved)):
+            yield f', "{key}": {json.dumps(masked_data([*map(edit_json, edits)]))}'.encode()
     yield b"}\n"
 
 
-def annotation(verdict: Verdict, file: str, line: int | None, more: Sequence[str] = ()) -> str:
-    """Return a GitHub workflow command. Its escapes keep users' text from starting another.
+def _escaped(value: str) -> str:
+    return value.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
 
-    Lines are left out until GitHub will show it whole: first of `more`, then before the next step.
-    """
 
-    def data(value: str) -> str:
-        return value.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-
-    properties = {"file": file, "line": line, "title": f"goldenhash: {title(verdict)}"}
+def _workflow_command(level: str, message: str, **properties: object) -> str:
+    """Return a line for GitHub. Its escapes keep users' text from starting another."""
     listed = ",".join(
-        f"{key}={data(str(value)).replace(':', '%3A').replace(',', '%2C')}"
+        f"{key}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"
         for key, value in properties.items()
         if value is not None
     )
+    return f"::{level} {listed}::{_escaped(message)}"
+
+
+def edit_annotation(edit: Edit, file: str, verdicts: Sequence[Verdict]) -> str:
+    first, last = edit.lines or (None, None)
+    verb = "moved" if edit.proved else "may have moved"
+    said = f"goldenhash: this edit {verb} {count(len(verdicts), 'check')}"
+    lines = [
+        printable(edit_text(edit)),
+        *(printable(brief(verdict), 300) for verdict in verdicts[:5]),
+    ]
+    return _workflow_command(
+        "notice", "\n".join(lines), file=file, line=first, endLine=last, title=said
+    )
+
+
+def annotation(verdict: Verdict, file: str, line: int | None, more: Sequence[str] = ()) -> str:
+    """Return the report, short enough for GitHub. `more` is cut first, and the next step last."""
     lines, extra = [headline(verdict), *body(verdict)], list(more)
     cut: list[str] = []
-    while len(message := data("\n".join([*lines, *extra, *cut]))) > _MAX_ANNOTATION:
+    while len(_escaped(message := "\n".join([*lines, *extra, *cut]))) > _MAX_ANNOTATION:
         cut = ["(the log has the rest)"]
         if extra:
             extra.pop()
@@ -109,7 +129,9 @@ def annotation(verdict: Verdict, file: str, line: int | None, more: Sequence[str
             del lines[max(1, len(lines) - 2)]
         else:
             lines[0] = lines[0][:1000]
-    return f"::error {listed}::{message}"
+    return _workflow_command(
+        "error", message, file=file, line=line, title=f"goldenhash: {title(verdict)}"
+    )
 
 
 def _change(change: Change) -> dict[str, Any]:

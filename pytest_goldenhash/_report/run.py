@@ -4,7 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from .._baseline.extent import count
+from .._explain.change import short
+from .._explain.edits.model import Edit
 from .check_report import CheckReport
+from .edits import edit_text
 from .lines import printable
 
 VARIES = "varies"  # The attempts of a retried test gave different hashes.
@@ -13,11 +16,13 @@ Cell = str | None  # A hash, VARIES, or None if the check gave no hash.
 
 @dataclass(frozen=True)
 class Turnover:
-    """The baseline files that have come and gone since a revision."""
+    """The baselines that have come and gone since a revision, and the edits that none shows."""
 
     revision: str
     new: Sequence[str] = ()
     deleted: Sequence[str] = ()
+    unchecked: Sequence[Edit] = ()  # No check ran or read them.
+    unmoved: Sequence[Edit] = ()  # They are in a pack, and moved nothing.
     problem: str = ""  # Why git could not say.
 
 
@@ -35,10 +40,18 @@ def turnover_lines(turnover: Turnover | None, most: int) -> Iterator[str]:
         return
     if turnover.problem:
         yield printable(f"nothing was compared with {turnover.revision}: {turnover.problem}")
-    for what, paths in (("new", turnover.new), ("deleted", turnover.deleted)):
-        yield from (printable(f"{what} since {turnover.revision}: {p}") for p in paths[:most])
-        if len(paths) > most:
-            yield f"and {len(paths) - most:,} more {what}"
+    lists = {
+        "new": turnover.new,
+        "deleted": turnover.deleted,
+        "moved nothing, though edited": [*map(edit_text, turnover.unmoved)],
+        "unchecked, though edited": [*map(edit_text, turnover.unchecked)],
+    }
+    for what, items in lists.items():
+        yield from (
+            printable(f"{what} since {short(turnover.revision)}: {i}") for i in items[:most]
+        )
+        if len(items) > most:
+            yield f"and {len(items) - most:,} more {what.partition(',')[0]}"
 
 
 def by_family(checks: Iterable[CheckReport]) -> list[list[CheckReport]]:

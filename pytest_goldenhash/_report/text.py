@@ -8,6 +8,7 @@ from .._explain.repeats.model import Repeat
 from .causes import finding_lines
 from .changes import sample_lines
 from .commands import next_step
+from .edits import edit_lines
 from .lines import TextLine, indented, printable
 from .meaning import change_lines, summary
 from .remarks import remark_lines, say
@@ -58,6 +59,7 @@ def outcome(verdict: Verdict) -> str:
         unstable = "; the output is UNSTABLE" if verdict.stability.varies else ""
         return summary(subject.extent, verdict.mismatch) + unstable
     path = f"  {subject.places.shown(subject.baseline)}" if subject.baseline else ""
+    path = f"  as at {short(subject.compared)}" if subject.compared else path
     return f"{verdict.size}, {(verdict.combined or '')[:12]}{path}"
 
 
@@ -83,6 +85,7 @@ def _lines(verdict: Verdict) -> Iterator[TextLine]:
     yield from remark_lines(verdict.outcome.evidence, subject)
     if verdict.since:
         yield "", result(verdict)
+    yield from edit_lines(verdict)
     if change and verdict.status == "captured":
         yield from _replaced_lines(change, subject)
     elif change:

@@ -5,37 +5,62 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+# Git sets these for a hook. They would point every command, in any folder, at one tree and index.
+OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
 
 class GitError(Exception):
-    """Git could not answer, or the copy of a revision could not be built."""
+    """Git could not answer, or a copy of the project could not be built."""
 
 
 def last_change(file: Path) -> str:
-    """Return the commit that last changed the file, or HEAD if git cannot say."""
+    """Return the commit that last changed the file, or HEAD if it has changed since."""
     with suppress(GitError):
-        listing = "log", "-1", "--no-show-signature", "--format=%h", "--", file.name
-        return git(file.parent, "--literal-pathspecs", *listing) or "HEAD"
+        if not git(file.parent, "status", "--porcelain", "--", file.name):
+            return (
+                git(file.parent, "rev-list", "-1", "--abbrev-commit", "HEAD", "--", file.name)
+                or "HEAD"
+            )
     return "HEAD"
 
 
-def tree_of(inside: Path, revision: str) -> str:
+def commit_of(inside: Path, revision: str) -> str:
     git(inside, "rev-parse", "--git-dir")
     try:
-        return git(inside, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
+        return git(inside, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     except GitError:
         raise GitError("git knows no such revision (a shallow clone may lack it)") from None
 
 
-def git(cwd: Path, *args: str, index: str | None = None) -> str:
-    return os.fsdecode(git_bytes(cwd, *args, index=index)).rstrip("\r\n")
+def listing(cwd: Path, command: str, *args: str) -> list[str]:
+    return git(cwd, command, "-z", *args).split("\0")[:-1]
 
 
-def git_bytes(cwd: Path, *args: str, index: str | None = None) -> bytes:
-    env = {**os.environ, "GIT_INDEX_FILE": index} if index else None
+def git(cwd: Path, *args: str, index: Path | None = None, stdin: str = "") -> str:
+    return os.fsdecode(git_bytes(cwd, *args, index=index, stdin=stdin)).rstrip("\r\n")
+
+
+def git_bytes(cwd: Path, *args: str, index: Path | None = None, stdin: str = "") -> bytes:
+    env = outside_a_hook() | ({"GIT_INDEX_FILE": str(index)} if index else {})
+    # Without these, even a question may write to the index.
+    options = (
+        "--no-optional-locks",
+        "-c",
+        "diff.autoRefreshIndex=false",
+        "-c",
+        "core.splitIndex=false",
+    )
+    command = ["git", "--literal-pathspecs", *options, *args]
     try:
-        done = subprocess.run(["git", *args], cwd=cwd, env=env, capture_output=True, check=False)
+        done = subprocess.run(
+            command, cwd=cwd, env=env, input=os.fsencode(stdin), capture_output=True
+        )
     except OSError as error:
         raise GitError(f"git could not be run: {error.strerror}") from None
     if done.returncode:
         raise GitError("git: " + os.fsdecode(done.stderr).strip().partition("\n")[0])
     return done.stdout
+
+
+def outside_a_hook() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in OF_A_HOOK}

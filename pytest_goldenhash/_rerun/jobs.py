@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from .._runtimes import child
 from .._runtimes.experiment import Experiment
+from .._runtimes.footprint import OF_THIS_CHILD
 from .._runtimes.plan_runner import PlanRunner
 from .._runtimes.tracing.tracer import Tracer
 from .._sources.scan import scan
-from .._sources.source import Aborted, Output, Source, WrongWorld
+from .._sources.source import Aborted, Output, Source, WrongWorld, fresh_rows
 from .._system.fake_files import files_of_the_test
-from .messages import Contents, Failed, Job, Rescan, Rows
+from .messages import Contents, Failed, Job, Rescan, Rows, Trace
 
 
 class Task:
@@ -32,6 +33,10 @@ class Task:
             with files_of_the_test():
                 if isinstance(job, Rows):
                     return scan(source, "").baseline.marks()
+                if isinstance(job, Trace):
+                    with OF_THIS_CHILD.watching(job.watched * (source.runtime != "python")):
+                        fresh_rows(source.serial(), job.keys)
+                    return OF_THIS_CHILD.footprint()
                 if isinstance(job, Rescan):
                     source = replace(source, rules=replace(source.rules, relabel=job.relabel))
                     return scan(source, "", expected=job.expected, ask_again=False)

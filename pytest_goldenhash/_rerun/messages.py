@@ -43,15 +43,19 @@ class Target:
 class Tree:
     """A copy of the project, in place of the user's working tree."""
 
-    top: Path
-    copy: Path
-    python_path: str
+    moves: tuple[
+        tuple[str, str], ...
+    ] = ()  # The project's folders, each with its place in the copy.
+    path: tuple[str, ...] = ()  # It goes before PYTHONPATH.
+    installed: tuple[str, ...] = ()  # The installed copies of the project's own modules.
+    version: int = 0  # It tells the states of one copy apart.
 
     def move(self, text: str) -> str:
         """Point a path, or an option that holds one, into the copy."""
-        if text.endswith(str(self.top)):
-            return text.removesuffix(str(self.top)) + str(self.copy)
-        return text.replace(f"{self.top}{os.sep}", f"{self.copy}{os.sep}")
+        for folder, copy in self.moves:
+            if text.endswith(folder) or f"{folder}{os.sep}" in text:
+                return copy.join(text.rsplit(folder, 1))
+        return text
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ class Conditions:
     # "fresh" is a new process. "fork" copies one that has done the imports, where that can be done.
     # "shared" is one that serves check after check, as the user's own process does.
     process: Literal["fresh", "fork", "shared"] = "fresh"
+    recorded: bool = False  # From its start, the child notes what runs and is read.
 
 
 @dataclass(frozen=True)
@@ -83,14 +88,23 @@ class Contents:
 
 @dataclass(frozen=True, eq=False)
 class Rescan:
-    """Asks for the `Scan` of the whole check under other names of classes and attributes."""
+    """Asks for the `Scan` of the whole check, perhaps with classes and attributes renamed."""
 
-    relabel: Callable[[Record], Record]
+    relabel: Callable[[Record], Record] | None
     expected: Baseline
     known: KnownRows
 
 
-Job = Rows | Contents | Rescan | Experiment
+@dataclass(frozen=True)
+class Trace:
+    """Asks a child that records for its `Footprint`, once it has produced these keys, or all."""
+
+    keys: tuple[Key, ...] | None
+    watched: tuple[str, ...]  # A program might read these.
+    known: KnownRows = KnownRows()  # noqa: RUF009
+
+
+Job = Rows | Contents | Trace | Rescan | Experiment
 
 
 @dataclass(frozen=True)

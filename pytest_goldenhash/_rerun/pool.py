@@ -1,5 +1,6 @@
 """The child runs of one pytest process: it starts them, gives them orders and ends them."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from typing import Any
 from .._baseline.naming import split_nodeid
 from .._system.processes import FOLDER, Supervised, new_folder
 from . import messages
+from .git import OF_A_HOOK
 from .messages import Conditions, Failed, Job, Launch, Order, Target, Test, WholeTests
 
 _NOT_INHERITED = ("PYTEST_CURRENT_TEST", "COV_CORE_")
@@ -53,9 +55,14 @@ class Child:
         env = {k: v for k, v in invocation.environ.items() if not k.startswith(_NOT_INHERITED)}
         env[FOLDER] = str(self._folder)
         if tree := conditions.tree:
-            args, cwd = tuple(map(tree.move, args)), Path(tree.move(str(cwd.resolve())))
+            if (moved := tree.move(str(cwd.resolve()))) == str(cwd.resolve()):
+                args = tuple(
+                    str(cwd / a) if os.path.exists(cwd / a.partition("::")[0]) else a for a in args
+                )
+            args, cwd = tuple(map(tree.move, args)), Path(moved)
             tests = [Test(nodeid, tree.move(file)) for nodeid, file in tests]
-            env["PYTHONPATH"] = tree.python_path
+            env = {name: value for name, value in env.items() if name not in OF_A_HOOK}
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [*tree.path, env.get("PYTHONPATH")]))
             cwd.mkdir(parents=True, exist_ok=True)
         added = ["--goldenhash-child", "--color=no", *["--no-cov"] * invocation.has_coverage]
         added += ["-o", f"cache_dir={self._folder / 'cache'}"] * invocation.has_cache

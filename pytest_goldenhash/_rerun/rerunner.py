@@ -9,9 +9,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple, overload
 
 from .._runtimes.experiment import Experiment, Reading
+from .._runtimes.footprint import Footprint
 from .._sources.scan import Scan
 from .._sources.source import Output
-from .messages import Conditions, Contents, Failed, Job, Rescan, Rows, Target
+from .messages import Conditions, Contents, Failed, Job, Rescan, Rows, Target, Trace
 from .pool import Child, Pool
 
 _FIRST_LIMIT = 300.0  # Seconds for a child, until one has shown how long they take.
@@ -57,6 +58,8 @@ class Rerunner:
     @overload
     def run(self, *requests: tuple[Conditions, Contents]) -> list[list[Output] | Failed]: ...
     @overload
+    def run(self, *requests: tuple[Conditions, Trace]) -> list[Footprint | Failed]: ...
+    @overload
     def run(self, *requests: tuple[Conditions, Rescan]) -> list[Scan | Failed]: ...
     @overload
     def run(self, *requests: tuple[Conditions, Experiment]) -> list[Reading | Failed]: ...
@@ -69,6 +72,9 @@ class Rerunner:
         """Return a rerunner for the test's check of another file, as in an older revision."""
         target = replace(self.target, check=self.target.check._replace(relative=relative))
         return Rerunner(self._pool, target, self._seconds, exclusive=self.exclusive)
+
+    def end_children(self) -> None:
+        self._pool.end_children()
 
     def forget(self) -> None:
         self._answers.clear()
@@ -122,6 +128,6 @@ class Rerunner:
         if self._deadline - time.monotonic() <= min(self.durations, default=0):
             raise OutOfTime
         work = 10 * self._seconds * (len(job.plan) if isinstance(job, Experiment) else 1)
-        if conditions.before or conditions.tree or not self.durations:
+        if conditions.before or not self.durations:
             return _FIRST_LIMIT + work + 10 * len(conditions.before)
         return 30 + work + 10 * max(self.durations)

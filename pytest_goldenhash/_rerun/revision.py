@@ -1,32 +1,106 @@
-"""The revision of --goldenhash-against: its baselines, and a copy of its code."""
+"""An earlier revision of the project: its baselines, the files that differ, and copies of it."""
 
 import posixpath
+import shutil
+import sys
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from .._baseline import naming
 from .._baseline.model import Baseline
 from .._baseline.reading import read
-from .._system.processes import temporary_folder
-from .git import GitError, git, git_bytes, tree_of
+from .._system.processes import new_folder, temporary_folder
+from . import trees
+from .changed import ChangedFile, since_commit, with_renames
+from .git import GitError, commit_of, git, git_bytes, listing
+from .imports import tree_for
 from .messages import Failed, Tree
-from .trees import check_out
+
+_PLUGIN = Path(__file__).resolve().parents[1]  # A project may hold it, and a child needs today's.
+_LITTER = {"__pycache__", "node_modules", "site-packages"}
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+    golden: str  # It counts from the root.
+    setup: str = ""
+    outputs: tuple[Path, ...] = ()  # The files and folders that this run writes.
+    tests: tuple[
+        Path, ...
+    ] = ()  # These files are today's in every copy, with new ones beside them.
+    _revisions: dict[str, "Revision"] = field(default_factory=dict)
+
+    def at(self, name: str) -> "Revision":
+        return self._revisions.setdefault(name, Revision(self, name))
+
+    def is_edit(self, file: ChangedFile) -> bool:
+        """Tell whether the file's change is the user's, and one that a copy may undo."""
+        folders = {*file.new.parents, file.new}
+        is_helper = file.old is None and file.new.suffix == ".py" and file.new.parent != self.root
+        return not (
+            naming.SUFFIX in file.name
+            or _LITTER & {*file.name.split("/")}
+            or folders
+            & (
+                {_PLUGIN, Path(sys.prefix), *self.outputs, *self.tests}
+                - {self.root, *self.root.parents}
+            )
+            or (self.tests and file.new.name == "conftest.py")
+            or (is_helper and any(test.parent == file.new.parent for test in self.tests))
+        )
 
 
 class Revision:
-    """Asks git each question once, for all the checks of a process. `golden` counts from `root`."""
+    """Asks git each question once, for all the checks of a process."""
 
-    def __init__(self, root: Path, golden: str, name: str, setup: str = "") -> None:
-        self.root, self.golden, self.name, self._setup = root, root / golden, name, setup
-        self._prefix = f"{golden}/"
+    def __init__(self, repository: Repository, name: str) -> None:
+        self.repository, self.name = repository, name
+        self._root, self._prefix = repository.root, f"{repository.golden}/"
+
+    @cached_property
+    def commit(self) -> str:
+        return commit_of(self._root, self.name)
+
+    @cached_property
+    def top(self) -> Path:
+        return Path(git(self._root, "rev-parse", "--show-toplevel")).resolve()
+
+    @cached_property
+    def is_cut_off(self) -> bool:
+        """Tell whether a shallow clone begins here, which hides when its files last changed."""
+        is_shallow = git(self._root, "rev-parse", "--is-shallow-repository") == "true"
+        return is_shallow and not git(self._root, "rev-parse", f"{self.commit}^@")
+
+    @cached_property
+    def edited(self) -> list[ChangedFile]:
+        return with_renames([file for file in self._files if self.repository.is_edit(file)])
 
     @cached_property
     def tree(self) -> Tree | Failed:
+        """Return the copy that gives old content."""
         try:
-            return check_out(self.root, self.name, self._setup)
+            self.build(tree := self.copy())
         except GitError as error:
             return Failed(str(error))
+        return tree
+
+    def copy(self) -> Tree:
+        copy = new_folder().resolve() / self.top.name
+        trees.check_out(self.top, self.commit, copy)
+        for file in self._files:
+            if not (self.repository.is_edit(file) or _LITTER & {*file.name.split("/")}):
+                trees.put(copy / file.name, file.today)
+        tree = tree_for(self._root, self.top, copy)
+        if (plugin := tree.move(str(_PLUGIN))) != str(_PLUGIN):
+            shutil.rmtree(plugin, ignore_errors=True)
+        return tree
+
+    def build(self, tree: Tree) -> None:
+        if self.repository.setup:
+            trees.build("goldenhash_setup", self.repository.setup, Path(tree.move(str(self._root))))
 
     def baseline(self, relative: str) -> Baseline | None:
         """Return the revision's baseline, or None if it has none or it is today's file."""
@@ -42,31 +116,34 @@ class Revision:
 
     def _read(self, relative: str) -> Baseline | None:
         with temporary_folder() as folder:
-            blob = f"{self._id}:./{self._prefix}{relative}"
-            (folder / "baseline").write_bytes(git_bytes(self.root, "cat-file", "--filters", blob))
+            blob = f"{self.commit}:./{self._prefix}{relative}"
+            (folder / "baseline").write_bytes(git_bytes(self._root, "cat-file", "--filters", blob))
             return read(folder / "baseline")
 
     def new_and_deleted(self) -> tuple[list[str], list[str]]:
-        found = self.golden.rglob(f"*{naming.SUFFIX}")
-        here = {path.relative_to(self.golden).as_posix() for path in found if path.is_file()}
+        golden = self._root / self._prefix
+        here = {
+            p.relative_to(golden).as_posix()
+            for p in golden.rglob(f"*{naming.SUFFIX}")
+            if p.is_file()
+        }
         return sorted(here - self._held), sorted(self._held - here)
 
     @cached_property
-    def _id(self) -> str:
-        return tree_of(self.root, self.name)
+    def _files(self) -> list[ChangedFile]:
+        return list(since_commit(self.top, self.commit))
 
     @cached_property
     def _held(self) -> set[str]:
-        return self._baselines("ls-tree", "-r", "--name-only", "-z", self._id)
+        return self._baselines("ls-tree", "-r")
 
     @cached_property
     def _changed(self) -> set[str]:
-        diff = "-c", "diff.autoRefreshIndex=false", "diff", "--relative", "--no-renames"
         try:
-            return self._baselines(*diff, "--name-only", "-z", self._id) & self._held
+            return self._baselines("diff", "--relative", "--no-renames") & self._held
         except GitError:  # The summary says why, once.
             return set()
 
     def _baselines(self, *words: str) -> set[str]:
-        paths = git(self.root, "--literal-pathspecs", *words, "--", self._prefix).split("\0")
+        paths = listing(self._root, *words, "--name-only", self.commit, "--", self._prefix)
         return {path.removeprefix(self._prefix) for path in paths if path.endswith(naming.SUFFIX)}

@@ -1,57 +1,80 @@
-"""Copies a git revision to a temporary folder, without touching the tree, index or stash."""
+"""Makes and builds copies of a project, without touching its tree, index or stash."""
 
 import os
+import shutil
 import subprocess
-import sys
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from .._system.processes import Supervised, new_folder, temporary_folder
-from .git import GitError, git, tree_of
-from .messages import Tree
+from .._system.processes import Supervised, temporary_folder
+from .git import GitError, git, listing, outside_a_hook
 
-_SETUP_SECONDS = 1800
-
-
-def check_out(inside: Path, revision: str, setup: str) -> Tree:
-    """Copy the revision, and run `goldenhash_setup` in it. Raises `GitError`."""
-    top, folder = Path(git(inside, "rev-parse", "--show-toplevel")), new_folder().resolve()
-    # It has an index of its own. `git archive` would leave out the export-ignore files.
-    index, copy = str(folder / "index"), folder / top.name
-    git(top, "-c", "core.splitIndex=false", "read-tree", tree_of(inside, revision), index=index)
-    git(top, "checkout-index", "--all", f"--prefix={copy.as_posix()}/", index=index)
-    tree = Tree(top, copy, "")
-    if setup:
-        _set_up(setup, Path(tree.move(str(inside.resolve()))))
-    return replace(tree, python_path=_python_path(tree))
+SUBMODULE = "160000"  # Its mode in git's listings.
+_LONGEST_BUILD = 1800
 
 
-def _python_path(tree: Tree) -> str:
-    """Put the copy's own folders first, or an editable install would supply the new code."""
-    folders = [os.path.abspath(entry) for entry in sys.path]
-    # Some editable installs use an import hook, and put nothing on the path.
-    for name, module in list(sys.modules.items()):
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(file, str) and "." not in name and file.endswith("__init__.py"):
-            folders.append(str(Path(file).parent.parent))
-    moved = [tree.move(folder) for folder in folders if tree.move(folder) != folder]
-    found = [folder for folder in dict.fromkeys(moved) if os.path.isdir(folder)]
-    return os.pathsep.join(filter(None, [*found, os.environ.get("PYTHONPATH")]))
+def check_out(repo: Path, commit: str, copy: Path) -> None:
+    """Make a repository that has the commit checked out, with its submodules."""
+    git(repo, "init", "--quiet", "--template=", str(copy))
+    # The user's repository writes the files, as it knows their filters and line endings.
+    index = copy / ".git/index"
+    git(repo, "read-tree", commit, index=index)
+    git(repo, "checkout-index", "--all", f"--prefix={copy.as_posix()}/", index=index)
+    objects = repo / git(repo, "rev-parse", "--git-path", "objects")
+    (copy / ".git/objects/info/alternates").write_bytes(os.fsencode(objects.as_posix()))
+    (copy / ".git/HEAD").write_text(commit)
+    for entry in listing(repo, "ls-tree", "-r", commit):
+        mode, _, inner, name = entry.split(maxsplit=3)
+        if mode == SUBMODULE and (repo / name / ".git").exists():
+            with suppress(GitError):  # Then it is left for `goldenhash_setup` to fetch.
+                git(repo / name, "cat-file", "-e", inner)
+                check_out(repo / name, inner, copy / name)
 
 
-def _set_up(command: str, cwd: Path) -> None:
-    """Run the command in a shell, since it is the user's own line from the ini file."""
+def copy_ignored(repo: Path, copy: Path) -> None:
+    """Copy the files that git ignores, such as builds, but for environments and caches."""
+
+    def left_out(folder: str, names: list[str]) -> list[str]:
+        is_skipped = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"} & {*names}
+        return names if is_skipped else ["__pycache__"]
+
+    for name in listing(
+        repo, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory"
+    ):
+        with suppress(OSError):  # If it mattered, a control will show that.
+            if (repo / name).is_dir() and not (repo / name).is_symlink():
+                if (repo / name).name != "__pycache__":
+                    shutil.copytree(repo / name, copy / name, True, left_out, dirs_exist_ok=True)
+            else:
+                put(copy / name, repo / name)
+
+
+def put(path: Path, source: Path | None) -> None:
+    """Make the path a copy of the source, or delete it, with any folder that is then empty."""
+    # Python would trust bytecode of the same size and second.
+    for stale in (path, *(path.parent / "__pycache__").glob(f"{path.stem}.*.pyc")):
+        with suppress(OSError):
+            stale.unlink()
+            os.removedirs(stale.parent)
+    if source is not None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, path, follow_symlinks=False)
+
+
+def build(what: str, command: str | Sequence[str], cwd: Path) -> None:
+    """Run a command to its end. Text goes to a shell: it is the user's line from the ini file."""
     cwd.mkdir(parents=True, exist_ok=True)
     with temporary_folder() as folder, (folder / "log").open("w+b") as log:
-        options = {"shell": True, "cwd": cwd, "stdout": log, "stderr": subprocess.STDOUT}
-        build = Supervised(command, os.environ, 0, **options)
+        options = {"shell": isinstance(command, str), "stdout": log, "stderr": subprocess.STDOUT}
+        process = Supervised(command, outside_a_hook(), 0, cwd=cwd, **options)
         try:
-            build.close_input()
-            if not build.has_ended(_SETUP_SECONDS):
-                raise GitError(f"goldenhash_setup took over {_SETUP_SECONDS} s")
+            process.close_input()
+            if not process.has_ended(_LONGEST_BUILD):
+                raise GitError(f"{what} took over {_LONGEST_BUILD} s")
         finally:
-            build.end()
-        if code := build.process.returncode:
+            process.end()
+        if code := process.process.returncode:
             log.seek(0)
             last = log.read().decode(errors="replace").strip().rpartition("\n")[2][:200]
-            raise GitError(f"goldenhash_setup exited with {code}: {last}")
+            raise GitError(f"{what} exited with {code}: {last}")

@@ -1,0 +1,46 @@
+"""The mode `compare`: what a revision's code gives takes the place of the baseline."""
+
+from dataclasses import replace
+
+from .._baseline.comparison import compare
+from .._explain.change import Change
+from .._remark import remark
+from .._rerun.messages import Conditions, Failed, Rescan
+from .._rerun.rerunner import Rerunner
+from .._rerun.revision import Revision
+from .examine import Examination
+from .judge import wrong_world
+from .verdict import Outcome
+
+
+def held_to(revision: Revision, exam: Examination, rerunner: Rerunner) -> Examination | Outcome:
+    """Return the examination with the revision's output as its old side, or why there is none."""
+    source, scanned, tree = exam.observed.check.source, exam.observed.scanned, revision.tree
+    new, job = scanned.baseline, Rescan(None, scanned.baseline, source.known)
+    (theirs,) = (
+        [tree]
+        if isinstance(tree, Failed)
+        else rerunner.run((Conditions(tree=tree, process="shared"), job))
+    )
+    if isinstance(theirs, Failed):
+        return Outcome(
+            "aborted", remark("nothing to compare", revision=revision.name, why=theirs.reason)
+        )
+    old = replace(
+        theirs.baseline, identity={**theirs.baseline.identity, "name": new.identity["name"]}
+    )
+    if other := wrong_world(old, new.format, new.identity):
+        return replace(other, reason=remark("other shape"))
+    if old.rows == new.rows:
+        return exam
+    # The scan kept no content, and the test's fixtures may be gone by now.
+    (ours,) = rerunner.run((Conditions(process="shared"), Rescan(None, old, source.known)))
+    if not isinstance(ours, Failed) and ours.baseline.rows == new.rows:
+        scanned = replace(scanned, contents=ours.contents)
+    change = Change(source, old, scanned, compare(old, new), known=dict(theirs.contents))
+    return replace(
+        exam,
+        observed=replace(exam.observed, old=old, scanned=scanned),
+        status="mismatch",
+        change=change,
+    )

@@ -1,0 +1,1 @@
+"""Names the edits that moved a hash."""

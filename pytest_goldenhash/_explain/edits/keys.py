@@ -1,0 +1,55 @@
+"""Finds the key at which two versions of a JSON, TOML or YAML file differ."""
+
+import json
+import tomllib
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import yaml
+
+PARSERS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys([".json", ".mcmeta"], json.loads),
+    # This loader gives text for every value, and so takes any tag and builds no object.
+    **dict.fromkeys([".yaml", ".yml"], lambda text: yaml.load(text, yaml.BaseLoader)),
+    ".toml": tomllib.loads,
+}
+_ABSENT = object()
+
+
+def changed_key(suffix: str, was: str, now: str) -> tuple[tuple[str | int, ...], str, str] | None:
+    """Return the innermost path that holds the whole difference, with its old and new value."""
+    path: list[str | int] = []
+    with suppress(KeyError, ValueError, yaml.YAMLError, RecursionError):
+        old, new = (PARSERS[suffix](text.removeprefix("\ufeff")) for text in (was, now))
+        while type(old) is type(new) and isinstance(old, dict | list):
+            old_items, new_items = _items(old, new), _items(new, old)
+            keys = [
+                k
+                for k in new_items | old_items
+                if repr(old_items.get(k, _ABSENT)) != repr(new_items.get(k, _ABSENT))
+            ]
+            if len(keys) != 1:
+                break
+            path += keys
+            old, new = old_items.get(keys[0], _ABSENT), new_items.get(keys[0], _ABSENT)
+        if path:
+            return tuple(path), _spelled(old, suffix), _spelled(new, suffix)
+    return None
+
+
+def _items(value: Any, other: Any) -> dict[Any, Any]:
+    """Return the items by key. A list that lacks one of the other's has a gap in that place."""
+    if isinstance(value, dict):
+        return value
+    gap = next(
+        (n for n, (a, b) in enumerate(zip(value, other, strict=False)) if a != b), len(value)
+    )
+    return dict(enumerate([*value[:gap], *[_ABSENT] * (len(other) - len(value)), *value[gap:]]))
+
+
+def _spelled(value: Any, suffix: str) -> str:
+    if value is _ABSENT:
+        return ""
+    is_plain = suffix in (".yaml", ".yml") and isinstance(value, str) and value
+    return str(value) if is_plain else json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,71 @@
+"""Edits as lines of a report, and as JSON."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from .._baseline.extent import count
+from .._changes.spelling import spell_path
+from .._check.verdict import Verdict
+from .._explain.edits.model import Edit
+from .._system.secrets import masked
+from .commands import pytest_command
+from .lines import TextLine, printable
+from .remarks import remark_lines
+
+_MOST_SHOWN, _WIDTH = 10, 60
+_IN_JSON = ("file", "lines", "key", "renamed_from", "package", "commit", "proved", "moves")
+
+
+def edit_lines(verdict: Verdict) -> Iterator[TextLine]:
+    if (blame := verdict.blame) is None:
+        return
+    subject, edits = verdict.subject, blame.edits
+    files = [edit for edit in edits if edit.file and not edit.proved]
+    for edit in (edit for edit in edits if edit not in files[_MOST_SHOWN:]):
+        yield "edit" if edit.proved else "suspect", edit_text(edit) + _effect(edit, verdict)
+    if more := len(files[_MOST_SHOWN:]):
+        yield "suspect", f"and {more:,} more"
+    yield from remark_lines(blame.remarks, subject)
+    if blame.can_prove:
+        options = ["--goldenhash-blame"]
+        options += ["--goldenhash-mode=compare"] * bool(subject.compared)
+        if revision := subject.compared or (verdict.since and verdict.since.revision):
+            options.append(f"--goldenhash-against={revision}")
+        yield "to prove", pytest_command(subject.places, options, subject.nodeid)
+
+
+def edit_text(edit: Edit) -> str:
+    package = edit.package and f"{edit.package.name} {edit.package.was} -> {edit.package.now}"
+    if edit.file is None:
+        return str(package)
+    if edit.renamed_from:
+        what = f"{edit.renamed_from} renamed to {edit.file}"
+    elif edit.lines is None:
+        what = f"{edit.file} {edit.action}"
+    else:
+        place = f"{edit.file}:{'-'.join(map(str, dict.fromkeys(edit.lines)))}"
+        name = spell_path("", edit.key).lstrip(".") if edit.key else edit.function
+        what = f"{place}  {name}{': ' * bool(name)}{_difference(edit.was, edit.now)}"
+    return f"{what}  ({package or (edit.commit or '')[:7] or 'not committed'})"
+
+
+def edit_json(edit: Edit) -> dict[str, Any]:
+    return {key: value for key, value in asdict(edit).items() if key in _IN_JSON}
+
+
+def _difference(was: str, now: str) -> str:
+    """Show both sides on one line, from a little before the place where they part."""
+    was, now = (masked(" ".join(side.split())) for side in (was, now))
+    same = next((n for n, (a, b) in enumerate(zip(was, now, strict=False)) if a != b), 0)
+    skipped = max(0, same - _WIDTH // 2) if max(len(was), len(now)) > _WIDTH else 0
+    old, new = (printable("..." * bool(skipped) + side[skipped:], _WIDTH) for side in (was, now))
+    return f"{old} -> {new}" if was and now else f"added {new}" if now else f"removed {old}"
+
+
+def _effect(edit: Edit, verdict: Verdict) -> str:
+    if edit.moves is None:
+        return ""
+    sizes = [count(edit.moves, verdict.subject.extent.unit)]
+    sizes += [count(edit.cells, "cell")] if edit.cells else []
+    return f"  {'only with the others' if edit.together else 'alone'}: {', '.join(sizes)}"

@@ -1,0 +1,356 @@
+"""A true change lists the edits that could have made it, and blame proves which did."""
+
+import json
+import os
+import sys
+import zipfile
+
+import pytest
+
+GENERATOR = """
+import json, pathlib, random
+PACK = pathlib.Path(__file__).with_name("pack")
+SIZE = json.loads((PACK.parent / "size.json").read_text())
+def make(seed):
+    ores = [json.loads(file.read_text()) for file in sorted(PACK.glob("*.json"))]
+    def generate(cx, cz):  # Stone first.
+        cells = [0] * SIZE
+        for n, ore in enumerate(ores):
+            for at in random.Random(f"{seed} {cx} {cz} {n}").sample(range(SIZE), ore["tries"]):
+                cells[at] = ore["block"]
+        return cells
+    return generate
+def loot():
+    return 1
+"""
+FUNCTION = (
+    "from gen import f\ndef test_it(goldenhash): goldenhash.check_function(f, seeds=range(3))\n"
+)
+
+
+def commit(project, message="change"):
+    project.git("add", "-A")
+    project.git("commit", "-qm", message)
+    return project.git("rev-parse", "HEAD").strip()
+
+
+def start(project, files, *args):
+    for name, text in ({".gitignore": "__pycache__\n"} | files).items():
+        project.write(name, text)
+    project.git("init", "-q")
+    project.capture(*args)
+    return commit(project)
+
+
+def change(project, name, old, new):
+    project.write(name, (project.path / name).read_text().replace(old, new))
+
+
+def edits(check, *keys):
+    return [tuple(edit[key] for key in keys) for edit in check["edits"]]
+
+
+def blame(project, *args, **options):
+    return project.run("--goldenhash-blame", *args, **options)
+
+
+@pytest.fixture
+def pack(project):
+    ores = {
+        "pack/ruby.json": '{"block": 2, "tries": 8}',
+        "pack/jade.json": '{"block": 3, "tries": 5}',
+    }
+    check = "goldenhash.check_world(make, radius=1, pack='pack')"
+    test = f"from gen import make\ndef test_it(goldenhash): {check}"
+    start(project, {"gen.py": GENERATOR, "size.json": "64", "test_it.py": test, **ores})
+    return project
+
+
+@pytest.fixture
+def function(project):
+    start(project, {"gen.py": "def f(seed):\n    return seed + 62\n", "test_it.py": FUNCTION})
+    return project
+
+
+def test_a_key_and_a_rename_are_listed_and_then_proved_with_nothing_touched(pack):
+    change(pack, "pack/ruby.json", "8", "4")
+    halved = commit(pack)
+    change(pack, "gen.py", "Stone first", "All stone")
+    change(pack, "gen.py", "return 1", "return 2")
+    commit(pack)
+    (pack.path / "pack/jade.json").rename(pack.path / "pack/zircon.json")
+    expected = [
+        ("pack/ruby.json", ["tries"], None, halved),
+        ("pack/zircon.json", None, "pack/jade.json", None),
+    ]
+    run = pack.run()
+    assert edits(run.check, "file", "key", "renamed_from", "commit") == expected
+    assert edits(run.check, "proved", "moves") == [(False, None)] * 2
+
+    def state():
+        files = (
+            p
+            for p in pack.path.rglob("*")
+            if p.is_file() and "cache" not in str(p.relative_to(pack.path))
+        )
+        return {path: path.read_bytes() for path in files}
+
+    before = state()
+    run = pack.follow(run.after("to prove"))
+    assert edits(run.check, "file", "key", "renamed_from", "commit") == expected
+    assert edits(run.check, "proved", "moves") == [(True, 9)] * 2
+    assert f"pack/ruby.json:1  tries: 8 -> 4  ({halved[:7]})  alone: 9 chunks, " in run.out
+    assert state() == before
+
+
+def test_a_file_that_only_an_import_reads_is_listed(pack):
+    pack.write("size.json", "65")
+    pack.write("notes.txt", "nothing reads this")
+    assert edits(pack.run().check, "file") == [("size.json",)]
+
+
+def test_a_deleted_file_comes_back(pack):
+    (pack.path / "pack/ruby.json").unlink()
+    assert "edit     pack/ruby.json deleted  (not committed)  alone: 9 chunks" in blame(pack).out
+
+
+def test_the_reviewer_gets_the_edit_on_its_line_and_what_no_check_ran(pack):
+    change(pack, "gen.py", "[0] * SIZE", "[1] * SIZE")
+    change(pack, "gen.py", "return 1", "return 2")
+    change(pack, "pack/jade.json", "}", ', "colour": 1}')
+    pack.capture()
+    commit(pack)
+    reports = "--goldenhash-report=r.md", "--goldenhash-report=r.html", "--goldenhash-json=r.json"
+    run = blame(pack, "--goldenhash-against=HEAD~1", *reports, GITHUB_ACTIONS="true")
+    found = json.loads((pack.path / "r.json").read_text())
+    assert edits(found["checks"][0]["changed_since"], "file", "lines", "proved") == [
+        ("gen.py", [8, 8], True)
+    ]
+    assert [(edit["file"], edit["lines"]) for edit in found["unchecked"]] == [("gen.py", [15, 15])]
+    assert "::notice file=gen.py,line=8,endLine=8,title=goldenhash%3A this edit moved 1" in run.out
+    for text in (run.out, *((pack.path / name).read_text() for name in ("r.md", "r.html"))):
+        assert "gen.py:8  make.generate: cells = [0] * SIZE" in text
+        assert "unchecked, though edited since HEAD~1: gen.py:15  loot" in text
+        assert "moved nothing, though edited since HEAD~1: pack/jade.json:1  colour" in text
+    assert run.ret == 0
+
+
+def test_checks_share_a_search_and_a_fixture_is_no_obstacle(project):
+    constants = "".join(f"K{n} = {n}\n" for n in range(20))
+    test = """
+        import pytest, gen
+        @pytest.fixture
+        def total():
+            return sum(getattr(gen, f"K{n}") for n in range(20))
+        @pytest.mark.parametrize("n", range(2))
+        def test_it(goldenhash, total, n):
+            with open(f"{LOG}{n}", "a") as log:
+                log.write("x")
+            goldenhash.check_value(total + n)
+    """.replace("{LOG}", (project.path.parent / "runs").as_posix())
+    start(project, {"gen.py": constants, "test_it.py": test})
+    project.write("gen.py", constants.replace("\n", " + 0\n").replace("= 13 +", "= 14 +"))
+    run = blame(project, "--goldenhash-budget=0")
+    assert [edits(check, "lines", "proved") for check in run.checks] == [[([14, 14], True)]] * 2
+    assert [check["conclusion"] for check in run.checks] == ["changed"] * 2
+    first, second = ((project.path.parent / f"runs{n}").stat().st_size for n in range(2))
+    assert second <= 6 < first
+
+
+PROGRAM = """
+import sys
+N = 62
+print("goldenhash 1 function", flush=True)
+for line in sys.stdin:
+    if line.startswith("value"):
+        text = str(N + int(open("data.txt").read()))
+        print(f"reply {len(text)} 0\\n{text}", end="", flush=True)
+"""
+
+
+def test_a_program_is_seen_to_read_a_file_and_is_rebuilt_for_each_trial(project):
+    test = """
+        import sys
+        from pytest_goldenhash import program
+        def test_it(goldenhash):
+            goldenhash.check_function(program([sys.executable, "built.py"]))
+    """
+    setup = "python -c \"import shutil; shutil.copy('source.c', 'built.py')\""
+    files = {"source.c": PROGRAM, "built.py": PROGRAM, "data.txt": "1", "test_it.py": test}
+    files |= {
+        "pytest.ini": f"[pytest]\ngoldenhash_setup = {setup}",
+        ".gitignore": "*.pyc\nbuilt.py",
+    }
+    start(project, files | {"unread.txt": "1"})
+    for name in ("source.c", "built.py"):
+        change(project, name, "62", "68")
+    project.write("data.txt", "01")
+    project.write("unread.txt", "2")
+    listed = edits(project.run().check, "file")
+    assert listed == [("data.txt",)] * (sys.platform == "linux") + [("source.c",)]
+    assert edits(blame(project).check, "file", "lines", "proved") == [("source.c", [3, 3], True)]
+
+
+def wheel(folder, version, value):
+    info = f"noisy-{version}.dist-info"
+    files = {
+        "noisy/__init__.py": f"VERSION = {version!r}\ndef idle():\n    return {version}\n"
+        f"def height(seed):\n    return seed + {value}\n",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: noisy\nVersion: {version}\n",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    files[f"{info}/RECORD"] = "".join(f"{name},,\n" for name in [*files, f"{info}/RECORD"])
+    folder.mkdir(exist_ok=True)
+    with zipfile.ZipFile(path := folder / f"noisy-{version}-py3-none-any.whl", "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    with zipfile.ZipFile(path) as archive:
+        archive.extractall(folder / version)
+    return {"PYTHONPATH": str(folder / version), "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(folder)}
+
+
+def test_an_upgrade_is_named_outside_git_and_blame_goes_down_to_its_line(project, tmp_path):
+    old, new = wheel(tmp_path / "wheels", "1.0", 1), wheel(tmp_path / "wheels", "2.0", 2)
+    project.write(
+        "test_it.py", "import yaml\n" + FUNCTION.replace("gen import", "noisy import height as")
+    )
+    project.run("--golden-capture", "--goldenhash-budget=0", **old)
+    (baseline,) = project.files().values()
+    assert (baseline.count(b"#package."), b"#package.noisy=1.0\n" in baseline) == (1, True)
+    package = {"name": "noisy", "was": "1.0", "now": "2.0"}
+    assert edits(project.run(**new).check, "package", "file", "proved") == [(package, None, False)]
+    found = edits(blame(project, **new).check, "package", "file", "lines", "proved")
+    assert found == [(package, "noisy/__init__.py", [5, 5], True)]
+    run = blame(project, **new | {"PIP_FIND_LINKS": str(project.path)})
+    assert "noisy 1.0 could not be fetched" in run.out
+    assert edits(run.check, "proved") == [(False,)]
+
+
+def test_nothing_is_blamed_if_the_base_does_not_give_the_baseline(function):
+    change(function, "gen.py", "62", "1")
+    function.capture()
+    change(function, "gen.py", "1", "2")
+    run = blame(function, "--goldenhash-budget=0")
+    assert "the code before them does not give the old output" in run.out
+    assert edits(run.check, "proved") == [(False,)]
+
+
+def test_nothing_is_blamed_if_the_output_varies(function):
+    change(function, "gen.py", "62", "__import__('random').random()")
+    run = blame(function, "--goldenhash-budget=0")
+    assert (run.check["edits"], "since the output varies" in run.out) == ([], True)
+
+
+def test_nothing_is_blamed_if_only_a_copy_gives_other_output(function):
+    change(function, "gen.py", "62", "len(__file__)")
+    assert "does not give today's output" in blame(function, "--goldenhash-budget=0").out
+
+
+def test_a_shallow_clone_is_named_as_the_obstacle(function):
+    change(function, "gen.py", "62", "68")
+    commit(function)
+    function.git("clone", "-q", "--depth=1", function.path.as_uri(), "../shallow")
+    run = blame(function, "--goldenhash-budget=0", cwd="../shallow")
+    assert (run.check["edits"], "this is a shallow clone" in run.out) == ([], True)
+
+
+def test_compare_holds_a_new_test_to_the_old_code_and_writes_no_baseline(function):
+    files, compare = function.files(), ("--goldenhash-mode=compare", "--goldenhash-against=HEAD")
+    function.write("test_new.py", FUNCTION.replace("range(3)", "range(500)"))
+    change(function, "gen.py", "seed + 62", "62 + seed")
+    run = function.run(*compare)
+    assert (run.ret, run.statuses, function.files()) == (0, ["match", "match"], files)
+    change(function, "gen.py", "62 + seed", "62 + seed % 499")
+    run = blame(function, *compare, "test_new.py")
+    assert (run.ret, run.check["seeds"], run.check["baseline"]) == (1, [499], None)
+    assert edits(run.check, "lines", "proved", "moves") == [([2, 2], True, 1)]
+    assert "561 -> 62" in run.out
+    assert not list(function.golden.rglob("*.new"))
+
+
+def test_compare_fails_if_the_old_code_cannot_run_or_is_not_named(function):
+    function.write("gen.py", "def f(seed): return 1\ndef g(seed): return 2\n")
+    function.write("test_it.py", FUNCTION.replace("import f", "import g as f"))
+    run = function.run("--goldenhash-mode=compare", "--goldenhash-against=HEAD")
+    assert (run.ret, run.check["status"], "cannot import name 'g'" in run.out) == (
+        1,
+        "aborted",
+        True,
+    )
+    assert "needs --goldenhash-against" in function.run("--goldenhash-mode=compare").out
+
+
+def old_value(project, *args, **options):
+    """Tell whether the old code ran: only then does `compare` see the change."""
+    compare = "--goldenhash-mode=compare", "--goldenhash-against=HEAD", "--goldenhash-budget=0"
+    run = project.run(*compare, *args, **options)
+    return "62 -> 68" in run.out
+
+
+@pytest.mark.parametrize("kind", ["copy", "hook"])
+def test_the_old_code_runs_however_the_project_is_installed(project, tmp_path, kind):
+    site, source = tmp_path / "site", project.write("lib/__init__.py", "def f(seed): return 62\n")
+    project.write("tests/test_it.py", FUNCTION)
+    project.git("init", "-q")
+    commit(project)
+    source.write_text("def f(seed): return 68\n")
+    (info := site / "gen-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: gen\nVersion: 1\n")
+    (info / "direct_url.json").write_text(json.dumps({"url": project.path.as_uri()}))
+    (info / "RECORD").write_text("gen/__init__.py,,\n" * (kind == "copy"))
+    if kind == "copy":
+        (site / "gen").mkdir()
+        (site / "gen/__init__.py").write_bytes(source.read_bytes())
+    else:
+        (site / "sitecustomize.py").write_text(
+            "import sys, importlib.util as u\nclass Finder:\n  def find_spec(name, *_):\n"
+            f"    if name == 'gen': return u.spec_from_file_location(name, {str(source)!r})\n"
+            "sys.meta_path.append(Finder)"
+        )
+    assert old_value(project, PYTHONPATH=str(site))
+
+
+def test_compare_never_passes_on_todays_code(function):
+    insert = f"import sys; sys.path.insert(0, {str(function.path)!r})\n"
+    function.write("test_it.py", insert + FUNCTION)
+    run = function.run("--goldenhash-mode=compare", "--goldenhash-against=HEAD")
+    assert (run.ret, "it imported today's gen.py" in run.out) == (1, True)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
+def test_the_old_code_runs_for_a_test_path_through_a_link(function, tmp_path):
+    (tmp_path / "link").symlink_to(function.path)
+    change(function, "gen.py", "62", "68")
+    assert old_value(function, str(tmp_path / "link/test_it.py"))
+    assert old_value(function, "link/test_it.py", cwd="..")
+
+
+def test_a_submodule_is_part_of_the_old_code_and_of_the_edits(project, tmp_path):
+    project.write("../inner/__init__.py", "def f(seed): return 62\n")
+    for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "inner"]):
+        project.git("-C", "../inner", *words)
+    project.git("init", "-q")
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "../inner", "gen")
+    setup = "[pytest]\ngoldenhash_setup = git submodule update --init\n"
+    start(project, {"test_it.py": FUNCTION, "pytest.ini": setup})
+    change(project, "gen/__init__.py", "62", "68")
+    assert old_value(project)
+    assert edits(blame(project, "--goldenhash-budget=0").check, "file", "proved") == [
+        ("gen/__init__.py", True)
+    ]
+
+
+def test_in_a_hook_of_a_linked_worktree_a_changed_baseline_is_not_new(project):
+    files = {
+        "sub/gen.py": "def f(seed): return 62\n",
+        "sub/test_it.py": FUNCTION,
+        "sub/pytest.ini": "",
+    }
+    start(project, files, "sub")
+    project.git("worktree", "add", "-q", "../linked")
+    project.write("../linked/sub/gen.py", "def f(seed): return 68\n")
+    project.capture("../linked/sub")
+    folder = project.path / ".git/worktrees/linked"
+    hook = {"GIT_DIR": str(folder), "GIT_INDEX_FILE": str(folder / "index")}
+    run = project.run("--goldenhash-against=HEAD", "--cache-clear", cwd="../linked/sub", **hook)
+    assert ("62 -> 68" in run.out, "new since" in run.out) == (True, False)
