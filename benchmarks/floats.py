@@ -1,8 +1,10 @@
 """Checks with a tolerance."""
 
+import io
+
 import numpy as np
 
-from benchmarks.harness import best, folder, run_pytest
+from benchmarks.harness import KEYS, best, folder, run_pytest
 from pytest_goldenhash._baseline.writing import render
 from pytest_goldenhash._check import sources
 from pytest_goldenhash._sources.scan import scan
@@ -29,8 +31,15 @@ def test_theirs(ndarrays_regression):
 PLUGINS = ("pytest_goldenhash.plugin", "pytest_regressions.plugin", "pytest_datadir.plugin")
 
 
-def size(**options):
-    return sum(map(len, render(scan(sources.world(dunes, **options), "dunes").baseline)))
+def sizes(width, atol):
+    """Return the size of pytest-regressions' file of 289 heightmaps, against ours."""
+
+    def make(seed):
+        return lambda x, z: 8 * np.sqrt(dunes(seed)(x, z)["height"], dtype=width)
+
+    theirs = io.BytesIO()
+    np.savez_compressed(theirs, **{f"{x}_{z}": make(1337)(x, z) for x, z in KEYS})  # As it does.
+    return theirs.tell() / sum(map(len, render(scan(sources.world(make, atol=atol), "a").baseline)))
 
 
 def against_allclose(width):
@@ -54,10 +63,12 @@ def measure():
     seconds = [min(run[name] for run in runs) for name in ("test_ours", "test_theirs")]
     return [
         (
-            "289 heightmaps: the baseline with atol, against the exact one",
-            size(atol=1e-4) / size(),
-            "<= 1.5",
+            "289 heightmaps with atol: pytest-regressions' file, against ours",
+            sizes(np.float64, 1e-4),
+            ">= 10",
         ),
+        ("  float32", sizes(np.float32, 1e-4), ""),
+        ("  float32, with atol=(1e-4, 1e-2)", sizes(np.float32, (1e-4, 1e-2)), ">= 10"),
         (
             "verify 16M float64 with atol, against numpy.allclose",
             against_allclose(np.float64),
@@ -65,5 +76,5 @@ def measure():
         ),
         ("  float32", against_allclose(np.float32), "<= 3"),
         ("4M float64: time against pytest-regressions", seconds[0] / seconds[1], "<= 1"),
-        ("  size of their file, against ours", theirs / ours, ">= 1"),
+        ("  size of their file, against ours", theirs / ours, ">= 10"),
     ]

@@ -77,9 +77,9 @@ def test_a_test_that_asks_for_the_fixture_as_it_runs_is_compared_too(project):
         def indirect(request):
             return request.getfixturevalue("goldenhash")
         def test_direct(request):
-            request.getfixturevalue("goldenhash").check_value(os.environ.get("V"))
+            request.getfixturevalue("goldenhash").check_value(os.environ.get("V", ""))
         def test_indirect(indirect):
-            indirect.check_value(os.environ.get("V"))
+            indirect.check_value(os.environ.get("V", ""))
         def test_could_have(request):
             assert False
         def test_cannot(tmp_path):
