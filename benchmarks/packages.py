@@ -1,6 +1,6 @@
 """Checks on heavy packages: `python -m benchmarks.packages` captures, verifies and edits each.
 
-It needs: jax "mesa<3.4" networkx pygame-ce scipy shapely simpy tcod-ecs torch xarray.
+It needs: jax "mesa<3.4" networkx polars pygame-ce scipy shapely simpy tcod-ecs torch xarray.
 """
 
 import json
@@ -22,6 +22,7 @@ PATHS = {
     "test_jax": "x[0]: ",
     "test_native_types": "at.arguments[1]: 2.0 -> 3.0",
     "test_sparse": "values[0]: 1 -> 2",
+    "test_polars": "nulls",
     "test_xarray": "coords.x.data[1]: 1 -> 2",
 }
 
@@ -122,6 +123,12 @@ def test_xarray(goldenhash):
 
     array = xarray.DataArray([5.0, 6.0], {"x": [0, 1 + EDIT]}, "x")
     goldenhash.check_value(array.to_dataset(name="height"))
+
+
+def test_polars(goldenhash):
+    import polars
+
+    goldenhash.check_value(polars.Series([None if EDIT else float("nan"), 1.0]))
 
 
 def main():

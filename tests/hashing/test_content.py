@@ -1,5 +1,6 @@
 """All that can be reached from a value counts, by every way in."""
 
+import array
 import collections
 import copy
 import dataclasses
@@ -20,6 +21,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from sortedcontainers import SortedKeyList
 
 from pytest_goldenhash import Chunk, Keyed, digest
 from pytest_goldenhash._baseline.states import hash_state
@@ -218,6 +220,11 @@ TIGHTENED = {
     ),
     "an attribute of a UserDict": lambda n: put(collections.UserDict(a=1), n),
     "an attribute of a frame": lambda n: put(pd.DataFrame({"a": [1]}), n),
+    "a private attribute of a UserDict": lambda n: put(collections.UserDict(a=1), n, "_hp"),
+    "an attribute of an image": lambda n: put(Image.new("L", (1, 1)), n),
+    "the width of an array's floats": lambda n: array.array("df"[n - 1], [0.5]),
+    "a repeated hour": lambda n: datetime.datetime(2020, 1, 1, fold=n - 1),
+    "a sorted list's key": lambda n: SortedKeyList([0], [None, abs, round][n]),
     "a maxlen": lambda n: collections.deque([1], n),
     "a default factory": lambda n: collections.defaultdict([set, int, list][n], a=1),
     "categories": lambda n: pd.Series(pd.Categorical(["a"], in_turn(["a", "b"], n), True)),
@@ -302,6 +309,7 @@ NOT_COPIED = {
     "a slot of a namespace",
     "an attribute of a frame",
     "a private attribute of an array",
+    "an attribute of an image",
     "values that are not shown",
 }
 

@@ -123,8 +123,8 @@ def runs(
         # Terrain is mostly long runs. Skipping the groups of eight cells in which none starts
         # halves the time.
         busy = bits.astype(np.bool_).nonzero()[0]
-        inner = starts.view(np.uint64)[busy].view(np.bool_).nonzero()[0]
-        ids = flat.reshape(-1, 8).take(busy, axis=0).ravel()[inner]
+        inner = starts.view(np.uint64).take(busy).view(np.bool_).nonzero()[0]
+        ids = flat.reshape(-1, 8).take(busy, axis=0).take(inner)
     names, ranks, merged = _rank(ids, palette)
     if merged:
         # Two ids with one name make one run, or the palette's repeats would show in the digest.

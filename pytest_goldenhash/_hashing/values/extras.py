@@ -2,6 +2,7 @@
 
 import datetime
 import sys
+from array import array
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence, Set, Sized
 from enum import Enum
@@ -70,7 +71,7 @@ def _internals(kind: type) -> tuple[frozenset[str], bool]:
     for base in filter(_is_known, kind.__mro__):
         names.update(INTERNALS.get(package_of(base), "").split(), slots(base))
         names.update(name for name, part in vars(base).items() if type(part) is cached_property)
-    return frozenset(names), _is_known(kind)
+    return frozenset(names), _is_known(kind) and kind.__module__ != "collections"
 
 
 def _is_known(kind: type) -> bool:
@@ -85,7 +86,7 @@ def _plan(kind: type) -> tuple[list[Callable[[Any, Any], Mapping[str, object]]],
     readers += [STATE[base] for base in bases if base in STATE]
     has_room = bool(kind.__dictoffset__ or slots(kind).keys() - _internals(kind)[0])
     # An enum's members lie on their class, and an opened image's attributes describe its file.
-    skipped = issubclass(kind, Enum) or (package_of(kind) == "PIL" and ("PIL", "Image") in bases)
+    skipped = issubclass(kind, Enum) or ("PIL", "ImageFile") in bases
     return readers, has_room and not skipped
 
 
@@ -128,7 +129,8 @@ def _repeated_keys(value: Any, items: Any) -> Mapping[str, object]:
 
 
 def _zone(value: Any, items: object) -> Mapping[str, object]:
-    return {"#zone": getattr(value.tzinfo, "key", getattr(value.tzinfo, "zone", None))}
+    name = getattr(value.tzinfo, "key", getattr(value.tzinfo, "zone", None))
+    return {"#zone": name, "#fold": value.fold or None}
 
 
 # Each is given the value and its items as plain data. A part that is None does not count.
@@ -136,6 +138,7 @@ _STATE: dict[type, Callable[[Any, Any], Mapping[str, object]]] = {
     OrderedDict: lambda value, _: {ORDER: list(value) if len(value) > 1 else None},
     defaultdict: lambda value, _: {"#default": value.default_factory},
     deque: lambda value, _: {"#maxlen": value.maxlen},
+    array: lambda value, _: {"#width": 4 if value.typecode == "f" else None},
     Mapping: _repeated_keys,
     datetime.datetime: _zone,
 }

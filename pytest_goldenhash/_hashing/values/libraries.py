@@ -1,6 +1,7 @@
 """Types whose content is not their attributes. Each is one entry, and none is imported for it."""
 
 import ast
+import re
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -140,6 +141,12 @@ def _categories(value: Any, items: object) -> Mapping[str, object]:
     return {"#categories": categories.tolist(), "#ordered": bool(value.ordered)}
 
 
+def _nulls(column: Any, items: Any) -> Mapping[str, object]:
+    """As an array, a missing float is a NaN. This tells the two apart."""
+    kind, nulls = str(getattr(column, "type", None) or column.dtype), np.asarray(column.is_null())
+    return {"#nulls": nulls if nulls.any() and re.match("(?i)float|double|half", kind) else None}
+
+
 def _spawned(bits: Any, items: object = None) -> Mapping[str, object]:
     return {"#spawned": getattr(bits._seed_seq, "n_children_spawned", 0) or None}
 
@@ -180,6 +187,12 @@ STATE: dict[tuple[str, str], Callable[[Any, Any], Mapping[str, object]]] = {
     ("pandas", "Categorical"): _categories,
     ("pandas", "CategoricalIndex"): _categories,
     ("PIL", "Image"): _image,
+    ("polars", "Series"): _nulls,
+    ("pyarrow", "Array"): _nulls,
+    ("pyarrow", "ChunkedArray"): _nulls,
+    ("xarray", "Variable"): lambda part, _: {"#dims": part.dims, "#attrs": part.attrs},
+    ("sortedcontainers", "SortedList"): lambda items, _: {"#key": items.key},
+    ("torch", "Parameter"): lambda weights, _: {"#frozen": not weights.requires_grad or None},
     ("torch", "Tensor"): lambda tensor, _: {"#grad": tensor.grad if tensor.is_leaf else None},
 }
 # The packages whose content we know, with the attributes that they set for their own purposes.
@@ -190,7 +203,8 @@ INTERNALS = {
     "pandas": "_mgr _flags _attrs _item_cache _is_copy _name _cacher _cache _data _references _id",
     "scipy": "data indices indptr coords row col rows offsets dtype maxprint has_canonical_format "
     "_shape _dict _has_canonical_format _has_sorted_indices",
-    "PIL": "_im _mode _size _readonly _exif im readonly palette info pyaccess",
+    "PIL": "_im _mode _size _readonly _exif im readonly palette info pyaccess "
+    "encoderinfo encoderconfig",
     "networkx": " ".join(_NETWORK_INTERNALS),
     "torch": "_is_param",
     "random": "gauss_next",
