@@ -128,7 +128,7 @@ def test_xarray(goldenhash):
 def test_polars(goldenhash):
     import polars
 
-    goldenhash.check_value(polars.Series([None if EDIT else float("nan"), 1.0]))
+    goldenhash.check_value(polars.Series([None if EDIT else float("nan"), None]))
 
 
 def main():

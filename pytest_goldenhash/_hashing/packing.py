@@ -23,6 +23,8 @@ from .values.tree import Bodies
 
 MAX_BYTES = 256 << 20
 _DEEPEST = MAX_DEPTH + 8  # The levels that are encoded by columns do not count towards the limit.
+_TEXT, _count_at = ord("s"), COUNT.unpack_from
+_NUMBER_AT = {ord("i"): struct.Struct("<q").unpack_from, ord("f"): struct.Struct("<d").unpack_from}
 _NUMBERS = {"b1", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8"}
 
 
@@ -90,40 +92,60 @@ class _Reader:
         return self.data[self.at - size : self.at]
 
     def count(self) -> int:
-        return int.from_bytes(self.take(8), "little")
+        self.at += 8
+        return int(_count_at(self.data, self.at - 8)[0])
 
     def value(self, depth: int) -> Any:
+        return self.values(1, depth)[0]
+
+    def values(self, number: int, depth: int) -> list[Any]:
+        """Read so many values. A large state has millions, so the common kinds take no call."""
         if depth > _DEEPEST:
             raise ValueError("it is nested too deeply")
-        tag = chr(self.take(1)[0])
+        data, at, found = self.data, self.at, list[Any]()
+        for _ in range(number):
+            tag = data[at]
+            if tag == _TEXT:
+                start = at + 9
+                at = start + _count_at(data, at + 1)[0]
+                found.append(str(data[start:at], "utf-8", "surrogatepass"))
+            elif read := _NUMBER_AT.get(tag):
+                found += read(data, at + 1)
+                at += 9
+            else:
+                self.at = at + 1
+                found.append(self.other(chr(tag), depth + 1))
+                at = self.at
+        if at > len(data):
+            raise ValueError("it is cut short")
+        self.at = at
+        return found
+
+    def other(self, tag: str, depth: int) -> Any:
         match tag:
-            case "N" | "T" | "F":
-                return {"N": None, "T": True, "F": False}[tag]
-            case "i" | "I":
-                size = 8 if tag == "i" else self.count()
-                return int.from_bytes(self.take(size), "little", signed=True)
-            case "f":
-                return struct.unpack("<d", self.take(8))[0]
-            case "s":
-                return str(self.take(self.count()), "utf-8", "surrogatepass")
-            case "b":
-                return bytes(self.take(self.count()))
-            case "l" | "e":
-                items = [self.value(depth + 1) for _ in range(self.count())]
-                return tuple(items) if tag == "l" else Members(tuple(items))
+            case "l":
+                return tuple(self.values(self.count(), depth))
             case "d":
-                flat = [self.value(depth + 1) for _ in range(2 * self.count())]
+                flat = self.values(2 * self.count(), depth)
                 return _mapping(list(zip(flat[::2], flat[1::2], strict=True)))
             case "r":
-                name, fields = self.value(depth + 1), self.value(depth + 1)
+                name, fields = self.values(2, depth)
                 if not isinstance(name, str) or not isinstance(fields, dict):
                     raise ValueError("a record has no name or no fields")
                 return Record(name, tuple(fields.items()))
             case "o":
-                number, owner = self.count(), self.value(depth + 1)
+                number, owner = self.count(), self.value(depth)
                 if not isinstance(owner, str):
                     raise ValueError("a reference names no table")
                 return Reference(owner, number)
+            case "N" | "T" | "F":
+                return {"N": None, "T": True, "F": False}[tag]
+            case "I":
+                return int.from_bytes(self.take(self.count()), "little", signed=True)
+            case "b":
+                return bytes(self.take(self.count()))
+            case "e":
+                return Members(tuple(self.values(self.count(), depth)))
             case "a":
                 return self.array()
         raise ValueError(f"unknown tag {tag!r}")
@@ -138,7 +160,7 @@ class _Reader:
         self.cells += size  # Runs expand, and many arrays may share one body.
         if code not in ("k1", "k2", "k4") or self.cells > MAX_BYTES:
             raise ValueError(f"unknown kind of array {code!r}, or too large a one")
-        names = [body.value(_DEEPEST) for _ in range(body.count())]
+        names = body.values(body.count(), _DEEPEST)
         starts = positions(np.frombuffer(body.take((size + 7) // 8), np.uint8))
         ranks = np.frombuffer(body.take(len(starts) * int(code[1])), "<u" + code[1])
         if len(starts) and starts[-1] >= size:
