@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import resources
@@ -69,6 +69,7 @@ def block_of(name: str) -> str:
     return name.partition("[")[0] or name
 
 
+@lru_cache(maxsize=4096)
 def is_air(name: str) -> bool:
     return _words(name)[-1] in _WORDS["air"]
 
@@ -91,13 +92,17 @@ def _words(name: str) -> list[str]:
     return re.findall("[a-z]+", own) or [own]
 
 
+def cells_that(test: Callable[[str], bool], layer: Keyed) -> NDArray[np.bool_]:
+    return np.asarray(np.array(list(map(test, layer.palette)), np.bool_).take(layer.ids))
+
+
 def highest(filled: NDArray[np.bool_]) -> NDArray[Any]:
     """Return the highest filled index along the second axis, or -1."""
     return np.where(filled.any(axis=1), filled.shape[1] - 1 - filled[:, ::-1].argmax(axis=1), -1)
 
 
 def ground_of(blocks: Keyed) -> NDArray[Any]:
-    return highest(np.array([is_ground(name) for name in blocks.palette], bool).take(blocks.ids))
+    return highest(cells_that(is_ground, blocks))
 
 
 class Survey:

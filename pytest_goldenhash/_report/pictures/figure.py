@@ -34,6 +34,10 @@ class Axis:
     cells: int
     upward: bool = False
     chunks: Sequence[int] = ()  # If they lie apart, the coordinates at which they start.
+    skipped: int = 0  # So many cells of the data come before the first that is shown.
+
+    def part(self, skipped: int, cells: int) -> "Axis":
+        return Axis(self.name, self.start + skipped, cells, self.upward, skipped=skipped)
 
     def index(self, at: int) -> int:
         """Return the cell that has this coordinate."""
@@ -63,11 +67,15 @@ class Frame:
         width, height = (max(_THINNEST, round(a.cells * scale)) for a in (self.across, self.down))
         return width, height
 
+    def crop(self, cells: NDArray[Any]) -> NDArray[Any]:
+        return cells[tuple(slice(a.skipped, a.skipped + a.cells) for a in (self.across, self.down))]
+
     def sample(self, cells: NDArray[Any]) -> NDArray[Any]:
-        return self._upright(cells[np.ix_(*self._starts())])
+        return self._upright(self.crop(cells)[np.ix_(*self._starts())])
 
     def pool(self, cells: NDArray[Any]) -> NDArray[Any]:
         """The largest cell under each pixel, so that scaling down loses no change."""
+        cells = self.crop(cells)
         for axis, starts in enumerate(self._starts()):
             cells = np.maximum.reduceat(cells, starts, axis)
         return self._upright(cells)
@@ -129,7 +137,7 @@ def legible(text: str, limit: int = 40) -> str:
 def png(figure: Figure, sides: tuple[str, str]) -> bytes:
     """Draw the figure, with `sides` as the titles of the old and the new side."""
     ticks = (tick for row in figure.rows for tick in row.frame.down.ticks(8))
-    left = _EDGE + 12 + max((_width(legible(str(tick), 14), _SMALL) for tick in ticks), default=0)
+    left = _EDGE + 12 + max((_width(_label(tick), _SMALL) for tick in ticks), default=0)
     columns = max(2, *(len(row.panels) for row in figure.rows))
     sheet = _Sheet(left + columns * (SIDE + _GAP), _TALLEST * (1 + len(figure.rows)))
     y = sheet.paragraph(figure.title, _EDGE, _TITLE) + 4
@@ -145,6 +153,10 @@ def png(figure: Figure, sides: tuple[str, str]) -> bytes:
 @cache
 def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size)
+
+
+def _label(tick: int) -> str:
+    return legible(str(tick), 14)
 
 
 def _width(text: str, size: int) -> int:
@@ -194,17 +206,12 @@ class _Sheet:
 
     def _across(self, frame: Frame, x: int, y: int) -> None:
         axis, end = frame.across, x + frame.size[0]
-        widest = (
-            _width(
-                legible(str(-max(map(abs, [axis.start, *axis.chunks])) - axis.cells), 14), _SMALL
-            )
-            + 30
-        )
+        widest = 30 + max(_width(_label(tick), _SMALL) for tick in (axis.start, *axis.ticks(8)))
         name = end - _width(axis.name, _TEXT)
         self._text(axis.name, name, y + 6)
         for tick in axis.ticks(max(1, frame.size[0] // widest)):
             left, _, right, _ = frame.box(tick, frame.down.start)
-            at, label = x + (left + right) // 2, legible(str(tick), 14)
+            at, label = x + (left + right) // 2, _label(tick)
             half = _width(label, _SMALL) // 2
             self._draw.line((at, y, at, y + 6), FAINT, 2)
             if max(x, at - half) + 2 * half + 8 < name:
@@ -215,7 +222,7 @@ class _Sheet:
         self._text(axis.name, x - 12 - _width(axis.name, _TEXT), y - 34)
         for tick in axis.ticks(min(8, frame.size[1] // 40)):
             _, top, _, bottom = frame.box(frame.across.start, tick)
-            at, label = y + (top + bottom) // 2, legible(str(tick), 14)
+            at, label = y + (top + bottom) // 2, _label(tick)
             self._draw.line((x - 7, at, x - 1, at), FAINT, 2)
             self._text(label, x - 12 - _width(label, _SMALL), at - 12, _SMALL)
 

@@ -1,5 +1,6 @@
 """Layers other than a `Chunk`'s: heatmaps of numbers, maps of names, and images."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,17 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from ..._baseline.extent import count
 from ..._changes.grids import axes_of
 from ..._changes.scene import Scene
 from ..._changes.walk import unequal, walk, within
 from ..._hashing.stream.keyed import Keyed
 from .colours import RAMP, rgb
 from .figure import SWATCH, Axis, Entry, Figure, Frame, PanelRow, legible
-from .paint import LESS, MORE, REPLACED, SAME, UNKNOWN, Names, Pixels, changes, swatch
-from .tiles import Tiles, cuts, grid_of, rearranged, shape_of, tiles
-
-# Both sides with their legend, the changes with theirs, and remarks.
-Drawn = tuple[tuple[list[Pixels], list[Entry]], tuple[Image.Image, list[Entry]], list[str]]
+from .paint import LESS, MORE, REPLACED, SAME, Drawing, Pixels, swatch
+from .tiles import Tiles, grid_of, rearranged, shape_of, tiles
 
 _LABELS = {MORE: "cells higher", LESS: "cells lower", REPLACED: "NaN, sign of zero or type"}
 _OFF_SCALE = (
@@ -27,21 +26,22 @@ _OFF_SCALE = (
     ("-inf", np.isneginf, rgb("7a1500")),
 )
 MAX_LAYERS = 4
+_MOST_KINDS = 24  # Integers with no more values than this are taken for ids, not for amounts.
 _ASSUMED_VOLUME = 'The array is taken to be [x, y, z], with y up; if not, pass axes=, as in "zyx".'
 
 
-def heatmaps(layer: Tiles, frame: Frame) -> Drawn:
+def _heatmaps(layer: Tiles, frame: Frame) -> Drawing:
     compared = {key: _compare(layer.old[key], layer.new[key]) for key in layer.compared}
-    marks = layer.marks({key: mark for key, (mark, _) in compared.items()})
     gaps = layer.join({key: gap for key, (_, gap) in compared.items()}, 0, np.float64)
     finite = np.isfinite(gaps)
     largest = float(gaps.max(where=finite, initial=0))
-    strength = np.where(finite, gaps / (largest or 1), 1)
     kind = "difference" if finite.all() else "finite difference"
-    remarks = [f"The largest {kind} is {largest:.4g}; smaller ones have paler marks."] * bool(
-        largest
+    summary = f"The largest {kind} is {largest:.4g}; smaller ones have paler marks." * bool(largest)
+    marks, strength = (
+        layer.marks(lambda k: compared[k][0]),
+        np.where(finite, gaps / (largest or 1), 1),
     )
-    return _sides(layer, frame), changes(frame, marks, _LABELS, strength=strength), remarks
+    return Drawing(*_sides(layer, frame), marks, _LABELS, summary, strength)
 
 
 def _compare(old: NDArray[Any], new: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -136,13 +136,9 @@ def _figure(scene: Scene, name: str, model: Any, kind: str) -> Figure | None:
     if (layer := tiles(scene, read)) is None:
         return None
     layer = _only_this_layer(layer, scene.atol.for_part(name) if scene.atol else None)
-    rows, remarks = _rows(layer, scene, kind)
-    notes = [
-        *layer.notes(
-            scene.captions, with_lead=scene.captions.tiled or not (kind or dimensions == 3)
-        ),
-        *remarks,
-    ]
+    rows, summary = _rows(layer, scene, kind)
+    with_lead = scene.captions.tiled or not (kind or dimensions == 3)
+    notes = [*layer.notes(scene.captions, with_lead=with_lead), *filter(None, [summary])]
     if scene.captions.assumed and not (scene.axes or kind):
         notes.append(scene.captions.assumed if dimensions == 2 else _ASSUMED_VOLUME)
     if not layer.compared and not layer.misfits and any(len(c) > 1 for c in scene.new.values()):
@@ -161,61 +157,71 @@ def _only_this_layer(layer: Tiles, atol: float | None) -> Tiles:
         }
         layer = replace(layer, new={**layer.new, **calm})
     same = {key for key in layer.compared if not any(walk(layer.old[key], layer.new[key]))}
-    layer = replace(layer, differing=layer.differing - same or layer.differing)
-    # If the old side is not shown, it must not reach the legend.
-    return layer if layer.compared else replace(layer, old={})
+    return replace(layer, differing=layer.differing - same or layer.differing)
 
 
-def _rows(layer: Tiles, scene: Scene, kind: str) -> tuple[list[PanelRow], list[str]]:
+def _rows(layer: Tiles, scene: Scene, kind: str) -> tuple[list[PanelRow], str]:
     if len(layer.shape) == 3:
-        planes, notes = cuts(
-            layer, "xyz" if scene.captions.tiled or scene.axes else "ijk", scene.floor
-        )
-        return [
-            plane.row(frame, *_draw(plane, frame)[:2], subject=subject, outlined=False)
-            for subject, plane, frame in planes
-        ], notes
+        return _cuts(layer, "xyz" if scene.captions.tiled or scene.axes else "ijk", scene.floor)
     frame = layer.frame(*scene.captions.axes)
     if kind and not scene.captions.tiled:
         first, down = (1, "line") if kind == "text" else (0, "row")
-        frame = Frame(
-            Axis("column", first, frame.across.cells), Axis(down, first, frame.down.cells)
-        )
-    content, changed, remarks = (_images if kind == "image" else _draw)(layer, frame)
-    return [layer.row(frame, content, changed)], remarks
+        frame = Frame(Axis("column", first, layer.shape[0]), Axis(down, first, layer.shape[1]))
+    drawing = (_images if kind == "image" else _draw)(layer, frame)
+    return [layer.row(frame, drawing)], drawing.summary
 
 
-def _draw(layer: Tiles, frame: Frame) -> Drawn:
-    named = isinstance(next(iter(layer.new.values())), Keyed)
-    return (_maps if named else heatmaps)(layer, frame)
+def _cuts(layer: Tiles, letters: str, floor: int) -> tuple[list[PanelRow], str]:
+    """Draw the level and the upright plane in which the most cells changed.
+
+    `floor` counts the chunks below these.
+    """
+    (_, height, depth), by_level, by_slice = layer.shape, Counter[int](), Counter[int]()
+    for key in layer.compared:
+        moved = layer.unequal(key)
+        by_level.update(dict(enumerate(moved.sum(axis=(0, 2)).tolist())))
+        by_slice.update(dict(enumerate(moved.sum(axis=(0, 1)).tolist(), key[1] * depth)))
+    y = max(by_level, key=by_level.__getitem__, default=height // 2)
+    middle = min(layer.differing & layer.new.keys())[1] * depth + depth // 2
+    z = max(by_slice, key=by_slice.__getitem__, default=middle)
+    level, upright = layer.cut(1, y), layer.within(layer.xs, [z // depth]).cut(2, z % depth)
+    above, up = level.frame(*letters[::2]), Axis(letters[1], floor * height, height, upward=True)
+    planes = [
+        (f", {letters[1]} = {up.start + y}", _as_ids(level), above),
+        (f", {letters[2]} = {z}", _as_ids(upright), Frame(above.across, up)),
+    ]
+    rows = [
+        replace(plane.row(frame, _draw(plane, frame), outlined=False), subject=subject)
+        for subject, plane, frame in planes
+    ]
+    total = count(by_level.total(), "cell")
+    return rows, f"{total} changed in all. The two cuts are those that hold the most." * bool(
+        by_level
+    )
 
 
-def _images(layer: Tiles, frame: Frame) -> Drawn:
+def _as_ids(layer: Tiles) -> Tiles:
+    planes = [*layer.old.values(), *layer.new.values()]
+    is_whole = all(isinstance(p, np.ndarray) and p.dtype.kind in "iu" for p in planes)
+    if not is_whole or len(kinds := np.unique(planes)) > _MOST_KINDS:
+        return layer
+    return layer.mapped(lambda _, ids: Keyed(np.searchsorted(kinds, ids), list(map(str, kinds))))
+
+
+def _draw(layer: Tiles, frame: Frame) -> Drawing:
+    if not isinstance(next(iter(layer.new.values())), Keyed):
+        return _heatmaps(layer, frame)
+    marks = layer.marks(lambda key: layer.unequal(key) * REPLACED)
+    drawing = layer.draw_names(frame, marks, {REPLACED: "cells changed"})
+    return replace(drawing, summary=drawing.summary and f"Cells that changed: {drawing.summary}.")
+
+
+def _images(layer: Tiles, frame: Frame) -> Drawing:
     def pixels(side: Mapping[Any, Any]) -> Any:
         packed = np.ascontiguousarray(frame.sample(layer.join(side, 0, "<u4")))
         rgba = packed[..., None].view(np.uint8).astype(np.float32)
         return 255 + (rgba[..., :3] - 255) * rgba[..., 3:] / 255  # Over white.
 
     sides = [pixels(layer.old), pixels(layer.new)]
-    changed = changes(frame, _replaced(layer), {REPLACED: "pixels changed"}, sides[1])
-    return (sides, []), changed, []
-
-
-def _replaced(layer: Tiles) -> NDArray[np.uint8]:
-    return layer.marks({k: unequal(layer.old[k], layer.new[k]) * REPLACED for k in layer.compared})
-
-
-def _maps(layer: Tiles, frame: Frame) -> Drawn:
-    names = Names()
-    old, new = (
-        layer.join({key: names.number(side[key], side[key].ids) for key in side}, UNKNOWN, np.int32)
-        for side in (layer.old, layer.new)
-    )
-    marks = _replaced(layer)
-    moved = marks == REPLACED
-    common = names.commonest(old[moved], new[moved])
-    return (
-        names.paint(frame, [old, new], moved),
-        changes(frame, marks, {REPLACED: "cells changed"}),
-        [f"Cells that changed: {common}."] if common else [],
-    )
+    marks = layer.marks(lambda key: layer.unequal(key) * REPLACED)
+    return Drawing(sides, [], marks, {REPLACED: "pixels changed"}, has_backdrop=True)

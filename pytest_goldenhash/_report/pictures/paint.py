@@ -1,7 +1,8 @@
 """The pixels of the panels for before, after and changes, and the legend that explains them."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -9,12 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from ..._hashing.stream.keyed import Keyed
 from .colours import Colour, colours, plain, rgb
 from .figure import INK, PAPER, SWATCH, Box, Entry, Frame, PanelRow, legible
 
 Pixels = NDArray[Any]  # [row, column, channel], from 0 to 255.
-UNKNOWN = 0  # In an array of names.
 
 # Marks. Where cells share a pixel the higher one shows.
 SAME, UNCOMPARED, BIOME, HIDDEN, REPLACED, LESS, MORE = range(7)
@@ -34,57 +33,44 @@ _DOT = 7  # Pixels across the smallest mark, when marks are few.
 _MAX_OUTLINES = 12  # More of them would hide the marks that they are to lead the eye to.
 
 
-class Names:
-    """Numbers the names of one picture, so that chunks with their own palettes can be joined."""
+@dataclass(frozen=True)
+class Drawing:
+    """Both sides of one plane as pixels, and a mark for each of its cells."""
 
-    def __init__(self) -> None:
-        self._numbers: dict[str, int] = {}
+    sides: Sequence[Pixels]
+    legend: Sequence[Entry]
+    marks: NDArray[np.uint8]
+    labels: Mapping[int, str]  # What each mark means.
+    summary: str = ""  # It says what changed most.
+    strength: NDArray[Any] | None = None  # From 0 to 1 for each cell; weaker marks are paler.
+    has_backdrop: bool = False  # The marks lie over a pale copy of the new side.
 
-    def number(self, layer: Keyed, ids: NDArray[Any]) -> NDArray[np.int32]:
-        """`ids` are some cells of `layer`."""
-        used = np.flatnonzero(np.bincount(ids.ravel().astype(np.intp)))
-        table = np.zeros(used[-1] + 1, np.int32)
-        table[used] = [
-            self._numbers.setdefault(str(layer.palette[i]), len(self._numbers) + 1)
-            for i in used.tolist()
-        ]
-        return np.asarray(table[ids])
 
-    def spelled(self) -> list[str]:
-        return ["", *self._numbers]
+def paint_names(
+    frame: Frame, sides: Sequence[NDArray[Any]], names: Sequence[str], changed: NDArray[np.bool_]
+) -> tuple[list[Pixels], list[Entry]]:
+    """Colour cells that index `names`. The legend leads with what changed, then goes by area."""
+    sampled = [frame.sample(side) for side in sides]
+    area = np.bincount(np.ravel(sampled), minlength=len(names))
+    weight = area / area.sum() + np.bincount(
+        np.ravel([s[changed] for s in sides]), None, len(names)
+    )
+    ranking = defaultdict[str, float](float)
+    for number in (np.flatnonzero(weight[1:]) + 1).tolist():
+        ranking[plain(names[number])] += weight[number]
+    chosen, ranked = colours(ranking), sorted(ranking, key=lambda name: (-ranking[name], name))
+    legend = [Entry(swatch(chosen[name]), legible(name, 32)) for name in ranked[:_MAX_ENTRIES]]
+    if len(ranked) > _MAX_ENTRIES:
+        legend.append(Entry(None, f"and {len(ranked) - _MAX_ENTRIES:,} more"))
+    table = np.array([chosen.get(plain(name), INK) for name in names], np.uint8)
+    return [table.take(side, axis=0) for side in sampled], legend
 
-    def paint(
-        self, frame: Frame, sides: Sequence[NDArray[Any]], changed: NDArray[np.bool_] | None = None
-    ) -> tuple[list[Pixels], list[Entry]]:
-        """The legend leads with the names in `changed` cells, then goes by area."""
-        spelled, sampled = self.spelled(), [frame.sample(side) for side in sides]
-        area = sum(np.bincount(side.ravel(), minlength=len(spelled)) for side in sampled)
-        weight = np.asarray(area, np.float64) / np.sum(area)
-        for side in sides if changed is not None else ():
-            weight += np.bincount(side[changed], minlength=len(spelled))
-        shown = {i: plain(spelled[i]) for i in np.flatnonzero(weight).tolist() if i != UNKNOWN}
-        chosen = colours(shown.values())
-        table = np.zeros((len(spelled), 3), np.uint8)
-        ranking = defaultdict[str, float](float)
-        for number, name in shown.items():
-            table[number] = chosen[name]
-            ranking[name] += weight[number]
-        ranked = sorted(ranking, key=lambda name: (-ranking[name], name))
-        legend = [Entry(swatch(chosen[name]), legible(name, 32)) for name in ranked[:_MAX_ENTRIES]]
-        if len(ranked) > _MAX_ENTRIES:
-            legend.append(Entry(None, f"and {len(ranked) - _MAX_ENTRIES:,} more"))
-        return [table.take(side, axis=0) for side in sampled], legend
 
-    def commonest(self, was: NDArray[Any], now: NDArray[Any], most: int = 3) -> str:
-        """The commonest transitions between two lists of cells, in words."""
-        spelled, moved = self.spelled(), was != now
-        pairs = was[moved].astype(np.int64) * len(spelled) + now[moved]
-        codes, counts = np.unique(pairs, return_counts=True)
-        said = []
-        for at in np.argsort(-counts, kind="stable")[:most]:
-            old, new = (spelled[i] for i in divmod(int(codes[at]), len(spelled)))
-            said.append(f"{transition(old, new)} ({counts[at]:,})")
-        return ", ".join(said) + (", and others" if len(codes) > most else "")
+def commonest(was: NDArray[Any], now: NDArray[Any], names: Sequence[str], most: int = 3) -> str:
+    """Say which transitions between two lists of cells are the commonest."""
+    pairs = Counter(zip(was[was != now].tolist(), now[was != now].tolist(), strict=True))
+    said = [f"{transition(names[a], names[b])} ({n:,})" for (a, b), n in pairs.most_common(most)]
+    return ", ".join(said) + (", and others" if len(pairs) > most else "")
 
 
 def _striped(
@@ -108,14 +94,10 @@ def swatch(colour: Colour) -> Image.Image:
     return Image.new("RGB", (SWATCH, SWATCH), colour)
 
 
-def changes(
-    frame: Frame,
-    marks: NDArray[np.uint8],
-    labels: dict[int, str],
-    backdrop: Pixels | None = None,
-    strength: NDArray[Any] | None = None,
+def _changes(
+    frame: Frame, drawing: Drawing, backdrop: Pixels | None
 ) -> tuple[Image.Image, list[Entry]]:
-    """Marks over a pale copy of `backdrop`. `strength`, from 0 to 1, fades the weaker ones."""
+    marks, strength = drawing.marks, drawing.strength
     pooled = frame.pool(marks)
     unknown = pooled == UNCOMPARED
     force = None if strength is None else frame.pool(strength)
@@ -131,10 +113,10 @@ def changes(
     if backdrop is not None:
         pale = 205 + backdrop @ np.array([0.06, 0.11, 0.02], np.float32)
         pixels = np.where(marked[..., None], pixels, pale[..., None])
-    counts = [np.count_nonzero(marks == mark) for mark in range(MORE + 1)]
+    counts = np.bincount(frame.crop(marks).ravel(), minlength=MORE + 1)
     legend = [
         Entry(swatch(MARKS[mark]), f"{label}: {counts[mark]:,}")
-        for mark, label in labels.items()
+        for mark, label in drawing.labels.items()
         if counts[mark]
     ]
     if counts[UNCOMPARED]:
@@ -170,22 +152,25 @@ def _spread(pixels: NDArray[Any], reach: int) -> NDArray[Any]:
 
 def row(
     frame: Frame,
-    content: tuple[Sequence[Any], Sequence[Entry]],
+    drawing: Drawing,
     unknown: Sequence[NDArray[np.bool_]],
-    changed: tuple[Image.Image, Sequence[Entry]] | None,
-    first: tuple[int, int, str] | None = None,
-    outlines: Sequence[Box] = (),
-    subject: str = "",
+    outlines: Sequence[Box],
+    first: tuple[int, int, str] | None,
 ) -> PanelRow:
-    """Lay out both sides and their changes; or the new side alone, if nothing was compared.
+    """Lay out both sides and their changes; or the new side alone, if only it has a mask.
 
-    `content` is the pixels of both sides, and `first` is a cell to ring, with its label.
+    `unknown` masks the cells that each side lacks, and `first` is a cell to ring, with its label.
     """
-    sides = list(zip(content[0], map(frame.sample, unknown), strict=True))[changed is None :]
-    images, legend = [_striped(*side, _GREY_STRIPES) for side in sides], list(content[1])
-    if any(hidden.any() for _, hidden in sides):
+    hidden, changed = list(map(frame.sample, unknown)), len(unknown) == 2
+    sides = zip(drawing.sides[-len(hidden) :], hidden, strict=True)
+    images, legend = [_striped(*side, _GREY_STRIPES) for side in sides], [*drawing.legend]
+    marks: list[Entry] = []
+    if np.any(hidden):
         legend.append(Entry(_striped(*_BLANK, _GREY_STRIPES), "content unknown"))
-    images, marks = ([*images, changed[0]], list(changed[1])) if changed else (images, [])
+    if changed:
+        backdrop = np.where(hidden[1][..., None], 130, drawing.sides[1])
+        image, marks = _changes(frame, drawing, backdrop if drawing.has_backdrop else None)
+        images.append(image)
     if outlines and (len(outlines) <= _MAX_OUTLINES or not changed):
         marks.append(_highlight(images[-1:], "rectangle", outlines, "a chunk that differs"))
     if first is not None:
@@ -195,4 +180,4 @@ def row(
         marks.append(
             _highlight(images, "ellipse", [(x - reach, y - reach, x + reach, y + reach)], first[2])
         )
-    return PanelRow(frame, images, legend, marks, subject)
+    return PanelRow(frame, images, legend, marks)

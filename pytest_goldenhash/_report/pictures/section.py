@@ -1,6 +1,5 @@
 """A world of blocks, cut from west to east through the first change."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
 from operator import itemgetter
@@ -10,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._baseline.extent import Key, count, point
-from ..._changes.census import is_air
+from ..._changes.census import cells_that, is_air
 from ..._changes.grids import BIOME_STEP
 from ..._changes.scene import Scene
 from ..._changes.walk import unequal
 from . import paint
 from .figure import Axis, Figure, Frame, legible
-from .paint import UNKNOWN, Names, changes, row, transition
-from .terrain import heights
+from .paint import transition
+from .terrain import biomes_of, heights, per_block
 from .tiles import Tiles, first_chunk, tiles
 
 # Cells across and up: at the least, and at the most, which leaves 8 pixels for each.
@@ -34,44 +33,30 @@ def section_figure(scene: Scene) -> Figure | None:
     blocks = tiles(scene, itemgetter("blocks"))
     if blocks is None or scene.min_y is None or (found := _first(scene, blocks)) is None:
         return None
-    layer, key, (x, y, z) = found
+    (layer, key, (x, y, z)), (width, height, depth) = found, blocks.shape
     offset = key[0] - blocks.xs.index(key[0])  # The cut ends where the chunks lie apart.
-    blocks = replace(blocks, xs=[cx for rank, cx in enumerate(blocks.xs) if cx - rank == offset])
-    names, (width, _, depth) = Names(), blocks.shape
-    old, new = (
-        _cut(
-            blocks,
-            {k: side[k][layer] for k in known if k[1] == key[1] and k[0] in blocks.xs},
-            layer,
-            z,
-            names,
-        )
-        for side, known in ((scene.old, blocks.old), (scene.new, blocks.new))
-    )
-    marks = _marks(blocks, key[1], old, new, layer, names)
-    column = (key[0] - blocks.xs[0]) * width + x
+    blocks = blocks.within([c for n, c in enumerate(blocks.xs) if c - n == offset], [key[1]])
+    plane = solid = blocks.cut(2, z)
+    if layer == "biomes":
+        plane = biomes_of(scene, blocks).cut(2, z // BIOME_STEP)
+        plane = plane.mapped(lambda _, cells: per_block(cells, solid))
+    marks = plane.marks(lambda key: _marks(plane, key, layer))
     at = key[0] * width + x, scene.min_y + y, key[1] * depth + z
-    change = transition(*(names.spelled()[side[column, y]] for side in (old, new)))
     step = max(scene.ground.rose, scene.ground.fell) if scene.ground else 0
-    across, up = _crop(marks > paint.UNCOMPARED, (column, y), step)
-    frame = Frame(
-        Axis("x", blocks.xs[0] * width + across.start, across.stop - across.start),
-        Axis("y", scene.min_y + up.start, up.stop - up.start, upward=True),
-    )
-    old, new, marks = old[across, up], new[across, up], marks[across, up]
-    moved = marks > paint.UNCOMPARED
-    pixels, legend = names.paint(frame, [old, new], moved)
-    backdrop = np.where(frame.sample(new == UNKNOWN)[..., None], 130, pixels[1])
-    changed, unknown = changes(frame, marks, _LABELS, backdrop), [old == UNKNOWN, new == UNKNOWN]
-    panels = row(frame, (pixels, legend), unknown, changed, (*at[:2], scene.ringed))
+    across, up = _crop(marks > paint.UNCOMPARED, (at[0] - plane.xs[0] * width, y), step)
+    upward = Axis("y", scene.min_y, height, upward=True)
+    frame = Frame(Axis("x", plane.xs[0] * width, len(marks)).part(*across), upward.part(*up))
+    drawing = replace(plane.draw_names(frame, marks, _LABELS), has_backdrop=True)
+    change = transition(*(s[key].palette[s[key].ids[x, y]] for s in (plane.old, plane.new)))
     cover = heights(blocks.new[key])[x, z] - y
     buried = f", {count(int(cover), 'block')} below the surface" if cover > 0 else ""
     lead = (
         f"The ground moved most, by {count(step, 'block')}, with" if step else "The first change is"
     )
     notes = [f"{lead} {change} at {legible(point(at), 60)}{buried}."]
-    if np.count_nonzero(moved) > 1:
-        notes.append(f"In this cut: {names.commonest(old[moved], new[moved])}.")
+    if np.count_nonzero(frame.crop(marks) > paint.UNCOMPARED) > 1:
+        notes.append(f"In this cut: {drawing.summary}.")
+    panels = plane.row(frame, drawing, (*at[:2], scene.ringed), outlined=False)
     return Figure(f"The {layer} from the side, cut at z = {at[2]}", notes, [panels])
 
 
@@ -87,35 +72,16 @@ def _first(scene: Scene, blocks: Tiles) -> tuple[str, Key, list[int]] | None:
     return None
 
 
-def _cut(blocks: Tiles, side: Mapping[Key, Any], layer: str, z: int, names: Names) -> NDArray[Any]:
-    """[x, y] along one row of chunks, a cell for each block."""
-    width, height, _ = blocks.shape
-    step = BIOME_STEP if layer == "biomes" else 1
-    whole = np.full((len(blocks.xs), width, height), UNKNOWN, np.int32)
-    for (x, _), content in side.items():
-        plane = names.number(content, content.ids[:, :, z // step])
-        whole[x - blocks.xs[0]] = plane.repeat(step, 0).repeat(step, 1)[:width, :height]
-    return whole.reshape(-1, height)
+def _marks(plane: Tiles, key: Key, layer: str) -> NDArray[Any]:
+    if layer == "biomes":
+        return plane.unequal(key) * paint.BIOME
+    was_air, is_now_air = (cells_that(is_air, side[key]) for side in (plane.old, plane.new))
+    rules = [~plane.unequal(key), was_air & ~is_now_air, is_now_air & ~was_air]
+    return np.select(rules, [paint.SAME, paint.MORE, paint.LESS], paint.REPLACED)
 
 
-def _marks(
-    blocks: Tiles, z: int, old: NDArray[Any], new: NDArray[Any], layer: str, names: Names
-) -> NDArray[np.uint8]:
-    air = np.array([is_air(name) for name in names.spelled()])
-    differs = np.repeat([(x, z) in blocks.differing for x in blocks.xs], blocks.shape[0])
-    unknown = (old == UNKNOWN) | (new == UNKNOWN)
-    rules = {
-        paint.UNCOMPARED: unknown & differs[:, None],
-        paint.SAME: unknown | (old == new),
-        paint.BIOME: np.full(old.shape, layer == "biomes"),
-        paint.MORE: air[old] & ~air[new],
-        paint.LESS: air[new] & ~air[old],
-    }
-    return np.select(list(rules.values()), list(rules), paint.REPLACED).astype(np.uint8)
-
-
-def _crop(moved: NDArray[np.bool_], first: tuple[int, int], step: int) -> list[slice]:
-    """Close in on the first change. Take in those near it, and the `step` cells below it."""
+def _crop(moved: NDArray[np.bool_], first: tuple[int, int], step: int) -> list[tuple[int, int]]:
+    """Return each axis's start and size: the first change, those near, and `step` cells below."""
     where = np.argwhere(moved)
     near = where[(abs(where - first) <= np.array(_MOST) // 2 - _MARGIN).all(axis=1)]
     near = np.vstack([near, (first[0], max(0, first[1] - step))])
@@ -123,6 +89,5 @@ def _crop(moved: NDArray[np.bool_], first: tuple[int, int], step: int) -> list[s
     for axis, length in enumerate(moved.shape):
         low, high = int(near[:, axis].min()), int(near[:, axis].max()) + 1
         size = min(length, _MOST[axis] + axis * step, max(_LEAST[axis], high - low + 2 * _MARGIN))
-        start = max(0, min((low + high - size) // 2, length - size))
-        spans.append(slice(start, start + size))
+        spans.append((max(0, min((low + high - size) // 2, length - size)), size))
     return spans

@@ -24,14 +24,13 @@ from ..._changes.walk import unequal
 from ..._hashing.stream.keyed import Keyed
 from ..._hashing.stream.wire import Record
 from .figure import Axis, Frame, PanelRow
-from .paint import SAME, UNCOMPARED, row
+from .paint import SAME, UNCOMPARED, Drawing, commonest, paint_names, row
 
 _OPAQUE = 255
 # Past either of these, fewer chunks are drawn. The first allows 17 by 17 of Minecraft's.
 _MAX_CELLS = 32 << 20
 _MAX_COLUMNS = 2 << 20
 _MAX_SIDE = 136  # That leaves four pixels for each chunk.
-_MOST_KINDS = 24  # Integers with no more values than this are taken for ids, not for amounts.
 
 
 def grid_of(value: object, axes: str | None) -> tuple[Any, str] | None:
@@ -78,23 +77,38 @@ class Tiles:
 
     xs: Sequence[int]  # Each is a range, unless the chunks lie far apart.
     zs: Sequence[int]
-    shape: tuple[int, ...]  # Of one chunk: x comes first and z last.
     old: Mapping[Key, Any]
     new: Mapping[Key, Any]
     differing: frozenset[Key]
     misfits: bool  # Some content is known, but is of another shape or kind.
 
     @property
-    def compared(self) -> list[Key]:
-        """The differing chunks with both sides."""
-        return sorted(key for key in self.differing if key in self.old and key in self.new)
+    def shape(self) -> tuple[int, ...]:
+        """Return that of one chunk: x comes first and z last."""
+        return shape_of(next(iter(self.new.values())))
 
     @property
-    def is_whole(self) -> bool:
-        return isinstance(self.xs, range) and isinstance(self.zs, range)
+    def compared(self) -> list[Key]:
+        """The differing chunks with both sides."""
+        return sorted(self.differing & self.old.keys() & self.new.keys())
 
     def frame(self, across: str = "x", down: str = "z") -> Frame:
         return Frame(_axis(across, self.xs, self.shape[0]), _axis(down, self.zs, self.shape[-1]))
+
+    def mapped(self, how: Callable[[Key, Any], Any]) -> "Tiles":
+        new = {key: how(key, grid) for key, grid in self.new.items()}
+        old = {k: new[k] if g is self.new.get(k) else how(k, g) for k, g in self.old.items()}
+        return replace(self, old=old, new=new)
+
+    def within(self, xs: Sequence[int], zs: Sequence[int]) -> "Tiles":
+        inside = set[Key](product(xs, zs))
+        old, new = (
+            {key: side[key] for key in side if key in inside} for side in (self.old, self.new)
+        )
+        return Tiles(xs, zs, old, new, self.differing & inside, self.misfits)
+
+    def cut(self, axis: int, at: int) -> "Tiles":
+        return self.mapped(lambda _, grid: rearranged(grid, np.take, at, axis))
 
     def join(self, planes: Mapping[Key, Any], fill: object, dtype: DTypeLike) -> NDArray[Any]:
         """One [x, z] array from an array or a number for each chunk."""
@@ -104,30 +118,48 @@ class Tiles:
             whole[self.xs.index(x), :, self.zs.index(z)] = plane
         return whole.reshape(len(self.xs) * width, -1)
 
-    def marks(self, compared: Mapping[Key, Any]) -> NDArray[np.uint8]:
+    def marks(self, mark: Callable[[Key], Any]) -> NDArray[np.uint8]:
         """Join the marks. A chunk whose hash is as it was is unchanged, even if it is unknown."""
-        return self.join(dict.fromkeys(self.differing, UNCOMPARED) | dict(compared), SAME, np.uint8)
+        compared = {key: mark(key) for key in self.compared}
+        return self.join(dict.fromkeys(self.differing, UNCOMPARED) | compared, SAME, np.uint8)
+
+    def unequal(self, key: Key) -> NDArray[np.bool_]:
+        return unequal(self.old[key], self.new[key])
+
+    def draw_names(self, frame: Frame, marks: NDArray[Any], labels: Mapping[int, str]) -> Drawing:
+        """Draw a plane of names, whose chunks each have a palette of their own."""
+        numbers: dict[str, int] = {}  # 0 is for what is unknown.
+
+        def numbered(_: Key, grid: Keyed) -> NDArray[Any]:
+            used, ids = np.unique(grid.ids, return_inverse=True)
+            found = [numbers.setdefault(str(grid.palette[n]), len(numbers) + 1) for n in used]
+            return np.take(found, ids).reshape(grid.ids.shape)
+
+        plane, changed = self.mapped(numbered), np.zeros(marks.shape, np.bool_)
+        old, new = (self.join(side, 0, np.int32) for side in (plane.old, plane.new))
+        frame.crop(changed)[:] = frame.crop((old != new) & (marks > UNCOMPARED))
+        names = ["", *numbers]
+        summary = commonest(old[changed], new[changed], names)
+        return Drawing(*paint_names(frame, [old, new], names, changed), marks, labels, summary)
 
     def row(
-        self, frame: Frame, content: Any, changed: Any, *, outlined: bool = True, **options: Any
+        self, frame: Frame, drawing: Drawing, first: Any = None, *, outlined: bool = True
     ) -> PanelRow:
         """Call `paint.row` with what is unknown, and the outlines of the chunks that differ."""
-        unknown = [self.join(dict.fromkeys(s, False), True, np.bool_) for s in (self.old, self.new)]
-        width, depth = self.shape[0], self.shape[-1]
-        if outlined and len(self.xs) * len(self.zs) > 1:
-            corners = ((x * width, z * depth) for x, z in sorted(self.differing))
-            options["outlines"] = [self.frame().box(*at, width, depth) for at in corners]
-        return row(frame, content, unknown, changed if self.compared else None, **options)
+        sides = (self.old, self.new) if self.compared else (self.new,)
+        unknown = [self.join(dict.fromkeys(side, False), True, np.bool_) for side in sides]
+        (width, depth), is_several = self.shape, len(self.xs) * len(self.zs) > 1
+        keys = sorted(self.differing) if outlined and is_several else []
+        outlines = [frame.box(x * width, z * depth, width, depth) for x, z in keys]
+        return row(frame, drawing, unknown, outlines, first)
 
     def notes(self, captions: Captions, *, with_lead: bool = True) -> Iterator[str]:
         lacking = len(self.differing) - len(self.compared)
-        shown = count(
-            len(self.xs) * len(self.zs) if self.is_whole else len({*self.new, *self.differing}),
-            "chunk",
-        )
+        is_whole = isinstance(self.xs, range) and isinstance(self.zs, range)
+        shown = len(self.xs) * len(self.zs) if is_whole else len({*self.new, *self.differing})
         if with_lead:
-            yield captions.lead.format(differing=len(self.differing), shown=shown)
-        if not self.is_whole:
+            yield captions.lead.format(differing=len(self.differing), shown=count(shown, "chunk"))
+        if not is_whole:
             yield "The chunks lie apart, and are drawn side by side."
         if self.misfits:
             yield "What has another shape or kind than the new side cannot be drawn or compared."
@@ -155,21 +187,28 @@ def tiles(scene: Scene, read: Callable[[Mapping[str, Any]], Any]) -> Tiles | Non
     first = first_chunk(scene)
     focus = first if first is not None and first in drawable else drawable[0]
     model, shape = new[focus], shape_of(new[focus])
-    wanted = {*old, *new, *scene.differing}
+    old, new = (
+        {
+            k: grid
+            for k, grid in side.items()
+            if type(grid) is type(model) and shape_of(grid) == shape
+        }
+        for side in (old, new)
+    )
+    misfits = len(old) + len(new) < len(scene.old) + len(scene.new)
+    wanted, every = (
+        {*old, *new, *scene.differing},
+        Tiles((), (), old, new, scene.differing, misfits),
+    )
     for side in range(
-        max(1, min(_MAX_SIDE, math.isqrt(_MAX_COLUMNS // (shape[0] * shape[-1])))), 0, -1
+        min(_MAX_SIDE, math.isqrt(_MAX_COLUMNS // (shape[0] * shape[-1])) or 1), 0, -1
     ):
         xs, zs = (_around(focus[axis], {key[axis] for key in wanted}, side) for axis in (0, 1))
-        inside = wanted.intersection(product(xs, zs))
-        if len(inside) * math.prod(shape) <= _MAX_CELLS:
+        if len(wanted.intersection(product(xs, zs))) * math.prod(shape) <= _MAX_CELLS:
             break
-
-    def fits(key: Key, layer: Any) -> bool:
-        return key in inside and type(layer) is type(model) and shape_of(layer) == shape
-
-    was, now = ({k: layer for k, layer in side.items() if fits(k, layer)} for side in (old, new))
-    misfits = len(was) + len(now) < len(inside & old.keys()) + len(inside & new.keys())
-    return Tiles(xs, zs, shape, was, now, scene.differing & inside, misfits)
+    shown = every.within(xs, zs)
+    # If the old side is not shown, it must not reach the legend.
+    return shown if shown.compared else replace(shown, old={})
 
 
 def first_chunk(scene: Scene) -> Key | None:
@@ -186,55 +225,3 @@ def _around(middle: int, wanted: set[int], most: int) -> Sequence[int]:
     every = whole if len(whole) <= max(2 * WINDOW + 1, len(wanted)) else ordered
     start = max(0, min(every.index(middle) - most // 2, len(every) - most))
     return every[start : start + most]
-
-
-def cuts(
-    layer: Tiles, letters: str, floor: int
-) -> tuple[list[tuple[str, Tiles, Frame]], list[str]]:
-    """The level and the upright plane in which the most cells changed, each with its title.
-
-    `floor` counts the chunks below these.
-    """
-    width, height, depth = layer.shape
-    moved = {key: unequal(layer.old[key], layer.new[key]) for key in layer.compared}
-    by_level = sum((mask.sum(axis=(0, 2)) for mask in moved.values()), np.zeros(height, int))
-    by_slice = np.zeros((len(layer.zs), depth), int)
-    for (_, cz), mask in moved.items():
-        by_slice[layer.zs.index(cz)] += mask.sum(axis=(0, 1))
-    y = int(by_level.argmax()) if moved else height // 2
-    row, z = divmod(int(by_slice.argmax()), depth) if moved else (len(layer.zs) // 2, depth // 2)
-    cz, bottom = layer.zs[row], floor * height
-    level = _cut(layer, {key: key for key in {*layer.old, *layer.new, *layer.differing}}, 1, y)
-    in_row = {(cx, cz): (cx, 0) for cx in layer.xs}
-    upright = replace(_cut(layer, in_row, 2, z), zs=range(1))
-    across = _axis(letters[0], layer.xs, width)
-    planes = [
-        (f", {letters[1]} = {bottom + y}", level, level.frame(letters[0], letters[2])),
-        (
-            f", {letters[2]} = {cz * depth + z}",
-            upright,
-            Frame(across, Axis(letters[1], bottom, height, upward=True)),
-        ),
-    ]
-    total = count(int(by_level.sum()), "cell")
-    notes = [f"{total} changed in all. The two cuts are those that hold the most."] if moved else []
-    return [plane for plane in planes if plane[1].new], notes
-
-
-def _cut(layer: Tiles, places: dict[Any, Any], axis: int, at: int) -> Tiles:
-    old, new = (
-        {places[key]: rearranged(side[key], np.take, at, axis) for key in side if key in places}
-        for side in (layer.old, layer.new)
-    )
-    planes = [*old.values(), *new.values()]
-    if planes and all(isinstance(p, np.ndarray) and p.dtype.kind in "iu" for p in planes):
-        kinds = np.unique(planes)
-        if len(kinds) <= _MOST_KINDS:
-            names = list(map(str, kinds.tolist()))
-            old, new = (
-                {key: Keyed(np.searchsorted(kinds, ids), names) for key, ids in side.items()}
-                for side in (old, new)
-            )
-    shape = tuple(size for index, size in enumerate(layer.shape) if index != axis)
-    differing = frozenset(places[key] for key in layer.differing if key in places)
-    return replace(layer, shape=shape, old=old, new=new, differing=differing)
