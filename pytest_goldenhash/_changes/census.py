@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib import resources
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .._baseline.extent import Key
 from .._hashing.stream.keyed import Keyed
 from .._hashing.stream.wire import Record
-from .grids import BIOME_STEP, chunk_of, grid_of_names
+from .grids import BIOME_STEP, as_grid, chunk_of
 
 _TABLE = tomllib.loads(resources.files(__package__).joinpath("terrain.toml").read_text("utf-8"))
 _WORDS = {kind: tuple(words.split()) for kind, words in _TABLE.items()}
@@ -59,10 +59,8 @@ class Ground:
 
 
 class _Grid(NamedTuple):
-    layer: str
     cells: Keyed
-    floor: int | None = None  # If it is set, the cells are indexed [x, y, z] from this height.
-    step: int = 1
+    heights: range | None = None  # If it is set, the cells are indexed [x, y, z].
 
 
 def block_of(name: str) -> str:
@@ -80,10 +78,9 @@ def is_ground(name: str) -> bool:
     words = _words(name)
     if block_of(name).lower() in _WORDS["ground"]:
         return True
-    listed = _NOT_GROUND & {words[-1], "_".join(words[-2:])} or words[-1].endswith(
-        _WORDS["endings"]
-    )
-    return not (listed or (name.partition(":")[0] in _WORDS["namespaces"] and ":" in name))
+    is_listed = not _NOT_GROUND.isdisjoint([words[-1], "_".join(words[-2:])])
+    is_growth = words[-1].endswith(_WORDS["endings"]) or name.startswith(_WORDS["namespaces"])
+    return not (is_listed or is_growth)
 
 
 def _words(name: str) -> list[str]:
@@ -111,115 +108,98 @@ class Survey:
     def __init__(self, axes: str | None) -> None:
         self._axes, self._counted = axes, 0
         # By layer and name, then by the heights that were counted: the old and the new counts.
-        self._counts: dict[tuple[str, str], dict[range | None, Any]] = defaultdict(dict)
-        # By layer, x and z: the ground's old and new height in each chunk that lies there.
-        self._stacks: dict[tuple[str, int, int], list[tuple[Key, int, Any]]] = defaultdict(list)
+        self.counts: dict[tuple[str, str], dict[range | None, Any]] = defaultdict(dict)
+        self._ground_layer = ""  # It is the first that has heights.
+        # By x and z: the ground's old and new height in each chunk that lies there.
+        self._stacks: dict[Key, list[tuple[Key, int, Any]]] = defaultdict(list)
 
     def add(
         self, key: Key, old: Mapping[str, Any], new: Mapping[str, Any], min_y: int | None
     ) -> None:
-        """Count both sides. They may be one object, for a key that has not changed."""
         self._counted += 1
-        after = list(self._grids(new, min_y, key))
-        before = after if old is new else list(self._grids(old, min_y, key))
-        for grids, share in (
-            [(after, (1, 1))] if old is new else [(before, (1, 0)), (after, (0, 1))]
-        ):
-            for grid in grids:
-                self._count(grid, share)
-        if old is not new or len(key) == 3:  # An unchanged chunk may lie above one that changed.
-            for was, now in zip(before, after, strict=False):
-                alike = (was.layer, was.floor, was.cells.ids.shape) == (
-                    now.layer,
-                    now.floor,
-                    now.cells.ids.shape,
-                )
-                if alike and now.floor is not None and not now.layer.endswith("biomes"):
-                    tops = np.array([ground_of(was.cells), ground_of(now.cells)])
-                    place = (key[0], key[-1]) if len(key) > 1 else (0, 0)
-                    self._stacks[now.layer, *place].append((key, now.floor, tops))
-
-    @property
-    def has_names(self) -> bool:
-        return bool(self._counts)
+        before, after = (dict(self._grids(side, min_y, key)) for side in (old, new))
+        for side, grids in enumerate((before, after)):
+            for layer, grid in grids.items():
+                self._count(layer, grid, side)
+        solid = (name for name in after if after[name].heights and not name.endswith("biomes"))
+        self._ground_layer = self._ground_layer or next(solid, "")
+        was, now = before.get(self._ground_layer), after.get(self._ground_layer)
+        if was and now and now.heights and was.heights == now.heights:
+            tops = ground_of(was.cells), ground_of(now.cells)
+            place = (key[0], key[-1]) if len(key) > 1 else (0, 0)
+            if tops[0].shape == tops[1].shape:
+                self._stacks[place].append((key, now.heights.start, np.array(tops)))
 
     def census(self) -> Census:
         blocks: dict[tuple[str, str], list[Any]] = defaultdict(list)
-        for (layer, name), parts in self._counts.items():
+        for (layer, name), parts in self.counts.items():
             blocks[layer, block_of(name)] += parts.items()
-        names = {named: list(parts.items()) for named, parts in self._counts.items()}
+        names = {named: list(parts.items()) for named, parts in self.counts.items()}
         return Census(_ranked(names, 0), _ranked(blocks, _MOST_PLOTTED), self._counted)
 
     def ground(self) -> Ground | None:
-        """Return how the ground moved in the first layer that has any."""
-        rises, places = [], []
-        for (layer, x, z), stack in self._stacks.items():
-            if layer != next(iter(self._stacks))[0]:
-                continue
+        rises, steps = [], []
+        for (x, z), stack in self._stacks.items():
             bottom = min(floor for _, floor, _ in stack) - 1
             was, now = np.max([np.where(t < 0, bottom, t + floor) for _, floor, t in stack], axis=0)
-            i, k = map(int, np.unravel_index(np.abs(now - was).argmax(), now.shape))
+            rises.append(rise := now - was)
+            i, k = divmod(int(np.abs(rise).argmax()), rise.shape[1])
             y = int(max(was[i, k], now[i, k]))
             key = max((key for key, floor, _ in stack if floor <= y), default=stack[0][0])
-            rises.append((now - was).ravel())
-            at = x * now.shape[0] + i, y, z * now.shape[1] + k
-            places.append((abs(now[i, k] - was[i, k]), (layer, key, at)))
+            steps.append((abs(rise[i, k]), key, (x * rise.shape[0] + i, y, z * rise.shape[1] + k)))
         if not rises:
             return None
-        rise, (_, place) = np.concatenate(rises), max(places, key=lambda found: found[0])
-        sizes = (rise > 0).sum(), (rise < 0).sum(), rise.max(initial=0), -rise.min(initial=0)
-        return Ground(*map(int, sizes), *place)  # type: ignore[call-arg, arg-type]
+        rise, (_, key, at) = np.concatenate(rises, axis=None), max(steps, key=lambda step: step[0])
+        risen, fallen = (np.count_nonzero(moved) for moved in (rise > 0, rise < 0))
+        rose, fell = int(rise.max(initial=0)), -int(rise.min(initial=0))
+        return Ground(int(risen), int(fallen), rose, fell, self._ground_layer, key, at)
 
-    def _count(self, grid: _Grid, share: tuple[int, int]) -> None:
-        ids, names, heights = grid.cells.ids, grid.cells.palette, None
-        if grid.floor is not None:
-            heights = range(grid.floor, grid.floor + ids.shape[1] * grid.step, grid.step)
-            ids = ids + np.arange(len(heights))[:, None] * len(names)
-        levels = len(heights or [0])
+    def _count(self, layer: str, grid: _Grid, side: int) -> None:
+        ids, names, levels = grid.cells.ids, grid.cells.palette, len(grid.heights or [0])
+        if grid.heights:
+            ids = ids + np.arange(levels)[:, None] * len(names)
         table = np.bincount(ids.ravel(), minlength=levels * len(names)).reshape(levels, -1)
         for name, counts in zip(names, table.T, strict=True):
-            parts = self._counts[grid.layer, name]
-            parts[heights] = parts.get(heights, 0) + np.outer(counts, share)
+            parts = self.counts[layer, name]
+            parts.setdefault(grid.heights, np.zeros((levels, 2), np.int64))[:, side] += counts
 
     def _grids(
         self, layers: Mapping[Any, Any], min_y: int | None, key: Key, path: tuple[str, ...] = ()
-    ) -> Iterator[_Grid]:
-        for name in sorted(
-            filter(lambda name: isinstance(name, str), layers), key=lambda n: n != "blocks"
-        ):
-            layer, value = ".".join((*path, name)), layers[name]
-            if name in ("block_entities", "structures") and isinstance(value, dict) and value:
+    ) -> Iterator[tuple[str, _Grid]]:
+        for name in sorted((n for n in layers if isinstance(n, str)), key=lambda n: n != "blocks"):
+            layer, value = ".".join((*path, name)), as_grid(layers[name])
+            if name in ("block_entities", "structures") and isinstance(value, dict):
                 kinds = [str(one.get("id")) for one in value.values() if isinstance(one, dict)]
                 value = Keyed(np.arange(len(kinds)), kinds) if kinds else value
-            if (cells := grid_of_names(value)) is None:
+            if not isinstance(value, Keyed):
                 inner = dict(value.fields) if isinstance(value, Record) else value
                 if isinstance(inner, dict) and len(path) < _MOST_NESTED:
                     floor = inner["min_y"] if chunk_of(value) else None
                     yield from self._grids(inner, floor, key, (*path, name))
             elif min_y is not None and name in ("blocks", "biomes"):
-                yield _Grid(layer, cells, min_y, BIOME_STEP if name == "biomes" else 1)
-            elif len(self._axes or "") == cells.ids.ndim == 3:
-                ids = cells.ids.transpose([str(self._axes).index(axis) for axis in "xyz"])
-                yield _Grid(
-                    layer, Keyed(ids, cells.palette), key[1] * ids.shape[1] * (len(key) == 3)
-                )
+                step = BIOME_STEP if name == "biomes" else 1
+                yield layer, _Grid(value, range(min_y, min_y + value.ids.shape[1] * step, step))
+            elif self._axes and len(self._axes) == value.ids.ndim == 3:
+                ids = value.ids.transpose([self._axes.index(axis) for axis in "xyz"])
+                floor = key[1] * ids.shape[1] if len(key) == 3 else 0
+                yield layer, _Grid(Keyed(ids, value.palette), range(floor, floor + ids.shape[1]))
             else:
-                yield _Grid(layer, cells)
+                yield layer, _Grid(value)
 
 
 def _ranked(counts: Mapping[tuple[str, str], list[Any]], plotted: int) -> tuple[Count, ...]:
-    totals = {
-        named: np.vstack([part for _, part in parts]).sum(axis=0).tolist()
-        for named, parts in counts.items()
-    }
-    moved = {named: (was, now) for named, (was, now) in totals.items() if was != now}
-    order = sorted(moved, key=lambda n: (min(moved[n]) / max(moved[n]), -max(moved[n]), n))
-    found = []
-    for rank, named in enumerate(order):
+    def by_height(parts: list[Any]) -> tuple[tuple[int, int, int], ...]:
         levels: dict[int, Any] = defaultdict(int)
-        for heights, part in counts[named] if rank < plotted else ():
+        for heights, part in parts:
             for y, pair in zip(heights or (), part, strict=False):
                 levels[y] = levels[y] + pair
-        by_height = tuple((y, int(levels[y][0]), int(levels[y][1])) for y in sorted(levels))
-        found.append(Count(*named, *moved[named], by_height))
-    return tuple(found)
+        return tuple((y, int(was), int(now)) for y, (was, now) in sorted(levels.items()))
+
+    totals = (
+        Count(*named, *np.vstack([part for _, part in parts]).sum(axis=0).tolist())
+        for named, parts in counts.items()
+    )
+    moved = [each for each in totals if each.was != each.now]
+    moved.sort(key=lambda c: (min(c.was, c.now) / max(c.was, c.now), -c.was - c.now, c.name))
+    drawn = (replace(c, by_height=by_height(counts[c.layer, c.name])) for c in moved[:plotted])
+    return (*drawn, *moved[plotted:])

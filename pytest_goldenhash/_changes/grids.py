@@ -1,6 +1,5 @@
 """Recognises grids and tables in unpacked content, and places their cells."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,44 +33,43 @@ def in_world(where: NDArray[np.intp], shape: tuple[int, ...], axes: str, key: Ke
     return np.stack(columns, axis=1)
 
 
-def lowest_y(key: Key, layers: Any, size: Sequence[int] | None, min_y: int | None) -> int | None:
+def lowest_y(key: Key, layers: Any, layout: Any) -> int | None:
     """Return a `Chunk`'s floor. With three coordinates and no height, it lies where they put it."""
-    return min_y if len(key) < 3 or size is None else int(layers["min_y"] or key[1] * size[1])
+    is_stacked = len(key) == 3 and layout.size
+    floor: int | None = layers["min_y"] or key[1] * layout.size[1] if is_stacked else layout.min_y
+    return floor
 
 
-def named_cells(value: object) -> Keyed | None:
+def named_cells(value: Any) -> Keyed | None:
     """A grid of enums, with or without gaps of None, as a grid of their names."""
-    if isinstance(value, Record) and value.name == "#objects":
-        fields: dict[str, Any] = dict(value.fields)
-        cells, shape = fields["items"], fields["shape"]
-    elif _begins_with_an_enum(value):
-        cells, shape = flattened(value)
-    else:
+    first = value
+    while type(first) is tuple and first:
+        first = first[0]
+    if getattr(value, "name", None) == "#objects":
+        cells, shape = map(dict(value.fields).__getitem__, ("items", "shape"))
+    else:  # The first cell spares most lists a full search.
+        cells, shape = flattened(value) if first is None or _is_enum(first) else ([], ())
+    filled = [cell for cell in cells if cell is not None]
+    if len(shape) < 2 or not filled or not all(map(_is_enum, filled)):
         return None
-    is_enum = [isinstance(cell, Record) and cell.name == "#enum" for cell in cells]
-    if len(shape) < 2 or not any(is_enum):
-        return None
-    if not all(enum or cell is None for cell, enum in zip(cells, is_enum, strict=True)):
-        return None
-    return from_names(np.array([spell(cell) for cell in cells], object).reshape(shape))
+    return from_names(np.array(list(map(spell, cells)), object).reshape(shape))
 
 
-def grid_of_names(value: object) -> Keyed | None:
-    """Return the cells of an array of names, a text map, or a grid of enums or of strings."""
-    if isinstance(value, Keyed):
-        return value
+def _is_enum(value: object) -> bool:
+    return isinstance(value, Record) and value.name == "#enum"
+
+
+def as_grid(value: object) -> Any:
+    """Return a text map, or even lists of numbers, names or enums, as an array or a `Keyed`."""
     if lines := isinstance(value, str) and map_lines(value):
         return characters(lines)
     cells, shape = flattened(value)
-    if len(shape) > 1 and min(shape) >= LEAST_LIST and set(map(type, cells)) == {str}:
+    kinds = set(map(type, cells)) if len(shape) > 1 and min(shape) >= LEAST_LIST else None
+    if kinds == {str}:
         return from_names(np.array(cells, object).reshape(shape))
-    return named_cells(value)
-
-
-def _begins_with_an_enum(value: object) -> bool:
-    while type(value) is tuple and value:
-        value = value[0]
-    return value is None or (isinstance(value, Record) and value.name == "#enum")
+    if kinds in ({bool}, {int}, {float}):
+        return np.array(cells).reshape(shape)
+    return named_cells(value) or value
 
 
 def flattened(value: object) -> tuple[list[Any], tuple[int, ...]]:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._baseline.extent import Key
-from .._hashing.packing import unpack
 from .._hashing.rules import Tolerance
+from .._hashing.stream.wire import record
 from .census import Ground
 from .diff import Change
-from .rebuild import as_objects, chunk_from
+from .rebuild import as_objects
+from .unfold import view
 
 
 class Captions(NamedTuple):
@@ -38,10 +39,12 @@ class Sides(NamedTuple):
 
     def rebuilt(self, packed: bytes | None) -> Any:
         """Return one side in the form in which the user's code gave it."""
-        content = packed and as_objects(unpack(packed))
-        if content and self.min_y is not None:
-            return chunk_from(content, self.min_y)
-        return content["value"] if content and self.layers and [*content] == ["value"] else content
+        if packed is None:
+            return None
+        if self.min_y is not None:
+            return as_objects(record("#chunk", **view(packed) | {"min_y": self.min_y}))
+        content = as_objects(view(packed))
+        return content["value"] if self.layers and [*content] == ["value"] else content
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,18 @@ The stream lists objects in tables. Here each is read from its table when it is 
 """
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, lru_cache
 from typing import Any
 
 from .._hashing.packing import unpack
-from .._hashing.stream.wire import GRAPH, LONG, Entries, Members, Record, Reference
+from .._hashing.stream.wire import GRAPH, LONG, Entries, Members, ObjectRecord, Record, Reference
 
 SHARED = "#shared"  # It names a container that has an identity. Its one field is the container.
 ATOMS = frozenset({type(None), bool, int, float, str, bytes})
 _MOST_NESTED = 20
+Relabel = Callable[[Record], Record]
 
 
 @contextmanager
@@ -35,9 +36,10 @@ unpacked = lru_cache(maxsize=2)(without_collections()(unpack))
 @without_collections()
 def view(packed: bytes) -> Any:
     content = unpacked(packed)
-    if isinstance(content, dict):  # The layers of a chunk are hashed one by one.
-        return {name: _unfolded(layer) for name, layer in content.items()}
-    return _unfolded(content)
+    # The layers of a chunk are hashed one by one, so each may be a graph.
+    parts = content.values() if isinstance(content, dict) else [content]
+    has_graph = any(isinstance(part, Record) and part.name == GRAPH for part in parts)
+    return Graph({}).linked(content) if has_graph else content
 
 
 class Linked(Record):
@@ -46,14 +48,17 @@ class Linked(Record):
     __eq__, __hash__, __repr__ = object.__eq__, object.__hash__, object.__repr__
     at: Reference
     _entry: Record
-    _graph: "_Graph"
+    _graph: "Graph"
 
-    def __init__(self, graph: "_Graph", at: Reference, entry: Record) -> None:
+    def __init__(self, graph: "Graph", at: Reference, entry: Record) -> None:
         vars(self).update(name=entry.name, at=at, _entry=entry, _graph=graph)
 
     @cached_property
     def fields(self) -> tuple[tuple[str, object], ...]:
         return self._graph.pairs(self._entry.fields, 0)
+
+    def __goldenhash__(self) -> object:
+        return held(self) if self.name == SHARED else ObjectRecord(self.name, self.fields)
 
 
 def held(value: Any) -> Any:
@@ -70,17 +75,14 @@ def parts_of(value: object) -> Sequence[Any] | None:
     return value if isinstance(value, tuple) else None
 
 
-def _unfolded(value: object) -> object:
-    is_graph = isinstance(value, Record) and value.name == GRAPH
-    return held(_Graph(value).linked(Reference("", 0), 0)) if is_graph else value
+class Graph:
+    """Replaces each reference by what the tables have for it."""
 
-
-class _Graph:
-    def __init__(self, graph: Any) -> None:
-        self._tables: dict[str, Any] = dict(graph.fields)
+    def __init__(self, tables: dict[str, Any], relabel: Relabel = lambda record: record) -> None:
+        self._tables, self._relabel = tables, relabel
         self._made: dict[tuple[str, int], object] = {}
 
-    def linked(self, value: Any, depth: int) -> object:
+    def linked(self, value: Any, depth: int = 0) -> Any:
         kind = type(value)
         if kind is tuple:
             is_flat = ATOMS.issuperset(map(type, value))
@@ -89,7 +91,10 @@ class _Graph:
             if (place := (value.owner, value.number)) not in self._made:
                 self._made[place] = self._entry(value, depth)
             return self._made[place]
+        if kind is Record and value.name == GRAPH:
+            return held(Graph(dict(value.fields), self._relabel).linked(Reference("", 0)))
         if kind is Record:
+            value = self._relabel(value)
             return Record(value.name, self.pairs(value.fields, depth))
         if kind is Members:
             return Members(tuple(self.linked(member, depth) for member in value.items))
@@ -106,7 +111,7 @@ class _Graph:
     def _entry(self, at: Reference, depth: int) -> object:
         entry = self._tables[at.owner][at.number]
         if isinstance(entry, Record):
-            return Linked(self, at, entry)
+            return Linked(self, at, self._relabel(entry))
         # A long container is in a table only to be written once, unless its keys are objects.
         parts = parts_of(entry) or ()
         keys = parts if isinstance(entry, Members) else (pair[0] for pair in parts)

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from .._baseline.chunks import ChunkSet
+from .._baseline.chunks import ChunkSet, Region
 from .._baseline.extent import Comparison, Key
 from .._baseline.model import Baseline
 from .._baseline.store import Store
@@ -200,16 +200,14 @@ def explain_change(
         return _explain(change, old.remarks, store)
     if not found.layout.moved:
         # A diff would show the unchanged value of each attribute that was renamed.
-        scene = Scene(change.source.captions, frozenset(), {}, {}, contents=_sides(change, store))
+        key = change.keys[0][0]
+        sides = _sides(change, key, change.known.get(key), change.scanned.contents[key])
+        scene = Scene(change.source.captions, frozenset(), {}, {}, contents=sides)
         return Explanation(change.comparison, remarks=old.remarks, layout=found.layout), scene
     known = dict.fromkeys(found.comparison.keys) | dict(found.old)
     moved = Change(change.source, change.old, found.scanned, found.comparison, known=known)
     explanation, shown = _explain(moved, old.remarks, store)
-    if (
-        explanation.diff is None
-        and not found.comparison.ends
-        and moved.stored(store, moved.keys[0])
-    ):
+    if explanation.diff is None and found.old and not found.comparison.ends:
         return _explain(change, old.remarks, store)  # The names do not account for the difference.
     return replace(explanation, layout=found.layout), shown
 
@@ -254,81 +252,89 @@ def _survey(
     survey = Survey(source.axes if isinstance(source, World) else None)
 
     def add(key: Key, *sides: bytes) -> None:
-        layers = [source.layers(view(side)) for side in sides]
-        survey.add(key, layers[0], layers[-1], lowest_y(key, layers[-1], *scanned.layout[1:3]))
+        was, now = (source.layers(view(side)) for side in sides)
+        survey.add(key, was, now, lowest_y(key, now, scanned.layout))
 
     for key, packed in change.stored(store, keys).items():
         add(key, packed, scanned.contents[key])
-        if not survey.has_names:  # Reading the rest would only take time.
-            return None, None
-    if survey.census().names or (survey.has_names and len(keys[0]) == 3):
+        if not survey.counts:  # Reading the rest would only take time.
+            break
+    if not survey.counts:
+        return None, None
+    if survey.census().names or len(keys[0]) == 3:  # An unchanged chunk may hold the ground.
         for key, packed in change.stored(store, change.unchanged).items():
-            add(key, packed)
-    return (survey.census(), survey.ground()) if survey.has_names else (None, None)
+            add(key, packed, packed)
+    return survey.census(), survey.ground()
 
 
 def _scene(
     change: Change, store: Store | None, first: Key, diff: Diff, ground: Ground | None
 ) -> Scene:
-    source, scanned = change.source, change.scanned
-    ground = ground if ground and ground.columns and ground.key in scanned.contents else None
+    """Lay out what lies around the largest step in the ground, or else around the first change."""
+    contents = change.scanned.contents
+    ground = ground if ground and ground.columns and ground.key in contents else None
     middle = ground.key if ground else first
     window = _window(change, middle)
-    differing = window.keys() & change.comparison.keys
-    before, after = (
-        {window[key]: source.layers(view(packed)) for key, packed in side.items()}
-        for side in (
-            change.stored(store, window),
-            {k: scanned.contents[k] for k in differing & scanned.contents.keys()},
-        )
-    )
-    marked = frozenset(window[key] for key in differing)
-    same = {place: layers for place, layers in before.items() if place not in marked}
-    scene = _showing(diff, source, Scene(source.captions, marked, before, same | after))
+    new = {key: contents.get(key) for key in {*window} & {*change.comparison.keys}}
+    scene = _laid_out(change, middle, change.stored(store, window), new, diff)
     if ground and ground.layer.rpartition(".")[2] == "blocks":
         step = diffs.Change(ground.layer, ground.at, "", "", "", ("", ""), in_world=True)
         scene = replace(scene, first=step, changes=[step], ground=ground)
-    return replace(
-        source.scene(scene, middle, scanned.layout), contents=_sides(change, store, first)
-    )
+    was = change.stored(store, [first]).get(first)
+    return replace(scene, contents=_sides(change, first, was, contents[first]))
 
 
-def _window(change: Change, middle: Key) -> dict[Key, Key]:
-    """Return the keys to draw, with their places. Those of a list may lie far apart."""
+def _window(change: Change, middle: Key) -> Sequence[Key]:
+    """Return the keys to draw. Those of a list may lie far apart."""
     if not isinstance(extent := change.source.extent, ChunkSet):
-        return change.source.window(middle)
+        return extent.around(middle) if isinstance(extent, Region) else [middle]
     level = [key for key in extent if key[1:-1] == middle[1:-1]]
     level.sort(key=lambda key: max(abs(key[0] - middle[0]), abs(key[-1] - middle[-1])))
     most = min(extent.most_stored, _CELLS_SHOWN // math.prod(change.scanned.layout.size or [4096]))
-    return {key: (key[0], key[-1]) for key in level[: max(1, most)]}
-
-
-def _sides(change: Change, store: Store | None, key: Key | None = None) -> Sides:
-    key = key or change.keys[0][0]
-    source, scanned = change.source, change.scanned
-    now = scanned.contents[key]
-    min_y = lowest_y(key, view(now) if scanned.layout.size else {}, *scanned.layout[1:3])
-    return Sides(key, change.stored(store, [key]).get(key), now, isinstance(source, World), min_y)
+    return level[: max(1, most)]
 
 
 def scene_of_two_runs(original: Original, found: Repeatability) -> Scene | None:
     """Lay out the first two outputs that differed."""
-    source, key = original.source, found.key
     for repeat in found.repeats:
-        if key is not None and repeat.diff and repeat.diff.sample:
-            place = source.window(key)[key]
-            one, other = ({place: source.layers(view(side))} for side in repeat.sides)
-            scene = Scene(source.captions, frozenset([place]), one, other)
-            scene = replace(_showing(repeat.diff, source, scene), sides=("One run", "Another"))
-            scene = source.scene(scene, key, original.scanned.layout)
-            was, now = repeat.sides
-            return replace(
-                scene, contents=Sides(key, was, now, isinstance(source, World), scene.min_y)
-            )
+        if (key := found.key) is not None and repeat.diff and repeat.diff.sample:
+            one, other = repeat.sides
+            scene = _laid_out(original, key, {key: one}, {key: other}, repeat.diff)
+            contents = _sides(original, key, one, other)
+            return replace(scene, sides=("One run", "Another"), contents=contents)
     return None
 
 
-def _showing(diff: Diff, source: Source, scene: Scene) -> Scene:
-    return replace(
-        scene, first=next(iter(diff.sample), None), changes=diff.sample, atol=source.rules.atol
+def _laid_out(
+    check: Change | Original,
+    middle: Key,
+    old: Mapping[Key, bytes],
+    differing: Mapping[Key, bytes | None],
+    diff: Diff,
+) -> Scene:
+    """Return the scene of the keys that are known. `differing` has the new content of those."""
+    source, world = check.source, check.source if isinstance(check.source, World) else None
+
+    def place(key: Key) -> Key:
+        return (key[0], key[-1]) if world else (0, 0)
+
+    before = {place(key): source.layers(view(packed)) for key, packed in old.items()}
+    after = {place(key): before[place(key)] for key in old if key not in differing}
+    after |= {place(key): source.layers(view(new)) for key, new in differing.items() if new}
+    return Scene(
+        source.captions,
+        frozenset(map(place, differing)),
+        before,
+        after,
+        min_y=lowest_y(middle, after[place(middle)], check.scanned.layout),
+        first=next(iter(diff.sample), None),
+        axes=world.axes if world else None,
+        atol=source.rules.atol,
+        floor=middle[1] if len(middle) == 3 else 0,
+        changes=diff.sample,
     )
+
+
+def _sides(check: Change | Original, key: Key, was: bytes | None, now: bytes) -> Sides:
+    layout = check.scanned.layout
+    return Sides(key, was, now, bool(layout.layers), lowest_y(key, view(now), layout))

@@ -38,10 +38,8 @@ def where_lines(extent: Extent, comparison: Comparison) -> Iterator[TextLine]:
     if isinstance(extent, Region):
         yield from (("map", line) for line in _map(extent, keys))
     if isinstance(extent, Seeds) and len(keys) > 1:
-        yield (
-            "seeds",
-            ", ".join(repr(extent.seeds[i]) for (i,) in keys[:_MOST_LISTED]) + _rest(keys),
-        )
+        seeds = (repr(extent.seeds[index]) for (index,) in keys[:_MOST_LISTED])
+        yield "seeds", ", ".join(seeds) + _rest(keys)
     if fields := comparison.divergence.fields:
         yield "fields", ", ".join(fields)
     if systems := comparison.divergence.systems:
@@ -112,10 +110,8 @@ def diff_lines(diff: Diff, most: int = 4) -> Iterator[TextLine]:
     if assumed := sorted({tally.assumed for tally in diff.layers.values()} - {""}):
         indexed = " and ".join(f"[{', '.join(axes)}]" for axes in assumed)
         other = 'axes="zx" for [row, column]' if assumed[-1] == "xz" else 'axes="zyx"'
-        yield (
-            "axes",
-            f"assumed {indexed}; if arrays are indexed otherwise, pass axes=, as in {other}",
-        )
+        advice = f"if arrays are indexed otherwise, pass axes=, as in {other}"
+        yield "axes", f"assumed {indexed}; {advice}"
 
 
 def _tally_lines(layer: str, tally: Tally, most: int) -> Iterator[str]:

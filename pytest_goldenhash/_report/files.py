@@ -1,7 +1,7 @@
 """Turns a decision into its report, with the files that it leaves."""
 
 import base64
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -76,10 +76,8 @@ def fingerprint(baseline: Baseline) -> str:
 def _artifacts(decision: Decision, observed: Observation) -> Iterator[tuple[str, str]]:
     verdict = decision.verdict
     if decision.file is not None and not verdict.passed:
-        yield (
-            ".new",
-            compress(render(replace(decision.file, proposal=_proposal(verdict, observed.old)))),
-        )
+        proposed = replace(decision.file, proposal=_proposal(verdict, observed.old))
+        yield ".new", compress(render(proposed))
     if verdict.status in ("mismatch", "unstable"):
         yield _diagnosis(verdict, observed, decision.scene.contents if decision.scene else None)
     if decision.scene is not None:
@@ -93,11 +91,7 @@ def _proposal(verdict: Verdict, old: Baseline | None) -> Proposal:
     with best_effort():
         if verdict.change:
             lines = change_lines(verdict.subject.extent, replace(verdict.change, comparison=None))
-            changes = [
-                masked(text)[:400]
-                for label, text in lines
-                if (label, text) != ("ground", "unchanged")
-            ][:12]
+            changes = [masked(text)[:400] for _, text in lines if text != "unchanged"][:12]
     factors = ", ".join(cause.factor for cause in stability.findings.causes) or "cause unknown"
     return Proposal(
         old.combined if old else "none", tuple(changes), factors if stability.varies else None
@@ -105,24 +99,28 @@ def _proposal(verdict: Verdict, old: Baseline | None) -> Proposal:
 
 
 def _diagnosis(verdict: Verdict, observed: Observation, sides: Sides | None) -> tuple[str, str]:
+    """Return the ending and the text of the file that has the full report, and the dumps."""
     source, scanned, repeats = observed.check.source, observed.scanned, verdict.stability.repeats
     key = repeats.key or (verdict.differing or source.extent.in_order())[0]
-    packed = scanned.contents.get(key) or next(
-        (side for r in repeats.repeats for side in r.sides), None
-    )
-    if sides and verdict.change and verdict.change.layout:
-        key, packed = sides.key, sides.now
-    place, parts = source.extent.describe(key), []
-    if sides and sides.was and not (verdict.change and verdict.change.diff is None):
-        lines = dump_changes("" if sides.layers else source.root, view(sides.was), view(sides.now))
-        parts.append((f"what differs in {source.extent.describe(sides.key)}", lines))
-    dumps = () if packed is None else source.dumps(key, view(packed), scanned.layout)
-    text = diagnosis_file(
-        verdict, [*parts, *((f"dump of {place}{end}", dump) for end, dump in dumps)]
-    )
-    return f".diag-{source.extent.tag(key)}.txt", compress(
-        [masked(text).encode(errors="backslashreplace")]
-    )
+    packed = scanned.contents.get(key) or next((s for r in repeats.repeats for s in r.sides), None)
+    key, packed = (sides.key, sides.now) if sides else (key, packed)
+    place, parts = source.extent.describe(key), [full_report(verdict)]
+    # A diff of a renamed attribute would show its value, though that has not changed.
+    if sides and sides.was and (verdict.change is None or verdict.change.diff):
+        changes = dump_changes(
+            "" if sides.layers else source.root, view(sides.was), view(sides.now)
+        )
+        parts += _titled(f"what differs in {place}", changes)
+    for end, dump in source.dumps(key, view(packed), scanned.layout) if packed else ():
+        parts += _titled(f"dump of {place}{end}", dump)
+    text = masked("\n".join(parts)).encode(errors="backslashreplace")
+    return f".diag-{source.extent.tag(key)}.txt", compress([text])
+
+
+def _titled(title: str, lines: Iterator[str]) -> list[str]:
+    kept = list(islice(lines, MAX_DUMP))
+    cut = [f"(cut at {MAX_DUMP:,} lines)"] if next(lines, None) is not None else []
+    return [title, *kept, *cut, ""] if kept else []
 
 
 def full_report(verdict: Verdict) -> str:
@@ -142,12 +140,3 @@ def full_report(verdict: Verdict) -> str:
     if verdict.mismatch and verdict.mismatch.diff:
         parts.append(layout("against the baseline", diff_lines(verdict.mismatch.diff, 4 * SAMPLE)))
     return "\n\n".join(parts) + "\n"
-
-
-def diagnosis_file(verdict: Verdict, dumps: Iterable[tuple[str, Iterator[str]]]) -> str:
-    parts = [full_report(verdict)]
-    for title, lines in dumps:
-        kept = list(islice(lines, MAX_DUMP))
-        cut = [f"(cut at {MAX_DUMP:,} lines)"] if next(lines, None) is not None else []
-        parts += ["\n".join([title, *kept, *cut, ""])] if kept else []
-    return "\n".join(parts)

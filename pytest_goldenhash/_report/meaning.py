@@ -59,20 +59,14 @@ def ground_text(ground: Ground) -> str:
 
 
 def count_text(each: Count) -> str:
-    share = (
-        f"{each.now / each.was - 1:+.0%}"
-        if each.was and each.now
-        else "gone"
-        if each.was
-        else "new"
-    )
-    return f"{each.was:,} -> {each.now:,}" + f" ({share})" * (share not in ("+0%", "-0%"))
+    share = f"{each.now / each.was - 1:+.0%}" if each.was else "new"
+    share = "" if share in ("+0%", "-0%") else f" ({share if each.now else 'gone'})"
+    return f"{each.was:,} -> {each.now:,}{share}"
 
 
 def name_text(each: Count) -> str:
-    return each.name.removeprefix("minecraft:") + f" in {each.layer}" * (
-        each.layer not in ("blocks", "value")
-    )
+    layer = "" if each.layer in ("blocks", "value") else f" in {each.layer}"
+    return each.name.removeprefix("minecraft:")[:100] + layer
 
 
 def leading(census: Census, most: int = _MOST_COUNTS) -> list[Count]:
@@ -86,7 +80,7 @@ def leading(census: Census, most: int = _MOST_COUNTS) -> list[Count]:
 def _census_lines(extent: Extent, census: Census, most: int) -> Iterator[TextLine]:
     counts = census.blocks or census.names
     shown = leading(census, most)
-    said = [f"{name_text(each)[:100]} {count_text(each)}" for each in shown]
+    said = [f"{name_text(each)} {count_text(each)}" for each in shown]
     for each, text in zip(shown, said, strict=True):
         yield "census", f"{text:<{min(72, max(map(len, said)))}}  {_plot(each)}".rstrip()
     rest = [f"and {len(counts) - len(shown):,} more"] * (len(counts) > len(shown))
@@ -103,9 +97,7 @@ def _plot(each: Count) -> str:
         return ""
     bands = np.array_split(np.array(each.by_height), min(_BANDS, len(each.by_height)))
     sums = (band.sum(axis=0)[1:] for band in bands)
-    marks = "".join(
-        "+" if now > was else "-" if now < was else "." if now else " " for was, now in sums
-    )
+    marks = "".join(".+-"[np.sign(now - was)] if was or now else " " for was, now in sums)
     return f"y {each.by_height[0][0]} [{marks}] {each.by_height[-1][0]}"
 
 
@@ -115,19 +107,12 @@ def _layout_lines(layout: LayoutChange) -> Iterator[str]:
         owners[each.was, each.now] += [each.owner.lstrip("#")] if each.owner else []
     said = []
     for (was, now), classes in owners.items():
-        name = (
-            f"{classes[0]}.{was or now}"
-            if len(classes) == 1
-            else f"{was or now} of {listed(classes)}"
-            if classes
-            else f"class {was}"
-        )
-        said.append(
-            f"{name} " + ("added" if was is None else f"renamed to {now}" if now else "removed")
-        )
+        name = f"{was or now} of {listed(classes)}" if classes else f"class {was}"
+        name = f"{classes[0]}.{was or now}" if len(classes) == 1 else name
+        said.append(f"{name} {'added' if not was else f'renamed to {now}' if now else 'removed'}")
     rest = [f"and {len(said) - _MOST_RENAMINGS:,} more"] * (len(said) > _MOST_RENAMINGS)
     said = [*said[:_MOST_RENAMINGS], *rest]
-    yield from [f"compared under the old names, taking {', '.join(said)}"] if layout.moved else said
+    yield from [f"also changed: {', '.join(said)}"] if layout.moved else said
 
 
 def meaning_json(change: Explanation | None) -> dict[str, Any]:

@@ -229,7 +229,7 @@ def _section(check: CheckReport, pictures: Sequence[Element]) -> Iterator[Child]
 
 def _count_figure(each: Count) -> Element:
     """Plot a name by height: its old count as a grey area, and its new one as a line."""
-    caption = tag("figcaption", code(name_text(each)[:100]), tag("br"), count_text(each))
+    caption = tag("figcaption", code(name_text(each)), tag("br"), count_text(each))
     if not each.by_height:
         return tag("figure", caption)
     heights, *sides = np.transpose(each.by_height)

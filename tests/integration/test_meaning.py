@@ -65,7 +65,7 @@ def test_the_census_and_the_ground_are_in_every_report(project):
     assert [each["now"] - each["was"] for each in others] == [-1, -1]
     assert sum(each["was"] for each in others) == 9 * 16**3
     assert run.check["ground"] == {"columns": 1, "rose": 9, "fell": 0}
-    assert re.search(r"chunks differ.*\nE +ground ", run.out)
+    assert run.out.index("  ground ") < run.out.index("  chunks ") < run.out.index("  census ")
     for text in (run.out, *((project.path / name).read_text() for name in ("r.md", "r.html"))):
         assert "rose by up to 9 in 1 column, most at (3,-50,3)" in text
         assert re.search(r"dirt 0 -(>|&gt;) 2 \(new\)", text)

@@ -8,9 +8,9 @@ import random
 import re
 import tomllib
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import resources
-from itertools import count
+from itertools import cycle
 
 import numpy as np
 
@@ -47,37 +47,37 @@ def colours(names: Iterable[str]) -> dict[str, Colour]:
 
     A name keeps its colour from picture to picture, unless another name has taken it.
     """
-    codes = {name: zlib.crc32(name.encode("utf-8", "surrogatepass")) for name in set(names)}
     found: dict[str, Colour] = {}
     # The plainest names choose first, so that stone stays grey beside `mod:old_stone`.
-    for name in sorted(codes, key=lambda name: (_natural(name, 0) is None, len(name), name)):
-        taken, chance = np.array([*found.values()]).reshape(-1, 3), random.Random(codes[name])
-        natural = _natural(name, codes[name])
-        wishes = (
-            [natural]
-            if natural
-            else [_SPARE[(codes[name] + n) % len(_SPARE)] for n in range(len(_SPARE))]
+    for name in sorted(set(names), key=lambda name: (_natural(name, 0) is None, len(name), name)):
+        taken = np.array([*found.values()]).reshape(-1, 3)
+        found[name] = next(
+            colour
+            for attempt, colour in enumerate(_wishes(name))
+            if (np.linalg.norm(taken - colour, axis=1) > _APART / (1 + attempt // 40)).all()
         )
-        for attempt in count():
-            # Once the wishes are spent, it strays ever further, and settles for less room.
-            reach = min(255, 2 * attempt) * (attempt >= len(wishes))
-            colour = np.add(
-                wishes[attempt % len(wishes)], [chance.randint(-reach, reach) for _ in "rgb"]
-            ).clip(0, 255)
-            if (np.linalg.norm(taken - colour, axis=1) > _APART / (1 + attempt // 40)).all():
-                found[name] = rgb(bytes(colour.tolist()).hex())
-                break
     return found
 
 
-def _bare(name: str) -> str:
-    return name[:_MAX_NAME].partition("[")[0].rpartition(":")[2].lower()
+def _wishes(name: str) -> Iterator[Colour]:
+    """Yield the colours that a name would like, then others that stray ever further from them."""
+    code = zlib.crc32(name.encode("utf-8", "surrogatepass"))
+    natural, first, chance = _natural(name, code), code % len(_SPARE), random.Random(code)
+    yield from (liked := [natural] if natural else _SPARE[first:] + _SPARE[:first])
+    for attempt, colour in enumerate(cycle(liked)):
+        reach = min(255, 2 * attempt)
+        yield _shifted(colour, [chance.randint(-reach, reach) for _ in colour])
+
+
+def _shifted(colour: Colour, shifts: Sequence[int] | int) -> Colour:
+    red, green, blue = np.add(colour, shifts).clip(0, 255).tolist()
+    return red, green, blue
 
 
 def _natural(name: str, code: int) -> Colour | None:
     if is_air(name):
         return AIR
-    bare = _bare(name)
+    bare = name[:_MAX_NAME].partition("[")[0].rpartition(":")[2].lower()
     if exact := _KNOWN.get(bare) or _KNOWN.get(bare.removesuffix("_block")):
         return exact
     # The last words say what a thing is: `deepslate_iron_ore` is iron ore, in a shade of its own.
@@ -85,7 +85,5 @@ def _natural(name: str, code: int) -> Colour | None:
     for end in range(len(words), 0, -1):
         for phrase in ("_".join(words[max(0, end - 2) : end]), words[end - 1]):
             if kin := _KNOWN.get(phrase):
-                shift = (-30, -20, -12, 12, 20, 30)[code % 6]
-                red, green, blue = (min(255, max(0, part + shift)) for part in kin)
-                return red, green, blue
+                return _shifted(kin, (-30, -20, -12, 12, 20, 30)[code % 6])
     return None

@@ -11,14 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..._baseline.chunks import WINDOW
 from ..._baseline.extent import Key, count
-from ..._changes.grids import (
-    LEAST_LIST,
-    characters,
-    flattened,
-    grid_of_names,
-    is_image,
-    map_lines,
-)
+from ..._changes.grids import LEAST_LIST, as_grid, characters, is_image, map_lines
 from ..._changes.scene import Captions, Scene
 from ..._changes.walk import unequal
 from ..._hashing.stream.keyed import Keyed
@@ -48,7 +41,7 @@ def grid_of(value: object, axes: str | None) -> tuple[Any, str] | None:
         pixels = np.full((*value.shape[:2], 4), _OPAQUE, np.uint8)
         pixels[..., : value.shape[2]] = value
         return pixels.view("<u4")[..., 0], "image"
-    value = grid_of_names(value) or _from_lists(value)
+    value = as_grid(value)
     if isinstance(value, np.ndarray) and value.dtype.kind == "b":
         value = Keyed(value.astype(np.uint8), ["False", "True"])
     numbers = isinstance(value, np.ndarray) and value.dtype.kind in "iuf"
@@ -61,14 +54,6 @@ def rearranged(grid: Any, how: Callable[..., Any], *arguments: Any) -> Any:
     if isinstance(grid, Keyed):
         return Keyed(how(grid.ids, *arguments), grid.palette)
     return how(grid, *arguments)
-
-
-def _from_lists(value: object) -> object:
-    cells, shape = flattened(value)
-    kinds = set(map(type, cells))
-    if len(shape) > 1 and min(shape) >= LEAST_LIST and kinds in ({bool}, {int}, {float}):
-        return np.array(cells).reshape(shape)
-    return value
 
 
 @dataclass(frozen=True)
