@@ -135,9 +135,10 @@ class _Ranking:
         """Put each vertex of a cell first in turn, and keep the order with the lowest shape."""
         found: dict[Shape, list[int]] = {}
         tried: list[int] = []
-        alike = _Classes()  # Vertices that a symmetry maps to each other: one stands for all.
+        # Each vertex has the set of those that a symmetry maps it to: one stands for all.
+        alike = {vertex: {vertex} for vertex in cells}
         for first in (vertex for vertex in cells if cells[vertex] == tied):
-            if any(alike.leader(first) == alike.leader(other) for other in tried):
+            if not alike[first].isdisjoint(tried):
                 continue
             marked = {vertex: (cell, vertex != first) for vertex, cell in cells.items()}
             if not thorough:
@@ -146,7 +147,11 @@ class _Ranking:
             for carefully in (False, True) if found else (True,):
                 order = self.order(marked, carefully, depth)
                 if (shape := self._shape(order, cells)) in found:
-                    alike.join(order, found[shape])
+                    for one, other in zip(order, found[shape], strict=True):
+                        small, large = sorted([alike[one], alike[other]], key=len)
+                        if small is not large:
+                            large |= small
+                            alike.update(dict.fromkeys(small, large))
                     break
             else:
                 found[shape] = order
@@ -206,19 +211,3 @@ class _Ranking:
             (cells[v], tuple(sorted([(kind, place[w]) for kind, w in self.links[v] if w in place])))
             for v in order
         )
-
-
-class _Classes:
-    def __init__(self) -> None:
-        self._parents: dict[int, int] = {}
-
-    def leader(self, vertex: int) -> int:
-        parents = self._parents
-        while (parent := parents.get(vertex, vertex)) != vertex:
-            parents[vertex] = parents.get(parent, parent)
-            vertex = parents[vertex]
-        return vertex
-
-    def join(self, these: Sequence[int], those: Sequence[int]) -> None:
-        for one, other in zip(these, those, strict=True):
-            self._parents[self.leader(one)] = self.leader(other)

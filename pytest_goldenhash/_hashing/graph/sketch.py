@@ -1,7 +1,7 @@
 """Tell the objects of a graph from its values, and encode values with the objects left blank."""
 
 import weakref
-from collections.abc import Iterable, MutableMapping, MutableSequence, MutableSet, Sequence
+from collections.abc import MutableMapping, MutableSequence, MutableSet
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,9 +10,9 @@ from blake3 import blake3
 
 from ..stream.keyed import Keyed
 from ..stream.wire import ATOMS, LONG, SCALARS, Members, ObjectRecord, Record, array_header
-from ..values.attributes import is_written_in_python
-from ..values.columns import dict_layout, is_named_tuple, key_kinds
+from ..values.attributes import intercepts_attributes, is_written_in_python
 from ..values.contents import LISTS, MAPPINGS, SETS, Contents
+from ..values.layouts import key_kinds
 from ..values.reduce import ARRAY_HOOKS
 from ..values.tree import HANDLERS, Bodies, TreeEncoder
 
@@ -68,9 +68,6 @@ class ReferringEncoder(TreeEncoder):
     def refer(self, value: object) -> bytes:
         raise NotImplementedError
 
-    def refer_to_all(self, items: Sequence[Any]) -> Iterable[bytes]:
-        return map(self.refer, items)
-
     def long(self, container: object) -> bytes:
         raise NotImplementedError
 
@@ -87,11 +84,6 @@ class ReferringEncoder(TreeEncoder):
             value, plain = self.contents.resolved(value)
             if self.objects.has_identity(value, plain):
                 return self.refer(value)
-        elif kind is dict and (shared := dict_layout(value)):
-            self.enter(value)
-            data = shared.template % tuple(self.each(shared.read(value)))
-            self.open.remove(id(value))
-            return data
         elif kind is dict and self.objects.is_unordered(value):
             return self.refer(value)
         if type(plain) in _CONTAINERS and _size(self.contents, plain) >= LONG:
@@ -112,7 +104,9 @@ class ReferringEncoder(TreeEncoder):
         return self._arrays[id(array)][1]
 
     def splits(self, kind: type) -> bool:
-        return self._simple and (kind in (*LISTS, dict) or _is_frozen(kind) or is_named_tuple(kind))
+        return self._simple and (
+            kind in (list, dict) or issubclass(kind, tuple) or _is_frozen(kind)
+        )
 
 
 class Sketcher(ReferringEncoder):
@@ -172,7 +166,7 @@ def _is_only_attributes(kind: type, sample: Record) -> bool:
     return (
         is_written_in_python(kind)
         and not any(str(name).startswith("#") for name, _ in sample.fields)
-        and not any("__getattribute__" in vars(base) for base in kind.__mro__[:-1])
+        and not intercepts_attributes(kind)
         and not any(hasattr(kind, name) for name in (*ARRAY_HOOKS, "__getattr__"))
     )
 

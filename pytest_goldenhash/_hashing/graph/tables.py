@@ -4,25 +4,24 @@ Each top-level field has a table, of the objects that a breadth-first walk first
 So a change in one field leaves the numbers in the others as they were.
 """
 
-import inspect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, groupby, islice
-from operator import add, attrgetter
+from operator import add
 from typing import Any
 
 from ..stream import wire
 from ..stream.wire import MAX_OBJECTS, TAGGED_COUNT, Record
-from ..values.attributes import slots
-from ..values.columns import Layout, filled, layout
-from ..values.contents import LISTS, SETS, Contents, TooDeep, TooLarge, Unreadable
+from ..values.contents import LISTS, MEMBER, SETS, Contents, Pairs, TooDeep, TooLarge, Unreadable
+from ..values.layouts import Layout, record_layout
 from ..values.tree import BULK, Bodies
 from .ranking import remaining_objects
 from .sketch import Objects, ReferringEncoder
 
 _MOST_MADE = 200_000
 ROOT = ""  # The owner of the table whose first entry is the value itself.
+_Unordered = tuple[str, Any, int]  # A set or a mapping of objects, with its owner and its number.
 
 
 class _Unnumbered(Exception):
@@ -38,7 +37,7 @@ class GraphEncoder(ReferringEncoder):
         self._kept: list[object] = []  # So that no other object takes one of those ids.
         # Numbered and not yet written: by owner, each object with its number.
         self._unwritten: dict[str, list[tuple[Any, int]]] = defaultdict(list)
-        self._unordered: list[tuple[str, Any, int]] = []  # Written last.
+        self._unordered: list[_Unordered] = []  # Written last.
         self._is_closed = False  # Whether nothing more may be numbered.
         self._by_stream: dict[bytes, bytes] = {}
         self._classes: dict[tuple[Any, ...], Layout | None] = {}
@@ -77,9 +76,11 @@ class GraphEncoder(ReferringEncoder):
                 raise TooLarge
         return reference
 
-    def refer_to_all(self, items: Sequence[Any]) -> Iterable[bytes]:
-        known: list[Any] = list(map(self.references.get, map(id, items)))
-        return known if all(known) else map(self.refer, items)
+    def column(self, items: Sequence[Any], depth: int = 0) -> Iterable[bytes]:
+        if type(items[0]) in self.kinds:
+            known: list[Any] = list(map(self.references.get, map(id, items)))
+            return known if all(known) else map(self.value, items)
+        return super().column(items, depth)
 
     def long(self, container: object) -> bytes:
         """Equal containers share an entry, so it makes no difference whether they are one."""
@@ -137,31 +138,14 @@ class GraphEncoder(ReferringEncoder):
     def _streams(self, key: tuple[Any, ...], entries: list[tuple[Any, int]]) -> Iterator[bytes]:
         values, numbers = zip(*entries, strict=True)
         if key and key not in self._classes:
-            self._classes[key] = self._layout(values[0])
+            self._classes[key] = record_layout(values[0], self.contents)
         if shared := self._classes.get(key):
             with suppress(AttributeError):  # One of them has an empty slot.
                 rows = list(map(shared.read, values))
                 if len(rows) >= BULK:
-                    return filled(shared.template, rows, len(rows), self)
+                    return self.filled(shared.template, rows)
                 return (shared.template % tuple(map(self.value, row)) for row in rows)
         return map(self._stream, values, numbers)
-
-    def _layout(self, value: object) -> Layout | None:
-        """Return None if instances like this one must be read one by one."""
-        kind: type = type(value)
-        exclude, record = self.contents.exclude, self.contents.plain(value)
-        found = dict(record.fields)
-        if exclude.paths or exclude.classes or not slots(kind).keys() <= found.keys():
-            return None
-        if self.contents.rules.relabel or not all(
-            type(name) is str
-            and name.isidentifier()
-            and (name in slots(kind) or not inspect.isdatadescriptor(getattr(kind, name, None)))
-            for name in found
-        ):
-            return None
-        kept = self.contents.parts(record)
-        return layout(kind.__name__, tuple(name for name, _ in kept), attrgetter)
 
     def _stream(self, value: object, number: int) -> bytes:
         plain = value if type(value) is dict else self.contents.plain(value)
@@ -173,28 +157,14 @@ class GraphEncoder(ReferringEncoder):
     def _write_settled(self) -> None:
         """Write the sets and mappings that lead to nothing new. No order is needed for them."""
         waiting, self._unordered, self._is_closed = self._unordered, [], True
-        for _, run in groupby(waiting, lambda entry: (entry[0], type(entry[1]) in SETS)):
-            if not self._try_to_write(together := list(run)):
-                self._unordered += [one for one in together if not self._try_to_write([one])]
+        for _, group in groupby(waiting, lambda entry: (entry[0], type(entry[1]) in SETS)):
+            entries = list(group)
+            try:
+                self._write_members(entries, [self.contents.parts(p) for _, p, _ in entries])
+            except _Unnumbered:
+                self.open.clear()
+                self._unordered += entries
         self._is_closed = False
-
-    def _try_to_write(self, entries: Sequence[tuple[str, Any, int]]) -> bool:
-        """Write sets, or mappings, with all their members as one column."""
-        is_set = type(entries[0][1]) in SETS
-        pairs = [self.contents.parts(plain) for _, plain, _ in entries]
-        flat = list(chain.from_iterable(chain.from_iterable(pairs)))
-        keys, items = flat[::2], flat[1::2]
-        try:
-            parts = (
-                iter(self.each(items)) if is_set else map(add, self.each(keys), self.each(items))
-            )
-            for (owner, _, number), held in zip(entries, pairs, strict=True):
-                members = sorted(islice(parts, len(held)))
-                self.tables[owner][number] = wire.counted(b"e" if is_set else b"d", members)
-        except _Unnumbered:
-            self.open.clear()
-            return False
-        return True
 
     def _write_unordered(self) -> None:
         """Number all that is left, by rank. The members of a set can then be put in order."""
@@ -204,19 +174,23 @@ class GraphEncoder(ReferringEncoder):
             self.refer(value)
         self._write_levels()
 
-        def place(member: object) -> tuple[bytes, list[bytes]]:
-            data, met = self.objects.sketcher.sketch(member)
-            return data, [self.references[id(value)] for value in met]
+        def place(pair: tuple[object, object]) -> list[tuple[bytes, list[bytes]]]:
+            sketches = (self.objects.sketcher.sketch(part) for part in pair if part is not MEMBER)
+            return [(data, [self.references[id(value)] for value in met]) for data, met in sketches]
 
-        for owner, plain, number in self._unordered:
-            self.owner = owner
-            is_set = type(plain) in SETS
-            members = [
-                (item,) if is_set else (key, item) for key, item in self.contents.parts(plain)
-            ]
-            members.sort(key=lambda member: [place(part) for part in member])
-            parts = sorted(b"".join(map(self.value, member)) for member in members)
-            self.tables[self.owner][number] = wire.counted(b"e" if is_set else b"d", parts)
+        for entry in self._unordered:
+            self.owner = entry[0]
+            self._write_members([entry], [sorted(self.contents.parts(entry[1]), key=place)])
+
+    def _write_members(self, entries: Sequence[_Unordered], members: Sequence[Pairs]) -> None:
+        """Write sets, or mappings, with the members of all as one column."""
+        is_set = type(entries[0][1]) in SETS
+        flat = list(chain.from_iterable(chain.from_iterable(members)))
+        items = iter(self.each(flat[1::2]))
+        parts = items if is_set else map(add, self.each(flat[::2]), items)
+        for (owner, _, number), pairs in zip(entries, members, strict=True):
+            streams = sorted(islice(parts, len(pairs)))
+            self.tables[owner][number] = wire.counted(b"e" if is_set else b"d", streams)
 
     def _require_content(self) -> None:
         """Refuse what is a graph in name only."""

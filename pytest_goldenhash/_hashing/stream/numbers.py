@@ -76,13 +76,10 @@ def blocks(array: NDArray[Any], size: int = _BLOCK) -> Iterator[NDArray[Any]]:
         flat = array.reshape(-1)
         for start in range(0, flat.size, size):
             yield flat[start : start + size]
-    elif (row := math.prod(array.shape[1:])) > 16 * _BLOCK:
-        for part in array:
-            yield from blocks(part)
-    else:
-        step = 16 * _BLOCK // row
-        for start in range(0, len(array), step):
-            yield from blocks(np.ascontiguousarray(array[start : start + step]))
+    else:  # The iterator reuses its buffer.
+        yield from map(
+            np.copy, np.nditer(array, ["external_loop", "buffered"], order="C", buffersize=size)
+        )
 
 
 def _rounded(block: NDArray[Any], decimals: int) -> NDArray[Any]:

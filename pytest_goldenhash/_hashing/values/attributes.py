@@ -69,8 +69,21 @@ def is_written_in_python(kind: type) -> bool:
     return not kind.__itemsize__ and kind.__basicsize__ <= room
 
 
+def intercepts_attributes(kind: type) -> bool:
+    return any("__getattribute__" in vars(base) for base in kind.__mro__[:-1] if base is not tuple)
+
+
+def package_of(kind: type) -> str:
+    return str(kind.__module__).partition(".")[0]
+
+
+def bases(kind: type) -> list[tuple[str, str]]:
+    """Return the package and the name of a class and of its bases. They need no import."""
+    return [(package_of(base), base.__name__) for base in kind.__mro__]
+
+
 def is_standard(kind: type) -> bool:
-    return str(kind.__module__).partition(".")[0] in sys.stdlib_module_names
+    return package_of(kind) in sys.stdlib_module_names
 
 
 @lru_cache(maxsize=1024)

@@ -1,8 +1,7 @@
 """Look into the parts of one value: reduce each to plain data, and leave out what is excluded."""
 
-from collections.abc import Collection, Mapping, Sequence, Set, Sized
+from collections.abc import Collection, Sequence, Set, Sized
 from enum import Enum
-from operator import is_
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from ..rules import Rules, Seen, is_step, spelled
 from ..stream.keyed import Keyed
 from ..stream.wire import MAX_DEPTH, SCALARS, Entries, Members, ObjectRecord, Record, Reference
 from .attributes import attributes, is_library, is_standard, slots
-from .extras import ORDER, Same, with_extras
+from .extras import Same, same_objects, with_extras
+from .libraries import ORDER
 from .objects import content
 from .reduce import ARRAY_HOOKS, is_numeric
 from .registry import declared_content
@@ -178,9 +178,7 @@ def _repeats(attribute: Any, plain: Any) -> bool:
     """Whether an attribute is only the place where a container keeps its items."""
     if type(plain) not in (list, dict) or type(attribute) is not type(plain):
         return False
-    if isinstance(plain, Mapping):
-        attribute, plain = [*attribute, *attribute.values()], [*plain, *plain.values()]
-    return len(attribute) == len(plain) and all(map(is_, attribute, plain))
+    return same_objects(attribute, plain)
 
 
 def _data_attributes(value: object) -> dict[str, object]:

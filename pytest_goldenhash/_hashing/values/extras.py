@@ -1,9 +1,6 @@
 """What a value holds beyond its items, and which files before `goldenhash v3` did not count."""
 
-import datetime
-import sys
-from array import array
-from collections import OrderedDict, defaultdict, deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Mapping, Sequence, Set, Sized
 from enum import Enum
 from functools import cached_property, lru_cache
@@ -11,11 +8,10 @@ from operator import is_
 from typing import Any
 
 from ..stream.wire import Members, ObjectRecord, Record, record
-from .attributes import attributes, slots
+from .attributes import attributes, bases, is_standard, package_of, slots
 from .functions import function_content
-from .libraries import INTERNALS, STATE, global_generator, package_of
+from .libraries import INTERNALS, STATE, global_generator
 
-ORDER = "#order"  # The key under which an ordered mapping lists its other keys.
 Same = Callable[[object, object], bool]  # Tells whether two values have one digest.
 _KEPT_HASHES = ("_hash", "_cached_hash")  # They depend on the hash seed.
 
@@ -75,19 +71,17 @@ def _internals(kind: type) -> tuple[frozenset[str], bool]:
 
 
 def _is_known(kind: type) -> bool:
-    return package_of(kind) in INTERNALS or package_of(kind) in sys.stdlib_module_names
+    return package_of(kind) in INTERNALS or is_standard(kind)
 
 
 @lru_cache(maxsize=1024)
 def _plan(kind: type) -> tuple[list[Callable[[Any, Any], Mapping[str, object]]], bool]:
     """Return the functions that read an instance's hidden state, and whether it has attributes."""
-    readers = [read for base, read in _STATE.items() if issubclass(kind, base)]
-    bases = [(package_of(base), base.__name__) for base in kind.__mro__]
-    readers += [STATE[base] for base in bases if base in STATE]
+    readers = [STATE[base] for base in bases(kind) if base in STATE]
     has_room = bool(kind.__dictoffset__ or slots(kind).keys() - _internals(kind)[0])
     # An enum's members lie on their class, and an opened image's attributes describe its file.
-    skipped = issubclass(kind, Enum) or ("PIL", "ImageFile") in bases
-    return readers, has_room and not skipped
+    skipped = issubclass(kind, Enum) or ("PIL", "ImageFile") in bases(kind)
+    return readers + [_repeated_keys] * issubclass(kind, Mapping), has_room and not skipped
 
 
 def _unused(key: str, items: Mapping[Any, Any]) -> str:
@@ -102,16 +96,19 @@ def _only_stores(attribute: Any, items: Any, same: Same) -> bool:
         return False
     if type(items) in (list, frozenset) and isinstance(attribute, Mapping):  # An ordered set.
         held = [key for key, part in attribute.items() if part is None]
-        return len(attribute) == len(held) and _same_objects(held, items)
+        return len(attribute) == len(held) and same_objects(held, items)
     if type(items) is dict and type(attribute) is dict:
-        return _same_objects([*attribute, *attribute.values()], [*items, *items.values()])
+        return same_objects(attribute, items)
     in_order = type(items) is list or (type(items) is frozenset and len(items) < 2)
     if in_order and type(attribute) in (list, tuple, deque):
-        return _same_objects(attribute, items) or same(attribute, items)
+        return same_objects(attribute, items) or same(attribute, items)
     return same(attribute, items)
 
 
-def _same_objects(these: Any, those: Any) -> bool:
+def same_objects(these: Any, those: Any) -> bool:
+    """Tell whether two containers hold the very same objects."""
+    if type(these) is type(those) is dict:
+        these, those = [*these, *these.values()], [*those, *those.values()]
     if isinstance(those, Set):
         return set(map(id, these)) == set(map(id, those))
     return len(these) == len(those) and all(map(is_, these, those))
@@ -122,23 +119,7 @@ def _repeated_keys(value: Any, items: Any) -> Mapping[str, object]:
         return {}
     # A subclass of dict may store a list for each key, and show only its first item.
     if isinstance(value, dict):
-        shown = _same_objects(dict.values(value), items.values())
+        shown = same_objects(dict.values(value), items.values())
         return {} if shown or not dict.__len__(value) else {"#pairs": dict(dict.items(value))}
     pairs = list(value.items())
     return {"#pairs": pairs} if len(pairs) > len(items) else {}
-
-
-def _zone(value: Any, items: object) -> Mapping[str, object]:
-    name = getattr(value.tzinfo, "key", getattr(value.tzinfo, "zone", None))
-    return {"#zone": name, "#fold": value.fold or None}
-
-
-# Each is given the value and its items as plain data. A part that is None does not count.
-_STATE: dict[type, Callable[[Any, Any], Mapping[str, object]]] = {
-    OrderedDict: lambda value, _: {ORDER: list(value) if len(value) > 1 else None},
-    defaultdict: lambda value, _: {"#default": value.default_factory},
-    deque: lambda value, _: {"#maxlen": value.maxlen},
-    array: lambda value, _: {"#width": 4 if value.typecode == "f" else None},
-    Mapping: _repeated_keys,
-    datetime.datetime: _zone,
-}

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..stream.wire import ObjectRecord, Record, record
-from .attributes import attributes
+from .attributes import attributes, bases
 
+ORDER = "#order"  # The key under which an ordered mapping lists its other keys.
 _NETWORK_INTERNALS = ("graph", "_node", "_adj", "_succ", "_pred", "__networkx_cache__")
 _GLOBAL_GENERATORS = {
     "random": ("random", "_inst"),
@@ -18,10 +19,6 @@ _GLOBAL_GENERATORS = {
     "torch": ("torch", "default_generator"),
 }
 _USUAL_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "F", "P")  # The pixels imply these.
-
-
-def package_of(kind: type) -> str:
-    return str(kind.__module__).partition(".")[0]
 
 
 def global_generator(value: object) -> str | None:
@@ -33,10 +30,7 @@ def global_generator(value: object) -> str | None:
 
 
 def library_content(kind: type) -> Callable[[Any], object] | None:
-    for base in kind.__mro__:
-        if found := _CONTENT.get((package_of(base), base.__name__)):
-            return found
-    return None
+    return next((_CONTENT[base] for base in bases(kind) if base in _CONTENT), None)
 
 
 def _generator(value: object, state: object) -> Record:
@@ -121,6 +115,11 @@ def _counter(value: Any) -> Record:
     )
 
 
+def _zone(value: Any, items: object) -> Mapping[str, object]:
+    name = getattr(value.tzinfo, "key", getattr(value.tzinfo, "zone", None))
+    return {"#zone": name, "#fold": value.fold or None}
+
+
 def _mask(value: Any, items: object) -> Mapping[str, object]:
     usual = np.ma.array(np.empty(0, value.dtype)).fill_value
     fill = usual if value._fill_value is None else value.fill_value
@@ -179,6 +178,11 @@ _CONTENT: dict[tuple[str, str], Callable[[Any], object]] = {
 # Likewise, the state that changes what an object does next. Each is given the object and its
 # content as plain data. A part that is None does not count.
 STATE: dict[tuple[str, str], Callable[[Any, Any], Mapping[str, object]]] = {
+    ("collections", "OrderedDict"): lambda items, _: {ORDER: [*items] if len(items) > 1 else None},
+    ("collections", "defaultdict"): lambda items, _: {"#default": items.default_factory},
+    ("collections", "deque"): lambda items, _: {"#maxlen": items.maxlen},
+    ("array", "array"): lambda items, _: {"#width": 4 if items.typecode == "f" else None},
+    ("datetime", "datetime"): _zone,
     ("numpy", "MaskedArray"): _mask,
     ("numpy", "Generator"): lambda rng, _: _spawned(rng.bit_generator),
     ("numpy", "BitGenerator"): _spawned,

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ..stream.keyed import Keyed, from_names, holds_names
 from ..stream.wire import Members, Record, record
-from .attributes import attributes, beyond
+from .attributes import attributes, bases, beyond
 from .chunk import Chunk, chunk_layers
 
 ARRAY_HOOKS = ("__array__", "__array_interface__", "__array_struct__")
@@ -52,7 +52,7 @@ def reduce(value: Any) -> object:
     for base, content in _STANDARD.items():
         if isinstance(value, base):
             return content(value)
-    from_pandas = any(base.__module__.partition(".")[0] == "pandas" for base in kind.__mro__)
+    from_pandas = any(package == "pandas" for package, _ in bases(kind))
     if from_pandas and (table := _pandas(value)) is not None:
         return table
     if any(hasattr(value, hook) for hook in ARRAY_HOOKS) and not isinstance(value, type):

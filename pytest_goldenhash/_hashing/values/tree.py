@@ -1,19 +1,27 @@
 """The byte stream of plain data, in which only content counts and nothing has an identity."""
 
-from collections.abc import Callable, Iterable, Sequence, Set
+import struct
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import is_dataclass
+from enum import Enum
+from itertools import chain, islice, repeat
 from math import isnan
-from operator import add, itemgetter
+from operator import add, call, is_, itemgetter
 from typing import Any
 
 import numpy as np
 from blake3 import blake3
 
 from ..stream import keyed, numbers, wire
-from ..stream.wire import MAX_DEPTH, SCALARS, TAGGED_COUNT, TAGGED_FLOAT, Entries, Members, Record
-from .columns import column, dict_layout
+from ..stream.wire import ATOMS, MAX_DEPTH, SCALARS, TAGGED_COUNT, Entries, Members, Record
 from .contents import Contents, Pairs, TooDeep, Unreadable, is_plain
+from .layouts import Layout, dict_layout, record_layout
 
 BULK = 8  # From this length on, a list of one type is encoded a column at a time.
+_LISTS = [TAGGED_COUNT.pack(b"l", size) + b"%b" * size for size in range(BULK)]
+_EXACT = SCALARS | {float: wire.real}
+_DEEPEST_COLUMN = 3  # Below this level items are encoded one by one, which notices a cycle.
 Bodies = dict[bytes, bytes]  # Those of arrays, by the hash that stands for each in the stream.
 
 
@@ -22,8 +30,6 @@ class HoldsObjects(Exception):
 
 
 class TreeEncoder:
-    kinds: Set[type] = frozenset()  # A tree has no references.
-
     def __init__(self, contents: Contents, bodies: Bodies | None) -> None:
         self.contents, self.bodies = contents, bodies
         self.decimals = contents.rules.decimals
@@ -49,9 +55,6 @@ class TreeEncoder:
         data = HANDLERS[kind](self, value) if is_plain(value) else self.value(self.reduced(value))
         self.open.remove(id(value))
         return data
-
-    def refer_to_all(self, items: Sequence[Any]) -> Iterable[bytes]:
-        raise HoldsObjects
 
     def fields(self, value: Any) -> tuple[bytes, list[tuple[str, bytes]]]:
         """The start of the stream, and the rest of it by top-level field; "" if there are none."""
@@ -89,15 +92,13 @@ class TreeEncoder:
         return not self.excludes
 
     def real(self, value: float) -> bytes:
-        if isnan(value):
-            return wire.NAN
-        if self.decimals is not None:
-            value = numbers.round_float(value, self.decimals)
-        return TAGGED_FLOAT.pack(b"f", value)
+        return wire.real(
+            value if self.decimals is None else numbers.round_float(value, self.decimals)
+        )
 
     def sequence(self, items: Any) -> bytes:
         items = self.contents.items(items) if self.excludes else items
-        return b"".join([TAGGED_COUNT.pack(b"l", len(items)), *self.each(items)])
+        return wire.counted(b"l", [*self.each(items)])
 
     def members(self, members: Any) -> bytes:
         return wire.counted(b"e", sorted(map(self.keys.value, self.contents.items(members))))
@@ -118,7 +119,63 @@ class TreeEncoder:
         return map(add, map(itemgetter(0), found), self.each([item for _, item in found]))
 
     def each(self, items: Sequence[Any]) -> Iterable[bytes]:
-        return map(self.value, items) if len(items) < BULK else column(items, self)
+        return map(self.value, items) if len(items) < BULK else self.column(items)
+
+    def column(self, items: Sequence[Any], depth: int = 0) -> Iterable[bytes]:
+        """Return what `value` would for each item, but with the loops in C.
+
+        It is lazy, so that the parts of one item are met before those of the next.
+        """
+        first = items[0]
+        is_atom = type(first) in (ATOMS if self.exact else SCALARS)
+        if is_atom and all(map(is_, items, repeat(first))):
+            return repeat(self.value(first), len(items))
+        kinds = set(map(type, items))
+        if kinds == {float} and self.exact and not isnan(sum(items)):
+            return map(wire.TAGGED_FLOAT.pack, repeat(b"f"), items)
+        if kinds == {int}:
+            with suppress(struct.error):
+                return list(map(wire.TAGGED_INT.pack, repeat(b"i"), items))
+        if kinds == {str} or (len(kinds) == 1 and isinstance(first, Enum)):
+            return map({item: self.value(item) for item in dict.fromkeys(items)}.__getitem__, items)
+        if kinds <= ATOMS and self.exact:
+            return map(call, map(_EXACT.__getitem__, map(type, items)), items)
+        if depth >= _DEEPEST_COLUMN or not all(map(self.splits, kinds)):
+            return map(self.value, items)
+        if kinds <= {tuple, list} and max(sizes := list(map(len, items))) < BULK:
+            if min(sizes) == max(sizes):
+                return self.filled(_LISTS[sizes[0]], items, depth + 1)
+            # Their items make one column, which is then cut up.
+            parts = iter(self.column(list(chain.from_iterable(items)), depth + 1))
+            rows = map(tuple, map(islice, repeat(parts), sizes))
+            return map(bytes.__mod__, map(_LISTS.__getitem__, sizes), rows)
+        with suppress(AttributeError):  # A field of one of the dataclasses is not set.
+            if len(kinds) == 1 and (shared := self._shared_layout(items)):
+                return self.filled(shared.template, list(map(shared.read, items)), depth + 1)
+        return map(self.value, items)
+
+    def filled(self, template: bytes, rows: Sequence[Any], depth: int = 0) -> Iterator[bytes]:
+        """Yield the template once for each row, with the streams of the row's cells put in."""
+        cells, width = list(chain.from_iterable(rows)), len(rows[0])
+        columns = [self.column(cells[at::width], depth) for at in range(width)]
+        # What all rows have in common goes into the template once.
+        common = [next(c).replace(b"%", b"%%") if type(c) is repeat else b"%b" for c in columns]
+        template = template.replace(b"%%", b"%%%%") % tuple(common)
+        varying = [streams for streams in columns if type(streams) is not repeat]
+        return map(template.__mod__, zip(*varying, strict=True) if varying else [()] * len(rows))
+
+    def _shared_layout(self, items: Sequence[Any]) -> Layout | None:
+        """Return the layout of short dicts, dataclasses or flat named tuples, if all have it."""
+        first = items[0]
+        if type(first) is dict:
+            fits = len(first) < BULK and set(map(type, chain.from_iterable(items))) <= {str}
+            return dict_layout(first) if fits and _have_same_keys(items) else None
+        is_flat = hasattr(type(first), "_fields") and isinstance(first, tuple)
+        is_flat = is_flat and ATOMS.issuperset(map(type, chain.from_iterable(items)))
+        if not (is_flat or is_dataclass(type(first))):
+            return None
+        alike = not hasattr(first, "__dict__") or _have_same_keys(list(map(vars, items)))
+        return record_layout(first, self.contents) if alike else None
 
     def array(self, array: Any) -> bytes:
         return self.hashed(*numbers.stream(array, self.decimals))
@@ -139,6 +196,10 @@ class TreeEncoder:
             data = b"".join(pieces)
             self.bodies[hasher.update(data).digest()] = data
         return header + hasher.digest()
+
+
+def _have_same_keys(mappings: Sequence[dict[Any, Any]]) -> bool:
+    return set(map(len, mappings)) == {len(set().union(*mappings))}
 
 
 HANDLERS: dict[type, Callable[[TreeEncoder, Any], bytes]] = {
