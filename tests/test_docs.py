@@ -28,6 +28,7 @@ def clone(project):
     shutil.copytree(ROOT / "tests" / "examples", project.path / "tests" / "examples")
     shutil.copytree(ROOT / "golden", project.golden)
     project.write("pytest.ini", "[pytest]\npythonpath = .\n")
+    project.write("tests/__init__.py", "")
     return project
 
 

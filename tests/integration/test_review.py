@@ -16,6 +16,7 @@ def test_the_recipe_passes_on_a_branch_that_raises_the_sea_and_shows_what_it_did
     shutil.copytree(ROOT / "tests/examples", project.path / "tests/examples", ignore=others)
     shutil.copytree(ROOT / "golden", project.golden, ignore=others)
     project.write("pytest.ini", "[pytest]\npythonpath = .\ngoldenhash_budget = 0\n")
+    project.write("tests/__init__.py", "")
     (project.path / ".pytest_cache").mkdir()
     committed(project)
     base = project.git("rev-parse", "HEAD").strip()
