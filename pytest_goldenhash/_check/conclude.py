@@ -92,11 +92,11 @@ def _explain(
 def _with_edits(
     exam: Examination, verdict: Verdict, project: Project, rerunner: Rerunner
 ) -> Verdict:
-    from .edits import blame_of, reach_of  # A passing run does not load it.
+    from .edits import Inquiry  # A passing run does not load it.
 
     try:
-        verdict = replace(verdict, blame=blame_of(exam, verdict, project, rerunner))
-        return replace(verdict, reach=reach_of(exam, project, rerunner))
+        inquiry = Inquiry(exam, project, rerunner)
+        return replace(verdict, blame=inquiry.blame(verdict), reach=inquiry.reach())
     except Exception as error:  # The verdict stands without them.
         return replace(verdict, blame=Blame(remarks=(remark("blame failed", why=swallow(error)),)))
 

@@ -2,18 +2,18 @@
 
 import math
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from .._baseline.extent import Key
 from .._explain.change import Change
-from .._explain.edits.blame import Prover, Workbench
+from .._explain.edits.blame import Prover
 from .._explain.edits.describe import describe
 from .._explain.edits.hunks import Hunk
-from .._explain.edits.model import PACKAGE, Blame, Edit, Reach
+from .._explain.edits.model import MOST_LISTED, PACKAGE, Blame, Edit, Reach
 from .._explain.edits.suspects import NAMED, Ranking, hunks_since, upgrades
+from .._explain.edits.workbench import Workbench
 from .._remark import Remark, remark
 from .._rerun.changed import Upgrade
 from .._rerun.git import GitError, last_change
@@ -21,89 +21,128 @@ from .._rerun.messages import Conditions, Failed, Trace
 from .._rerun.rerunner import OutOfTime, Rerunner
 from .._rerun.revision import Revision
 from .._runtimes.footprint import Footprint
-from .._sources.source import OwnProcesses
 from .examine import Examination
 from .project import Project
 from .verdict import Verdict
 
-_MOST_LISTED = 500
 
+class Inquiry:
+    def __init__(self, exam: Examination, project: Project, rerunner: Rerunner) -> None:
+        self._exam, self._project, self._rerunner = exam, project, rerunner
+        self._check = exam.observed.check
+        self._can_run = not (self._check.source.reads_files or exam.is_cut_short)
 
-def blame_of(
-    exam: Examination, verdict: Verdict, project: Project, rerunner: Rerunner
-) -> Blame | None:
-    """List the edits that could have made a change or, if the user asked, prove which did."""
-    change, proves = exam.change, project.proves_edits
-    if not (type(change) is Change and verdict.change) or (
-        verdict.status == "captured" and not proves
-    ):
-        return None
-    if verdict.stability.varies:
-        return Blame(remarks=(remark("varies, so no blame"),) * proves)
-    revision, remarks = _base(exam, project)
-    hunks, header = hunks_since(revision) if revision else [], {**change.old.provenance}
-    ranking, is_whole = _ranking(exam, revision), False
-    if "numpy" in ranking.footprint.packages and "numpy" in header:
-        header[f"{PACKAGE}numpy"] = header["numpy"]
-    packages = upgrades(header, revision)
-    if unseen := [hunk for hunk in hunks if not hunk.is_inert and ranking.rank(hunk) < NAMED]:
-        traced = (
-            _from_the_start(verdict, change.comparison.keys[0], unseen, project, rerunner)
-            if _can_run(exam)
-            else None
+    def blame(self, verdict: Verdict) -> Blame | None:
+        """List the edits that could have made a change or, if the user asked, prove which did."""
+        change, proves = self._exam.change, self._project.proves_edits
+        is_wanted = verdict.change and (proves or verdict.status != "captured")
+        if type(change) is not Change or not is_wanted:
+            return None
+        if verdict.stability.varies:
+            return Blame(remarks=(remark("varies, so no blame"),) if proves else ())
+        base, remarks = self._base()
+        hunks, ranking = hunks_since(base), self._ranking(base, self._exam.footprint)
+        header = dict(change.old.provenance)
+        if "numpy" in ranking.footprint.packages:
+            header[f"{PACKAGE}numpy"] = header.get("numpy", "")
+        packages = upgrades(header, base)
+        if traced := self._trace_from_the_start(verdict, change, ranking.unseen(hunks)):
+            ranking = self._ranking(base, ranking.footprint | traced)
+        can_prove = self._can_run and bool(hunks or packages)
+        if proves and can_prove:
+            proof = self._prove(change, ranking, packages)
+            remarks += proof.remarks
+            if proof.edits:
+                return Blame(proof.edits, tuple(remarks))
+        likely = [hunk for hunk in ranking.sorted(hunks) if ranking.rank(hunk) >= NAMED]
+        if not (likely or packages) and (ranking.is_program or not traced):
+            likely = ranking.unseen(hunks)  # Too little was seen to rule them out.
+        edits = (
+            *_described(likely, self._project.places.root),
+            *(Edit(package=p) for p in packages),
         )
-        if traced is not None:
-            ranking, is_whole = (
-                replace(ranking, footprint=ranking.footprint | traced),
-                not ranking.is_program,
-            )
-    if proves and _can_run(exam) and (hunks or packages):
-        proof = _prove(change, revision, packages, ranking, project, rerunner, exam.subject.name)
-        remarks += proof.remarks
-        if proof.edits:
-            return Blame(proof.edits, tuple(remarks))
-    likely = [hunk for hunk in ranking.sorted(hunks) if ranking.rank(hunk) >= NAMED]
-    if not (likely or packages or is_whole):
-        likely = [hunk for hunk in hunks if not hunk.is_inert]
-    edits = [describe(hunk, project.places.root) for hunk in likely[:_MOST_LISTED]]
-    edits += (Edit(package=package) for package in packages)
-    if revision and not edits and not remarks:
-        remarks.append(
-            remark("none ran" if hunks else "no edits", base=revision.commit, edits=len(hunks))
+        if base and not (edits or remarks):
+            remarks = [remark("none ran" if hunks else "no edits", base=base.commit)]
+        return Blame(edits, tuple(remarks), can_prove and not proves)
+
+    def reach(self) -> Reach:
+        """Find the edits since --goldenhash-against that the check runs or reads, at any key."""
+        revision, known, pack = self._project.revision, self._project.reached, self._check.pack
+        try:
+            hunks = [hunk for hunk in hunks_since(revision) if not hunk.is_inert]
+        except GitError:  # The summary says why, once.
+            return Reach()
+        new = [hunk for hunk in hunks if hunk.id not in known]
+        if (unseen := self._ranking(revision, self._exam.footprint).unseen(new)) and self._can_run:
+            request = Conditions(recorded=True, process="shared"), Trace(None, _places(unseen))
+            if not isinstance(traced := self._rerunner.run(request)[0], Failed):
+                unseen = self._ranking(revision, traced).unseen(unseen)
+        known.update(reached := tuple(hunk.id for hunk in {*new} - {*unseen}))
+        in_pack = (h.id for h in hunks if pack and h.file.new.is_relative_to(pack.resolve()))
+        return Reach(reached, tuple(in_pack))
+
+    def _base(self) -> tuple[Revision | None, list[Remark]]:
+        """Return the revision whose code gave the old side, and what is wrong with it."""
+        base, file, repository = (
+            self._project.revision,
+            self._exam.subject.baseline,
+            self._project.repository,
         )
-    return Blame(
-        tuple(edits),
-        tuple(remarks),
-        can_prove=bool(hunks or packages) and _can_run(exam) and not proves,
-    )
+        if repository and file and self._exam.status != "match":
+            base = repository.at(last_change(file))
+        try:
+            hunks_since(base)
+            is_hidden = base and base is not self._project.revision and base.is_cut_off
+        except GitError as error:
+            return None, [remark("no git", why=str(error))]
+        return base, [remark("shallow clone")] if is_hidden else []
 
+    def _ranking(self, revision: Revision | None, footprint: Footprint) -> Ranking:
+        source = self._check.source
+        if source.runtime == "python" and not source.reads_files:
+            return Ranking(footprint, revision)
+        cwd, words = getattr(source.make, "cwd", None) or "", getattr(source.make, "argv", ())
+        given = [*filter(os.path.isfile, (Path(cwd, word) for word in words)), self._check.pack]
+        return Ranking(footprint, revision, {path.resolve() for path in given if path}, True)
 
-def reach_of(exam: Examination, project: Project, rerunner: Rerunner) -> Reach:
-    """Find the edits since --goldenhash-against that the check runs or reads, at any key."""
-    revision, pack = project.revision, exam.observed.check.pack
-    try:
-        hunks = [hunk for hunk in hunks_since(revision) if not hunk.is_inert] if revision else []
-    except GitError:  # The summary says why, once.
-        return Reach()
-    ranking, new = (
-        _ranking(exam, revision),
-        [hunk for hunk in hunks if hunk.id not in project.reached],
-    )
-    if (unseen := [hunk for hunk in new if ranking.rank(hunk) < NAMED]) and _can_run(exam):
-        job = Trace(None, _watched(unseen))
-        (traced,) = rerunner.run((Conditions(recorded=True, process="shared"), job))
-        ranking = ranking if isinstance(traced, Failed) else replace(ranking, footprint=traced)
-    project.reached.update(
-        reached := [h.id for h in new if h not in unseen or ranking.rank(h) >= NAMED]
-    )
-    in_pack = (hunk.id for hunk in hunks if pack and hunk.file.new.is_relative_to(pack.resolve()))
-    return Reach(tuple(reached), tuple(in_pack))
+    def _trace_from_the_start(
+        self, verdict: Verdict, change: Change, unseen: list[Hunk]
+    ) -> Footprint | None:
+        """Trace a new process, which also shows what imports, fixtures and caches ran and read."""
+        project, family = (
+            self._project,
+            verdict.family.id if verdict.family else repr(verdict.subject),
+        )
+        may_spend = project.budget.left > 0 or project.proves_edits
+        if unseen and self._can_run and may_spend and family not in project.footprints:
+            job = Trace(tuple(change.comparison.keys[:1]), _places(unseen))
+            with suppress(OutOfTime), project.budget.spend() as deadline:
+                with self._rerunner.until(math.inf if project.proves_edits else deadline, None):
+                    (traced,) = self._rerunner.run((Conditions(recorded=True), job))
+                project.footprints[family] = None if isinstance(traced, Failed) else traced
+        return project.footprints.get(family)
+
+    def _prove(self, change: Change, ranking: Ranking, packages: list[Upgrade]) -> Blame:
+        project, key = self._project, (ranking.revision and ranking.revision.commit, *packages)
+        with (
+            project.display.meter(self._check.name, "trial") as meter,
+            self._rerunner.until(math.inf, meter.searching),
+        ):
+            try:
+                bench = project.workbenches.get(key) or Workbench(
+                    ranking, packages, project.places.root
+                )
+            except GitError as error:
+                return Blame(remarks=(remark("copy differs", why=str(error)),))
+            project.workbenches[key] = bench
+            proof = Prover(change, bench, self._rerunner).blame(ranking) if bench.hunks else Blame()
+        return replace(proof, remarks=(*bench.remarks, *proof.remarks))
 
 
 def idle_edits(
     hunks: Sequence[Hunk], reached: Collection[str], verdicts: Sequence[Verdict], root: Path
-) -> Iterator[list[Edit]]:
-    """Yield the edits that no check ran or read, and then those to a pack that moved nothing."""
+) -> tuple[list[Edit], list[Edit]]:
+    """Return the edits that no check ran or read, and those to a pack that moved nothing."""
     in_packs, moved = set[str](), set[str]()
     for verdict in verdicts:
         in_packs.update(verdict.reach.in_pack)
@@ -111,75 +150,15 @@ def idle_edits(
             moved.update(edit.id for edit in verdict.blame.edits)
         elif verdict.status != "match" or verdict.since:
             moved.update(verdict.reach.in_pack)
-    unchecked = [h for h in hunks if not (h.is_inert or h.id in reached or h.id in moved)]
-    for chosen in (unchecked, [h for h in hunks if h.id in in_packs - moved and h.id in reached]):
-        yield [describe(hunk, root) for hunk in chosen[:_MOST_LISTED]]
+    idle = [hunk for hunk in hunks if not (hunk.is_inert or hunk.id in moved)]
+    unchecked = (hunk for hunk in idle if hunk.id not in reached)
+    unmoved = (hunk for hunk in idle if hunk.id in reached and hunk.id in in_packs)
+    return _described(unchecked, root), _described(unmoved, root)
 
 
-def _base(exam: Examination, project: Project) -> tuple[Revision | None, list[Remark]]:
-    """Return the revision whose code gave the old side, and what is wrong with it."""
-    assert project.repository is not None
-    revision, file = project.revision, exam.subject.baseline
-    if is_baselines := revision is None or (file is not None and exam.status != "match"):
-        revision = project.repository.at(last_change(file) if file else "HEAD")
-    try:
-        assert revision is not None
-        hunks_since(revision)
-        return revision, [remark("shallow clone")] * (is_baselines and revision.is_cut_off)
-    except GitError as error:
-        return None, [remark("no git", why=str(error))]
+def _described(hunks: Iterable[Hunk], root: Path) -> list[Edit]:
+    return [describe([hunk], root) for hunk in list(hunks)[:MOST_LISTED]]
 
 
-def _can_run(exam: Examination) -> bool:
-    return not (exam.observed.check.source.reads_files or exam.is_cut_short)
-
-
-def _ranking(exam: Examination, revision: Revision | None) -> Ranking:
-    check, make = exam.observed.check, exam.observed.check.source.make
-    if not (isinstance(make, OwnProcesses) or check.source.reads_files):
-        return Ranking(exam.footprint, revision)
-    words = (Path(getattr(make, "cwd", None) or "", word) for word in getattr(make, "argv", ()))
-    given = [*filter(os.path.isfile, words), *filter(None, [check.pack])]
-    return Ranking(
-        exam.footprint, revision, tuple(path.resolve() for path in given), is_program=True
-    )
-
-
-def _watched(hunks: list[Hunk]) -> tuple[str, ...]:
-    return tuple({str(h.file.today or h.file.new.parent) for h in hunks})
-
-
-def _from_the_start(
-    verdict: Verdict, key: Key, unseen: list[Hunk], project: Project, rerunner: Rerunner
-) -> Footprint | None:
-    """Trace a new process, which also shows what imports, fixtures and caches ran and read."""
-    family = verdict.family.id if verdict.family else repr(verdict.subject)
-    if family not in project.footprints and (project.budget.left > 0 or project.proves_edits):
-        with (
-            suppress(OutOfTime),
-            project.budget.spend() as deadline,
-            rerunner.until(math.inf if project.proves_edits else deadline, None),
-        ):
-            (traced,) = rerunner.run((Conditions(recorded=True), Trace((key,), _watched(unseen))))
-            project.footprints[family] = None if isinstance(traced, Failed) else traced
-    return project.footprints.get(family)
-
-
-def _prove(
-    change: Change,
-    revision: Revision | None,
-    packages: list[Upgrade],
-    ranking: Ranking,
-    project: Project,
-    rerunner: Rerunner,
-    name: str,
-) -> Blame:
-    key, root = (revision and revision.commit, *packages), project.places.root
-    with project.display.meter(name, "trial") as meter, rerunner.until(math.inf, meter.searching):
-        try:
-            bench = project.workbenches.get(key) or Workbench(revision, packages, root, ranking)
-        except GitError as error:
-            return Blame(remarks=(remark("copy differs", why=str(error)),))
-        project.workbenches[key] = bench
-        proof = Prover(change, bench, rerunner, root).blame(ranking) if bench.hunks else Blame()
-    return replace(proof, remarks=(*bench.remarks, *proof.remarks))
+def _places(hunks: list[Hunk]) -> tuple[str, ...]:
+    return tuple({str(hunk.file.today or hunk.file.new.parent) for hunk in hunks})

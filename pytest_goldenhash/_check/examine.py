@@ -22,7 +22,8 @@ from .._explain.repeats.model import MOST_SUSPECTS, Repeatability
 from .._remark import Remark, remark
 from .._rerun.git import GitError
 from .._result import Status
-from .._runtimes.footprint import Footprint, Recorder, packages_of
+from .._runtimes.footprint import Footprint, Recorder
+from .._runtimes.packages import packages_of
 from .._runtimes.pins.frames import is_own
 from .._runtimes.runtime import RUNTIMES
 from .._sources.source import Aborted, WrongWorld

@@ -16,7 +16,7 @@ from .families import Families
 from .places import Places
 
 if TYPE_CHECKING:
-    from .._explain.edits.blame import Workbench
+    from .._explain.edits.workbench import Workbench
 
 
 class Meter(Protocol):

@@ -46,7 +46,7 @@ def edit_text(edit: Edit) -> str:
     else:
         place = f"{edit.file}:{'-'.join(map(str, dict.fromkeys(edit.lines)))}"
         name = spell_path("", edit.key).lstrip(".") if edit.key else edit.function
-        what = f"{place}  {name}{': ' * bool(name)}{_difference(edit.was, edit.now)}"
+        what = f"{place}  {name}{': ' * bool(name)}{edit.action or _difference(edit.was, edit.now)}"
     return f"{what}  ({package or (edit.commit or '')[:7] or 'not committed'})"
 
 

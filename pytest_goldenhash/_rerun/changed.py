@@ -1,12 +1,12 @@
 """Finds the files that differ from a commit, or from an older version of a package."""
 
 import filecmp
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import cached_property
 from importlib.metadata import distribution, distributions, version
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,8 +14,8 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from .._system.processes import new_folder
-from .git import GitError, git, listing
-from .trees import SUBMODULE, build
+from .git import GitError, listing
+from .trees import SUBMODULE, build, write_files
 
 _MOST_PAIRS = 2500  # Of a deleted and an added file. Past that, only equal files are renames.
 
@@ -29,13 +29,18 @@ class Upgrade:
 
 @dataclass(frozen=True, eq=False)
 class ChangedFile:
-    """Its names count from the top of the project, or from the folder of installed packages."""
-
+    top: Path  # Its names count from here: the top of the project, or of the installed packages.
     name: str
     old_name: str
     old: Path | None  # A temporary copy, or None if the file is new.
-    new: Path  # It is today's own file, which may have been deleted.
-    origin: tuple[Path, str] | Upgrade  # A repository with the old commit, or the package.
+    package: Upgrade | None = None
+    repo: Path = Path()  # Otherwise: the repository or submodule, and its old commit.
+    commit: str = ""
+
+    @cached_property
+    def new(self) -> Path:
+        """Return where today's file is, unless it has been deleted."""
+        return self.top / self.name
 
     @property
     def today(self) -> Path | None:
@@ -50,42 +55,25 @@ class ChangedFile:
         return not (self.new.is_file() and filecmp.cmp(self.old, self.new, shallow=False))
 
 
-def since_commit(repo: Path, commit: str, prefix: str = "") -> Iterator[ChangedFile]:
+def since_commit(top: Path, repo: Path, commit: str) -> Iterator[ChangedFile]:
     """Yield the files that differ, committed or not, in the repository and its submodules."""
-    raw = listing(
-        repo,
-        "diff",
-        "--raw",
-        "--no-renames",
-        "--no-abbrev",
-        "--ignore-submodules=none",
-        commit,
-        "--",
-    )
-    names = dict.fromkeys(listing(repo, "ls-files", "--others", "--exclude-standard"), False)
+    options = "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none"
+    raw, held = listing(repo, "diff", *options, commit, "--"), set[str]()
+    names = set(listing(repo, "ls-files", "--others", "--exclude-standard"))
     for entry, name in zip(raw[::2], raw[1::2], strict=True):
         mode, _, was, *_ = entry.removeprefix(":").split()
         if mode != SUBMODULE:
-            names[name] = int(mode) > 0
+            (held if int(mode) else names).add(name)
         elif (repo / name / ".git").exists():
-            yield from since_commit(repo / name, was, f"{prefix}{name}/")
-    if held := "".join(f"{name}\0" for name, is_held in names.items() if is_held):
-        folder = new_folder()
-        git(repo, "read-tree", commit, index=folder / "index")
-        git(
-            repo,
-            "checkout-index",
-            "-z",
-            "--stdin",
-            f"--prefix={folder.as_posix()}/old/",
-            index=folder / "index",
-            stdin=held,
+            yield from since_commit(top, repo / name, was)
+    if held:
+        write_files(repo, commit, (old := new_folder()) / "files", old / "index", held)
+    for name in sorted(names | held):
+        whole, copy = (
+            (repo / name).relative_to(top).as_posix(),
+            old / "files" / name if name in held else None,
         )
-    for name, is_held in sorted(names.items()):
-        old = folder / "old" / name if is_held else None
-        if (
-            file := ChangedFile(prefix + name, prefix + name, old, repo / name, (repo, commit))
-        ).differs:
+        if (file := ChangedFile(top, whole, whole, copy, None, repo, commit)).differs:
             yield file
 
 
@@ -107,9 +95,8 @@ def _similarity(old: Path | None, new: Path, closely: bool) -> float:
         if old and filecmp.cmp(old, new, shallow=False):
             return 2
         if old and closely and old.suffix == new.suffix and new.stat().st_size < 1 << 18:
-            return SequenceMatcher(
-                None, old.read_bytes().split(), new.read_bytes().split()
-            ).quick_ratio()
+            was, now = old.read_bytes().split(), new.read_bytes().split()
+            return SequenceMatcher(None, was, now).quick_ratio()
     return 0
 
 
@@ -123,11 +110,8 @@ def fetch(upgrade: Upgrade, cwd: Path) -> Path:
         options.append("--no-index")  # It came from none, so a namesake there may be a stranger's.
     try:
         build(installer[-1], [*installer, *options, f"{upgrade.name}=={upgrade.was}"], cwd)
-        needs = [
-            Requirement(line)
-            for old in distributions(path=[str(folder)])
-            for line in old.requires or ()
-        ]
+        old = distributions(path=[str(folder)])
+        needs = [Requirement(line) for package in old for line in package.requires or ()]
         if lacking := [f"{need.name}{need.specifier}" for need in needs if not _is_met(need)]:
             build(installer[-1], [*installer, *options, *lacking], cwd)
     except OSError as error:
@@ -145,18 +129,11 @@ def _is_met(need: Requirement) -> bool:
 
 def since_version(upgrade: Upgrade, fetched: Path) -> Iterator[ChangedFile]:
     package = distribution(upgrade.name)
-    today = {
-        file.as_posix() for file in package.files or () if not {"..", "__pycache__"} & {*file.parts}
-    }
+    top, litter = Path(str(package.locate_file(""))).resolve(), {"..", "__pycache__"}
+    today = {file.as_posix() for file in package.files or () if litter.isdisjoint(file.parts)}
     held = {file.relative_to(fetched).as_posix() for file in fetched.rglob("*") if file.is_file()}
     for name in sorted(today | held):
         # What only the old version needs counts as deleted, so that today's is found behind it.
-        new = (
-            Path(os.path.realpath(str(package.locate_file(name))))
-            if name in today
-            else fetched / ".gone" / name
-        )
-        if (
-            file := ChangedFile(name, name, fetched / name if name in held else None, new, upgrade)
-        ).differs:
+        place, old = top if name in today else fetched / ".gone", fetched / name
+        if (file := ChangedFile(place, name, name, old if name in held else None, upgrade)).differs:
             yield file

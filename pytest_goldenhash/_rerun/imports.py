@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from .._runtimes.footprint import module_files, providers
+from .._runtimes.packages import module_files, providers
 from .._runtimes.pins.frames import is_own, is_watched
 from .._system.processes import new_folder
 from .git import listing
@@ -47,21 +47,17 @@ def installed_sources(top: Path) -> dict[Path, Path]:
     """Return the packages and modules that were installed as copies, each with its source."""
     found = {}
     for _, file in _installed_from(top):
-        sources = [top / name for name in listing(top, "ls-files") if Path(name).name == file.name]
-        alike = {
-            s: (
-                s.parent.name == file.parent.name,
-                s.is_file() and s.read_bytes() == file.read_bytes(),
-            )
-            for s in sources
-        }
-        if file not in sources and (
-            fitting := [source for source in sources if any(alike[source])]
-        ):
-            source = max(fitting, key=lambda source: (alike[source], -len(source.parts)))
+        named = (top / name for name in listing(top, "ls-files") if Path(name).name == file.name)
+        likeness = {source: _likeness(source, file) for source in named if source.is_file()}
+        if file not in likeness and any(map(any, likeness.values())):
+            source = max(likeness, key=lambda source: (likeness[source], -len(source.parts)))
             is_package = file.name == "__init__.py"
             found[file.parent if is_package else file] = source.parent if is_package else source
     return found
+
+
+def _likeness(source: Path, file: Path) -> tuple[bool, bool]:
+    return source.parent.name == file.parent.name, source.read_bytes() == file.read_bytes()
 
 
 def _top_level_files(top: Path) -> Iterator[tuple[str, Path]]:
@@ -84,13 +80,8 @@ def _installed_from(top: Path) -> Iterator[tuple[str, Path]]:
 
 def todays_module(tree: Tree) -> str | None:
     """Return a file that this child has imported from the working tree, in spite of the copy."""
-    files = (file for file in module_files().values() if is_watched(file))
-    return next(
-        (
-            f
-            for f in files
-            if any(map(Path(f).is_relative_to, tree.installed))
-            or (tree.move(f) != f and not providers(f))
-        ),
-        None,
-    )
+    for file in filter(is_watched, module_files().values()):
+        is_installed_copy = any(map(Path(file).is_relative_to, tree.installed))
+        if is_installed_copy or (tree.move(file) != file and not providers(file)):
+            return file
+    return None

@@ -28,9 +28,7 @@ class Repository:
     golden: str  # It counts from the root.
     setup: str = ""
     outputs: tuple[Path, ...] = ()  # The files and folders that this run writes.
-    tests: tuple[
-        Path, ...
-    ] = ()  # These files are today's in every copy, with new ones beside them.
+    tests: tuple[Path, ...] = ()  # Every copy has today's, with any new modules beside them.
     _revisions: dict[str, "Revision"] = field(default_factory=dict)
 
     def at(self, name: str) -> "Revision":
@@ -38,19 +36,14 @@ class Repository:
 
     def is_edit(self, file: ChangedFile) -> bool:
         """Tell whether the file's change is the user's, and one that a copy may undo."""
-        folders = {*file.new.parents, file.new}
-        is_helper = file.old is None and file.new.suffix == ".py" and file.new.parent != self.root
-        return not (
-            naming.SUFFIX in file.name
-            or _LITTER & {*file.name.split("/")}
-            or folders
-            & (
-                {_PLUGIN, Path(sys.prefix), *self.outputs, *self.tests}
-                - {self.root, *self.root.parents}
-            )
-            or (self.tests and file.new.name == "conftest.py")
-            or (is_helper and any(test.parent == file.new.parent for test in self.tests))
-        )
+        path, ours = file.new, {_PLUGIN, Path(sys.prefix), *self.outputs, *self.tests}
+        if naming.SUFFIX in file.name or _LITTER & {*file.name.split("/")}:
+            return False
+        if {path, *path.parents} & (ours - {self.root, *self.root.parents}):
+            return False
+        is_helper = file.old is None and path.suffix == ".py" and path.parent != self.root
+        is_beside = is_helper and any(test.parent == path.parent for test in self.tests)
+        return not (is_beside or (self.tests and path.name == "conftest.py"))
 
 
 class Revision:
@@ -87,9 +80,11 @@ class Revision:
             return Failed(str(error))
         return tree
 
-    def copy(self) -> Tree:
+    def copy(self, *, with_ignored: bool = False) -> Tree:
         copy = new_folder().resolve() / self.top.name
         trees.check_out(self.top, self.commit, copy)
+        if with_ignored:
+            trees.copy_ignored(self.top, copy)
         for file in self._files:
             if not (self.repository.is_edit(file) or _LITTER & {*file.name.split("/")}):
                 trees.put(copy / file.name, file.today)
@@ -122,16 +117,13 @@ class Revision:
 
     def new_and_deleted(self) -> tuple[list[str], list[str]]:
         golden = self._root / self._prefix
-        here = {
-            p.relative_to(golden).as_posix()
-            for p in golden.rglob(f"*{naming.SUFFIX}")
-            if p.is_file()
-        }
+        found = filter(Path.is_file, golden.rglob(f"*{naming.SUFFIX}"))
+        here = {path.relative_to(golden).as_posix() for path in found}
         return sorted(here - self._held), sorted(self._held - here)
 
     @cached_property
     def _files(self) -> list[ChangedFile]:
-        return list(since_commit(self.top, self.commit))
+        return list(since_commit(self.top, self.top, self.commit))
 
     @cached_property
     def _held(self) -> set[str]:

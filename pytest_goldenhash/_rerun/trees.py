@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,10 +17,7 @@ _LONGEST_BUILD = 1800
 def check_out(repo: Path, commit: str, copy: Path) -> None:
     """Make a repository that has the commit checked out, with its submodules."""
     git(repo, "init", "--quiet", "--template=", str(copy))
-    # The user's repository writes the files, as it knows their filters and line endings.
-    index = copy / ".git/index"
-    git(repo, "read-tree", commit, index=index)
-    git(repo, "checkout-index", "--all", f"--prefix={copy.as_posix()}/", index=index)
+    write_files(repo, commit, copy, copy / ".git/index")
     objects = repo / git(repo, "rev-parse", "--git-path", "objects")
     (copy / ".git/objects/info/alternates").write_bytes(os.fsencode(objects.as_posix()))
     (copy / ".git/HEAD").write_text(commit)
@@ -30,6 +27,21 @@ def check_out(repo: Path, commit: str, copy: Path) -> None:
             with suppress(GitError):  # Then it is left for `goldenhash_setup` to fetch.
                 git(repo / name, "cat-file", "-e", inner)
                 check_out(repo / name, inner, copy / name)
+
+
+def write_files(repo: Path, commit: str, into: Path, index: Path, only: Iterable[str] = ()) -> None:
+    """Have the user's repository write a commit's files, as it knows their filters."""
+    names, prefix = "".join(f"{name}\0" for name in only), f"--prefix={into.as_posix()}/"
+    git(repo, "read-tree", commit, index=index)
+    git(
+        repo,
+        "checkout-index",
+        "-z",
+        "--stdin" if names else "--all",
+        prefix,
+        index=index,
+        stdin=names,
+    )
 
 
 def copy_ignored(repo: Path, copy: Path) -> None:

@@ -11,12 +11,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import distributions
-from inspect import CO_OPTIMIZED, iscode, isfunction, ismodule
+from inspect import CO_OPTIMIZED
 from time import perf_counter
 from types import CodeType, FrameType
 from typing import Any
 
+from .packages import packages_of
 from .pins.frames import Role, is_own, is_watched, role
 
 _ANONYMOUS = re.compile(r"(\.<locals>)?\.<(?!locals)\w+>")  # A lambda or a comprehension.
@@ -26,13 +26,17 @@ _active: list["Recorder"] = []
 
 @dataclass(frozen=True)
 class Footprint:
-    functions: frozenset[tuple[str, str]] = frozenset()  # Each has its file and qualified name.
+    functions: dict[str, set[str]] = field(default_factory=dict)  # Qualified names, by file.
     names: frozenset[str] = frozenset()  # The globals and attributes that those functions name.
     paths: frozenset[str] = frozenset()  # The files that were opened, and folders listed.
     packages: dict[str, str] = field(default_factory=dict)  # Their versions, by name.
 
     def __or__(self, other: "Footprint") -> "Footprint":
-        return Footprint(*(one | vars(other)[part] for part, one in vars(self).items()))
+        ran = {
+            file: names | other.functions.get(file, set()) for file, names in self.functions.items()
+        }
+        rest = self.names | other.names, self.paths | other.paths, self.packages | other.packages
+        return Footprint(other.functions | ran, *rest)
 
 
 class Recorder:
@@ -70,36 +74,29 @@ class Recorder:
     @contextmanager
     def watching(self, paths: Sequence[str]) -> Iterator[None]:
         """Note which of these paths any process opens. Only Linux tells."""
-        if (
-            not paths
-            or sys.platform != "linux"
-            or (watcher := (libc := ctypes.CDLL(None)).inotify_init()) < 0
-        ):
+        libc = ctypes.CDLL(None) if paths and sys.platform == "linux" else None
+        if libc is None or (watcher := libc.inotify_init()) < 0:
             yield
             return
-        watches = {
-            path: libc.inotify_add_watch(watcher, os.fsencode(path), _OPENED_ONCE) for path in paths
-        }
+        watches = [libc.inotify_add_watch(watcher, os.fsencode(p), _OPENED_ONCE) for p in paths]
         try:
             yield
-        finally:  # A watch that has fired is gone, and so cannot be removed.
-            self._paths |= {
-                p
-                for p, watch in watches.items()
-                if watch >= 0 and libc.inotify_rm_watch(watcher, watch)
-            }
+        finally:
+            for path, watch in zip(paths, watches, strict=True):
+                if watch >= 0 and libc.inotify_rm_watch(watcher, watch):  # It has fired, and gone.
+                    self._paths.add(path)
             os.close(watcher)
 
     def footprint(self) -> Footprint:
         ran = [code for code in list(self._ran.values()) if is_watched(code.co_filename)]
-        real = {file: os.path.realpath(file) for file in {code.co_filename for code in ran}}
+        functions, real = dict[str, set[str]](), cache(os.path.realpath)
+        for code in ran:
+            functions.setdefault(real(code.co_filename), set()).add(
+                _ANONYMOUS.sub("", code.co_qualname)
+            )
+        names = frozenset(name for code in ran for name in _names_used(code))
         return Footprint(
-            frozenset(
-                (real[code.co_filename], _ANONYMOUS.sub("", code.co_qualname)) for code in ran
-            ),
-            frozenset(name for code in ran for name in _names_used(code)),
-            frozenset(map(os.path.realpath, list(self._paths))),
-            packages_of(ran),
+            functions, names, frozenset(map(real, list(self._paths))), packages_of(ran)
         )
 
 
@@ -123,55 +120,6 @@ def _listen_to_audit_events() -> None:
                     _active[-1]._paths.add(os.path.abspath(os.fsdecode(arguments[0] or ".")))
 
     sys.addaudithook(on_event)
-
-
-def packages_of(ran: Iterable[CodeType], *, follow: bool = False) -> dict[str, str]:
-    """Return the packages that hold this code or what it names, as compiled code makes no frames.
-
-    With `follow`, the user's own functions that it names count as having run too.
-    """
-    files, pending, seen = module_files(), list(ran), set[object]()
-    scopes = {file: vars(sys.modules[name]) for name, file in files.items()}
-    found = {code.co_filename for code in pending}
-    while pending:
-        code = pending.pop()
-        pending += filter(iscode, code.co_consts) if follow else ()
-        for name in code.co_names if is_own(code.co_filename) else ():
-            value = scopes.get(code.co_filename, {}).get(name, sys.modules.get(name))
-            home = value.__name__ if ismodule(value) else getattr(value, "__module__", None)
-            found.add(file := files.get(str(home), ""))
-            if follow and is_own(file) and id(value) not in seen:
-                seen.add(id(value))
-                members = [value, *getattr(value, "__dict__", {}).values()]
-                pending += (member.__code__ for member in members if isfunction(member))
-    return dict(
-        sorted(each for file in found if role(file) is not Role.HARNESS for each in providers(file))
-    )
-
-
-def providers(file: str) -> list[tuple[str, str]]:
-    """Return the name and version of the package that installed this file, if any did."""
-    folders = {os.path.join(os.path.abspath(entry), "") for entry in sys.path}
-    folder = max((folder for folder in folders if file.startswith(folder)), key=len, default="")
-    return _providers(folder, file.removeprefix(folder).partition(os.sep)[0]) if folder else []
-
-
-@cache
-def _providers(folder: str, top: str) -> list[tuple[str, str]]:
-    listed = re.compile(rf"^{re.escape(top)}[/,]", re.MULTILINE)
-    found = (
-        each
-        for each in distributions(path=[folder])
-        if listed.search(each.read_text("RECORD") or "")
-    )
-    return [(re.sub(r"[-_.]+", "-", each.name).lower(), each.version) for each in found]
-
-
-def module_files() -> dict[str, str]:
-    files = {
-        name: getattr(m, "__dict__", {}).get("__file__") for name, m in list(sys.modules.items())
-    }
-    return {name: file for name, file in files.items() if isinstance(file, str)}
 
 
 OF_THIS_CHILD = Recorder()  # A child that records enters it before it imports the user's code.

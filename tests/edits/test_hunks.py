@@ -22,13 +22,13 @@ def cut(tmp_path):
     def cut(name, was, now):
         (tmp_path / "old").write_bytes(was.encode())
         (tmp_path / name).write_bytes(now.encode())
-        return hunks_of(ChangedFile(name, name, tmp_path / "old", tmp_path / name, PACKAGE))
+        return hunks_of(ChangedFile(tmp_path, name, name, tmp_path / "old", PACKAGE))
 
     return cut
 
 
 def hunks_between(name, was, now):
-    return list(text_hunks(ChangedFile(name, name, None, Path(name), PACKAGE), was, now))
+    return list(text_hunks(ChangedFile(Path(), name, name, None), was, now))
 
 
 LINES = st.lists(st.sampled_from(["a = 1", "def f():", "  b", "# c", "", '"""', "- x, [y", "\f"]))
@@ -71,7 +71,7 @@ def test_undoing_every_hunk_gives_the_old_data_however_it_is_indented(old, new, 
     ],
 )
 def test_an_edit_has_its_line_and_its_key_or_function(cut, tmp_path, name, was, now, said):
-    found = [edit_text(describe(hunk, tmp_path)) for hunk in cut(name, was, now)]
+    found = [edit_text(describe([hunk], tmp_path)) for hunk in cut(name, was, now)]
     assert found == [f"{name}:{text}  (p 1 -> 2)" for text in said]
 
 
@@ -95,7 +95,7 @@ def test_comments_and_spacing_are_inert(cut, name, was, now, is_inert):
 def test_what_ran_ranks_above_what_is_named_and_the_rest_is_no_suspect(cut, tmp_path):
     text = "USED = {0}\nUNUSED = {0}\ndef idle():\n  {0} + 0\ndef f():\n  def g():\n    {0} + 0\n"
     hunks = cut("a.py", text.format(1), text.format(2))
-    ran = frozenset([(str(tmp_path / "a.py"), "f.<locals>.g")])
+    ran = {str(tmp_path / "a.py"): {"f.<locals>.g"}}
     ranking = Ranking(Footprint(ran, frozenset(["USED", "idle"])), None)
     likely = [(hunk.owners, ranking.rank(hunk)) for hunk in ranking.sorted(hunks)]
     assert likely[:2] == [(("f.<locals>.g()",), RAN), (("USED",), NAMED)]

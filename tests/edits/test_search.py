@@ -40,9 +40,7 @@ def search(tmp_path, was, now):
     """Return the proof, and how many mixtures were run."""
     (tmp_path / "old").write_text(was)
     (tmp_path / "a.py").write_text(now)
-    hunks = hunks_of(
-        ChangedFile("a.py", "a.py", tmp_path / "old", tmp_path / "a.py", (tmp_path, ""))
-    )
+    hunks = hunks_of(ChangedFile(tmp_path, "a.py", "a.py", tmp_path / "old"))
     answers = {}
 
     def run(text):
@@ -66,13 +64,16 @@ def test_exactly_the_planted_culprits_are_named_among_thirty_harmless_edits(tmp_
     places = rng.sample(range(len(changes)), len(changes))
     proof, _ = search(tmp_path, program(changes, 0, places), program(changes, 1, places))
     named = [*proof.culprits, *proof.partners, *proof.tangled]
-    assert ["guilty" in hunk.now for hunk in named] == [True] * planted
+    assert ["guilty" in hunk.now for unit in named for hunk in unit] == [True] * planted
 
 
 def test_edits_that_act_only_together_are_both_named(tmp_path):
     text = "a = {0}\nc = {0} * 0\nb = {0}\nresult = [a * b + c]\n"
     proof, _ = search(tmp_path, text.format(0), text.format(1))
-    assert sorted(hunk.now for hunk in (*proof.culprits, *proof.partners)) == ["a = 1\n", "b = 1\n"]
+    assert sorted(hunk.now for (hunk,) in (*proof.culprits, *proof.partners)) == [
+        "a = 1\n",
+        "b = 1\n",
+    ]
 
 
 def test_hunks_that_cannot_run_apart_are_no_culprits(tmp_path):
@@ -89,5 +90,11 @@ def test_one_culprit_among_a_thousand_takes_few_runs(tmp_path, guilty):
         for value, tail in ((0, ""), (1, " + 0"))
     )
     proof, runs = search(tmp_path, was, now)
-    assert [hunk.now for hunk in proof.culprits] == [f"v{guilty} = 1 + 0\n"]
+    assert [hunk.now for (hunk,) in proof.culprits] == [f"v{guilty} = 1 + 0\n"]
     assert runs <= 18
+
+
+def test_hunks_of_one_function_that_cannot_run_apart_are_one_culprit(tmp_path):
+    text = "def f():\n  {0} = {1}\n  pass\n  return [{0} * {1}]\nresult = f()\n"
+    proof, _ = search(tmp_path, text.format("a", 1), text.format("b", 2))
+    assert (list(map(len, proof.culprits)), proof.tangled) == ([2], [])

@@ -1,28 +1,16 @@
 """Cuts a changed file into the smallest parts that can be undone one by one."""
 
-import ast
-import io
 import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ..._rerun.changed import ChangedFile
-from .keys import PARSERS
+from .pieces import Piece, pieces_of
 
-COMPILED = {".c", ".cc", ".cpp", ".cs", ".go", ".h", ".hpp", ".java", ".kt", ".rs", ".scala", ".ts"}
-_COMMENTS = {
-    **dict.fromkeys([".py", ".toml", ".yaml", ".yml"], r"(?<!\S)#"),
-    **dict.fromkeys([*COMPILED, ".js", ".cjs", ".mjs"], "//"),
-    ".lua": "--",
-}
-_STRING = r"""(?s:"{3}.*?"{3}|'{3}.*?'{3}|`.*?`)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
-# One value of a data file with its key and the comma before it, or a bracket.
-_VALUE = re.compile(r',?\s*(?:[\]}]|(?:"(?:\\.|[^"\\\n])*"|[^,\[\]{}\n])*[\[{]?)')
 _LARGEST = 1 << 20  # Bytes. A larger file is undone as a whole.
 
 
@@ -42,13 +30,6 @@ class Hunk:
     @property
     def id(self) -> str:
         return f"{self.file.name}:{self.kind}:{self.start}"
-
-
-class _Piece(NamedTuple):
-    text: str
-    code: str  # What is left of it without comments.
-    owner: str = ""
-    begins: bool = True  # A hunk may be cut before it.
 
 
 def text_of(path: Path | None) -> str | None:
@@ -75,92 +56,32 @@ def undone(text: str, hunks: Collection[Hunk]) -> str:
 
 def text_hunks(file: ChangedFile, was: str, now: str) -> Iterator[Hunk]:
     suffix = file.new.suffix.lower()
-    old, new = _pieces(was, suffix), _pieces(now, suffix)
-    # A line matches only within its own function, so that code which moved makes simple hunks.
+    old, new = pieces_of(was, suffix), pieces_of(now, suffix)
     shared = {piece.owner for piece in old} & {piece.owner for piece in new}
     spacing = r"^\ufeff|(?<![^,])\s+|\s+$" if suffix in (".json", ".toml") else r"^\ufeff|\r"
-    keys = [
-        [(p.owner in shared and p.owner, re.sub(spacing, "", p.text)) for p in side]
-        for side in (old, new)
-    ]
+
+    def key(piece: Piece) -> tuple[str, str]:
+        """A line matches only within its own function, so code that moved makes simple hunks."""
+        return piece.owner if piece.owner in shared else "", re.sub(spacing, "", piece.text)
+
+    old_keys, new_keys = list(map(key, old)), list(map(key, new))
     old_at, new_at = ([*accumulate((len(p.text) for p in side), initial=0)] for side in (old, new))
-    matcher = SequenceMatcher(lambda key: not key[1].strip(), keys[0], keys[1], len(new) > 3000)
-    for tag, i, i_end, j, j_end in matcher.get_opcodes():
+    matcher = SequenceMatcher(lambda key: not key[1].strip(), old_keys, new_keys, len(new) > 3000)
+    for _, i, i_end, j, j_end in (op for op in matcher.get_opcodes() if op[0] != "equal"):
         paired = range(1, i_end - i) if i_end - i == j_end - j else ()
         cuts = [(i + n, j + n) for n in paired if old[i + n].begins and new[j + n].begins]
-        for (a, b), (a_end, b_end) in pairwise([(i, j), *cuts, (i_end, j_end)] * (tag != "equal")):
-            if keys[0][a:a_end] == keys[1][b:b_end]:
-                continue
-            before, after = (
-                [piece for piece in part if piece.code] for part in (old[a:a_end], new[b:b_end])
-            )
-            owners = [piece.owner for piece in after if piece.owner]
-            # What is gone cannot have run, but it may still be named.
-            owners += (
-                p.owner if p.owner in shared else p.owner.removesuffix("()")
-                for p in before
-                if p.owner
-            )
-            texts = was[old_at[a] : old_at[a_end]], now[new_at[b] : new_at[b_end]]
-            is_inert = [piece.code for piece in before] == [piece.code for piece in after]
-            yield Hunk(
-                file, "text", new_at[b], old_at[a], *texts, (*dict.fromkeys(owners),), is_inert
-            )
+        for (a, b), (a_end, b_end) in pairwise([(i, j), *cuts, (i_end, j_end)]):
+            if old_keys[a:a_end] != new_keys[b:b_end]:
+                texts = was[old_at[a] : old_at[a_end]], now[new_at[b] : new_at[b_end]]
+                meaning = _meaning(old[a:a_end], new[b:b_end], shared)
+                yield Hunk(file, "text", new_at[b], old_at[a], *texts, *meaning)
 
 
-def _pieces(text: str, suffix: str) -> list[_Piece]:
-    def without_comments(text: str) -> str:
-        return (
-            re.sub(f"({_STRING})|{_COMMENTS[suffix]}[^\r\n]*", r"\1", text)
-            if suffix in _COMMENTS
-            else text
-        )
-
-    if suffix in PARSERS:
-        return [
-            _Piece(value, without_comments(value).rstrip())
-            for value in _VALUE.findall(text)
-            if value
-        ]
-    lines, codes = (
-        io.StringIO(each, newline="").readlines() for each in (text, without_comments(text))
-    )
-    pieces = [
-        _Piece(line, code.rstrip() if suffix in _COMMENTS else code, "", suffix != ".py")
-        for line, code in zip(lines, [*codes, ""], strict=False)
-    ]
-    with suppress(SyntaxError, ValueError, RecursionError):
-        if suffix == ".py":
-            _outline(ast.parse(text.removeprefix("\ufeff")).body, pieces, "", "")
-    return pieces
-
-
-def _outline(body: Sequence[ast.AST], lines: list[_Piece], prefix: str, function: str) -> None:
-    """Give each line of Python the function that it lies in, or else the name that it binds."""
-    for node in body:
-        inner, owner = prefix, function
-        if isinstance(node, ast.stmt):
-            decorators = getattr(node, "decorator_list", ())
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-                # These may run unseen, or only once, so it counts that they are named.
-                is_hidden = re.search("jit|cache|vectorize", "".join(map(ast.unparse, decorators)))
-                inner, owner = (
-                    f"{prefix}{node.name}.<locals>.",
-                    prefix + node.name + "()" * (not is_hidden),
-                )
-            elif isinstance(node, ast.ClassDef):
-                inner = f"{prefix}{node.name}."
-            bound = (
-                getattr(n, part, "") for n in ast.walk(node) for part in ("id", "asname", "name")
-            )
-            label = owner or prefix + next(filter(None, bound), "<module>")
-            is_prose = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-            first = min(each.lineno for each in (node, *decorators)) - 1
-            for index in range(first, node.end_lineno or 0):
-                text, code, *_ = lines[index]
-                is_dropped = is_prose and not text[: node.col_offset * (index == first)].strip()
-                lines[index] = _Piece(text, "" if is_dropped else code, label, index == first)
-        blocks = ast.stmt | ast.excepthandler | ast.match_case
-        _outline(
-            [n for n in ast.iter_child_nodes(node) if isinstance(n, blocks)], lines, inner, owner
-        )
+def _meaning(old: list[Piece], new: list[Piece], shared: set[str]) -> tuple[tuple[str, ...], bool]:
+    """Return a hunk's owners, and whether it is inert."""
+    old, new = ([piece for piece in side if piece.code] for side in (old, new))
+    owners = [piece.owner for piece in new]
+    # A function that is gone cannot have run, but it may still be named.
+    owners += (p.owner if p.owner in shared else p.owner.removesuffix("()") for p in old)
+    is_inert = [piece.code for piece in old] == [piece.code for piece in new]
+    return tuple(dict.fromkeys(filter(None, owners))), is_inert

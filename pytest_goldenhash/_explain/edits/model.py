@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ..._remark import Remark
 from ..._rerun.changed import Upgrade
 
+MOST_LISTED = 500
 PACKAGE = "package."  # A header line of a baseline has this, and the name of a package that ran.
 
 
@@ -23,7 +24,7 @@ class Edit:
     function: str = ""
     was: str = ""  # The key's value, or the first line that differs.
     now: str = ""
-    action: str = ""  # For a whole file: "added", "deleted" or "changed".
+    action: str = ""  # In place of those: "added", "deleted", "changed" or "3 hunks".
     id: str = ""  # That of its hunk.
 
 

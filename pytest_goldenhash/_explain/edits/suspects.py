@@ -1,10 +1,10 @@
 """Ranks edits by whether a check ran or read them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,16 +13,18 @@ from packaging.version import Version
 from ..._rerun.changed import Upgrade
 from ..._rerun.imports import installed_sources
 from ..._rerun.revision import Revision
-from ..._runtimes.footprint import Footprint, providers
-from .hunks import COMPILED, Hunk, hunks_of
+from ..._runtimes.footprint import Footprint
+from ..._runtimes.packages import providers
+from .hunks import Hunk, hunks_of
 from .model import PACKAGE
+from .pieces import COMPILED
 
 RAN, NAMED, NEAR = 3, 2, 1  # The ranks. An edit that a check has nothing to do with has 0.
 
 
 @cache
-def hunks_since(revision: Revision) -> list[Hunk]:
-    return [hunk for file in revision.edited for hunk in hunks_of(file)]
+def hunks_since(revision: Revision | None) -> list[Hunk]:
+    return [hunk for file in revision.edited for hunk in hunks_of(file)] if revision else []
 
 
 def upgrades(header: Mapping[str, str], revision: Revision | None) -> list[Upgrade]:
@@ -42,49 +44,37 @@ def upgrades(header: Mapping[str, str], revision: Revision | None) -> list[Upgra
 class Ranking:
     footprint: Footprint
     revision: Revision | None
-    given: tuple[Path, ...] = ()  # The files and folders that a program is known to be given.
+    given: Collection[Path] = ()  # The files and folders that a program is known to be given.
     is_program: bool = False
 
     def rank(self, hunk: Hunk) -> int:
-        file, footprint = hunk.file, self.footprint
-        places = self._places(file.new)
-        ran = set().union(*(self._functions.get(place, ()) for place in places))
+        file, places = hunk.file, self._places(hunk.file.new)
+        ran = {name for place in places for name in self.footprint.functions.get(place, ())}
+        is_given = not {file.new, *file.new.parents}.isdisjoint(self.given)
         if hunk.is_inert:
             return 0
-        if places & footprint.paths or {file.new, *file.new.parents}.intersection(self.given):
+        if is_given or (places & self.footprint.paths and not (ran and hunk.owners)):
             return RAN
-        if hunk.kind == "name" or file.today is None or file.old is None:
-            folders = {
-                file.new.parent,
-                file.new.parents[file.name.count("/")] / Path(file.old_name).parent,
-            }
-            if any(self._places(folder) & footprint.paths for folder in folders):
-                return NAMED
-        if hunk.kind != "text" or not hunk.owners:
-            return NAMED * bool(ran or (self.is_program and file.new.suffix in COMPILED))
-        if ran & {owner.removesuffix("()") for owner in hunk.owners if owner.endswith("()")}:
+        if any(f"{name}()" in hunk.owners for name in ran):
             return RAN
-        others = [owner for owner in hunk.owners if not owner.endswith("()")]
-        if ran and (
-            ran & {*others} or {owner.rpartition(".")[2] for owner in others} & footprint.names
-        ):
-            return NAMED
-        return NEAR * bool(ran and others)
+        if hunk.owners:
+            bound = {owner for owner in hunk.owners if ran and not owner.endswith("()")}
+            is_named = {name.rpartition(".")[2] for name in bound} & self.footprint.names
+            return NAMED if is_named or bound & ran else NEAR if bound else 0
+        has_moved = hunk.kind == "name" or file.today is None or file.old is None
+        folders = self._places(file.new.parent) | self._places((file.top / file.old_name).parent)
+        is_built = self.is_program and file.new.suffix in COMPILED
+        return NAMED if ran or is_built or (has_moved and folders & self.footprint.paths) else 0
 
     def sorted(self, hunks: Iterable[Hunk]) -> list[Hunk]:
         return sorted(hunks, key=lambda hunk: (hunk.is_inert, -self.rank(hunk)))
 
+    def unseen(self, hunks: Iterable[Hunk]) -> list[Hunk]:
+        """Return those that change code, but none that the check is known to use."""
+        return [hunk for hunk in hunks if not hunk.is_inert and self.rank(hunk) < NAMED]
+
     def _places(self, path: Path) -> set[str]:
         """Return the path, and that of its installed copy."""
         sources = installed_sources(self.revision.top) if self.revision else {}
-        copies = (
-            place / path.relative_to(s) for place, s in sources.items() if path.is_relative_to(s)
-        )
+        copies = (at / path.relative_to(s) for at, s in sources.items() if path.is_relative_to(s))
         return {str(path), *map(str, copies)}
-
-    @cached_property
-    def _functions(self) -> dict[str, set[str]]:
-        found: dict[str, set[str]] = {}
-        for file, name in self.footprint.functions:
-            found.setdefault(file, set()).add(name)
-        return found

@@ -1,0 +1,57 @@
+"""Says which installed packages some code belongs to, or uses."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import distributions
+from inspect import getattr_static, iscode, isfunction, ismodule
+from types import CodeType
+
+from packaging.utils import canonicalize_name
+
+from .pins.frames import Role, is_own, role
+
+
+def packages_of(ran: Iterable[CodeType], *, follow: bool = False) -> dict[str, str]:
+    """Return the packages that hold this code or what it names, as compiled code makes no frames.
+
+    With `follow`, the user's own functions that it names count as having run too.
+    """
+    files, pending, seen = module_files(), list(ran), set[int]()
+    scopes = {file: vars(sys.modules[name]) for name, file in files.items() if is_own(file)}
+    found = {code.co_filename for code in pending}
+    while pending:
+        scope = scopes.get((code := pending.pop()).co_filename, {})
+        pending += filter(iscode, code.co_consts) if follow else ()
+        for value in (scope.get(name, sys.modules.get(name)) for name in code.co_names if scope):
+            with suppress(Exception):  # A proxy may raise anything.
+                found.add(file := files[value.__name__ if ismodule(value) else value.__module__])
+                if follow and is_own(file) and id(value) not in seen:
+                    seen.add(id(value))
+                    pending += (f.__code__ for f in (value, *vars(value).values()) if isfunction(f))
+    return dict(
+        each for file in found if role(file) is not Role.HARNESS for each in providers(file)
+    )
+
+
+def providers(file: str) -> list[tuple[str, str]]:
+    """Return the name and version of the package that installed this file, if any did."""
+    folders = {os.path.join(os.path.abspath(entry), "") for entry in sys.path}
+    folder = max((folder for folder in folders if file.startswith(folder)), key=len, default="")
+    return _providers(folder, file.removeprefix(folder).partition(os.sep)[0]) if folder else []
+
+
+@cache
+def _providers(folder: str, top: str) -> list[tuple[str, str]]:
+    listed = re.compile(rf"^{re.escape(top)}[/,]", re.MULTILINE)
+    found = (d for d in distributions(path=[folder]) if listed.search(d.read_text("RECORD") or ""))
+    return [(canonicalize_name(package.name), package.version) for package in found]
+
+
+def module_files() -> dict[str, str]:
+    """Return the file of each module that is loaded, without waking a lazy one."""
+    files = ((name, getattr_static(m, "__file__", None)) for name, m in list(sys.modules.items()))
+    return {name: file for name, file in files if isinstance(file, str)}
