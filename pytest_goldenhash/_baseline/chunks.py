@@ -3,23 +3,20 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, zip_longest
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from blake3 import blake3
 from numpy.typing import NDArray
 
-from .extent import Comparison, Extent, Key, Rows, point
+from .extent import Comparison, Divergence, Extent, Key, Rows, point
 from .states import EDGES
 
 MAX_LAYERS = 64
 WINDOW = 8  # The radius of the pictures, in chunks.
-MAX_RADIUS = 512
-MAX_CHUNKS = 1 << 18
-_RUN = re.compile(r"((?:-?\d{1,10},){1,2})(-?\d{1,10})(?:\.\.(-?\d{1,10}))?")
 
 
 class Chunks(Extent):
@@ -45,34 +42,27 @@ class Chunks(Extent):
             return leading
         return [at for at in keys if all(abs(a - b) <= 1 for a, b in zip(at, key, strict=True))]
 
-    def fits_in(self, size: int, layers: Sequence[str]) -> bool:
-        return len(self) * 32 * len(layers) <= max(size, 1 << 20)  # A digest takes 64 bytes there.
-
     def blank_rows(self, layers: Sequence[str]) -> Rows:
-        return _DigestRows(32 * len(layers), bytearray(32 * len(layers) * len(self)))
+        return Rows(layers)
 
     def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]:
-        if not 0 < len(layers) <= MAX_LAYERS:
-            raise ValueError(f"#layers must name 1 to {MAX_LAYERS} layers")
         edges = "( ~" + ",".join([f"{EDGES}*+"] * len(layers)) + ")?"
         return re.compile(" ".join(["[0-9a-f]{64}"] * len(layers)) + edges)
 
     def tokens(self, row: str) -> Mapping[object, tuple[str, str]]:
         return dict(enumerate(layer_tokens(row)))
 
-    def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison:
-        assert isinstance(old, _DigestRows)
-        assert isinstance(new, _DigestRows)
-        words = np.frombuffer(old.data, np.uint64) != np.frombuffer(new.data, np.uint64)
-        unequal = words.reshape(-1, len(layers), 4).any(axis=2)
-        counts = dict(zip(layers, unequal.sum(axis=0).tolist(), strict=True))
+    def compare(self, old: Rows, new: Rows) -> Comparison:
+        words = np.frombuffer(old.digests, np.uint64) != np.frombuffer(new.digests, np.uint64)
+        unequal = words.reshape(-1, len(old.layers), 4).any(axis=2)  # Digests cover the edges.
+        counts = dict(zip(old.layers, unequal.sum(axis=0).tolist(), strict=True))
         return Comparison(self.in_order(np.flatnonzero(unequal.any(axis=1))), counts)
+
+    def diverge(self, key: Key, old_row: str, new_row: str) -> Divergence:
+        return Divergence()
 
     def describe(self, key: Key) -> str:
         return f"chunk {point(key)}"
-
-    def tag(self, key: Key) -> str:
-        return "c" + "x".join(map(str, key))
 
     def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
         return {"chunks": [list(key) for key in keys]}
@@ -84,42 +74,10 @@ def layer_tokens(row: str) -> list[tuple[str, str]]:
     return list(zip_longest(digests.split(), edges.split(","), fillvalue=""))
 
 
-@dataclass
-class _DigestRows:
-    """Rows as raw digests, a quarter of the memory that their text would take."""
-
-    width: int
-    data: bytearray
-    edges: dict[int, str] = field(default_factory=dict)  # By slot. The digests cover them.
-
-    def __len__(self) -> int:
-        return len(self.data) // self.width
-
-    def __getitem__(self, slot: int) -> str:
-        digests = self.data[slot * self.width : (slot + 1) * self.width].hex(" ", 32)
-        return digests + self.edges.get(slot, "")
-
-    def __setitem__(self, slot: int, row: str) -> None:
-        digests, mark, edges = row.partition(" ~")
-        self.data[slot * self.width : (slot + 1) * self.width] = bytes.fromhex(digests)
-        self.edges.pop(slot, None)
-        if mark:
-            self.edges[slot] = mark + edges
-
-
 @dataclass(frozen=True)
 class Region(Chunks):
-    required = ("name", "seed", "center", "radius", "layers")
-
     center: tuple[int, int]
     radius: int
-
-    @classmethod
-    def from_header(cls, header: Mapping[str, str]) -> Self:
-        x, z, radius = map(int, [*header["center"].split(","), header["radius"]])
-        if not 0 <= radius <= MAX_RADIUS or max(abs(x), abs(z)) + radius >= 1 << 31:
-            raise ValueError("#center or #radius is out of range")
-        return cls((x, z), radius)
 
     def header(self) -> dict[str, str]:
         return {"center": f"{self.center[0]},{self.center[1]}", "radius": str(self.radius)}
@@ -184,24 +142,7 @@ class _Keys(Sequence[Key]):
 
 @dataclass(frozen=True)
 class ChunkSet(Chunks):
-    required = ("name", "seed", "chunks", "layers")
-
     keys: tuple[Key, ...]  # Sorted.
-
-    @classmethod
-    def from_header(cls, header: Mapping[str, str]) -> Self:
-        keys: list[Key] = []
-        for word in re.sub(r"\s*(,|\.\.)\s*", r"\1", header["chunks"]).split():
-            if not (match := _RUN.fullmatch(word)):
-                raise ValueError(f"#chunks holds {word[:40]}, which is no chunk")
-            last = range(int(match[2]), int(match[3] or match[2]) + 1)
-            if len(keys) + len(last) > MAX_CHUNKS:
-                raise ValueError(f"#chunks lists more than the limit of {MAX_CHUNKS:,}")
-            start = tuple(map(int, match[1][:-1].split(",")))
-            keys += [(*start, at) for at in last]
-        if len({len(key) for key in keys}) != 1 or keys != sorted(set(keys)):
-            raise ValueError("#chunks is not a sorted list of pairs or of triples")
-        return cls(tuple(keys))
 
     def header(self) -> dict[str, str]:
         return {"chunks": self._spelled}

@@ -2,10 +2,9 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from .extent import Comparison
-from .model import Baseline, layer_names
+from .model import Baseline
 from .states import end_of
 
 # What a world's identity lacks until its first chunk has been seen.
@@ -38,23 +37,20 @@ def drift(old: Baseline, new: Baseline) -> list[tuple[str, str, str]]:
 
 def compare(old: Baseline, new: Baseline) -> Comparison:
     """For baselines of one format and identity."""
-    return old.extent.compare(old.rows, new.rows, layer_names(old.identity))
+    return old.extent.compare(old.rows, new.rows)
 
 
 def compare_files(old: Baseline, new: Baseline) -> tuple[Comparison, int]:
     """Return what surely differs, and how many keys may differ only in how they were hashed."""
-    comparison, unsure = compare(old, new), []
+    comparison = compare(old, new)
     if old.is_tight != new.is_tight:
-        return compare(old, old), len(comparison.keys)
+        return Comparison([]), len(comparison.keys)
+    sure = copy.deepcopy(new.rows)
     for key in comparison.keys if "atol" in old.identity else ():
         was, now = old.extent.tokens(old[key]), old.extent.tokens(new[key])
         moved = [part for part in was if was[part] != now.get(part)]
         alike = was.keys() == now.keys() and end_of(old[key]) == end_of(new[key])
         if alike and moved and all(was[part][1] != now[part][1] for part in moved):
-            unsure.append(key)
-    if unsure:
-        rows = copy.deepcopy(new.rows)
-        for key in unsure:
-            rows[old.extent.slot(key)] = old[key]
-        comparison = compare(old, replace(new, rows=rows))
-    return comparison, len(unsure)
+            sure[old.extent.slot(key)] = old[key]
+    surely = old.extent.compare(old.rows, sure)
+    return surely, len(comparison.keys) - len(surely.keys)

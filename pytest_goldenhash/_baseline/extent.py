@@ -1,20 +1,45 @@
 """An extent is the set of keys that a baseline has rows for. Each kind of check has its own."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Protocol, Self
+from typing import Any, ClassVar, Literal
+
+from .states import END, STATE, stages
 
 Key = tuple[int, ...]
 Kind = Literal["world", "simulation", "value", "function"]
 
 
-class Rows(Protocol):
-    """A baseline's digests, by the slot of their key."""
+@dataclass
+class Rows:
+    """A baseline's rows, by the slot of their key. A run that ended early fills only the first."""
 
-    def __getitem__(self, slot: int, /) -> str: ...
-    def __setitem__(self, slot: int, row: str, /) -> None: ...
-    def __len__(self) -> int: ...  # Less than the extent's, if a run ended early.
+    layers: Sequence[str] = field(default=(), compare=False)
+    # A chunk's row starts with a digest for each layer. Raw, they take a quarter of the memory.
+    digests: bytearray = field(default_factory=bytearray)
+    rest: dict[int, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.digests) // (32 * len(self.layers)) if self.layers else len(self.rest)
+
+    def __getitem__(self, slot: int) -> str:
+        if not (width := 32 * len(self.layers)):
+            return self.rest[slot]
+        digests = self.digests[slot * width : (slot + 1) * width].hex(" ", 32)
+        return digests + self.rest.get(slot, "")
+
+    def __setitem__(self, slot: int, row: str) -> None:
+        if width := 32 * len(self.layers):
+            end = 65 * len(self.layers) - 1
+            self.digests += bytes(max(0, slot * width - len(self.digests)))
+            self.digests[slot * width : (slot + 1) * width] = bytes.fromhex(row[:end])
+            row = row[end:]
+        if row:
+            self.rest[slot] = row
+        else:
+            self.rest.pop(slot, None)
 
 
 @dataclass(frozen=True)
@@ -35,59 +60,105 @@ class Comparison:
     ends: tuple[int, int] | None = None  # The last tick of the old and the new run, if they differ.
 
 
-class Extent(Protocol):
+class Extent(ABC):
+    """Keys iterate in the order of the file, and a key's slot is its place in that order.
+
+    Unless a subclass says otherwise, they count from 0, and each has the row of one state.
+    """
+
     kind: ClassVar[Kind]
     unit: ClassVar[str]  # What one key stands for, in messages.
-    required: ClassVar[tuple[str, ...]]  # The header lines that such a baseline must have.
     any_order: ClassVar[bool] = False  # Whether a key can be produced without those before it.
     most_stored: ClassVar[int] = 60_000  # Keys whose content the local store keeps.
     most_diffed: ClassVar[int] = 1  # Differing keys whose content a report compares.
 
-    # The file. Keys iterate in its order, and a key's slot is its place in that order.
-    @classmethod
-    def from_header(cls, header: Mapping[str, str]) -> Self: ...  # Raises ValueError.
-    def header(self) -> dict[str, str]: ...
-    def ending(self, seed: str) -> str: ...  # What follows the check's name in the file's name.
+    @abstractmethod
     def __len__(self) -> int: ...
-    def __iter__(self) -> Iterator[Key]: ...
-    def slot(self, key: Key) -> int: ...  # Raises KeyError.
-    def blank_rows(self, layers: Sequence[str]) -> Rows: ...
-    def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]: ...
-    # The digest and the edges of each part of a row.
-    def tokens(self, row: str) -> Mapping[object, tuple[str, str]]: ...
-    def compare(self, old: Rows, new: Rows, layers: Sequence[str]) -> Comparison: ...
 
-    # The names of keys.
-    def describe(self, key: Key) -> str: ...  # "chunk (0,-1)"
-    def tag(self, key: Key) -> str: ...  # "c0x-1", for a file's name.
+    def __iter__(self) -> Iterator[Key]:
+        return ((index,) for index in range(len(self)))
 
-    def size(self, rows: Rows | None = None) -> str:
-        return count(len(self), self.unit)
-
-    def label(self, key: Key) -> str:
-        """What a key's line starts with."""
-        return " ".join(map(str, key))
-
-    def fits_in(self, size: int, layers: Sequence[str]) -> bool:
-        """Whether a file of this size could hold what `blank_rows` would set memory aside for."""
-        return True
-
-    def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
-        """How --goldenhash-json names these differing keys."""
-        return {}
+    def slot(self, key: Key) -> int:
+        """Raises KeyError."""
+        return key[0]
 
     def in_order(self) -> Sequence[Key]:
         """In the order in which a check produces them."""
         return list(self)
 
-    def diverge(self, key: Key, old: str, new: str) -> Divergence:
-        """What two rows of this key say about where they differ."""
-        return Divergence()
-
     def near(self, key: Key, share: float) -> Sequence[Key]:
         """Keys enough to reproduce a fault at `key`, when there is time for only `share` of all."""
         # Twice as far as `key`: in another process the fault may take longer to show.
         return [other for other in self if other[0] <= 2 * key[0] + 20]
+
+    def header(self) -> dict[str, str]:
+        return {}
+
+    def ending(self, seed: str) -> str:
+        """What follows the check's name in the file's name."""
+        return f"-{self.kind}"
+
+    def label(self, key: Key) -> str:
+        """What a key's line starts with."""
+        return " ".join(map(str, key))
+
+    def describe(self, key: Key) -> str:
+        return f"{self.unit} {self.label(key)}"
+
+    def tag(self, key: Key) -> str:
+        """A key in a file's name, such as `c0x-1` or `t5`."""
+        return self.unit[0] + "x".join(map(str, key))
+
+    def size(self, rows: Rows) -> str:
+        return count(len(self), self.unit)
+
+    def json_fields(self, keys: Sequence[Key]) -> dict[str, Any]:
+        """How --goldenhash-json names these differing keys."""
+        return {}
+
+    def blank_rows(self, layers: Sequence[str]) -> Rows:
+        return Rows()
+
+    def row_pattern(self, layers: Sequence[str]) -> re.Pattern[str]:
+        return re.compile(STATE)
+
+    def tokens(self, row: str) -> Mapping[object, tuple[str, str]]:
+        """The digest and the edges of each part of a row."""
+        return {
+            (number, stage.system, name): token.partition("~")[::2]
+            for number, stage in enumerate(stages(row))
+            for name, token in stage.fields.items()
+        }
+
+    def compare(self, old: Rows, new: Rows) -> Comparison:
+        both = min(len(old), len(new))
+        keys = [key for slot, key in zip(range(both), self, strict=False) if old[slot] != new[slot]]
+        if not keys:
+            return Comparison(keys)
+        slot = self.slot(keys[0])
+        divergence = self.diverge(keys[0], old[slot], new[slot])
+        return Comparison(keys, divergence=divergence, compared=both)
+
+    def diverge(self, key: Key, old_row: str, new_row: str) -> Divergence:
+        """What two rows of this key say about where they differ."""
+        if old_row.startswith(END) or new_row.startswith(END):
+            return Divergence()
+        old, new = stages(old_row), stages(new_row)
+        names = tuple(s.system or "" for s in old), tuple(s.system or "" for s in new)
+        if names[0] != names[1]:
+            # Stages no longer line up, so only the ends of the tick can be compared.
+            return Divergence(None, _unequal(old[-1].fields, new[-1].fields), names)
+        for before, after in zip(old, new, strict=True):
+            if before.fields != after.fields:
+                # After unhashed ticks, the first system may only have inherited the difference.
+                is_known = after is not new[0] or (key[0] - 1,) in self
+                system = after.system if is_known else None
+                return Divergence(system, _unequal(before.fields, after.fields))
+        return Divergence()
+
+
+def _unequal(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(sorted(name for name in {*old, *new} if name and old.get(name) != new.get(name)))
 
 
 def point(at: Sequence[object]) -> str:

@@ -1,22 +1,95 @@
-"""The extent of each kind of check."""
+"""Builds the extent of each kind of check. Arguments and headers are held to the same limits."""
 
-from collections.abc import Mapping
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
 
+import numpy as np
+
+from .._hashing.stream.numbers import whole_number
 from .chunks import ChunkSet, Region
-from .extent import Extent
-from .seeds import Seeds
+from .extent import Extent, Key
+from .seeds import Seeds, parse_seed, seed_of, sorted_seeds
 from .ticks import OneValue, Ticks
 
-_ALL: list[type[Extent]] = [Region, ChunkSet, Ticks, OneValue, Seeds]
-
-
-def extent_class(header: Mapping[str, str]) -> type[Extent] | None:
-    """Of the header's kind, the one that lacks the fewest lines."""
-    fitting = [extent for extent in _ALL if extent.kind == header["kind"]]
-    return min(fitting, key=lambda extent: len({*extent.required} - {*header}), default=None)
+MAX_RADIUS = 512
+MAX_CHUNKS = 1 << 18
+MAX_TICKS = 10_000_000
+MAX_SEEDS = 10_000
+_FAR = (1 << 31) - 1 - MAX_RADIUS
+_RUN = re.compile(r"((?:-?\d{1,10},){1,2})(-?\d{1,10})(?:\.\.(-?\d{1,10}))?")
 
 
 def extent_of(header: Mapping[str, str]) -> Extent:
-    extent = extent_class(header)
-    assert extent is not None
-    return extent.from_header(header)
+    """Raises KeyError for a line that the header lacks, and ValueError for a wrong one."""
+    match header["kind"]:
+        case "world" if "chunks" in header:
+            return chunk_set(_listed_chunks(header["chunks"]))
+        case "world":
+            return region(list(map(int, header["center"].split(","))), int(header["radius"]))
+        case "simulation":
+            return ticks(int(header["ticks"]), int(header["every"]))
+        case "function":
+            return seeds(map(parse_seed, re.findall(r'"(?:[^"\\]|\\.)*"|\S+', header["seeds"])))
+        case "value":
+            return OneValue()
+    raise ValueError(f"#kind is no known kind: {header['kind'][:40]}")
+
+
+def region(center: Any, radius: object) -> Region:
+    if not is_list(center) or len(center) != 2:
+        raise TypeError(f"center must be a pair (cx, cz), not {center!r}")
+    x, z = (integer("center", part, -_FAR, _FAR) for part in center)
+    return Region((x, z), integer("radius", radius, 0, MAX_RADIUS))
+
+
+def chunk_set(chunks: object) -> ChunkSet:
+    keys = _distinct("chunks", chunks, MAX_CHUNKS, _chunk_key)
+    if odd := [key for key in keys if len(key) not in (2, 3) or len(key) != len(keys[0])]:
+        raise ValueError(f"chunks must be all pairs or all triples, but holds {odd[0]!r}")
+    return ChunkSet(tuple(sorted(keys)))
+
+
+def ticks(last: object, every: object) -> Ticks:
+    return Ticks(integer("ticks", last, 0, MAX_TICKS), integer("every", every, 1, MAX_TICKS))
+
+
+def seeds(given: object) -> Seeds:
+    return Seeds(sorted_seeds(_distinct("seeds", given, MAX_SEEDS, lambda s: seed_of(s, "seeds"))))
+
+
+def integer(name: str, value: object, low: int, high: int) -> int:
+    if not low <= (number := whole_number(name, value)) <= high:
+        raise ValueError(f"{name} must be from {low:,} to {high:,}, not {value}")
+    return number
+
+
+def is_list(value: object) -> bool:
+    return isinstance(value, Sequence | np.ndarray) and not isinstance(value, str | bytes)
+
+
+def _chunk_key(key: Any) -> Key:
+    if type(key) is not tuple and not is_list(key):
+        raise TypeError(f"chunks must hold pairs or triples, not {key!r}")
+    return tuple([integer("each coordinate in chunks", at, -_FAR, _FAR) for at in key])
+
+
+def _listed_chunks(text: str) -> Iterator[Key]:
+    for word in re.sub(r"\s*(,|\.\.)\s*", r"\1", text).split():
+        if not (match := _RUN.fullmatch(word)):
+            raise ValueError(f"#chunks holds {word[:40]}, which is no chunk")
+        start = tuple(map(int, match[1][:-1].split(",")))
+        yield from ((*start, at) for at in range(int(match[2]), int(match[3] or match[2]) + 1))
+
+
+def _distinct(name: str, value: object, most: int, checked: Callable[[Any], Any]) -> list[Any]:
+    """Return the entries of a list argument, each as `checked` returns it."""
+    if not isinstance(value, Iterable) or isinstance(value, str | bytes):
+        raise TypeError(f"{name} must be a list, not {value!r}")
+    if not 0 < len(found := list(map(checked, islice(value, most + 1)))) <= most:
+        raise ValueError(f"{name} must have 1 to {most:,} entries")
+    if repeated := [entry for entry, times in Counter(found).items() if times > 1]:
+        raise ValueError(f"{name} holds {repeated[0]!r} more than once")
+    return found

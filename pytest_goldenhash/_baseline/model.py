@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any, Literal, get_args
-from urllib.parse import unquote
 
 from blake3 import blake3
 
@@ -95,10 +94,6 @@ class Baseline(Mapping[Key, str]):
         lines = (f"{label(key)} {self.rows[slot]}\n" for slot, key in enumerate(self))
         while block := "".join(islice(lines, 1000)):
             yield block.encode()
-
-
-def layer_names(identity: Mapping[str, str]) -> list[str]:
-    return [unquote(word) for word in identity.get("layers", "").split()]
 
 
 def new_hasher(format: str) -> Any:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from urllib.parse import unquote
 
 from .._hashing.rules import Tolerance
-from .chunks import MAX_RADIUS
-from .extent import Extent
-from .kinds import extent_class
-from .model import IDENTITY, Baseline, Proposal, escape, layer_names, new_hasher, unescape
+from .chunks import MAX_LAYERS
+from .kinds import MAX_RADIUS, extent_of
+from .model import IDENTITY, Baseline, Proposal, escape, new_hasher, unescape
 from .seeds import parse_seed, spell_seed
 from .states import end_of
 from .writing import render
@@ -23,6 +23,7 @@ MAX_HEADER = 1000
 _FIRST = re.compile(r"#\s*(iris-)?goldenhash\s+v(\d{1,9})", re.IGNORECASE)
 _NEWEST = {"native": 3, "iris": 1}
 _IRIS = {"kind": "world", "layers": "blocks biomes"}
+_REQUIRED = {"world": ("seed", "layers"), "simulation": ("seed",)}  # Beside name and extent.
 _HEIGHT = re.compile(r"(\S+)\s+maxY\s*=\s*(\S+)", re.IGNORECASE)
 
 Lines = Iterator[tuple[int, str]]
@@ -64,7 +65,7 @@ def parse(file: Iterable[str], size: int) -> Baseline:
     if not first:
         raise Corrupt("it is empty")
     if not first.startswith("#"):
-        return _headerless(chain([(number, first)], lines), size)
+        return _headerless(chain([(number, first)], lines))
     if not (match := _FIRST.fullmatch(first)):
         raise Corrupt(f"line {number} is not the first line of a baseline")
     format = "iris" if match[1] else "native"
@@ -73,18 +74,8 @@ def parse(file: Iterable[str], size: int) -> Baseline:
         raise Corrupt(f"{why}; upgrade pytest-goldenhash", replaceable=False)
     try:
         header, lines = _header(lines)
-        if format == "iris":
-            header = _from_iris(header)
-        identity = {key: header.pop(key) for key in IDENTITY if key in header}
-        proposal = Proposal(
-            header.pop("replaces").lower() if "replaces" in header else None,
-            tuple(unescape(header.pop(key)) for key in list(header) if key.startswith("change.")),
-            header.pop("unstable", None),
-        )
-        baseline = _body(
-            format, identity, header, _extent(identity), lines, size, int(match[2]) > 2
-        )
-        return replace(baseline, proposal=proposal)
+        header = _from_iris(header) if format == "iris" else header
+        return _with_rows(_without_rows(format, header, is_tight=int(match[2]) > 2), lines)
     except Corrupt as error:
         error.format = format
         raise
@@ -125,43 +116,51 @@ def _from_iris(header: dict[str, str]) -> dict[str, str]:
     return header | _IRIS | {"name": header.pop("dim"), "height": f"{height[1]},{height[2]}"}
 
 
-def _extent(identity: dict[str, str]) -> Extent:
-    """Also rewrites the values in `identity` in their one spelling."""
-    identity["kind"] = identity.get("kind", "").lower()
-    if (kind := extent_class(identity)) is None:
-        raise Corrupt("its header lacks a known #kind")
-    for key in kind.required:
-        if key not in identity:
-            raise Corrupt(f"its header lacks #{key}")
-    for key in ("center", "radius", "height", "ticks", "every", "decimals"):
-        if key in identity:
-            pattern = r"-?\d{1,99}" + (r" *, *-?\d{1,99}" if key in ("center", "height") else "")
-            if not re.fullmatch(pattern, identity[key]):
-                raise Corrupt(f"#{key} does not hold whole numbers: {identity[key][:40]}")
-            identity[key] = ",".join(str(int(part)) for part in identity[key].split(","))
-    if "layers" in identity:
-        identity["layers"] = " ".join(identity["layers"].split())
+def _without_rows(format: str, header: dict[str, str], *, is_tight: bool = False) -> Baseline:
+    """Return what a header says. What is neither identity nor proposal is provenance."""
     try:
-        if "seed" in identity:
-            identity["seed"] = spell_seed(parse_seed(identity["seed"]))
-        if "atol" in identity:
-            identity["atol"] = _tolerance(identity["atol"])
-        extent = kind.from_header(identity)
-        identity |= extent.header()
-        extent.row_pattern(layer_names(identity))
+        identity = {key: _spelled(key, header.pop(key)) for key in IDENTITY if key in header}
+        extent = extent_of(identity)
+    except KeyError as error:
+        raise Corrupt(f"its header lacks #{error.args[0]}") from None
     except ValueError as error:
         raise Corrupt(str(error)) from None
-    return extent
+    for key in ("name", *_REQUIRED.get(extent.kind, ())):
+        if key not in identity:
+            raise Corrupt(f"its header lacks #{key}")
+    proposal = Proposal(
+        header.pop("replaces").lower() if "replaces" in header else None,
+        tuple(unescape(header.pop(key)) for key in list(header) if key.startswith("change.")),
+        header.pop("unstable", None),
+    )
+    rows = extent.blank_rows([unquote(word) for word in identity.get("layers", "").split()])
+    identity |= extent.header()
+    return Baseline(format, identity, header, extent, rows, proposal=proposal, is_tight=is_tight)
 
 
-def _tolerance(text: str) -> str:
-    try:
-        return escape(str(Tolerance.of(json.loads(unescape(text)))))
-    except (TypeError, ValueError, OverflowError, RecursionError):
-        raise Corrupt(f"#atol does not hold a tolerance: {text[:40]}") from None
+def _spelled(key: str, text: str) -> str:
+    """Return a value of the identity in its one spelling."""
+    match key:
+        case "center" | "radius" | "height" | "ticks" | "every" | "decimals":
+            pattern = r"-?\d{1,99}" + (r" *, *-?\d{1,99}" if key in ("center", "height") else "")
+            if not re.fullmatch(pattern, text):
+                raise Corrupt(f"#{key} does not hold whole numbers: {text[:40]}")
+            return ",".join(str(int(part)) for part in text.split(","))
+        case "layers":
+            if not 0 < len(text.split()) <= MAX_LAYERS:
+                raise Corrupt(f"#layers must name 1 to {MAX_LAYERS} layers")
+            return " ".join(text.split())
+        case "seed":
+            return spell_seed(parse_seed(text))
+        case "atol":
+            try:
+                return escape(str(Tolerance.of(json.loads(unescape(text)))))
+            except (TypeError, ValueError, OverflowError, RecursionError):
+                raise Corrupt(f"#atol does not hold a tolerance: {text[:40]}") from None
+    return text.lower() if key == "kind" else text
 
 
-def _headerless(lines: Lines, size: int) -> Baseline:
+def _headerless(lines: Lines) -> Baseline:
     """An Iris `.new` file: only its chunk lines tell its region."""
     kept, xs, zs = [], set(), set()
     for number, line in lines:
@@ -173,24 +172,13 @@ def _headerless(lines: Lines, size: int) -> Baseline:
             raise Corrupt(f"it has no header, and line {number} is not an Iris chunk line")
     center = f"{(min(xs) + max(xs)) // 2},{(min(zs) + max(zs)) // 2}"
     identity = _IRIS | {"center": center, "radius": str((max(zs) - min(zs)) // 2)}
-    extent = _extent(identity | {"name": "", "seed": "0"})
-    return _body("iris", identity, {}, extent, iter(kept), size)
+    blank = _without_rows("iris", identity | {"name": "", "seed": "0"})
+    return _with_rows(replace(blank, identity=identity), iter(kept))
 
 
-def _body(
-    format: str,
-    identity: dict[str, str],
-    provenance: dict[str, str],
-    extent: Extent,
-    lines: Lines,
-    size: int,
-    is_tight: bool = False,
-) -> Baseline:
-    layers, unit = layer_names(identity), extent.unit
-    if not extent.fits_in(size, layers):
-        raise Corrupt(f"it is cut short: it is too small for its {len(extent):,} {unit}s")
-    rows, shape = extent.blank_rows(layers), extent.row_pattern(layers)
-    hasher = new_hasher(format)
+def _with_rows(blank: Baseline, lines: Lines) -> Baseline:
+    extent, unit, is_tight = blank.extent, blank.extent.unit, blank.is_tight
+    shape, hasher = extent.row_pattern(blank.rows.layers), new_hasher(blank.format)
     for slot, key in enumerate(extent):
         number, line = next(lines, (0, "#"))
         if line.startswith("#"):
@@ -204,12 +192,11 @@ def _body(
             if not shape.fullmatch(line, len(prefix)):
                 raise Corrupt(f"line {number} does not hold whole digests")
         hasher.update(f"{line}\n".encode())
-        rows[slot] = line[len(prefix) :]
+        blank.rows[slot] = line[len(prefix) :]
         if end_of(line) is not None:
             break
-    combined = hasher.hexdigest()
-    _check_ending(lines, combined)
-    return Baseline(format, identity, provenance, extent, rows, combined, is_tight=is_tight)
+    _check_ending(lines, hasher.hexdigest())
+    return replace(blank, recorded=hasher.hexdigest())
 
 
 def _lower_digest(word: str, is_tight: bool) -> str:

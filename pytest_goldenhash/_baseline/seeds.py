@@ -2,19 +2,30 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 from urllib.parse import quote
 
 from blake3 import blake3
 
-from .extent import Key
-from .ticks import States
+from .._hashing.stream.numbers import whole_number
+from .extent import Extent, Key
 
 Seed = int | str
-MAX_SEEDS = 10_000
+MAX_TEXT = 1000
+
+
+def seed_of(value: object, name: str = "seed") -> Seed:
+    """Check an argument."""
+    if isinstance(value, str):
+        if len(value) > MAX_TEXT:
+            raise ValueError(f"{name} must not be longer than {MAX_TEXT:,} characters")
+        return str.__str__(value)
+    if (number := whole_number(name, value, "an integer or text")).bit_length() > 256:
+        raise ValueError(f"{name} must fit in 256 bits")
+    return number
 
 
 def spell_seed(seed: Seed) -> str:
@@ -44,23 +55,14 @@ def sorted_seeds(seeds: Iterable[Seed]) -> tuple[Seed, ...]:
 
 
 @dataclass(frozen=True)
-class Seeds(States):
+class Seeds(Extent):
     """A key is the index of its seed."""
 
     kind = "function"
     unit = "seed"
-    required = ("name", "seeds")
     any_order = True
 
     seeds: tuple[Seed, ...]  # Sorted.
-
-    @classmethod
-    def from_header(cls, header: Mapping[str, str]) -> Self:
-        words = re.findall(r'"(?:[^"\\]|\\.)*"|\S+', header["seeds"])
-        seeds = tuple(map(parse_seed, words[: MAX_SEEDS + 1]))
-        if not 0 < len(seeds) <= MAX_SEEDS or seeds != sorted_seeds(set(seeds)):
-            raise ValueError(f"#seeds is not a sorted list of 1 to {MAX_SEEDS:,} seeds")
-        return cls(seeds)
 
     def header(self) -> dict[str, str]:
         return {"seeds": " ".join(map(spell_seed, self.seeds))}

@@ -21,7 +21,6 @@ from blake3 import blake3
 from .._hashing.encode import encode
 from .._hashing.floats import tolerant
 from .._hashing.rules import EXACT, Rules, Seen
-from .extent import Divergence
 
 T = TypeVar("T")
 MAX_FIELDS = 64
@@ -114,27 +113,6 @@ def stages(row: str) -> list[Stage]:
         else:
             fields[unquote(name)] = short
     return found or [Stage(None, fields)]
-
-
-def diverge(old_row: str, new_row: str, *, contiguous: bool) -> Divergence:
-    """`contiguous` says that the tick before was hashed too, and was equal."""
-    if old_row.startswith(END) or new_row.startswith(END):
-        return Divergence()
-    old, new = stages(old_row), stages(new_row)
-    names = tuple(s.system or "" for s in old), tuple(s.system or "" for s in new)
-    if names[0] != names[1]:
-        # Stages no longer line up, so only the ends of the tick can be compared.
-        return Divergence(None, _unequal_fields(old[-1].fields, new[-1].fields), names)
-    for index, (before, after) in enumerate(zip(old, new, strict=True)):
-        if before.fields != after.fields:
-            # After unhashed ticks, the first system may only have inherited the difference.
-            system = after.system if contiguous or index else None
-            return Divergence(system, _unequal_fields(before.fields, after.fields))
-    return Divergence()
-
-
-def _unequal_fields(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[str, ...]:
-    return tuple(sorted(name for name in {*old, *new} if name and old.get(name) != new.get(name)))
 
 
 @lru_cache(maxsize=4096)

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from types import UnionType
 from typing import Any
 
 import numpy as np
 
-from .._baseline.seeds import Seed
+from .._baseline.seeds import MAX_TEXT
 from .._hashing.rules import Exclusion, Rules, Tolerance
-from .._hashing.stream.numbers import check_decimals, whole_number
+from .._hashing.stream.numbers import check_decimals
 from .._runtimes.lever import FACTORS
 from .._sources.source import Source
 from .._system.fake_files import path_of_the_test
@@ -24,23 +25,13 @@ class _UsualPair(tuple[int, int]):
 
 
 RADIUS, CENTER, TICKS = _UsualNumber(8), _UsualPair((0, 0)), _UsualNumber(1000)
-MAX_TEXT = 1000
 
 
-def integer(name: str, value: object, low: int, high: int) -> int:
-    if not low <= (number := whole_number(name, value)) <= high:
-        raise ValueError(f"{name} must be from {low:,} to {high:,}, not {value}")
-    return number
-
-
-def seed_of(value: object, name: str = "seed") -> Seed:
-    if isinstance(value, str):
-        if len(value) > MAX_TEXT:
-            raise ValueError(f"{name} must not be longer than {MAX_TEXT:,} characters")
-        return str.__str__(value)
-    if (number := whole_number(name, value, "an integer or text")).bit_length() > 256:
-        raise ValueError(f"{name} must fit in 256 bits")
-    return number
+def typed(name: str, value: object, kind: type | UnionType, described: str) -> Any:
+    """Return the value, if it is of this kind."""
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be {described}, not {type(value).__name__}")
+    return value
 
 
 def rules_of(given: Mapping[str, Any]) -> Rules:
@@ -58,34 +49,27 @@ def choice(name: str, value: object, allowed: Iterable[str]) -> str | None:
 
 
 def flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {type(value).__name__}")
-    return bool(value)
+    return bool(typed(name, value, bool | np.bool_, "True or False"))
 
 
 def name_of(value: object, name: str = "name") -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"{name} must be a string, not {type(value).__name__}")
-    if not value.strip() or len(value) > MAX_TEXT:
+    text = str.__str__(typed(name, value, str, "a string"))
+    if not text.strip() or len(text) > MAX_TEXT:
         raise ValueError(f"{name} must not be blank, or longer than {MAX_TEXT:,} characters")
-    return str.__str__(value)
+    return text
 
 
 def pack_of(value: object) -> Path | None:
     if value is None:
         return None
-    if not isinstance(value, str | os.PathLike):
-        raise TypeError(f"pack must be a path, not {type(value).__name__}")
-    if not path_of_the_test(value).exists():
-        raise ValueError(f"pack must be a file or folder, and {os.fspath(value)!r} does not exist")
-    return path_of_the_test(value).absolute()
+    if not (path := path_of_the_test(typed("pack", value, str | os.PathLike, "a path"))).exists():
+        raise ValueError(f"pack must be a file or folder, and {str(value)!r} does not exist")
+    return path.absolute()
 
 
 def meta_of(value: object) -> dict[str, str]:
-    if value is not None and not isinstance(value, Mapping):
-        raise TypeError(f"meta must be a mapping, not {type(value).__name__}")
     found = {}
-    for key, item in (value or {}).items():
+    for key, item in (typed("meta", value, Mapping | None, "a mapping") or {}).items():
         if not isinstance(key, str) or not isinstance(item, str | int | float | np.generic | None):
             raise TypeError(f"meta must map strings to strings or numbers; {key!r} does not")
         found[key] = str(item)
@@ -95,9 +79,7 @@ def meta_of(value: object) -> dict[str, str]:
 
 
 def factors_of(value: object) -> frozenset[str]:
-    if not isinstance(value, Iterable):
-        raise TypeError(f"tolerate must be a list of factors, not {type(value).__name__}")
-    listed = [value] if isinstance(value, str) else value
+    listed = [value] if isinstance(value, str) else typed("tolerate", value, Iterable, "a list")
     return frozenset(str(choice("tolerate", factor or "", FACTORS)) for factor in listed)
 
 

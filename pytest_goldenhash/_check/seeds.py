@@ -6,14 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from .._baseline.extent import Key, count
-from .._baseline.seeds import Seed
+from .._baseline.kinds import integer
+from .._baseline.seeds import Seed, seed_of
 from .._hashing.encode import digest
 from .._hashing.rules import Seen
 from .._remark import Remark, remark
 from .._sources.scan import require_options_used
 from .._sources.simulation import Episode
 from .._sources.source import Aborted, Managed, Source, WrongWorld
-from . import arguments, sources
+from . import sources
 from .verdict import Outcome, Subject, Verdict
 
 # Not the negation of another seed here: `random.Random` drops the sign.
@@ -59,11 +60,11 @@ def _kind(made: object) -> str:
 def _seeds(seeds: object) -> tuple[Sequence[Seed], set[int]]:
     """Return the seeds, and those among them that the code may refuse."""
     if isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes):
-        listed = list(dict.fromkeys(arguments.seed_of(seed, "seeds") for seed in seeds))
+        listed = list(dict.fromkeys(seed_of(seed, "seeds") for seed in seeds))
         if len(listed) < 2:
             raise ValueError("seeds must hold at least two different seeds")
         return listed, set()
-    number = arguments.integer("seeds", seeds, 2, 1_000_000)
+    number = integer("seeds", seeds, 2, 1_000_000)
     return [0, _LARGE, _NEGATIVE, _HUGE, *range(1, number - 3)][:number], {_NEGATIVE, _HUGE}
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from .._baseline.chunks import Chunks
 from .._baseline.extent import Key
-from .._baseline.model import FORMATS, Baseline, escape, layer_names
+from .._baseline.model import FORMATS, Baseline, escape
 from .._changes.diff import Diff
 from .._changes.dump import dump_cells, dump_value
 from .._changes.scene import OF_CHUNKS, Scene
@@ -86,7 +86,7 @@ class World(Source):
 
     def gives_row(self, content: Any, baseline: Baseline, key: Key) -> bool:
         bare = self._bare(baseline)
-        layers = {name: (content[name], bare.hashing) for name in layer_names(baseline.identity)}
+        layers = {name: (content[name], bare.hashing) for name in baseline.rows.layers}
         return len(layers) == len(content) and bare.row(key, layers, Seen()) == baseline[key]
 
     def add_changes(

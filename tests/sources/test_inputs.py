@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_goldenhash import InputLog, digest
-from pytest_goldenhash._baseline.states import diverge, hash_state, state_row, systems_row
+from pytest_goldenhash._baseline.states import hash_state, state_row, systems_row
+from pytest_goldenhash._baseline.ticks import Ticks
 from pytest_goldenhash._check import sources
 
 events = st.text(st.characters(codec="utf-8") | st.sampled_from("|# "), max_size=8)
@@ -51,9 +52,9 @@ def row(**stages):
 
 def test_a_row_locates_a_removed_field_a_passing_difference_and_changed_systems():
     old = row(a={"x": 1, "y": 1}, b={"x": 2, "y": 1})
-    removed = diverge(old, row(a={"x": 1, "y": 1}, b={"x": 2}), contiguous=True)
-    passing = diverge(old, row(a={"x": 0, "y": 1}, b={"x": 2, "y": 1}), contiguous=True)
-    renamed = diverge(old, row(a={"x": 1, "y": 1}, c={"x": 2, "y": 1}), contiguous=True)
+    removed = Ticks(5).diverge((1,), old, row(a={"x": 1, "y": 1}, b={"x": 2}))
+    passing = Ticks(5).diverge((1,), old, row(a={"x": 0, "y": 1}, b={"x": 2, "y": 1}))
+    renamed = Ticks(5).diverge((1,), old, row(a={"x": 1, "y": 1}, c={"x": 2, "y": 1}))
     assert (removed.system, removed.fields) == ("b", ("y",))
     assert (passing.system, passing.fields) == ("a", ("x",))
     assert (renamed.system, renamed.systems) == (None, (("a", "b"), ("a", "c")))
