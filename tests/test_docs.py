@@ -10,6 +10,7 @@ import pytest
 
 import pytest_goldenhash
 from pytest_goldenhash import GoldenHash
+from tests.integration.test_old_side import committed
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,6 +39,22 @@ def test_the_readmes_code_captures_and_verifies_on_a_cluster_too(project):
     assert list(project.files()) == ["hills-s1337-c0x0-r8.hashes"]
     project.write("test_readme.py", blocks("README.md")[0] + blocks("docs/worlds.md")[0])
     assert project.run().statuses == ["match", "match"]
+
+
+def test_the_readmes_edits_are_listed_and_then_proved_as_it_shows(project):
+    code, diff = blocks("README.md")[0], blocks("README.md", "diff")[0].splitlines()
+    project.write("test_hills.py", code)
+    project.capture()
+    committed(project)
+    for old, new in zip(diff[::2], diff[1::2], strict=True):
+        code = code.replace(old[1:], new[1:])
+    project.write("test_hills.py", code)
+    run = project.run()
+    assert len(run.check["edits"]) == 3
+    run = project.follow(run.after("to prove"))
+    assert [
+        line for line in blocks("README.md", "text")[0].splitlines() if line not in run.out
+    ] == []
 
 
 def test_the_examples_of_other_peoples_code_match_and_then_fail_with_the_right_path(project):

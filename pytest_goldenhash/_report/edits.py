@@ -13,7 +13,7 @@ from .commands import pytest_command
 from .lines import TextLine, printable
 from .remarks import remark_lines
 
-_MOST_SHOWN, _WIDTH = 10, 60
+_MOST_SHOWN, _WIDTH, _CONTEXT = 10, 60, 16
 _IN_JSON = ("file", "lines", "key", "renamed_from", "package", "commit", "proved", "moves")
 
 
@@ -46,6 +46,7 @@ def edit_text(edit: Edit) -> str:
     else:
         place = f"{edit.file}:{'-'.join(map(str, dict.fromkeys(edit.lines)))}"
         name = spell_path("", edit.key).lstrip(".") if edit.key else edit.function
+        name = "" if not edit.key and edit.now.startswith(name) else name
         what = f"{place}  {name}{': ' * bool(name)}{edit.action or _difference(edit.was, edit.now)}"
     return f"{what}  ({package or (edit.commit or '')[:7] or 'not committed'})"
 
@@ -55,12 +56,24 @@ def edit_json(edit: Edit) -> dict[str, Any]:
 
 
 def _difference(was: str, now: str) -> str:
-    """Show both sides on one line, from a little before the place where they part."""
+    """Show both sides on one line, around the place where they part."""
     was, now = (masked(" ".join(side.split())) for side in (was, now))
-    same = next((n for n, (a, b) in enumerate(zip(was, now, strict=False)) if a != b), 0)
-    skipped = max(0, same - _WIDTH // 2) if max(len(was), len(now)) > _WIDTH else 0
-    old, new = (printable("..." * bool(skipped) + side[skipped:], _WIDTH) for side in (was, now))
+    start, end = _shared(was, now), _shared(was[::-1], now[::-1])
+
+    def middle(side: str) -> str:
+        shown = side[start : max(start + 2 * _CONTEXT, len(side) - end)]
+        return printable(
+            "..." * bool(start) + shown + "..." * (start + len(shown) < len(side)), _WIDTH
+        )
+
+    old, new = middle(was), middle(now)
     return f"{old} -> {new}" if was and now else f"added {new}" if now else f"removed {old}"
+
+
+def _shared(one: str, other: str) -> int:
+    """Return how much to leave out of the beginning that both have."""
+    same = next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), 0)
+    return same - _CONTEXT if same > 2 * _CONTEXT else 0
 
 
 def _effect(edit: Edit, verdict: Verdict) -> str:

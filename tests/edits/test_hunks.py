@@ -61,7 +61,7 @@ def test_undoing_every_hunk_gives_the_old_data_however_it_is_indented(old, new, 
         ("a.toml", "[t]\na = 1\nb = 2\n", "[t]\na = 1\nb = 2.5\n", ["3  t.b: 2 -> 2.5"]),
         ("a.yml", "t:\n  - a: !x 1\n", "t:\n  - a: !x 2\n", ["2  t[0].a: 1 -> 2"]),
         ("a.py", "class A:\n def f():\n  x\n", "class A:\n def f():\n  y\n", ["3  A.f: x -> y"]),
-        ("a.py", "A = 1\nB = 2\n", "A = 3\r\nB = 2\r\n", ["1  A: A = 1 -> A = 3"]),
+        ("a.py", "A = 1\nB = 2\n", "A = 3\r\nB = 2\r\n", ["1  A = 1 -> A = 3"]),
         (
             "A.java",
             "int f(int a) {\nif (a) {\nx\n",
