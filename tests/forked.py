@@ -44,5 +44,6 @@ def _main(args, cwd, env, log):
     os.dup2(output, 1)
     os.dup2(output, 2)
     sys.path[:] = [entry for entry in sys.path if entry]
+    del sys.modules["tests"]  # The project may have a package of that name.
     numpy.random.seed()  # As in a new process.
     sys.exit(int(pytest.main(list(args))))

@@ -58,7 +58,11 @@ class _Copy:
     """It begins as the old code, with every edit undone."""
 
     def __init__(self, base: Revision | None, fetched: list[Path], hunks: list[Hunk]) -> None:
-        self._base, self._packages = base, new_folder()
+        # Whose code a file is, ours or a library's, is told from the name of its folder.
+        folder = next(
+            (hunk.file.top.name for hunk in hunks if hunk.file.package and hunk.file.today), "none"
+        )
+        self._base, self._packages = base, new_folder() / folder
         self._files = {file: Hunks(group) for file, group in groupby(hunks, lambda h: h.file)}
         self._undone, self._is_built = Hunks(hunks), False
         tree = base.copy(with_ignored=not base.repository.setup) if base else Tree()
