@@ -19,6 +19,7 @@ PARTS = (
     "startup",
     "diagnosis",
     "changes",
+    "edits",
     "scale",
     "rivals",
     "anvil",

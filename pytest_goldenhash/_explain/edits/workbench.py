@@ -68,8 +68,8 @@ class _Copy:
         tree = base.copy(with_ignored=not base.repository.setup) if base else Tree()
         self._tree = replace(tree, path=(*tree.path, str(self._packages)))
         self._top = Path(tree.move(str(base.top))) if base else self._packages
-        for folder in fetched:
-            shutil.copytree(folder, self._packages, dirs_exist_ok=True)
+        for old in fetched:
+            shutil.copytree(old, self._packages, dirs_exist_ok=True)
 
     def undo(self, hunks: Hunks) -> Tree | Failed:
         """Make it today's code with just these hunks undone, and build it."""

@@ -1,0 +1,58 @@
+"""What naming an edit costs, counted in runs of the user's code."""
+
+import shutil
+import subprocess
+
+from .harness import folder, run_pytest
+
+LOG = """
+import os, gen
+def make(seed):
+    def generate(cx, cz):
+        with open({log!r}, "a") as log:
+            print(os.getpid(), file=log)
+        return [getattr(gen, f"f{{n}}")() for n in range(1000)]
+    return generate
+def test_it(goldenhash):
+    goldenhash.check_world(make, radius=1)
+"""
+
+
+def generator(tail, guilty=None):
+    bodies = (f"def f{n}():\n    return {n + (n == guilty)}{tail}\n" for n in range(1000))
+    return "".join(bodies) + f"def idle():\n    return 0{tail}\n"
+
+
+def measure():
+    with folder() as where, folder() as elsewhere:
+        log = elsewhere / "log"
+
+        def run(*options, expect=1):
+            """Return the process of each chunk that was generated."""
+            log.write_text("")
+            run_pytest(where, *options, expect=expect, PYTHONDONTWRITEBYTECODE="1")
+            return log.read_text().split()
+
+        (where / "test_it.py").write_text(LOG.format(log=str(log)))
+        (where / "gen.py").write_text(generator(""))
+        run("--golden-capture", expect=0)
+        author = "-c", "user.name=b", "-c", "user.email=b@example.invalid"
+        for words in (["init", "-q"], ["add", "-A"], [*author, "commit", "-qm", "base"]):
+            subprocess.run(["git", *words], cwd=where, check=True)
+        (where / "gen.py").write_text(generator(" + 0"))
+        passing = run(expect=0)
+        (where / "gen.py").write_text(generator(" + 0", guilty=617))
+        listing, blaming = run(), run("--goldenhash-blame")
+        shutil.rmtree(where / ".git")
+        without_git = run()
+    yield "chunks that edits add to a pass", len(passing) - 9, "<= 0"
+    yield (
+        "chunks that the list of suspects adds to a mismatch",
+        len(listing) - len(without_git),
+        "<= 1",
+    )
+    yield (
+        "runs that blame adds, for one culprit among 1,000 hunks",
+        len({*blaming}) - len({*without_git}),
+        "<= 25",
+    )
