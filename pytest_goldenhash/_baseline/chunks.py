@@ -30,10 +30,6 @@ class Chunks(Extent):
     def in_order(self, slots: NDArray[np.intp] | None = None) -> Sequence[Key]:
         """Return all chunks, or those in `slots`, in the order of a scan."""
 
-    @abstractmethod
-    def around(self, key: Key) -> list[Key]:
-        """Return the chunks that a picture of this one shows."""
-
     def near(self, key: Key, share: float) -> Sequence[Key]:
         """The scan as far as the chunk or, if that is too long, the chunk with its neighbours."""
         keys = list(self.in_order())
@@ -109,6 +105,7 @@ class Region(Chunks):
         return _Keys(np.stack([dx[order], dz[order]], axis=1) + np.array(self.center, np.int32))
 
     def around(self, key: Key) -> list[Key]:
+        """Return the chunks that a picture of this one shows."""
         radius = min(self.radius, WINDOW)
         slack = self.radius - radius
         pairs = zip(self.center, key, strict=True)
@@ -161,11 +158,6 @@ class ChunkSet(Chunks):
 
     def in_order(self, slots: NDArray[np.intp] | None = None) -> Sequence[Key]:
         return list(self.keys) if slots is None else [self.keys[slot] for slot in slots.tolist()]
-
-    def around(self, key: Key) -> list[Key]:
-        """Of triples, those at the same height."""
-        level = (other for other in self.keys if other[1:-1] == key[1:-1])
-        return [at for at in level if max(abs(at[0] - key[0]), abs(at[-1] - key[-1])) <= WINDOW]
 
     @cached_property
     def _slots(self) -> dict[Key, int]:

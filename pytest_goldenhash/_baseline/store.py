@@ -7,11 +7,12 @@ import os
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from .extent import Key
+from .extent import Extent, Key
 
 MAX_STORE = 256 << 20
 MAX_BASELINE = 32 << 20
@@ -22,7 +23,8 @@ _HEX = "[0-9a-f]"
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._size: int | None = None  # As last listed, plus what this process has added since.
+        # As last listed, plus what this process has added since. Until then it counts as full.
+        self._size = MAX_STORE
 
     def has(self, combined: str) -> bool:
         """Also marks the entry as used, so that it is the last to be evicted."""
@@ -57,13 +59,21 @@ class Store:
         with suppress(OSError):
             self._path(combined).unlink()
 
-    def adopt(self, draft: Path, combined: str) -> None:
-        size = draft.stat().st_size
-        os.replace(draft, self._path(combined))
-        if self._size is not None and self._size + size <= MAX_STORE:
-            self._size += size
-        else:
-            self._size = self._evict()
+    def put(self, combined: str, contents: Mapping[Key, bytes]) -> None:
+        """A cache that cannot be written fails no check."""
+        draft = self.folder / f"{uuid.uuid4().hex}.draft"
+        with suppress(OSError), ExitStack() as cleanup:
+            cleanup.callback(draft.unlink, missing_ok=True)
+            if not self.folder.exists():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                (self.folder / ".gitignore").write_text("*\n")
+            with zipfile.ZipFile(draft, "w") as archive:
+                for key, content in contents.items():
+                    archive.writestr(zipfile.ZipInfo(_member(key)), content)
+            self._size += draft.stat().st_size
+            os.replace(draft, self._path(combined))
+            if self._size > MAX_STORE:
+                self._size = self._evict()
 
     def _path(self, combined: str) -> Path:
         return self.folder / f"{combined}.zip"
@@ -80,50 +90,30 @@ class Store:
         return kept
 
 
+@dataclass
 class Draft:
-    """An entry that goes to disk as it grows. A cache that cannot be written fails no check."""
+    """Gathers as much of a scan's content as an entry holds.
 
-    def __init__(self, store: Store, most_keys: int, *, spread: bool = False) -> None:
-        """Without `spread` it takes the first keys. With it, half its room is kept for the rest."""
-        self._store, self._most_keys, self._spread = store, most_keys, spread
-        self.share_done = 0.0
-        self._path = store.folder / f"{uuid.uuid4().hex}.draft"
-        self._room = MAX_BASELINE
-        self._places = most_keys
-        self._archive: zipfile.ZipFile | None = None
-        with suppress(OSError):
-            if not store.folder.exists():
-                store.folder.mkdir(parents=True, exist_ok=True)
-                (store.folder / ".gitignore").write_text("*\n")
-            self._archive = zipfile.ZipFile(self._path, "w")
+    That is the first keys. Of ticks, half of the room is kept for a spread to the end of the run.
+    """
+
+    extent: Extent
+    contents: dict[Key, bytes] = field(default_factory=dict)
+    _size: int = 0
+    _offered: int = 0
 
     @property
     def wants_more(self) -> bool:
-        reserved = (1 - self.share_done) / 2 if self._spread else 0
-        left = min(self._room / MAX_BASELINE, self._places / self._most_keys)
-        return self._archive is not None and left > reserved
+        used = max(self._size / MAX_BASELINE, len(self.contents) / self.extent.most_stored)
+        done = 1 if self.extent.any_order else (self._offered + 1) / len(self.extent)
+        return used < (1 + done) / 2
 
-    def add(self, key: Key, content: bytes) -> None:
-        if not self.wants_more:
-            return
-        self._room -= len(content)
-        if self._archive is not None and self._room > 0:
-            self._places -= 1
-            try:
-                self._archive.writestr(zipfile.ZipInfo(_member(key)), content)
-            except OSError:
-                self.close()
-
-    def close(self, combined: str | None = None) -> None:
-        """Keep the entry as the content of `combined`, or drop it."""
-        archive, self._archive = self._archive, None
-        with suppress(OSError):
-            if archive is not None:
-                archive.close()
-                if combined is not None:
-                    self._store.adopt(self._path, combined)
-        with suppress(OSError):
-            self._path.unlink()
+    def offer(self, key: Key, content: bytes | None) -> None:
+        if content is not None and self.wants_more:
+            self._size += len(content)
+            if self._size < MAX_BASELINE:
+                self.contents[key] = content
+        self._offered += 1
 
 
 def _member(key: Key) -> str:

@@ -136,23 +136,19 @@ def with_clear_edges(source: Source) -> Source:
 
 def _scan(check: Check, project: Project, expected: Baseline | None, capturing: bool) -> Scan:
     source, store, extent = check.source, project.store, check.source.extent
-    draft, combined = None, None
-    if store and (capturing or (expected is not None and not store.has(expected.combined))):
-        draft = Draft(store, extent.most_stored, spread=not extent.any_order)
-    try:
-        with project.display.meter(check.name, extent.unit) as meter, files_of_the_test():
-            scanned = scan(
-                source,
-                check.name,
-                expected=expected,
-                draft=draft,
-                keep_all=check.deep,
-                progress=meter.scanning,
-                stored=lambda: store.keys(expected.combined) if store and expected else (),
-                ask_again=not capturing,
-            )
-        combined = scanned.baseline.combined
-    finally:
-        if draft is not None:
-            draft.close(combined)
+    is_wanted = store and (capturing or (expected is not None and not store.has(expected.combined)))
+    draft = Draft(extent) if is_wanted else None
+    with project.display.meter(check.name, extent.unit) as meter, files_of_the_test():
+        scanned = scan(
+            source,
+            check.name,
+            expected=expected,
+            draft=draft,
+            keep_all=check.deep,
+            progress=meter.scanning,
+            stored=lambda: store.keys(expected.combined) if store and expected else (),
+            ask_again=not capturing,
+        )
+    if store and draft:
+        store.put(scanned.baseline.combined, draft.contents)
     return scanned

@@ -26,7 +26,7 @@ class KnownRows:
         """Return the rows of these keys alone, as plain data for another process."""
         wanted = list(keys) if self.tables else []
         tables = tuple({k: table[k] for k in wanted if k in table} for table in self.tables)
-        return replace(self, tables=tables, clear=False)
+        return replace(self, tables=tables)
 
     def __hash__(self) -> int:
         return len(self.tables)

@@ -8,14 +8,10 @@ from types import AsyncGeneratorType, GeneratorType
 import numpy as np
 
 from .._baseline.states import State
+from .parallel import call
 from .source import Aborted
 
 _SCALARS = (Number, str, bytes, np.generic)
-
-
-def refuse_generator_function(function: object, name: str) -> None:
-    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-        raise _never_runs(name)
 
 
 def _never_runs(name: str) -> Aborted:
@@ -35,19 +31,24 @@ class IdleWatch:
         self._first: State | None = None
         self._latest: str | None = None  # The digest before the coming step, if it was hashed.
         self._state_type: type | None = None
-        self._moved = False
         self._suspects: dict[str, Aborted] = {}  # By the name of the step or system.
         self._generators: set[str] = set()  # Those that hide a generator function, as a lambda can.
         self._effective: set[str] = set()  # Those after which the state was another.
 
-    def stepped(self, name: str, sim: object, returned: object) -> None:
+    def step(
+        self, name: str, function: Callable[..., object], sim: object, *events: object
+    ) -> None:
+        """Call the step or system of this name, and note what it returns."""
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise _never_runs(name)
+        returned = call(function, *events)
         if returned is None or name in self._effective or name in self._suspects:
             return
         if isinstance(returned, GeneratorType | AsyncGeneratorType | map):
             self._suspects[name] = _never_runs(name)
             if getattr(returned, "__name__", "<genexpr>") != "<genexpr>":
                 self._generators.add(name)
-        elif not self._moved:
+        elif not self._effective:
             parts = returned if type(returned) is tuple and len(returned) <= 8 else ()
             if any(self._is_new_state(sim, part) for part in (returned, *parts)):
                 self._suspects[name] = Aborted(
@@ -56,20 +57,19 @@ class IdleWatch:
                     "step=lambda box: box.append(advance(box.pop())), state=lambda box: box[0]`"
                 )
 
-    def saw(self, after: str | None, value: object, state: State) -> None:
-        """The state after the step or system of this name; None for before the first."""
+    def saw(self, after: str, value: object, state: State) -> None:
+        """Note the state after the step or system of this name, unless it is the first."""
         if self._first is None:
             self._first, self._state_type = state, type(value)
         elif state.digest != self._latest:
-            self._moved = True
-            self._effective.add(after or "")
+            self._effective.add(after)
         self._latest = state.digest
 
     def finish(self, *, every_tick: bool) -> None:
         """Unless `every_tick` was hashed, a change cannot be put down to any one system."""
         for name, refusal in self._suspects.items():
             idle_generator = every_tick and name in self._generators - self._effective
-            if idle_generator or not self._moved:
+            if idle_generator or not self._effective:
                 raise refusal
 
     def _is_new_state(self, sim: object, candidate: object) -> bool:

@@ -5,11 +5,10 @@ import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
-from dataclasses import dataclass
 from functools import partial
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 _local = threading.local()
 T = TypeVar("T")
@@ -35,22 +34,15 @@ def _wait(awaitable: Awaitable[Any]) -> Any:
     return result
 
 
-@dataclass
-class _Answer(Generic[T]):
-    """A job's result, which survives being mistaken for an error.
+class _Answer(Exception):
+    """Carries a job's result, and may arrive as its future's result or as its error.
 
     When a worker dies just after its result was fetched, Dask's executor unpacks that result as
     (type, error, traceback), and fails the future with whatever the unpacking raises.
     """
 
-    value: T
-
     def __iter__(self) -> NoReturn:
-        raise _MistakenForError(self)
-
-
-class _MistakenForError(Exception):
-    """Its argument is the answer."""
+        raise self
 
 
 def in_order(
@@ -66,7 +58,7 @@ def in_order(
     Never `cancel` on a process pool that is about to be killed: it then fails each of its futures,
     dies on meeting a cancelled one, and leaves workers that block the exit for good.
     """
-    flying: deque[Future[_Answer[T]]] = deque()
+    flying: deque[Future[_Answer]] = deque()
     try:
         for job in jobs:
             flying.append(executor.submit(partial(_run, function), *job))
@@ -85,23 +77,21 @@ def in_order(
         wait([future for future in flying if not (cancel and future.cancel())], timeout=patience)
 
 
-def _run(function: Callable[..., T], *job: Any) -> _Answer[T]:
+def _run(function: Callable[..., object], *job: Any) -> _Answer:
     return _Answer(function(*job))
 
 
-def _result(future: Future[_Answer[T]]) -> T:
-    mistake = future.exception()
-    answer: _Answer[T] = mistake.args[0] if type(mistake) is _MistakenForError else future.result()
-    return answer.value
-
-
-def _oldest(flying: deque[Future[_Answer[T]]]) -> T:
+def _oldest(flying: deque[Future[_Answer]]) -> Any:
     """A later failure ends the wait too: as workers die, Dask can leave a future unanswered."""
     while not flying[0].done() and not wait([flying[0]], timeout=_POLL).done:
-        for future in flying:
-            if future.done():
-                _result(future)
+        for future in filter(Future.done, flying):
+            _result(future)
     return _result(flying.popleft())
+
+
+def _result(future: Future[_Answer]) -> Any:
+    error = future.exception()
+    return (error if isinstance(error, _Answer) else future.result()).args[0]
 
 
 def in_threads(

@@ -13,10 +13,10 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -26,11 +26,13 @@ import cloudpickle
 
 from .._baseline.extent import Key
 from .._hashing.values.registry import REGISTERED
-from . import parallel
+from .edges import KnownRows
+from .parallel import PATIENCE, in_order
 from .source import (
     Aborted,
     Instance,
     Output,
+    Outputs,
     OwnProcesses,
     Source,
     Wanted,
@@ -47,7 +49,7 @@ _EXECUTOR_BUILDS = 8  # How many batches it gets, when each must build and close
 # Each worker thread has its own generator, and keeps it for as long as batches of one scan come.
 _worker = threading.local()
 _TEST_FILE = re.compile(r"[/\\](conftest|test_\w*|\w*_test)\.py$")
-Pickled = tuple[bytes, Mapping[str, str]]  # The pickle, and the file of each test module.
+Pickled = tuple[str, bytes, Mapping[str, str]]  # A new id, the pickle, and each test module's file.
 
 
 @contextmanager
@@ -55,34 +57,29 @@ def open_elsewhere(
     source: Source, processes: int | None, executor: Executor | None
 ) -> Iterator[Instance]:
     source.call_reset()
-    pickled = dump(replace(source, reset=None, known=replace(source.known, tables=())))
+    pickled = _dump(replace(source, reset=None, known=KnownRows()))
     if executor is not None:
-        yield _Workers(source, pickled, executor, None)
+        yield _Workers(source, pickled=pickled, executor=executor)
         return
     from loky import ProcessPoolExecutor
 
     # A pool of its own for each scan, so that no module state is left over from another.
     pool = ProcessPoolExecutor(processes, initializer=_end_with_parent, initargs=[os.getpid()])
     try:
-        yield _Workers(source, pickled, pool, processes)
+        yield _Workers(source, pickled=pickled, executor=pool, processes=processes)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
     pool.shutdown()
 
 
-@dataclass
-class _Workers:
-    source: Source
+@dataclass(kw_only=True)
+class _Workers(Instance):
     pickled: Pickled
     executor: Executor
-    processes: int | None  # None for the user's executor.
-    scan: str = field(default_factory=lambda: uuid.uuid4().hex)
-    subject = None
+    processes: int | None = None  # None for the user's executor.
 
-    def produce(
-        self, keys: Sequence[Key] | None = None, wanted: Wanted = never
-    ) -> Generator[Output, None, None]:
+    def produce(self, keys: Sequence[Key] | None = None, wanted: Wanted = never) -> Outputs:
         todo = self.source.extent.in_order() if keys is None else keys
         processes, closes = self.processes, _must_close(self.source)
         window, size = (4 * processes, 1) if processes else (_EXECUTOR_WINDOW, 4)
@@ -97,13 +94,12 @@ class _Workers:
             while batch := todo[start : start + size]:
                 start += len(batch)
                 asked = {key: wanted(key) for key in batch}
-                known = self.source.known.only(batch).tables
                 # Dask would answer a task that it has seen before from memory; hence the last item.
-                yield self.scan, self.pickled, asked, known, uuid.uuid4().hex
+                yield self.pickled, asked, self.source.known.only(batch), uuid.uuid4().hex
 
         own, done = processes is not None, 0
-        patience = 0 if own and not closes else parallel.PATIENCE
-        answers = parallel.in_order(self.executor, _work, jobs(), window, not own, patience)
+        patience = 0 if own and not closes else PATIENCE
+        answers = in_order(self.executor, _work, jobs(), window, not own, patience)
         try:
             with closing(answers):
                 for answer in answers:
@@ -127,24 +123,19 @@ def _must_close(source: Source) -> bool:
 
 
 def _work(
-    scan: str, pickled: Pickled, batch: Mapping[Key, str | None], known: Any, _task: str
+    pickled: Pickled, batch: Mapping[Key, str | None], known: KnownRows, _task: str
 ) -> tuple[list[Output], float] | Exception:
     """Our own errors are returned: an executor may log, retry or rewrap one that is raised."""
+    scan, data, files = pickled
     try:
         with ExitStack() as stack:
             if getattr(_worker, "scan", None) != scan:
-                _worker.scan = _worker.instance = _worker.kept = None
-                source = load(*pickled)
-                _worker.rows = [{} for _ in known]  # Each batch brings its own.
-                source = replace(source, known=replace(source.known, tables=tuple(_worker.rows)))
-                _worker.instance = stack.enter_context(source.open())
-                if not _must_close(source):
+                _worker.scan = _worker.built = _worker.kept = None
+                _worker.built = stack.enter_context(_load(data, files).open())
+                if not _must_close(_worker.built.source):
                     _worker.scan, _worker.kept = scan, stack.pop_all()
-            for rows, listed in zip(_worker.rows, known, strict=True):
-                rows.clear()
-                rows.update(listed)
-            start = time.perf_counter()
-            outputs = list(_worker.instance.produce(list(batch), batch.get))
+            start, source = time.perf_counter(), replace(_worker.built.source, known=known)
+            outputs = list(Instance(source, _worker.built.subject).produce(list(batch), batch.get))
             return outputs, time.perf_counter() - start
     except (Aborted, WrongWorld) as error:
         return error
@@ -167,24 +158,25 @@ def _end_with_parent(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def dump(value: object) -> Pickled:
+def _dump(source: Source) -> Pickled:
     files = {m.__name__: str(m.__file__) for m in list(sys.modules.values()) if _is_test_code(m)}
     try:
         with ExitStack() as stack:
             for name in files.keys() - cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-            return cloudpickle.dumps((value, REGISTERED)), files
+            data = cloudpickle.dumps((source, REGISTERED))
     except Exception:
         try:
-            return cloudpickle.dumps((value, REGISTERED)), files
+            data = cloudpickle.dumps((source, REGISTERED))
         except Exception as error:
             failure = aborted("make cannot be sent to another process", error)
             raise Aborted(f"{failure.message}; create such objects inside make") from error
+    return uuid.uuid4().hex, data, files
 
 
-def load(data: bytes, files: Mapping[str, str]) -> Any:
-    """Only ever given what `dump` made in the process that runs the test."""
+def _load(data: bytes, files: Mapping[str, str]) -> Any:
+    """Only ever given what `_dump` made in the process that runs the test."""
     if _FINDER not in sys.meta_path:
         sys.meta_path.append(_FINDER)
     _FINDER.files.update(files)

@@ -76,13 +76,11 @@ def scan(
                 differing, first_differing[key] = key, row
                 if thinned:  # The store may lack this key, but have one soon after.
                     spread.update(islice((at for at in stored() if at > key), _NEAR))
-            if content is not None and draft is not None:
-                draft.add(key, content)
+            if draft is not None:
+                draft.offer(key, content)
             if content is not None and (keep_all or (differs and has_room(key))):
                 contents[key] = content
                 room -= len(content)
-            if draft is not None:
-                draft.share_done = (done + 1) / total
             if progress is not None:
                 progress(done, total)
         again = (
@@ -122,6 +120,5 @@ def _uneven(extent: Extent, odd: Output, first: Output) -> Aborted:
     return Aborted(
         f"{extent.describe(odd.key)} has {describe_layout(odd.layout)}, "
         f"but {extent.describe(first.key)} has {describe_layout(first.layout)}"
-        + (advice if odd.layout.size is None and first.layout.size is None else ""),
-        key=odd.key,
+        + (advice if odd.layout.size is None and first.layout.size is None else "")
     )

@@ -2,9 +2,10 @@
 
 import inspect
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from .._baseline.extent import Key
@@ -13,10 +14,10 @@ from .._baseline.states import END, State, stages, state_row, systems_row
 from .._baseline.ticks import Ticks
 from .._hashing.packing import attempt, pack
 from .._hashing.rules import Seen
-from .idling import IdleWatch, refuse_generator_function
+from .idling import IdleWatch
 from .inputs import Inputs
 from .parallel import call
-from .source import Aborted, Output, Source, Wanted, aborted, closed, never
+from .source import Aborted, Instance, Output, Outputs, Source, Wanted, aborted, closed, never
 
 
 @dataclass(eq=False)
@@ -33,6 +34,8 @@ class Episode:
             else:
                 self.latest = self.generator.send(events)
         except (StopIteration, StopAsyncIteration) as end:
+            if self.latest is None:
+                raise Aborted("the generator ended before its first `yield`") from None
             self.returned = getattr(end, "value", None)
             return False
         if self.latest is None:
@@ -42,10 +45,6 @@ class Episode:
     def close(self) -> None:
         """This runs its `finally` blocks."""
         call(getattr(self.generator, "aclose", None) or self.generator.close)
-
-
-def is_generator(made: object) -> bool:
-    return inspect.isgenerator(made) or inspect.isasyncgen(made)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +63,8 @@ class Simulation(Source):
     @contextmanager
     def open(self) -> Iterator["Running"]:
         with self._built() as sim:
-            if not is_generator(sim) or self.step or self.state or self.systems:
+            is_generator = inspect.isgenerator(sim) or inspect.isasyncgen(sim)
+            if not is_generator or self.step or self.state or self.systems:
                 yield Running(self, sim)
                 return
             with closed(Episode(sim), Episode.close) as episode:
@@ -96,7 +96,7 @@ class Simulation(Source):
                 if loaded is None:
                     raise Aborted("load returned None instead of the simulation")
             except Exception as error:
-                raise aborted(f"save and load at tick {pause}", error, (pause,)) from error
+                raise aborted(f"save and load at tick {pause}", error) from error
             if loaded is not first.subject and loaded is not other.subject:
                 stack.enter_context(closed(loaded, self.close))
             yield Running(self, loaded, pause + 1)
@@ -116,118 +116,92 @@ class Simulation(Source):
     def state_of(self, sim: Any) -> object:
         if isinstance(sim, Episode):
             return sim.latest
-        state = call(self.state, sim) if self.state is not None else call(_method(sim, "state"))
-        if state is None:
+        if (state := call(_method(sim, "state", self.state))) is None:
             raise Aborted("the state is None; is a `return` missing?")
         return state
 
 
 @dataclass
-class Running:
+class Running(Instance):
     source: Simulation
-    subject: Any
     next_tick: int = 0
-    ended: int | None = None  # The last tick, once the run has ended by itself.
+    has_ended: bool = False  # `until` was true after the latest tick.
 
-    def produce(
-        self, keys: Sequence[Key] | None = None, wanted: Wanted = never
-    ) -> Generator[Output, None, None]:
+    def produce(self, keys: Sequence[Key] | None = None, wanted: Wanted = never) -> Outputs:
         """Runs on from `next_tick` to the last of the keys."""
         extent, chosen = self.source.extent, set(keys or ())
         start, (stop,) = self.next_tick, max(chosen, default=(extent.ticks,))
         watch = IdleWatch(self.source.state_of, lambda v: self.source.hashed((0,), v, Seen()))
 
-        def asked(tick: int) -> bool:
-            return keys is None or (tick,) in chosen
+        def if_chosen(key: Key) -> str | None:
+            return wanted(key) if keys is None or key in chosen else None
 
-        for tick in range(start, stop + 1):
+        while (tick := self.next_tick) <= min(stop, extent.ticks):
+            self.next_tick += 1
             try:
-                wants = wanted if asked(tick) else never
-                output = self._tick(tick, wants, watch) if self.ended is None else None
-                if self.ended is not None and self.ended < tick:
-                    tick = extent.after(self.ended)
-                    output = self._last_row(tick, wanted if asked(tick) else never)
-                    self.next_tick = extent.ticks + 1
-                else:
-                    self.next_tick = tick + 1
+                output = self._tick(tick, if_chosen, watch)
             except (Exception, SystemExit) as error:
-                raise aborted(f"tick {tick}", error, (tick,)) from error
-            if asked(tick) and output is not None:
+                raise aborted(f"tick {tick}", error) from error
+            if output is not None and (keys is None or output.key in chosen):
                 yield output
-            if self.next_tick > extent.ticks:
-                break
         if start == 0 and self.next_tick > extent.ticks:
             watch.finish(every_tick=extent.every == 1)
 
     def packed_state(self) -> bytes | None:
         return attempt(pack, self.source.state_of(self.subject), self.source.hashing)
 
-    def _last_row(self, tick: int, wanted: Wanted) -> Output:
-        """It holds what a generator returned, or else the last state if no other row does."""
-        source, end = self.source, f"{END}{self.ended}"
-        value = self.subject.returned if isinstance(self.subject, Episode) else None
-        if value is None and source.extent.has(self.ended or 0):
-            return Output((tick,), end)
-        value = source.state_of(self.subject) if value is None else value
-        output = source.output((tick,), value, wanted)
-        return output._replace(row=f"{output.row} {end}")
-
     def _tick(self, tick: int, wanted: Wanted, watch: IdleWatch) -> Output | None:
         """State is hashed as soon as it is read, so it may be live and mutable."""
-        source, sim = self.source, self.subject
-        hashed = source.extent.has(tick)
-        seen = Seen()
+        source, sim, seen = self.source, self.subject, Seen()
         after_each: list[tuple[str, State]] = []
 
         def events() -> tuple[object, ...]:
             return () if source.inputs is None or not tick else (source.inputs.events(tick),)
 
-        def advance(name: str, function: Callable[..., object], *args: object) -> None:
-            refuse_generator_function(function, name)
-            watch.stepped(name, sim, call(function, *args, *events()))
-
-        def read(after: str | None) -> tuple[object, State]:
+        def read(after: str) -> tuple[object, State]:
             value = source.state_of(sim)
             state = source.hashed((tick,), value, seen, len(after_each))
             watch.saw(after, value, state)
             return value, state
 
-        if isinstance(sim, Episode):
-            if not sim.advance(*events()):
-                if not tick:
-                    raise Aborted("the generator ended before its first `yield`")
-                self.ended = tick - 1
-                return None
-        elif tick and source.systems is not None:
+        if self.has_ended or (isinstance(sim, Episode) and not sim.advance(*events())):
+            return self._last_row(tick - 1, wanted)
+        if tick and source.systems is not None:
             for name, system in _named(source.systems(sim)):
                 try:
-                    advance(f"the system {name}", system)
+                    watch.step(f"the system {name}", system, sim, *events())
                 except Exception as error:
                     raise aborted(f"system {name}", error) from error
-                if hashed:
+                if source.extent.has(tick):
                     value, state = read(f"the system {name}")
                     after_each.append((name, state))
-        elif tick and source.step is not None:
-            advance("the step", source.step, sim)
-        elif tick:
-            advance("the step", _method(sim, "step"))
+        elif tick and not isinstance(sim, Episode):
+            watch.step("the step", _method(sim, "step", source.step), sim, *events())
         output = None
-        if hashed:
+        if source.extent.has(tick):
             if not after_each:
-                value, state = read("the step" if tick else None)
+                value, state = read("the step")
             row = systems_row(after_each) if after_each else state_row(state)
-            content = (
-                None if wanted((tick,)) in (None, row) else attempt(pack, value, source.hashing)
-            )
-            output = Output((tick,), row, content, seen=seen)
+            output = Output((tick,), row, source.packed((tick,), row, value, wanted), seen=seen)
         judged = sim.latest if isinstance(sim, Episode) else sim
-        if source.until is not None and call(source.until, judged):
-            self.ended = tick
+        self.has_ended = source.until is not None and bool(call(source.until, judged))
         return output
 
+    def _last_row(self, last: int, wanted: Wanted) -> Output:
+        """It holds what a generator returned, or else the last state if no other row does."""
+        source, key = self.source, (self.source.extent.after(last),)
+        self.next_tick = source.extent.ticks + 1
+        value = self.subject.returned if isinstance(self.subject, Episode) else None
+        if value is None and source.extent.has(last):
+            return Output(key, f"{END}{last}")
+        value = source.state_of(self.subject) if value is None else value
+        output = source.output(key, value, wanted)
+        return output._replace(row=f"{output.row} {END}{last}")
 
-def _method(sim: object, name: str) -> Callable[..., object]:
-    method: Callable[..., object] | None = getattr(sim, name, None)
+
+def _method(sim: object, name: str, given: Callable[..., object] | None) -> Callable[..., object]:
+    """Return the function that the check gave in place of this method, or else the method."""
+    method = getattr(sim, name, None) if given is None else partial(given, sim)
     if not callable(method):
         kind = type(sim).__name__
         raise Aborted(f"{kind} has no method {name}(); pass {name}=, a function of the simulation")

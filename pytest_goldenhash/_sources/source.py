@@ -4,11 +4,11 @@ import json
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from .._baseline.extent import Extent, Key
 from .._baseline.model import Baseline, escape, unescape
@@ -16,13 +16,13 @@ from .._baseline.seeds import Seed, spell_seed
 from .._baseline.states import State, hash_state, hash_tolerantly, stages, state_row
 from .._changes.diff import Diff
 from .._changes.dump import dump_value
-from .._changes.scene import OF_A_STATE, Captions, Scene
+from .._changes.scene import OF_A_STATE, Captions
 from .._hashing.packing import attempt, pack
 from .._hashing.rules import EXACT, Rules, Seen, Tolerance
 from .._hashing.stream.wire import Record
 from .._remark import Remark, remark
 from .edges import KnownRows
-from .parallel import call
+from .parallel import call, in_threads
 
 SINGLE = "value"  # The name of the layer or field, in content that has no others.
 _PACKAGE = str(Path(__file__).parent.parent)
@@ -82,6 +82,7 @@ class Output(NamedTuple):
 
 # Whether to keep a key's content. None means no; a row means yes, unless the key gives that row.
 Wanted = Callable[[Key], str | None]
+Outputs = Generator[Output, None, None]
 
 
 def always(key: Key) -> str:
@@ -92,17 +93,25 @@ def never(key: Key) -> None:
     return None
 
 
-class Instance(Protocol):
+@dataclass
+class Instance:
     """One generator or simulation, built and not yet closed."""
 
-    @property
-    def subject(self) -> Any:
-        """What `make` returned."""
+    source: "Source"
+    subject: Any = None  # What `make` returned.
 
-    def produce(
-        self, keys: Sequence[Key] | None = None, wanted: Wanted = never
-    ) -> Generator[Output, None, None]:
+    def produce(self, keys: Sequence[Key] | None = None, wanted: Wanted = never) -> Outputs:
         """The output of each key in turn; by default of all, in the extent's own order."""
+        keys = self.source.extent.in_order() if keys is None else keys
+        if self.source.threads == 1:
+            return (self._output(key, wanted) for key in keys)
+        return in_threads(self._output, ((key, wanted) for key in keys), self.source.threads)
+
+    def _output(self, key: Key, wanted: Wanted) -> Output:
+        try:
+            return self.source.generate(self.subject, key, wanted)
+        except (Exception, SystemExit) as error:
+            raise aborted(self.source.extent.describe(key), error) from error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -204,19 +213,11 @@ class Source(ABC):
         """The content as lines of text, in parts; each with the end of its title."""
         yield "", dump_value(self.root, content)
 
-    def window(self, first: Key) -> dict[Key, Key]:
-        """The keys that pictures of a difference at `first` show, each with its place in them."""
-        return {first: (0, 0)}
-
     def layers(self, content: Any) -> Mapping[str, Any]:
         """The parts of the content that each get a picture."""
         fields = dict(content.fields) if isinstance(content, Record) else content
         named = isinstance(fields, dict) and all(isinstance(name, str) for name in fields)
         return fields if named else {SINGLE: content}
-
-    def scene(self, scene: Scene, first: Key, layout: Layout) -> Scene:
-        """With what pictures of a difference at `first` need to know of this source."""
-        return scene
 
     def knowing(self, rows: Mapping[Key, str]) -> Self:
         """The same source, which gives these rows too if its output is within their tolerance."""
@@ -233,12 +234,18 @@ class Source(ABC):
         known = [found[stage] for found in map(stages, self.known.at(key)) if stage < len(found)]
         return hash_tolerantly(value, self.hashing, self.root, seen, known, clear=self.known.clear)
 
+    def generate(self, subject: Any, key: Key, wanted: Wanted) -> Output:
+        """Get a key's content and hash it at once, since the user's code may reuse its buffers."""
+        return self.output(key, subject, wanted)
+
     def output(self, key: Key, value: object, wanted: Wanted) -> Output:
         """Hash what the user's code gave for a key, and pack it if that is `wanted`."""
         seen = Seen()
         row = state_row(self.hashed(key, value, seen))
-        content = None if wanted(key) in (None, row) else attempt(pack, value, self.hashing)
-        return Output(key, row, content, seen=seen)
+        return Output(key, row, self.packed(key, row, value, wanted), seen=seen)
+
+    def packed(self, key: Key, row: str, value: object, wanted: Wanted) -> bytes | None:
+        return None if wanted(key) in (None, row) else attempt(pack, value, self.hashing)
 
     def call_reset(self) -> None:
         if self.reset is not None:
@@ -263,33 +270,27 @@ def fresh_rows(source: Source, keys: Sequence[Key] | None = None) -> dict[Key, s
 @contextmanager
 def closed(subject: Any, close: Callable[[Any], object] | None) -> Iterator[Any]:
     """If both the block and `close` raise, the block's error is the one to report."""
+    failed = True
     try:
         yield subject
-    except BaseException:
-        with suppress(Aborted):
-            _close(subject, close, failed=True)
-        raise
-    _close(subject, close, failed=False)
-
-
-def _close(subject: Any, close: Callable[[Any], object] | None, *, failed: bool) -> None:
-    try:
-        if close is not None:
-            call_or_abort("close", close, subject)
+        failed = False
     finally:
-        if isinstance(subject, Managed):
-            subject.end(at_once=failed)
+        with suppress(Aborted) if failed else nullcontext(), ExitStack() as ending:
+            if isinstance(subject, Managed):
+                ending.callback(subject.end, at_once=failed)
+            if close is not None:
+                call_or_abort("close", close, subject)
 
 
-def aborted(where: str, error: BaseException, key: Key | None = None) -> Aborted:
+def aborted(where: str, error: BaseException) -> Aborted:
     """As text, which can cross to another process, and without the frames of this package."""
     if isinstance(error, Aborted):
-        return Aborted(f"{where}: {error.message}", error.details, key)
+        return Aborted(f"{where}: {error.message}", error.details)
     trace = traceback.TracebackException.from_exception(error)
     trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(_PACKAGE)]
     first = str(error).strip().partition("\n")[0]
     details = "".join(trace.format()) if trace.stack else ""
-    return Aborted(f"{where}: {type(error).__name__}{first and ': '}{first}", details, key)
+    return Aborted(f"{where}: {type(error).__name__}{first and ': '}{first}", details)
 
 
 def call_or_abort(where: str, function: Callable[..., Any], *args: object) -> Any:

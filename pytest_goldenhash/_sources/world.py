@@ -1,6 +1,6 @@
 """A generator, scanned over a set of chunks."""
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
@@ -11,13 +11,14 @@ from .._baseline.extent import Key
 from .._baseline.model import FORMATS, Baseline, escape
 from .._changes.diff import Diff
 from .._changes.dump import dump_cells, dump_value
-from .._changes.scene import OF_CHUNKS, Scene
+from .._changes.grids import lowest_y
+from .._changes.scene import OF_CHUNKS
 from .._hashing.fold import Fold
 from .._hashing.packing import attempt, pack_layers
 from .._hashing.rules import Seen
 from .layers import Layers, folded, layers_row, require_iris, split, tolerant_row
-from .parallel import call, in_threads
-from .source import Aborted, Instance, Layout, Output, Source, Wanted, aborted, never
+from .parallel import call
+from .source import Aborted, Instance, Layout, Output, Source, Wanted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +47,10 @@ class World(Source):
                     f"make returned a {type(generator).__name__}, "
                     "which has no generate(cx, cz) and is not callable"
                 )
-            yield _Generator(self, generator)
+            yield Instance(self, generator)
+
+    def generate(self, subject: Any, key: Key, wanted: Wanted) -> Output:
+        return self.output(key, call(getattr(subject, "generate", subject), *key), wanted)
 
     def identity(self) -> dict[str, str]:
         settings = dict(self.saved_settings or {})
@@ -92,54 +96,15 @@ class World(Source):
     def add_changes(
         self, diff: Diff, key: Key, sides: Sequence[Any], layout: Layout, lead: Sequence[str]
     ) -> None:
-        diff.add_chunk(
-            key, sides[0], sides[1], _min_y(key, sides[1], layout), self.axes, self.rules.atol
-        )
+        min_y = lowest_y(key, sides[1], layout)
+        diff.add_chunk(key, sides[0], sides[1], min_y, self.axes, self.rules.atol)
 
     def dumps(self, key: Key, content: Any, layout: Layout) -> Iterator[tuple[str, Iterator[str]]]:
         rest = dict(content)
-        if (min_y := _min_y(key, content, layout)) is not None:
+        if (min_y := lowest_y(key, content, layout)) is not None:
             yield ", blocks (x y z name, without air)", dump_cells(rest.pop("blocks"), min_y)
             yield ", biomes (x y z name)", dump_cells(rest.pop("biomes"), min_y, 4)
         yield from (("", dump_value(name, layer)) for name, layer in rest.items())
 
-    def window(self, first: Key) -> dict[Key, Key]:
-        return {key: (key[0], key[-1]) for key in self.extent.around(first)}
-
-    def scene(self, scene: Scene, first: Key, layout: Layout) -> Scene:
-        min_y = _min_y(first, scene.new[first[0], first[-1]], layout)
-        return replace(scene, min_y=min_y, axes=self.axes, floor=first[1] * (len(first) == 3))
-
     def layers(self, content: Any) -> Mapping[str, Any]:
         return dict(content)
-
-
-def _min_y(key: Key, content: Mapping[str, Any], layout: Layout) -> int | None:
-    """Of a `Chunk`. One with three coordinates that gives no height lies where they put it."""
-    if len(key) == 2 or layout.size is None:
-        return layout.min_y
-    return int(content["min_y"] or key[1] * layout.size[1])
-
-
-@dataclass
-class _Generator:
-    world: World
-    subject: Any
-
-    def produce(
-        self, keys: Sequence[Key] | None = None, wanted: Wanted = never
-    ) -> Generator[Output, None, None]:
-        keys = self.world.extent.in_order() if keys is None else keys
-        if self.world.threads == 1:
-            return (self._output(key, wanted(key)) for key in keys)
-        jobs = ((key, wanted(key)) for key in keys)
-        return in_threads(self._output, jobs, self.world.threads)
-
-    def _output(self, key: Key, unless: str | None) -> Output:
-        """Generate and hash at once: the generator may reuse its buffers for the next chunk."""
-        world, generator = self.world, self.subject
-        try:
-            made = call(getattr(generator, "generate", generator), *key)
-            return world.output(key, made, lambda key: unless)
-        except (Exception, SystemExit) as error:
-            raise aborted(world.extent.describe(key), error, key) from error

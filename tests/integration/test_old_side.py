@@ -119,10 +119,10 @@ def test_the_store_is_bounded_and_evicts_only_its_own_files(tmp_path, monkeypatc
     monkeypatch.setattr(store, "MAX_STORE", 5000)
     (tmp_path / "holiday.zip").write_bytes(bytes(9000))
     for digit in "123":
-        draft = Draft(Store(tmp_path), Region.most_stored)
+        draft = Draft(Region((0, 0), 1))
         for n in range(9):
-            draft.add((n, 0), bytes(1000))
-        draft.close(digit * 64)
+            draft.offer((n, 0), bytes(1000))
+        Store(tmp_path).put(digit * 64, draft.contents)
     assert len(Store(tmp_path).get("3" * 64, [(n, 0) for n in range(9)])) == 2
     assert len(list(tmp_path.iterdir())) == 3
     assert (tmp_path / "holiday.zip").exists()
@@ -131,7 +131,8 @@ def test_the_store_is_bounded_and_evicts_only_its_own_files(tmp_path, monkeypatc
 def test_289_real_chunks_take_under_3_mb(tmp_path, data):
     real = real_terrain(data)(0)
     world = sources.world(lambda seed: lambda x, z: real(x % 8 - 4, z % 8 - 4), seed=0, radius=8)
-    draft = Draft(Store(tmp_path), Region.most_stored)
-    draft.close(combined := scan(world, "w", draft=draft).baseline.combined)
+    draft = Draft(world.extent)
+    combined = scan(world, "w", draft=draft).baseline.combined
+    Store(tmp_path).put(combined, draft.contents)
     assert len(Store(tmp_path).get(combined, world.extent)) == 289
     assert (tmp_path / f"{combined}.zip").stat().st_size < 3_000_000
