@@ -3,6 +3,7 @@
 A guess proves nothing. `_explain/layout.py` tests it against the baseline.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -141,6 +142,8 @@ class _Matcher:
     def _are_akin(self, was: object, now: object) -> bool:
         if isinstance(was, Record) and isinstance(now, Record):
             return was.name == now.name or (was.name, now.name) in self._renamable
+        if {type(was), type(now)} == {int, float}:  # An infinity marks a time, and never a count.
+            return math.inf not in (was, now)
         return was is None or now is None or _kind(was) == _kind(now)
 
     def _sign(self, value: Any, depth: int) -> int:

@@ -8,9 +8,11 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from importlib import resources
+from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._baseline.chunks import Region
 from .._baseline.extent import Key, count, point
@@ -18,11 +20,12 @@ from .._changes.census import Count
 from .._changes.diff import Change
 from .._changes.spelling import spell_path
 from .._check.verdict import Subject, Verdict
-from .._explain.change import short
+from .._explain.change import Explanation, short
 from .._explain.findings import Cause
 from . import text
 from .causes import proof
 from .check_report import CheckReport, decompress
+from .edits import edit_lines
 from .files import full_report
 from .lines import printable
 from .machine import MAX_CHANGES
@@ -149,9 +152,7 @@ def page(checks: Sequence[CheckReport], turnover: Turnover | None = None) -> str
 
 def _overview(checks: Sequence[CheckReport]) -> Iterator[Element]:
     if not checks:
-        yield tag(
-            "p", "No test in this run made a check with the ", code("goldenhash"), " fixture."
-        )
+        yield tag("p", "No test in this run made a check with the goldenhash fixture.")
         return
     statuses = Counter(check.verdict.status for check in checks)
     if len(statuses) > 1:
@@ -160,15 +161,9 @@ def _overview(checks: Sequence[CheckReport]) -> Iterator[Element]:
     names = Counter(check.verdict.subject.name for check in checks)
     for number, check in enumerate(checks, 1):
         verdict = check.verdict
-        place = (
-            f" ({verdict.subject.place})"
-            if names[verdict.subject.name] > 1 and verdict.subject.place
-            else ""
-        )
-        name, plain = (
-            printable(verdict.subject.name + place, 160),
-            verdict.passed and not verdict.since,
-        )
+        subject, plain = verdict.subject, verdict.passed and not verdict.since
+        place = f" ({subject.place})" if names[subject.name] > 1 and subject.place else ""
+        name = printable(subject.name + place, 160)
         link = name if plain else tag("a", name, href=f"#failure-{number}")
         remarks = text.body(verdict) if plain else []
         result = text.result(verdict)
@@ -182,33 +177,24 @@ def _sections(checks: Sequence[CheckReport]) -> Iterator[Element]:
     for number, check in enumerate(checks, 1):
         endings = [ending for ending in check.artifacts if ending.endswith(".png")]
         room -= sum(len(check.artifacts[ending]) for ending in endings)
-        pictures = [_picture(check, ending) for ending in endings if room >= 0]
-        if endings and not pictures:
-            pictures = [
-                tag("p", "This page has no room for more pictures; the report names their files.")
-            ]
+        full = tag("p", "This page has no room for more pictures; the report names their files.")
+        pictures = [full] if endings and room < 0 else [_picture(check, end) for end in endings]
         yield tag("section", *_section(check, pictures), id=f"failure-{number}")
 
 
 def _section(check: CheckReport, pictures: Sequence[Element]) -> Iterator[Child]:
     verdict = check.verdict
-    since, result = verdict.since, text.result(verdict)
-    yield tag(
-        "h2", _badge(verdict), f" {printable(verdict.subject.name, 120)}: {printable(result)}"
-    )
+    since, name = verdict.since, printable(verdict.subject.name, 120)
+    yield tag("h2", _badge(verdict), f" {name}: {printable(text.result(verdict))}")
     yield tag("p", _MEANINGS.get(verdict.status), " Test: ", code(check.nodeid))
-    if causes := verdict.stability.findings.causes:
+    if edits := [(label, code(line)) for label, line in edit_lines(verdict)]:
+        yield tag("h3", "Which edit moved it")
+        yield table([], edits)
+    if verdict.change:
+        yield from _meaning(verdict.change)
+    if causes := [_cause(cause, verdict.subject) for cause in verdict.stability.findings.causes]:
         yield tag("h3", "What makes the output vary")
-        yield table(
-            ["Factor", "Site", "Evidence"], [_cause(cause, verdict.subject) for cause in causes]
-        )
-    if verdict.change and verdict.change.ground and verdict.change.ground.columns:
-        yield tag("h3", "The ground")
-        cliff = "A saved world gets such steps between its old and its new chunks."
-        yield tag("p", f"It {ground_text(verdict.change.ground)}. {cliff}")
-    if verdict.change and verdict.change.census and (counts := leading(verdict.change.census, 12)):
-        yield tag("h3", "The counts that changed most (by height: grey before, orange after)")
-        yield tag("div", *map(_count_figure, counts), class_="census")
+        yield table(["Factor", "Site", "Evidence"], causes)
     yield from pictures
     yield tag("h3", "Report")
     chunks = None
@@ -227,6 +213,16 @@ def _section(check: CheckReport, pictures: Sequence[Element]) -> Iterator[Child]
         yield tag("details", tag("summary", "The full diagnosis"), pre(full_report(verdict)))
 
 
+def _meaning(change: Explanation) -> Iterator[Element]:
+    if change.ground and change.ground.columns:
+        cliff = "A saved world gets such steps between its old and its new chunks."
+        yield tag("h3", "The ground")
+        yield tag("p", f"It {ground_text(change.ground)}. {cliff}")
+    if change.census and (counts := leading(change.census, 12)):
+        yield tag("h3", "The counts that changed most (by height: grey before, orange after)")
+        yield tag("div", *map(_count_figure, counts), class_="census")
+
+
 def _count_figure(each: Count) -> Element:
     """Plot a name by height: its old count as a grey area, and its new one as a line."""
     caption = tag("figcaption", code(name_text(each)), tag("br"), count_text(each))
@@ -235,13 +231,12 @@ def _count_figure(each: Count) -> Element:
     heights, *sides = np.transpose(each.by_height)
     most, low, high = np.max(sides), heights[0], heights[-1]
     down = 4 + 120 * (high - heights) / max(1, high - low)
-    was, now = (
-        " ".join(
-            f"{x:.0f},{y:.1f}"
-            for x, y in [(40, 124), *zip(40 + 140 * side / most, down, strict=True), (40, 4)]
-        )
-        for side in sides
-    )
+
+    def points(counts: NDArray[Any]) -> str:
+        curve = zip(40 + 140 * counts / most, down, strict=True)
+        return " ".join(f"{x:.0f},{y:.1f}" for x, y in [(40, 124), *curve, (40, 4)])
+
+    was, now = map(points, sides)
     labels = ((f"y {high}", 36, 12), (f"y {low}", 36, 124), (f"{most:,} in a level", 184, 140))
     plot = tag(
         "svg",

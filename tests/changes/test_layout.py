@@ -70,6 +70,7 @@ def test_a_random_renaming_is_layout_and_with_one_value_changed_it_never_is(plan
         ({"hp": 9, "name": "a", "cache": []}, "layout"),
         ({"hp": 9}, "layout"),
         ({"hp": 8}, "changed"),
+        ({"due": float("inf"), "name": "a"}, "layout"),
         ({"health": 8, "name": "a"}, "changed"),
         ({"health": 8, "name": "a", "lives": 9}, "layout"),  # Values say more than names.
     ],

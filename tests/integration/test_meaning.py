@@ -35,8 +35,9 @@ def test_a_refactoring_is_layout_for_the_author_the_capture_and_the_reviewer(pro
     project.capture()
     base = commit(project)
     game(project, "health", "self.old, self.seen = [], True")
-    run = project.run()
+    run = project.run("--goldenhash-report=r.html")
     assert (run.ret, run.check["conclusion"]) == (1, "layout")
+    assert "<td>suspect</td><td><code>test_it.py:" in (project.path / "r.html").read_text()
     assert "Unit.hp renamed to health" in run.out
     review = f"--goldenhash-against={base}"
     for told in (run, project.capture(), run := project.run(review)):
@@ -53,6 +54,15 @@ def test_a_value_that_moved_behind_a_rename_and_a_removal_is_found_at_its_tick(p
     assert (run.check["conclusion"], run.check["tick"]) == ("changed", 31)
     assert [(c["was"], c["now"]) for c in run.check["changes"]] == [(79, 78)]
     assert "Unit.old removed" in run.after("layout  ")
+
+
+def test_a_removal_is_not_called_layout_until_git_gives_the_old_content(project):
+    game(project)
+    project.capture("-p", "no:cacheprovider")
+    base = commit(project)
+    game(project, extra="pass")
+    assert project.run().check["conclusion"] != "layout"
+    assert project.run(f"--goldenhash-against={base}").check["conclusion"] == "layout"
 
 
 def test_the_census_and_the_ground_are_in_every_report(project):
