@@ -63,5 +63,5 @@ def measure():
         seconds = Counter()
         for state in run():
             contenders = {"pickle": partial(pickle.dumps, state), "ours": partial(tick, state)}
-            seconds.update(best(contenders, 3))
+            seconds.update(best(contenders, 5))
         yield f"{name}, against pickle.dumps", seconds["ours"] / seconds["pickle"], "<= 6"

@@ -12,7 +12,7 @@ from ..stream.keyed import Keyed
 from ..stream.wire import ATOMS, LONG, SCALARS, Members, ObjectRecord, Record, array_header
 from ..values.attributes import intercepts_attributes, is_written_in_python
 from ..values.contents import LISTS, MAPPINGS, SETS, Contents
-from ..values.layouts import key_kinds
+from ..values.layouts import dict_layout, key_kinds
 from ..values.reduce import ARRAY_HOOKS
 from ..values.tree import HANDLERS, Bodies, TreeEncoder
 
@@ -45,9 +45,10 @@ class Objects:
         if kind not in SETS and kind not in MAPPINGS:
             return False
         if kind in (dict, set, frozenset):
-            kinds = key_kinds(plain)
-            if kinds <= ATOMS or (kinds <= self.kinds and not self.contents.excludes):
-                return not kinds <= ATOMS
+            if type(next(iter(plain), None)) in self.kinds and not self.contents.excludes:
+                return True
+            if key_kinds(plain) <= ATOMS:
+                return False
         if id(plain) not in self._unordered:
             self._unordered[id(plain)] = plain, True  # If it is met again meanwhile, it is so.
             keys = [pair[kind in SETS] for pair in self.contents.parts(plain)]
@@ -84,6 +85,11 @@ class ReferringEncoder(TreeEncoder):
             value, plain = self.contents.resolved(value)
             if self.objects.has_identity(value, plain):
                 return self.refer(value)
+        elif kind is dict and (shared := dict_layout(value)):  # A shortcut for the commonest.
+            self.enter(value)
+            data = shared.template % tuple(self.each(shared.read(value)))
+            self.open.remove(id(value))
+            return data
         elif kind is dict and self.objects.is_unordered(value):
             return self.refer(value)
         if type(plain) in _CONTAINERS and _size(self.contents, plain) >= LONG:

@@ -77,6 +77,7 @@ def package_of(kind: type) -> str:
     return str(kind.__module__).partition(".")[0]
 
 
+@lru_cache(maxsize=1024)
 def bases(kind: type) -> list[tuple[str, str]]:
     """Return the package and the name of a class and of its bases. They need no import."""
     return [(package_of(base), base.__name__) for base in kind.__mro__]

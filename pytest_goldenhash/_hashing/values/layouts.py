@@ -19,6 +19,7 @@ class Layout(NamedTuple):
     read: Callable[[Any], Sequence[Any]]  # Raises AttributeError for an attribute that is not set.
 
 
+_EXACT_KEYS = {int, str}
 _STORAGE = MemberDescriptorType, type(Layout.template)  # A slot, and a named tuple's field.
 
 
@@ -30,7 +31,7 @@ def key_kinds(keys: Collection[Any]) -> set[type]:
 
 def dict_layout(mapping: dict[Any, Any]) -> Layout | None:
     """Return None for a long one, or one whose keys may equal others with another stream."""
-    fits = len(mapping) < LONG and key_kinds(mapping) <= {int, str}
+    fits = len(mapping) < LONG and key_kinds(mapping) <= _EXACT_KEYS
     return _layout(b"", tuple(mapping), itemgetter) if fits else None
 
 

@@ -14,12 +14,13 @@ import numpy as np
 from blake3 import blake3
 
 from ..stream import keyed, numbers, wire
-from ..stream.wire import ATOMS, MAX_DEPTH, SCALARS, TAGGED_COUNT, Entries, Members, Record
+from ..stream.wire import ATOMS, LONG, MAX_DEPTH, SCALARS, TAGGED_COUNT, Entries, Members, Record
 from .contents import Contents, Pairs, TooDeep, Unreadable, is_plain
 from .layouts import Layout, dict_layout, record_layout
 
 BULK = 8  # From this length on, a list of one type is encoded a column at a time.
-_LISTS = [TAGGED_COUNT.pack(b"l", size) + b"%b" * size for size in range(BULK)]
+_LISTS = [TAGGED_COUNT.pack(b"l", size) + b"%b" * size for size in range(LONG)]
+_SMALL = {number: wire.integer(number) for number in range(-1, 1024)}
 _EXACT = SCALARS | {float: wire.real}
 _DEEPEST_COLUMN = 3  # Below this level items are encoded one by one, which notices a cycle.
 Bodies = dict[bytes, bytes]  # Those of arrays, by the hash that stands for each in the stream.
@@ -98,7 +99,7 @@ class TreeEncoder:
 
     def sequence(self, items: Any) -> bytes:
         items = self.contents.items(items) if self.excludes else items
-        return wire.counted(b"l", [*self.each(items)])
+        return b"".join([TAGGED_COUNT.pack(b"l", len(items)), *self.each(items)])
 
     def members(self, members: Any) -> bytes:
         return wire.counted(b"e", sorted(map(self.keys.value, self.contents.items(members))))
@@ -134,6 +135,8 @@ class TreeEncoder:
         if kinds == {float} and self.exact and not isnan(sum(items)):
             return map(wire.TAGGED_FLOAT.pack, repeat(b"f"), items)
         if kinds == {int}:
+            with suppress(KeyError):
+                return list(map(_SMALL.__getitem__, items))
             with suppress(struct.error):
                 return list(map(wire.TAGGED_INT.pack, repeat(b"i"), items))
         if kinds == {str} or (len(kinds) == 1 and isinstance(first, Enum)):
@@ -142,7 +145,7 @@ class TreeEncoder:
             return map(call, map(_EXACT.__getitem__, map(type, items)), items)
         if depth >= _DEEPEST_COLUMN or not all(map(self.splits, kinds)):
             return map(self.value, items)
-        if kinds <= {tuple, list} and max(sizes := list(map(len, items))) < BULK:
+        if kinds <= {tuple, list} and max(sizes := list(map(len, items))) < LONG:
             if min(sizes) == max(sizes):
                 return self.filled(_LISTS[sizes[0]], items, depth + 1)
             # Their items make one column, which is then cut up.
