@@ -9,7 +9,7 @@ import pytest
 
 from pytest_goldenhash._hashing.encode import encode
 from pytest_goldenhash._hashing.graph.tables import GraphEncoder
-from pytest_goldenhash._hashing.rules import Rules
+from pytest_goldenhash._hashing.rules import Exclusion, Rules
 from tests.hashing.graphs import Node
 
 Visit = collections.namedtuple("Visit", "node time")
@@ -50,10 +50,12 @@ def model(seed):
     return {"nodes": nodes, "rest": [one() for _ in range(9)], "more": maker(2)()}
 
 
-@pytest.mark.parametrize("decimals", [None, 2])
-def test_shortcuts_change_no_byte(decimals):
-    one_by_one = Rules(decimals, relabel=lambda record: record)  # It must see every record.
+@pytest.mark.parametrize(
+    "rules", [Rules(), Rules(2), Rules(exclude=Exclusion.of(["a", "x", "time"]))]
+)
+def test_shortcuts_change_no_byte(rules):
+    one_by_one = dataclasses.replace(rules, relabel=lambda record: record)  # It sees every record.
     for seed in range(150):
-        quick = encode(value := model(seed), Rules(decimals))
+        quick = encode(value := model(seed), rules)
         with mock.patch.object(GraphEncoder, "_write_settled"):
             assert quick == encode(value, one_by_one), seed

@@ -45,7 +45,7 @@ class Objects:
         if kind not in SETS and kind not in MAPPINGS:
             return False
         if kind in (dict, set, frozenset):
-            if type(next(iter(plain), None)) in self.kinds and not self.contents.excludes:
+            if type(next(iter(plain), None)) in self.kinds and not self.contents.is_selective:
                 return True
             if key_kinds(plain) <= ATOMS:
                 return False
@@ -62,7 +62,7 @@ class ReferringEncoder(TreeEncoder):
     def __init__(self, objects: Objects, bodies: Bodies | None) -> None:
         super().__init__(objects.contents, bodies)
         self.objects, self.kinds = objects, objects.kinds
-        self._simple = not self.excludes and not objects.containers
+        self._simple = not self.contents.is_selective and not objects.containers
         self.key_encoder = TreeEncoder(objects.contents, bodies)
         self._arrays: dict[int, tuple[object, bytes]] = {}  # By id: each is hashed once.
 
@@ -85,7 +85,9 @@ class ReferringEncoder(TreeEncoder):
             value, plain = self.contents.resolved(value)
             if self.objects.has_identity(value, plain):
                 return self.refer(value)
-        elif kind is dict and (shared := dict_layout(value)):  # A shortcut for the commonest.
+        elif kind is dict and (
+            shared := dict_layout(value, self.contents)
+        ):  # A shortcut for the commonest.
             self.enter(value)
             data = shared.template % tuple(self.each(shared.read(value)))
             self.open.remove(id(value))
@@ -162,7 +164,7 @@ class Sketcher(ReferringEncoder):
 
 
 def _size(contents: Contents, container: Any) -> int:
-    if contents.excludes:
+    if contents.is_selective or (type(container) in MAPPINGS and contents.exclude):
         return len(contents.parts(container))
     return len(container.items if type(container) is Members else container)
 

@@ -42,7 +42,8 @@ def is_plain(value: object) -> bool:
 class Contents:
     def __init__(self, root: object, rules: Rules, seen: Seen, same: Same) -> None:
         self.rules, self.seen, self.exclude, self._same = rules, seen, rules.exclude, same
-        self.excludes = bool(rules.exclude)
+        # Unless this is set, a part is left out only for its name, so no list or set loses any.
+        self.is_selective = bool(rules.exclude.paths or rules.exclude.classes or rules.relabel)
         self.made_containers = 0  # Lists and dicts that stand for something else.
         # By id. Each original is kept too, so that no other object takes its id.
         self._reduced: dict[int, tuple[object, object]] = {}
@@ -90,7 +91,7 @@ class Contents:
     def parts(self, plain: Any) -> Pairs:
         """Each part that is not excluded, with its index, key or name."""
         pairs = _pairs(plain)
-        if not self.excludes or (type(plain) in RECORDS and not plain.of_attributes):
+        if not self.exclude or (type(plain) in RECORDS and not plain.of_attributes):
             return pairs
         dropped = self._dropped.get(id(plain), (None, ()))[1]
         kept = []

@@ -80,7 +80,7 @@ def _plan(kind: type) -> tuple[list[Callable[[Any, Any], Mapping[str, object]]],
     readers = [STATE[base] for base in bases(kind) if base in STATE]
     has_room = bool(kind.__dictoffset__ or slots(kind).keys() - _internals(kind)[0])
     # An enum's members lie on their class, and an opened image's attributes describe its file.
-    skipped = issubclass(kind, Enum) or ("PIL", "ImageFile") in bases(kind)
+    skipped = ("PIL", "ImageFile") in bases(kind) or issubclass(kind, Enum)
     return readers + [_repeated_keys] * issubclass(kind, Mapping), has_room and not skipped
 
 

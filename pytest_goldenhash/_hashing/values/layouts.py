@@ -29,10 +29,11 @@ def key_kinds(keys: Collection[Any]) -> set[type]:
     return set(map(type, chain.from_iterable(keys))) if kinds == {tuple} else kinds
 
 
-def dict_layout(mapping: dict[Any, Any]) -> Layout | None:
-    """Return None for a long one, or one whose keys may equal others with another stream."""
+def dict_layout(mapping: dict[Any, Any], contents: Contents) -> Layout | None:
+    """Return None if it is long, loses a part, or has keys such as 1.0, which equals 1."""
     fits = len(mapping) < LONG and key_kinds(mapping) <= _EXACT_KEYS
-    return _layout(b"", tuple(mapping), itemgetter) if fits else None
+    is_whole = fits and not contents.is_selective and contents.exclude.names.isdisjoint(mapping)
+    return _layout(b"", tuple(mapping), itemgetter) if is_whole else None
 
 
 def record_layout(sample: object, contents: Contents) -> Layout | None:
@@ -44,10 +45,8 @@ def record_layout(sample: object, contents: Contents) -> Layout | None:
     owner, record = contents.resolved(sample)
     if owner is not sample or not isinstance(record, Record) or record.name != kind.__name__:
         return None
-    names, exclude = dict(record.fields).keys(), contents.exclude
-    if exclude.paths or exclude.classes or contents.rules.relabel:
-        return None
-    if slots(kind).keys() - names or intercepts_attributes(kind):
+    names = dict(record.fields).keys()
+    if contents.is_selective or slots(kind).keys() - names or intercepts_attributes(kind):
         return None
     for name in names:
         if type(name) is not str or not name.isidentifier():

@@ -31,7 +31,7 @@ class NotPlain(TypeError):
 
 def reduce(value: Any) -> object:
     """One step towards plain data."""
-    kind = type(value)
+    kind: type = type(value)
     if isinstance(value, Keyed):
         names, extras = Keyed(value.ids, value.palette), beyond(Keyed, value)
         return Record(kind.__name__, (*extras.items(), ("#items", names))) if extras else names

@@ -35,7 +35,6 @@ class TreeEncoder:
         self.contents, self.bodies = contents, bodies
         self.decimals = contents.rules.decimals
         self.exact = self.decimals is None  # Whether a float is written as it is.
-        self.excludes = bool(contents.exclude or contents.rules.relabel)
         self.open: set[int] = set()
         # A subclass that must meet values in a fixed order sets this, and then gets a mapping's
         # values in the order of their keys.
@@ -90,7 +89,7 @@ class TreeEncoder:
 
     def splits(self, kind: type) -> bool:
         """Whether many items of this kind may be taken apart into columns."""
-        return not self.excludes
+        return not self.contents.is_selective
 
     def real(self, value: float) -> bytes:
         return wire.real(
@@ -98,14 +97,14 @@ class TreeEncoder:
         )
 
     def sequence(self, items: Any) -> bytes:
-        items = self.contents.items(items) if self.excludes else items
+        items = self.contents.items(items) if self.contents.is_selective else items
         return b"".join([TAGGED_COUNT.pack(b"l", len(items)), *self.each(items)])
 
     def members(self, members: Any) -> bytes:
         return wire.counted(b"e", sorted(map(self.keys.value, self.contents.items(members))))
 
     def mapping(self, mapping: object) -> bytes:
-        if type(mapping) is dict and not self.excludes and (shared := dict_layout(mapping)):
+        if type(mapping) is dict and (shared := dict_layout(mapping, self.contents)):
             return shared.template % tuple(self.each(shared.read(mapping)))
         return wire.counted(b"d", sorted(self.entries(self.contents.parts(mapping))))
 
@@ -172,7 +171,7 @@ class TreeEncoder:
         first = items[0]
         if type(first) is dict:
             fits = len(first) < BULK and set(map(type, chain.from_iterable(items))) <= {str}
-            return dict_layout(first) if fits and _have_same_keys(items) else None
+            return dict_layout(first, self.contents) if fits and _have_same_keys(items) else None
         is_flat = hasattr(type(first), "_fields") and isinstance(first, tuple)
         is_flat = is_flat and ATOMS.issuperset(map(type, chain.from_iterable(items)))
         if not (is_flat or is_dataclass(type(first))):
