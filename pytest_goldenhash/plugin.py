@@ -11,7 +11,7 @@ import pytest
 
 from ._pytest.controller import Controller
 from ._pytest.nodes import PortableIds
-from ._pytest.settings import CHECKS, PARSER, SETTINGS, Settings
+from ._pytest.settings import BACKEND, PARSER, SETTINGS, WORKER, Settings
 from ._pytest.worker import Worker
 from ._system.fake_files import real_files
 
@@ -81,20 +81,25 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "goldenhash: the test uses the goldenhash fixture")
-    settings = config.stash[SETTINGS] = Settings(config)
+    config.stash[SETTINGS] = Settings(config)
     config.pluginmanager.register(PortableIds())
-    if CHECKS not in config.stash:
-        config.stash[CHECKS] = Worker(config, settings)
-        config.pluginmanager.register(config.stash[CHECKS], "goldenhash-worker")
-    if settings.is_controller and not config.option.goldenhash_child:
-        config.pluginmanager.register(Controller(config, settings), "goldenhash-controller")
+    if BACKEND not in config.stash:
+        config.pluginmanager.register(Worker(config), WORKER)
+    if not (hasattr(config, "workerinput") or config.option.goldenhash_child):
+        config.pluginmanager.register(Controller(config), "goldenhash-controller")
 
 
 @pytest.fixture
 def goldenhash(request: pytest.FixtureRequest) -> "GoldenHash":
     """Check that a world, a simulation or a value is what its baseline recorded."""
+    config = request.config
     with real_files():
         from ._pytest.fixture import GoldenHash
 
+        if BACKEND not in config.stash:
+            from ._pytest.checker import Checker
+
+            config.stash[BACKEND] = Checker(config)
+            config.pluginmanager.register(config.stash[BACKEND])
     request.node.add_marker("goldenhash")  # Collection cannot see a `getfixturevalue`.
     return GoldenHash(request.node)

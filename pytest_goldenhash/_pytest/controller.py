@@ -9,7 +9,7 @@ import pytest
 from .._check.places import relative
 from .._system.fake_files import real_files
 from .run_log import RunLog
-from .settings import Settings
+from .settings import SETTINGS
 
 if TYPE_CHECKING:
     from .held_reports import HeldReports
@@ -17,25 +17,24 @@ if TYPE_CHECKING:
 
 
 class Controller:
-    def __init__(self, config: pytest.Config, settings: Settings) -> None:
-        self._config, self._settings = config, settings
+    def __init__(self, config: pytest.Config) -> None:
+        self._config, self._settings = config, config.stash[SETTINGS]
         self._log = RunLog()
         config.pluginmanager.register(self._log)
-        self._ledger: Ledger | None = None
+        self.notes: list[str] = []  # They end the summary.
+        self._has_checks = False
 
-    @property
-    def ledger(self) -> "Ledger":
-        if self._ledger is None:
-            from .ledger import Ledger
+    @cached_property
+    def _ledger(self) -> "Ledger":
+        from .ledger import Ledger
 
-            self._ledger = Ledger(self._settings)
-        return self._ledger
+        return Ledger(self._settings.places, self._log)
 
     @cached_property
     def _held(self) -> "HeldReports":
         from .held_reports import HeldReports
 
-        return HeldReports(self._config, self.ledger)
+        return HeldReports(self._config, self._log)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -51,59 +50,52 @@ class Controller:
             result = yield
         except BaseException as error:
             # -x and --maxfail stop a run in good order. After Ctrl-C nothing is written.
-            orderly = session.shouldfail or session.shouldstop or "xdist" in type(error).__module__
-            if self._ledger is not None and orderly:
-                self._settle(session, whole=False)
+            if session.shouldfail or session.shouldstop or "xdist" in type(error).__module__:
+                self._settle(session)
             raise
         else:
-            if self._ledger or self._settings.prune or self._settings.stale_fails:
-                self._settle(session, whole=True)
+            self._settle(session)
             return result
         finally:
-            if self._ledger is not None:
-                with real_files():
-                    self._held.release_all()
+            if self._has_checks:
+                self._held.release_all()
             undo()
 
     def _intercept(self, hook: str, listeners: Any, arguments: Mapping[str, Any]) -> None:
-        if hook != "pytest_runtest_logreport" or (
-            self._ledger and self._held.takes_over(listeners)
-        ):
+        if hook != "pytest_runtest_logreport":
             return
-        report = arguments["report"]
-        test, outcome = self._log.note(report)
-        if self._ledger is None and not getattr(report, "goldenhash_checks", None):
+        if self._has_checks and self._held.takes_over(listeners):
             return
-        with real_files():
-            concerned = self.ledger.note(report, test, outcome)
-            if attempt := self.ledger.attempts.latest.get(test):
-                self._held.hold(report, attempt, listeners)
-            for each in (test, *sorted(concerned - {test}, key=str)):
-                self._held.review(each)
-
-    def _settle(self, session: pytest.Session, *, whole: bool) -> None:
-        from .stale import review
-
-        with real_files():
-            self.ledger.settle()
-            self._held.release_all()
-            review(session, self._log, self.ledger, whole=whole)
-
-    def pytest_sessionfinish(self) -> None:
-        if self._settings.json or self._settings.reports or self._ledger:
+        attempt, news = self._log.note(arguments["report"])
+        if news or any(each.checks for each in self._log.tests[attempt.nodeid]):
+            self._has_checks = True
             with real_files():
-                self.ledger.finish()
+                for made in news:
+                    self._ledger.take(*made)
+                self._held.hold(arguments["report"], attempt, listeners)
+                for nodeid in dict.fromkeys([attempt.nodeid, *(c.nodeid for _, c in news)]):
+                    self._held.review(nodeid)
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_terminal_summary")
-    def pytest_before_the_failures(self, terminalreporter: Any) -> Generator[None, None, None]:
-        if self._ledger is not None:
-            from .summary import shorten_failures
+    @real_files()
+    def _settle(self, session: pytest.Session) -> None:
+        if self._has_checks or self._settings.prune or self._settings.stale_fails:
+            from .stale import review
 
-            shorten_failures(self._ledger, terminalreporter)
-        return (yield)
+            self._ledger.settle()
+            self._held.release_all()
+            self.notes += review(session, self._log, self._ledger)
 
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if self._ledger is not None:
-            from .summary import summarise
+    # By then other plugins have had each failure in full, and the terminal has yet to print them.
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        if self._has_checks or self.notes or self._settings.json or self._settings.reports:
+            with real_files():
+                from .publish import publish
+                from .summary import Summary
 
-            summarise(self._ledger, terminalreporter)
+                self._ledger.close()
+                turnover, notes = publish(self._settings, self._log)
+            if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
+                summary = Summary(terminal, self._log.standing(), turnover, self.notes + notes)
+                summary.shorten_failures()
+                self._config.pluginmanager.register(summary)

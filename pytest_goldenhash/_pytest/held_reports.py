@@ -6,26 +6,18 @@ turns into a failure, the terminal takes the pass back. JUnit and other plugins 
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 from pluggy import HookImpl
 
 from .._report.text import report as text_of
-from . import artifacts
-from .attempts import Attempt
-from .run_log import TestOnWorker
+from .._system.fake_files import real_files
+from . import attachments
+from .run_log import Attempt, RunLog
+from .settings import SETTINGS, WORKER
 
-if TYPE_CHECKING:
-    from .ledger import Ledger
-
-_IN_TIME = (
-    "terminalreporter",
-    "terminalprogress",
-    "session",
-    "stepwiseplugin",
-    "goldenhash-worker",
-)
+_IN_TIME = ("terminalreporter", "terminalprogress", "session", "stepwiseplugin", WORKER)
 _UNEXPECTED_PASS = "[XPASS(strict)]"
 
 
@@ -38,9 +30,9 @@ class _Held:
 
 
 class HeldReports:
-    def __init__(self, config: pytest.Config, ledger: "Ledger") -> None:
-        self._config, self._ledger = config, ledger
-        self._held: dict[TestOnWorker, list[_Held]] = {}
+    def __init__(self, config: pytest.Config, log: RunLog) -> None:
+        self._config, self._log = config, log
+        self._held: dict[str, list[_Held]] = {}  # By node id.
         self._listeners: list[HookImpl] | None = None
 
     def takes_over(self, listeners: list[HookImpl]) -> bool:
@@ -52,29 +44,39 @@ class HeldReports:
 
     def hold(self, report: pytest.TestReport, attempt: Attempt, listeners: list[HookImpl]) -> None:
         """Keep the report from these listeners, for now."""
-        self._held.setdefault(attempt.test, []).append(_Held(report, attempt, listeners[:]))
+        self._held.setdefault(attempt.nodeid, []).append(_Held(report, attempt, listeners[:]))
         listeners.clear()
 
-    def review(self, test: TestOnWorker, *, at_the_end: bool = False) -> None:
+    def review(self, nodeid: str, *, at_the_end: bool = False) -> None:
         """Send on those of a test's reports that are due."""
-        if not (held := self._held.get(test)):
+        if not (held := self._held.get(nodeid)):
             return
         _fail_late(held)
         last = held[-1].report
-        if at_the_end or not any(self._ledger.may_change(each.attempt) for each in held):
-            for each in self._held.pop(test):
+        if at_the_end or not self._may_change(self._log.tests[nodeid]):
+            for each in self._held.pop(nodeid):
                 _reword(each.report, each.attempt)
-                artifacts.to_report(
-                    self._config, self._ledger.settings, each.report, each.attempt.checks
-                )
+                attachments.to_report(self._config, each.report, each.attempt.checks.values())
                 self._send(each, to_all=True)
         elif last.when == "teardown" or (last.failed and not _is_unexpected_pass(last)):
             for each in held:
                 self._send(each, to_all=False)
 
+    @real_files()
     def release_all(self) -> None:
-        for test in list(self._held):
-            self.review(test, at_the_end=True)
+        for nodeid in list(self._held):
+            self.review(nodeid, at_the_end=True)
+
+    def _may_change(self, attempts: list[Attempt]) -> bool:
+        """Tell whether a later part of the run may yet fail this test, or reword its failure."""
+        checks = [check for attempt in attempts for check in attempt.checks.values()]
+        if any(check.is_provisional for check in checks):
+            return True
+        if attempts[-1].outcome == "failed":
+            return False
+        writes = self._config.stash[SETTINGS].mode in ("capture", "auto")
+        # A retry may differ from an earlier attempt, and another test from one that shares a name.
+        return len(attempts) > 1 or any(c.capture or (writes and c.is_named) for c in checks)
 
     def _send(self, held: _Held, *, to_all: bool) -> None:
         report, is_news = held.report, held.shown_as != held.report.outcome
@@ -97,15 +99,12 @@ def _is_unexpected_pass(report: pytest.TestReport) -> bool:
 
 def _fail_late(held: list[_Held]) -> None:
     """Turn the main report of each attempt into the failure that its test did not raise."""
-    by_attempt = {
-        each.attempt: each.report
-        for each in sorted(held, key=lambda each: each.report.when == "call")
-    }
-    for attempt, report in by_attempt.items():
+    calls_last = sorted(held, key=lambda each: each.report.when == "call")
+    for attempt, report in {each.attempt: each.report for each in calls_last}.items():
         if not attempt.late or hasattr(report, "goldenhash_late"):
             continue
         vars(report)["goldenhash_late"] = True
-        text = "\n\n".join(attempt.late.values())
+        text = "\n\n".join(map(text_of, attempt.late.values()))
         if _is_unexpected_pass(report) or (report.passed and hasattr(report, "wasxfail")):
             report.outcome, report.longrepr = "skipped", text
             vars(report).setdefault("wasxfail", "")
@@ -119,10 +118,10 @@ def _fail_late(held: list[_Held]) -> None:
 
 def _reword(report: pytest.TestReport, attempt: Attempt) -> None:
     """Put a check's final report in place of the message that its test raised."""
-    if (check := attempt.revised.get(getattr(report, "goldenhash_raised", 0))) is None:
+    if (verdict := attempt.revised.get(getattr(report, "goldenhash_raised", 0))) is None:
         return
     failure: Any = report.longrepr
-    text = f"pytest_goldenhash.GoldenHashFailure: {text_of(check.verdict)}"
+    text = f"pytest_goldenhash.GoldenHashFailure: {text_of(verdict)}"
     entries: Any = getattr(getattr(failure, "reprtraceback", None), "reprentries", ())
     lines: list[str] = entries[-1].lines if entries else []
     if margin := re.search(r"(?m)^E +", "\n".join(lines)):

@@ -28,6 +28,11 @@ def may_use_fixture(item: pytest.Item) -> bool:
     )
 
 
+def why_not_passed(report: pytest.TestReport) -> str:
+    skip = report.longrepr[2] if isinstance(report.longrepr, tuple) else None
+    return skip or getattr(report, "wasxfail", None) or report.longreprtext
+
+
 def log_test(hook: Any, nodeid: str, location: tuple[str, int | None, str], **call: Any) -> None:
     """Report a test that did not run in this process. `call` has the fields of its main report."""
     hook.pytest_runtest_logstart(nodeid=nodeid, location=location)

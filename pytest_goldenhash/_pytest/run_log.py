@@ -1,37 +1,131 @@
-"""What became of each test. A baseline is called stale only if this shows that all of them ran."""
+"""What became of each attempt of each test, and the checks that it made."""
 
-from typing import NamedTuple
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from .._system.fake_files import real_files
 from .nodes import plain_id
 
+if TYPE_CHECKING:
+    from .._check.verdict import Outcome, Verdict
+    from .._report.check_report import CheckReport
 
-class TestOnWorker(NamedTuple):
+UNFINISHED = "did not finish"
+Checks = dict[tuple[int, str | None], "CheckReport"]  # By ordinal and baseline.
+
+
+@dataclass(eq=False)
+class Attempt:
+    """One run of one test."""
+
     nodeid: str
     worker: object  # It is None without xdist.
+    token: str
+    location: tuple[str, int | None, str]
+    is_last: bool = True  # Its worker has not tried the test again.
+    reported: str = UNFINISHED  # Then "failed" or "skipped"; "passed" only after its teardown.
+    checks: Checks = field(default_factory=dict)
+    # By ordinal: verdicts that have changed since they came, and failures that were never raised.
+    revised: dict[int, "Verdict"] = field(default_factory=dict)
+    late: dict[int, "Verdict"] = field(default_factory=dict)
+
+    @property
+    def outcome(self) -> str:
+        return "failed" if self.late else self.reported
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == "passed"
+
+    def put(self, check: "CheckReport") -> None:
+        """Add the check, or replace its earlier report."""
+        key = check.ordinal, check.relative
+        if self.checks.get(key, check).verdict is not check.verdict:
+            self.revised[check.ordinal] = check.verdict
+        if check.fails_late:
+            self.late[check.ordinal] = check.verdict
+        self.checks[key] = check
+
+    def overrule(self, check: "CheckReport", outcome: "Outcome") -> None:
+        """Fail the check and its test, whose other captures are then not written either."""
+        late = check.ordinal in self.late or (self.is_last and self.outcome != "failed")
+        check = replace(check, verdict=check.verdict.overruled(outcome), fails_late=late)
+        self.put(replace(without_proposal(check), capture=None, is_provisional=False))
+
+
+Made = tuple[Attempt, "CheckReport"]  # A check, with the attempt that made it.
 
 
 class RunLog:
     def __init__(self) -> None:
-        self.outcomes: dict[str, str] = {}
+        self.tests: dict[str, list[Attempt]] = defaultdict(list)  # In the order of their starts.
         self.narrowed = self.skipped_golden = self.broken_collection = False
-        self._failing: dict[TestOnWorker, str] = {}
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self.broken_collection |= report.failed
 
-    def note(self, report: pytest.TestReport) -> tuple[TestOnWorker, str]:
-        """Return the report's test, and its outcome so far."""
-        test = TestOnWorker(plain_id(report.nodeid), getattr(report, "worker_id", None))
+    def note(self, report: pytest.TestReport) -> tuple[Attempt, list[Made]]:
+        """Return the report's attempt, and its new checks, which may be those of earlier tests."""
         self.narrowed |= hasattr(report, "goldenhash_narrowed")
         self.skipped_golden |= hasattr(report, "goldenhash_skipped")
-        if report.when == "setup":
-            self._failing.pop(test, None)
+        news = []
+        for check in _take_checks(report):
+            attempt = self._attempt(check.nodeid, check.attempt, report)
+            known = attempt.checks.get((check.ordinal, check.relative))
+            if known is None or (known.is_provisional and not check.is_provisional):
+                attempt.put(check)
+                news.append((attempt, check))
+        # A report that no worker made, such as that of a crash, has no token.
+        nodeid, token = plain_id(report.nodeid), getattr(report, "goldenhash_attempt", "")
+        if token or not self.tests[nodeid]:
+            attempt = self._attempt(nodeid, token, report)
+        else:
+            attempt = self.tests[nodeid][-1]
         # Any other outcome, such as "rerun", says that another attempt follows.
-        if (report.failed or report.skipped) and self._failing.get(test) != "failed":
-            self._failing[test] = report.outcome
-        outcome = self._failing.get(test, "passed")
-        if report.when == "teardown" or outcome != "passed":
-            self.outcomes[test.nodeid] = outcome
-        return test, outcome
+        is_final = report.skipped or (report.passed and report.when == "teardown")
+        if report.failed or (is_final and attempt.reported == UNFINISHED):
+            attempt.reported = report.outcome
+        return attempt, news
+
+    def _attempt(self, nodeid: str, token: str, report: pytest.TestReport) -> Attempt:
+        worker = getattr(report, "worker_id", None)
+        earlier = [each for each in self.tests[nodeid] if each.worker == worker]
+        if known := next((each for each in earlier if each.token == token), None):
+            return known
+        for each in earlier:
+            each.is_last = False
+        self.tests[nodeid].append(Attempt(nodeid, worker, token, report.location))
+        return self.tests[nodeid][-1]
+
+    def made(self) -> list[Made]:
+        """Return the checks of every attempt, in an order that no worker changes."""
+        attempts = (attempt for nodeid in sorted(self.tests) for attempt in self.tests[nodeid])
+        return [(attempt, check) for attempt in attempts for check in attempt.checks.values()]
+
+    def standing(self) -> list[Made]:
+        """Return the checks of each test's last attempt."""
+        return [(attempt, check) for attempt, check in self.made() if attempt.is_last]
+
+
+def amended(check: "CheckReport", **changes: Any) -> "CheckReport":
+    """Return the check with these fields of its verdict changed."""
+    return replace(check, verdict=replace(check.verdict, **changes))
+
+
+def without_proposal(check: "CheckReport") -> "CheckReport":
+    """Return the check without its `.new` file, so that nobody can accept that output."""
+    endings = tuple(ending for ending in check.verdict.endings if ending != ".new")
+    artifacts = {ending: text for ending, text in check.artifacts.items() if ending != ".new"}
+    return replace(amended(check, endings=endings), artifacts=artifacts)
+
+
+def _take_checks(report: pytest.TestReport) -> list["CheckReport"]:
+    if not (sent := vars(report).pop("goldenhash_checks", None)):
+        return []
+    with real_files():
+        from .._report.check_report import CheckReport  # It loads numpy.
+
+        return list(map(CheckReport.from_json, sent))

@@ -12,7 +12,8 @@ from .._rerun.messages import Failed, Order, Target, last_error
 from .._result import GoldenHashFailure, Result
 from .._system.fake_files import files_of_the_test
 from .child import ChildRun, Selection
-from .settings import CHECKS, SETTINGS
+from .nodes import why_not_passed
+from .settings import BACKEND, SETTINGS
 
 if TYPE_CHECKING:
     from .._check.model import Check
@@ -45,15 +46,14 @@ class Server(ChildRun):
         if not any("[" in file or "::" in file for file in files):
             config.args, options["pyargs"] = files, False
         config.pluginmanager.register(Selection([test.nodeid for test in self.launch.tests]))
-        config.stash[CHECKS] = self
+        config.stash[BACKEND] = self
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._uncollected = report.longreprtext if report.failed else self._uncollected
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not report.passed and not self._failure:
-            skip = report.longrepr[2] if isinstance(report.longrepr, tuple) else None
-            self._failure = skip or report.longreprtext
+            self._failure = why_not_passed(report)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
@@ -101,7 +101,7 @@ class Server(ChildRun):
         with suppress(Exception, pytest.fail.Exception):  # The user's own run reports such errors.
             self._session._setupstate.teardown_exact(but_for)
 
-    def take_seeds(self, item: pytest.Item, verdict: "Verdict", ordinal: int) -> None:
+    def take_seeds(self, verdict: "Verdict", ordinal: int) -> None:
         """Do nothing, since the parent has reported it."""
 
     def check(

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 PARSER = pytest.StashKey[pytest.Parser]()
 SETTINGS: "pytest.StashKey[Settings]" = pytest.StashKey()
-CHECKS = pytest.StashKey[Any]()  # The `Worker`, or a child's `Server`. It carries out checks.
-FROM_PARENT = pytest.StashKey[tuple[str | None, dict[str, str]]]()  # The store, and earlier rows.
+BACKEND = pytest.StashKey[Any]()  # The `Checker`, or a child's `Server`. It carries out checks.
+WORKER = "goldenhash-worker"  # The name of that plugin.
 # Without these options, a printed command would use other folders or not find its test.
 _CARRIED = ["--goldenhash-dir", "--goldenhash-artifacts", "--rootdir", "--import-mode"]
 _CARRIED += ["--config-file", "-c", "--override-ini", "-o"]
@@ -30,13 +30,12 @@ class Settings:
                 f"--golden-capture contradicts --goldenhash-mode={option.goldenhash_mode}"
             )
         self.mode: str = "capture" if option.golden_capture else option.goldenhash_mode or "verify"
-        self.is_controller = not hasattr(config, "workerinput")
         self.environ = dict(os.environ)  # No test has had the chance to change it yet.
         self.places = _places(config)
         # With no ini file, the rootdir moves with the folder in which pytest is run.
         self.golden_is_a_guess = config.inipath is None and not option.goldenhash_dir
-        store, self.earlier_rows = config.stash.get(FROM_PARENT, (None, {}))
-        self.store = Path(store) if store else _path(config, "store", ini=True)
+        self.earlier_rows: dict[str, str] = getattr(option, "goldenhash_rows", {})  # From a parent.
+        self.store = _path(config, "store", ini=True)
         self.json = _path(config, "json")
         # The last of each kind counts.
         named = (
@@ -49,11 +48,8 @@ class Settings:
         self.against: str | None = option.goldenhash_against or None
         if self.mode == "compare" and not self.against:
             raise pytest.UsageError("--goldenhash-mode=compare needs --goldenhash-against=REV")
-        self.blame: bool = option.goldenhash_blame
         self.setup: str = _key(config, "goldenhash_setup")
         self.stale_fails: bool = option.goldenhash_stale == "fail"
-        self.deep: bool = option.goldenhash_deep
-        self.stress: bool = option.goldenhash_stress
         self.prune: bool = option.goldenhash_prune
         self._config = config
 

@@ -18,13 +18,13 @@ from .._baseline.extent import count
 from .._baseline.model import Baseline, escape, unescape
 from .._baseline.reading import Corrupt, read
 from .._check.places import Places
-from .._report.check_report import CheckReport
 from .._report.commands import pytest_command
 from .._report.lines import layout
 from .ledger import Ledger
 from .nodes import log_test
 from .possible_checks import could_use
-from .run_log import RunLog
+from .run_log import UNFINISHED, RunLog
+from .settings import SETTINGS
 
 _NARROWING = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
 _SKIPPED = ("node_modules", "site-packages", "__pycache__")
@@ -32,34 +32,32 @@ _DRY = ("collectonly", "setuponly", "setupplan")
 _MAX_LISTED = 20
 
 
-def review(session: pytest.Session, log: RunLog, ledger: Ledger, *, whole: bool) -> None:
-    """List the unused baselines in the summary. Stale ones are pruned or fail the run, if asked."""
-    lines, stale = _unused(session, log, ledger, whole=whole)
-    ledger.add_notes(lines)
-    if stale and ledger.settings.stale_fails:
-        text = layout(
-            f"STALE: no test uses {count(len(stale), 'baseline')}", (("", line) for line in lines)
-        )
+def review(session: pytest.Session, log: RunLog, ledger: Ledger) -> list[str]:
+    """Return lines on the unused baselines. Stale ones are pruned or fail the run, if asked."""
+    settings = session.config.stash[SETTINGS]
+    if why := _incomplete(session, log):
+        lines = [f"nothing was pruned: {why}"] * settings.prune
+        return lines + [f"stale baselines were not looked for: {why}"] * settings.stale_fails
+    lines, stale = _unused(session, log, ledger)
+    if stale and settings.stale_fails:
+        headline = f"STALE: no test uses {count(len(stale), 'baseline')}"
+        text = layout(headline, (("", line) for line in lines))
         nodeid, location = f"{stale[0]}::stale", (stale[0], None, "stale baselines")
         log_test(session.config.hook, nodeid, location, outcome="failed", longrepr=text)
+    return lines or ["nothing was pruned: every baseline is in use"] * settings.prune
 
 
-def _unused(
-    session: pytest.Session, log: RunLog, ledger: Ledger, *, whole: bool
-) -> tuple[list[str], list[str]]:
+def _unused(session: pytest.Session, log: RunLog, ledger: Ledger) -> tuple[list[str], list[str]]:
     """Return lines for the summary, and the files that are proven stale and were not pruned."""
-    places, settings, checks = ledger.places, ledger.settings, ledger.attempts.every_check()
-    if why := _incomplete(session, log) if whole else "the run stopped early":
-        asked = {"nothing was pruned": settings.prune}
-        asked["stale baselines were not looked for"] = settings.stale_fails
-        return [f"{what}: {why}" for what in asked if asked[what]], []
+    settings, checks = session.config.stash[SETTINGS], [check for _, check in log.made()]
+    places = settings.places
     used = {naming.without_variant(str(check.relative).lower()) for check in checks}
     missing = {
         c.verdict.combined: places.portable(places.golden / str(c.relative))
         for c in checks
         if c.verdict.status == "missing"
     }
-    evidence = _Evidence(session, log, places, checks)
+    evidence = _Evidence(session, log, places)
     lines, unused, deletable = [], [], []
     for path in sorted(places.golden.rglob(f"*{naming.SUFFIX}")):
         relative = path.relative_to(places.golden).as_posix().lower()
@@ -74,7 +72,11 @@ def _unused(
         if baseline is not None and baseline.combined in missing:
             lines.append(f"unused {shown}: same hashes as the missing {missing[baseline.combined]}")
         elif doubt is None and settings.prune:
-            lines.append(_prune(ledger, path))
+            try:
+                ledger.prune(path)
+                lines.append(f"pruned {shown}")
+            except OSError as error:
+                lines.append(f"could not prune {shown}: {error.strerror}")
         else:
             unused.append(f"unused {shown}" + (f" (kept: {doubt})" if doubt else " (stale)"))
             deletable += [shown] if doubt is None else []
@@ -83,29 +85,19 @@ def _unused(
     if deletable:
         command = pytest_command(places, ["--goldenhash-prune"])
         unused.append(f"to delete the stale ones: {command}")
-    nothing = ["nothing was pruned: every baseline is in use"] if settings.prune else []
-    return [*lines, *unused] or nothing, deletable
-
-
-def _prune(ledger: Ledger, path: Path) -> str:
-    places = ledger.places
-    try:
-        path.unlink()
-        ledger.artifacts.clear(path.relative_to(places.golden).as_posix(), dumps=True)
-    except OSError as error:
-        return f"could not prune {places.shown(path)}: {error.strerror}"
-    return f"pruned {places.shown(path)}"
+    return [*lines, *unused], deletable
 
 
 def _incomplete(session: pytest.Session, log: RunLog) -> str | None:
     config = session.config
-    if any(getattr(config.option, name, None) for name in _DRY) or not log.outcomes:
+    if any(getattr(config.option, name, None) for name in _DRY) or not log.tests:
         return "no test ran"
     if config.option.goldenhash_mode == "compare":
         return "this mode uses no baselines"
     if log.narrowed or any(getattr(config.option, name, None) for name in _NARROWING):
         return "some tests were deselected"
-    if log.broken_collection or len(log.outcomes) < session.testscollected:
+    finished = sum(attempts[-1].outcome != UNFINISHED for attempts in log.tests.values())
+    if log.broken_collection or finished < session.testscollected:
         return "some tests did not run"
     root = config.rootpath
     asked = [Path(os.path.abspath(config.invocation_params.dir / arg)) for arg in config.args]
@@ -131,19 +123,23 @@ def _test_files(config: pytest.Config) -> Iterator[Path]:
 
 
 class _Evidence:
-    def __init__(
-        self, session: pytest.Session, log: RunLog, places: Places, checks: list[CheckReport]
-    ) -> None:
+    def __init__(self, session: pytest.Session, log: RunLog, places: Places) -> None:
         self.config, self.failed = session.config, session.testsfailed
-        self.log, self.places = log, places
-        self.root, self.golden = self.places.root, self.places.golden
-        self.outcomes = {escape(test): outcome for test, outcome in log.outcomes.items()}
-        self.names = {escape(check.verdict.subject.name) for check in checks}
+        self.log, self.places, self.root, self.golden = log, places, places.root, places.golden
+        self.names = {escape(check.verdict.subject.name) for _, check in log.made()}
 
     def doubt(self, path: Path, baseline: Baseline) -> str | None:
         """Return why the file may still be needed, or None if it is proven stale."""
-        owner, name = baseline.provenance.get("test"), baseline.identity.get("name", "")
-        if owner is None or path.is_symlink() or not self._in_its_place(path, baseline, owner):
+        owner, name = (
+            unescape(baseline.provenance.get("test", "")),
+            baseline.identity.get("name", ""),
+        )
+        file, test = naming.split_nodeid(owner)
+        module = None if path.parent == self.golden else file
+        home = owner and self.golden / naming.relative_path(
+            unescape(name), baseline.identity, module
+        )
+        if path != home or path.is_symlink():
             return "no test of this plugin wrote it here"
         if "variant" in baseline.identity:
             return "it is a variant, which another machine may use"
@@ -151,48 +147,37 @@ class _Evidence:
             return "the run had failures"
         if baseline.provenance.get("platform", "").partition("-")[0] != sys.platform:
             return "it was captured on another platform"
-        if (outcome := self.outcomes.get(owner)) not in (None, "passed"):
-            return f"its test was {outcome}"
-        if outcome == "passed" and self._could_use(owner, baseline):
-            return "its test could use it under other conditions"
-        if outcome is None and (why := self._may_exist(owner)):
-            return why
-        return self._may_be_shared(name) if path.parent == self.golden else None
-
-    def _in_its_place(self, path: Path, baseline: Baseline, owner: str) -> bool:
-        name = unescape(baseline.identity["name"])
-        module = None if path.parent == self.golden else naming.split_nodeid(unescape(owner))[0]
-        return self.golden / naming.relative_path(name, baseline.identity, module) == path
-
-    def _could_use(self, owner: str, baseline: Baseline) -> bool:
-        file, test = naming.split_nodeid(unescape(owner))
-        if not (path := self.root / file).is_file():
-            return True
-        above = (
-            folder / "conftest.py" for folder in path.parents if folder.is_relative_to(self.root)
-        )
-        conftests = [conftest.read_bytes() for conftest in above if conftest.is_file()]
         names = test.partition("[")[0].split("::")
-        return could_use(path.read_bytes(), names, baseline.identity, conftests)
+        if not (attempts := self.log.tests.get(owner)):
+            if why := self._may_exist(self.root / file, names):
+                return why
+        elif not attempts[-1].passed:
+            return f"its test was {attempts[-1].outcome}"
+        elif self._could_use(self.root / file, names, baseline):
+            return "its test could use it under other conditions"
+        return self._may_be_shared(name) if module is None else None
 
-    def _may_exist(self, owner: str) -> str | None:
+    def _could_use(self, file: Path, names: list[str], baseline: Baseline) -> bool:
+        above = (up / "conftest.py" for up in file.parents if up.is_relative_to(self.root))
+        conftests = [conftest.read_bytes() for conftest in above if conftest.is_file()]
+        return not file.is_file() or could_use(
+            file.read_bytes(), names, baseline.identity, conftests
+        )
+
+    def _may_exist(self, file: Path, names: list[str]) -> str | None:
         if not self.golden.resolve().is_relative_to(self.root.resolve()):
             return "its test may belong to another project"
-        file, test = naming.split_nodeid(unescape(owner))
-        names = test.partition("[")[0].split("::")
-        if not (self.root / file).is_file():
+        if not file.is_file():
             # It may have moved out of sight, or count from the rootdir of a project within ours.
-            hidden = (path for path in self._sources if path not in self._ran)
-            namesake = any(path.name == Path(file).name for path in hidden)
+            namesake = any(path.name == file.name for path in self._sources.keys() - self._ran)
             return "a module of its test's name did not run" if namesake else None
-        if self.root / file not in self._ran:
+        if file not in self._ran:
             return "its test's module did not run"
         # It may be inherited or imported from another file, so look for its name everywhere.
-        source = (self.root / file).read_bytes()
+        source = file.read_bytes()
         inherited = len(names) > 1 and _mentions(source, names[0])
-        elsewhere = inherited or b"import *" in source
-        sources = self._sources.values() if elsewhere else ()
-        if names and any(_mentions(text, names[-1]) for text in [source, *sources]):
+        sources = self._sources.values() if inherited or b"import *" in source else ()
+        if any(_mentions(text, names[-1]) for text in [source, *sources]):
             return "its test may exist with other parameters or on another machine"
         return None
 
@@ -209,7 +194,7 @@ class _Evidence:
 
     @cached_property
     def _ran(self) -> set[Path]:
-        return {self.root / naming.split_nodeid(test)[0] for test in self.log.outcomes}
+        return {self.root / naming.split_nodeid(test)[0] for test in self.log.tests}
 
     @cached_property
     def _sources(self) -> dict[Path, bytes]:

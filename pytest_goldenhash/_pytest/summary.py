@@ -1,8 +1,8 @@
 """The goldenhash section at the end of a run."""
 
 import os
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,132 +10,103 @@ from .._baseline.extent import count
 from .._check.places import shown_from
 from .._check.verdict import Verdict
 from .._explain.edits.model import Edit
-from .._report.check_report import CheckReport
 from .._report.lines import printable
 from .._report.machine import annotation, edit_annotation
-from .._report.run import by_family, turnover_lines
+from .._report.run import Turnover, by_family, turnover_lines
 from .._report.text import body, brief, headline
-from .attempts import Attempt
-from .ledger import Ledger
 from .nodes import plain_id
+from .run_log import Made
+from .settings import SETTINGS
 
 _MAX_MATCHES = 20
 _MAX_ANNOTATIONS = 10  # What GitHub shows for one step.
 
 
-@dataclass(frozen=True)
-class _OneLine:
-    """As much of a failure's representation as the terminal uses."""
+class Summary:
+    def __init__(
+        self, terminal: Any, standing: Sequence[Made], turnover: Turnover | None, notes: list[str]
+    ) -> None:
+        self._terminal, self._settings = terminal, terminal.config.stash[SETTINGS]
+        self._standing, self._turnover, self._notes = standing, turnover, notes
+        self._verbose = terminal.config.get_verbosity() > 0
+        # These checks follow another of their family. A caught failure leads none.
+        shown = (c for attempt, c in standing if c.verdict.passed or attempt.outcome == "failed")
+        families = [] if self._verbose else by_family(shown)
+        self._later = {id(check): check for family in families for check in family[1:]}
 
-    message: str
+    def shorten_failures(self) -> None:
+        """Give each later check of a family one line."""
+        later = {c.nodeid: c.verdict for c in self._later.values() if not c.verdict.passed}
+        for report in self._terminal.stats.get("failed", ()):
+            verdict = later.get(plain_id(report.nodeid))
+            if verdict and hasattr(report, "goldenhash_raised"):
+                report.longrepr, report.sections = brief(verdict), []
 
-    def __str__(self) -> str:
-        return f"E   {self.message}"
-
-    @property
-    def reprcrash(self) -> "_OneLine":
-        return self
-
-
-def shorten_failures(ledger: Ledger, terminal: Any) -> None:
-    """Give each later check of a family one line. Other plugins have had the whole report."""
-    later = {check.nodeid: check for check in _later(ledger, terminal) if not check.verdict.passed}
-    for report in terminal.stats.get("failed", ()):
-        if hasattr(report, "goldenhash_raised") and (check := later.get(plain_id(report.nodeid))):
-            report.longrepr, report.sections = _OneLine(brief(check.verdict)), []
-
-
-def summarise(ledger: Ledger, terminal: Any) -> None:
-    standing = ledger.attempts.standing()
-    if not standing and not ledger.notes:
-        return
-    terminal.section("goldenhash")
-    verbose = terminal.config.get_verbosity() > 0
-    room = len(standing) if verbose else _MAX_MATCHES
-    names = Counter(check.verdict.subject.name for _, check in standing)
-    later = set(map(id, _later(ledger, terminal)))
-    for attempt, check in standing:
-        verdict = check.verdict
-        lines = body(verdict) if verdict.passed and id(check) not in later else []
-        if verdict.status == "match" and not (lines or verdict.since) and (room := room - 1) < 0:
-            continue
-        if verdict.passed:
-            terminal.line(brief(verdict) if id(check) in later else headline(verdict), green=True)
-        else:
-            alike = names[verdict.subject.name] > 1 or id(check) in later
-            said = brief(verdict) if alike else headline(verdict)
-            lines = _failure(ledger, terminal, attempt, check, said)
+    def pytest_terminal_summary(self) -> None:
+        if not self._standing and not self._notes:
+            return
+        self._terminal.section("goldenhash")
+        most = 10**9 if self._verbose else _MAX_MATCHES
+        self._list_checks(most)
+        lines = [*turnover_lines(self._turnover, most), *(printable(n, None) for n in self._notes)]
+        if self._settings.environ.get("GITHUB_ACTIONS") == "true":
+            lines += [*self._edit_annotations(), *self._failure_annotations()]
         for line in lines:
-            terminal.line(line)
-    if room < 0:
-        terminal.line(f"and {-room:,} more that match (-v lists them)")
-    if later:
-        terminal.line(
-            f"{count(len(later), 'check')} like an earlier one got a line each (-v shows all)"
-        )
-    for line in turnover_lines(ledger.turnover, 10**9 if verbose else _MAX_MATCHES):
-        terminal.line(line)
-    for note in ledger.notes:
-        terminal.line(printable(note, None))
-    if ledger.settings.environ.get("GITHUB_ACTIONS") == "true":
-        _annotate(ledger, terminal)
+            self._terminal.line(line)
 
+    def _list_checks(self, room: int) -> None:
+        say, option = self._terminal.line, self._terminal.config.option
+        names = Counter(check.verdict.subject.name for _, check in self._standing)
+        for attempt, check in self._standing:
+            verdict, subject = check.verdict, check.verdict.subject
+            is_brief = id(check) in self._later or (not verdict.passed and names[subject.name] > 1)
+            first = brief(verdict) if is_brief else headline(verdict)
+            lines = body(verdict) if verdict.passed and not is_brief else []
+            is_plain_match = verdict.status == "match" and not (lines or verdict.since)
+            if is_plain_match and (room := room - 1) < 0:
+                continue
+            if verdict.passed:
+                say(first, green=True)
+            else:
+                excused = option.goldenhash_workers and verdict.status == "missing"
+                caught = " (its test passed regardless)" if attempt.passed and not excused else ""
+                say(first + caught, red=not attempt.passed, yellow=attempt.passed)
+                if option.tbstyle in ("no", "line"):  # That hides the report, with its paths.
+                    paths = map(subject.artifact, verdict.endings)
+                    lines = [f"  {printable(subject.places.shown(path))}" for path in paths]
+            for line in lines:
+                say(line)
+        if room < 0:
+            say(f"and {-room:,} more that match (-v lists them)")
+        if later := len(self._later):
+            say(f"{count(later, 'check')} like an earlier one got a line each (-v shows all)")
 
-def _later(ledger: Ledger, terminal: Any) -> list[CheckReport]:
-    """Return the checks that follow another of their family. A caught failure leads none."""
-    shown = (r for a, r in ledger.attempts.standing() if r.verdict.passed or a.outcome == "failed")
-    verbose = terminal.config.get_verbosity() > 0
-    return [] if verbose else [check for family in by_family(shown) for check in family[1:]]
+    def _edit_annotations(self) -> Iterator[str]:
+        blamed: dict[str, list[tuple[Edit, Verdict]]] = defaultdict(list)
+        for attempt, check in self._standing:
+            if (blame := check.verdict.blame) and (check.verdict.passed or not attempt.passed):
+                for edit in blame.proved or blame.edits:
+                    if edit.file and not edit.package:
+                        blamed[edit.id].append((edit, check.verdict))
+        ranked = sorted(blamed.values(), key=lambda found: not found[0][0].proved)
+        for found in ranked[:_MAX_ANNOTATIONS]:
+            edit = found[0][0]
+            verdicts = [verdict for other, verdict in found if other.proved == edit.proved]
+            yield edit_annotation(edit, self._in_workspace(str(edit.file)), verdicts)
 
+    def _failure_annotations(self) -> Iterator[str]:
+        locations = {attempt.nodeid: attempt.location for attempt, _ in self._standing}
+        families = by_family(c for a, c in self._standing if not (c.verdict.passed or a.passed))
+        last = _MAX_ANNOTATIONS - 1
+        families[last:] = [[check for family in families[last:] for check in family]]
+        for first, *others in filter(None, families):
+            file, line, _ = locations[first.nodeid]
+            more = [f"And {len(others):,} more:"] if others else []
+            more += (brief(check.verdict) for check in others[:40])
+            number = None if line is None else line + 1
+            yield annotation(first.verdict, self._in_workspace(file), number, more)
 
-def _failure(
-    ledger: Ledger, terminal: Any, attempt: Attempt, check: CheckReport, said: str
-) -> list[str]:
-    """Print its line, and return those that are to follow."""
-    excused = terminal.config.option.goldenhash_workers and check.verdict.status == "missing"
-    caught = " (its test passed regardless)" if attempt.passed and not excused else ""
-    terminal.line(said + caught, red=not attempt.passed, yellow=attempt.passed)
-    # --tb=no hides the report, but the paths must still be found.
-    endings = check.verdict.endings if terminal.config.option.tbstyle in ("no", "line") else []
-    return [
-        f"  {printable(ledger.places.shown(check.verdict.subject.artifact(end)))}"
-        for end in endings
-    ]
-
-
-def _annotate(ledger: Ledger, terminal: Any) -> None:
-    workspace = ledger.settings.environ.get("GITHUB_WORKSPACE", ledger.places.root)
-
-    def shown(name: str) -> str:
-        return shown_from(Path(os.path.normpath(ledger.places.root / name)), Path(workspace))
-
-    blamed: dict[str, list[tuple[Edit, Verdict]]] = {}
-    for verdict in (
-        r.verdict for a, r in ledger.attempts.standing() if r.verdict.passed or not a.passed
-    ):
-        for edit in (verdict.blame.proved or verdict.blame.edits) if verdict.blame else ():
-            if edit.file and not edit.package:
-                blamed.setdefault(edit.id, []).append((edit, verdict))
-    for found in sorted(blamed.values(), key=lambda found: not found[0][0].proved)[
-        :_MAX_ANNOTATIONS
-    ]:
-        edit = found[0][0]
-        terminal.line(
-            edit_annotation(
-                edit, shown(str(edit.file)), [v for e, v in found if e.proved == edit.proved]
-            )
-        )
-    failed = [
-        (a, r) for a, r in ledger.attempts.standing() if not r.verdict.passed and not a.passed
-    ]
-    attempts = {id(check): attempt for attempt, check in failed}
-    families = by_family(check for _, check in failed)
-    last = _MAX_ANNOTATIONS - 1
-    families[last:] = [[check for family in families[last:] for check in family]]
-    for first, *others in filter(None, families):
-        name, line, _ = attempts[id(first)].location
-        more = [f"And {len(others):,} more:"] * bool(others) + [
-            brief(r.verdict) for r in others[:40]
-        ]
-        number = None if line is None else line + 1
-        terminal.line(annotation(first.verdict, shown(name), number, more))
+    def _in_workspace(self, file: str) -> str:
+        root = self._settings.places.root
+        workspace = self._settings.environ.get("GITHUB_WORKSPACE", root)
+        return shown_from(Path(os.path.normpath(root / file)), Path(workspace))

@@ -1,16 +1,16 @@
 """A child that runs tests to their ends for --goldenhash-workers, and says how each went."""
 
+from collections import defaultdict
 from collections.abc import Generator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .._report.check_report import CheckReport
-from .attempts import Attempts
 from .child import ChildRun, Selection, switch_off_options
-from .run_log import RunLog
-from .settings import FROM_PARENT
+from .disputes import between_attempts
+from .nodes import why_not_passed
+from .run_log import Attempt, Checks, RunLog
 
 if TYPE_CHECKING:
     from .._rerun.parent import Parent
@@ -18,21 +18,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TestRun:
+    """How a test's last attempt went. The defaults are those of a test that did not run."""
+
+    text: str  # Why it did not pass.
     outcome: str = "failed"
-    text: str = ""  # Why it did not pass.
     worker: object = "none"
+    checks: Checks = field(default_factory=dict)
     duration: float = 0
-    is_golden: bool = False
-    checks: tuple[CheckReport, ...] = ()
-    raised: frozenset[int] = frozenset()  # The ordinals of the checks that failed it.
-    varied: tuple[int, ...] = ()  # The ordinals of the checks on which its attempts disagreed.
+    is_golden: bool = True
+    raised: bool = False  # It was a check that failed it.
 
 
 def adopt_orders(config: pytest.Config, orders: dict[str, Any]) -> None:
     """Set up the child, or one of its xdist workers. `orders` holds the fields of `WholeTests`."""
     switch_off_options(config)
     config.option.goldenhash_budget = str(orders["budget"])
-    config.stash[FROM_PARENT] = orders["store"], orders["rows"]
+    config.option.goldenhash_store, config.option.goldenhash_rows = orders["store"], orders["rows"]
     config.pluginmanager.register(Selection(orders["tests"]))
 
 
@@ -40,17 +41,14 @@ class WholeRun(ChildRun):
     def __init__(self, parent: "Parent") -> None:
         super().__init__(parent)
         assert self.launch.whole is not None
-        self._whole = self.launch.whole
-        self._log, self._attempts = RunLog(), Attempts()
-        self._runs: dict[str, TestRun] = {}  # They are in the order in which they began.
+        self._whole, self._log = self.launch.whole, RunLog()
+        self._reports: dict[Attempt, list[pytest.TestReport]] = defaultdict(list)
 
     def adopt(self, config: pytest.Config) -> None:
         super().adopt(config)
         adopt_orders(config, asdict(self._whole))
-        temporary = str(self.launch.folder / "tmp")
-        vars(config.option).update(
-            numprocesses=self._whole.workers, dist=self._whole.dist, basetemp=temporary
-        )
+        config.option.numprocesses, config.option.dist = self._whole.workers, self._whole.dist
+        config.option.basetemp = str(self.launch.folder / "tmp")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -63,30 +61,25 @@ class WholeRun(ChildRun):
         return result
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        test, outcome = self._log.note(report)
-        self._attempts.note(report, test, outcome)
-        run = self._runs.get(test.nodeid, TestRun())
-        skip = report.longrepr[2] if isinstance(report.longrepr, tuple) else None
-        text = skip or getattr(report, "wasxfail", None) or report.longreprtext
-        self._runs[test.nodeid] = TestRun(
-            outcome,
-            run.text or (text if report.failed or report.skipped else ""),
-            test.worker,
-            run.duration + report.duration,
-            # The report of a crashed worker has no keywords.
-            run.is_golden or "goldenhash" in report.keywords or not report.keywords,
-        )
+        attempt, _ = self._log.note(report)
+        self._reports[attempt].append(report)
 
     def pytest_sessionfinish(self) -> None:
-        runs = self._runs
-        for last, sides in self._attempts.disagreements():
-            varied = *runs[last.nodeid].varied, sides[-1].check.ordinal
-            runs[last.nodeid] = replace(runs[last.nodeid], varied=varied)
-            if sides[-1].attempt is not last:
-                last.adopt(sides[-1].check)
-        for attempt in self._attempts.latest.values():
-            runs[attempt.nodeid] = replace(
-                runs[attempt.nodeid], checks=tuple(attempt.checks), raised=frozenset(attempt.raised)
-            )
+        for attempt, check, outcome in between_attempts(self._log):
+            attempt.overrule(check, outcome)
+        runs = {nodeid: self._run_of(attempts[-1]) for nodeid, attempts in self._log.tests.items()}
         if runs and (order := self.parent.next_order()):
             self.parent.answer(order, runs)
+
+    def _run_of(self, attempt: Attempt) -> TestRun:
+        reports = self._reports[attempt]
+        return TestRun(
+            next((why_not_passed(r) for r in reports if r.failed or r.skipped), ""),
+            attempt.reported,
+            attempt.worker,
+            attempt.checks,
+            sum(report.duration for report in reports),
+            # The report of a crashed worker has no keywords.
+            any("goldenhash" in report.keywords or not report.keywords for report in reports),
+            any(hasattr(report, "goldenhash_raised") for report in reports),
+        )

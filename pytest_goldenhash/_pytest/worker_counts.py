@@ -2,7 +2,8 @@
 
 import random
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -19,12 +20,13 @@ from .._report.text import report as text_of
 from .._rerun.messages import CheckId, Conditions, Failed, Target, Test, WholeTests
 from .._rerun.rerunner import Rerunner
 from .._system.errors import best_effort
-from .checker import Checker
+from .disputes import ATTEMPTS_DISAGREE
 from .nodes import log_test, may_use_fixture
+from .project import pool_of, project_of
+from .run_log import amended
 from .settings import SETTINGS
 from .whole_tests import TestRun
 
-Runs = Mapping[str, TestRun]  # By node id. "" stands for any test that did not run.
 _MAX_COUNT = 256
 
 
@@ -49,8 +51,10 @@ class Counts:
     """This process only collects; children run the tests, and it reports for them."""
 
     def __init__(self, counts: list[int], dist: str) -> None:
-        self.counts, self.dist = counts, dist
-        self.rows: dict[str, str] = {}  # By baseline. See `CheckReport.rows`.
+        self._counts, self._dist = counts, dist
+        self._rows: dict[str, str] = {}  # By baseline. See `CheckReport.rows`.
+        self._runs: dict[int, Mapping[str, TestRun]] = {}  # By count, in the order of their starts.
+        self._table: list[tuple[str, list[Cell]]] = []
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(
@@ -62,129 +66,109 @@ class Counts:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
-        option = session.config.option
-        broken = session.testsfailed and not option.continue_on_collection_errors
-        if broken or option.collectonly or not session.items:
+        config = session.config
+        broken = session.testsfailed and not config.option.continue_on_collection_errors
+        if broken or config.option.collectonly or not session.items:
             return None
-        config, settings = session.config, session.config.stash[SETTINGS]
+        self._project, self._pool = project_of(config), pool_of(config)
         # xdist gives each worker its own hash seed, which is another factor altogether.
-        seed = settings.environ.get("PYTHONHASHSEED", "")
+        seed = config.stash[SETTINGS].environ.get("PYTHONHASHSEED", "")
         seed = seed if seed.isdecimal() else str(random.SystemRandom().randrange(1, 1 << 32))
-        checker = Checker(config, settings)
-        results = {count: self._run(checker, session, count, seed) for count in self.counts}
-        comparisons = [_Comparison(checker, item, results) for item in session.items]
-        if others := [each.item for each in comparisons if not each.is_golden]:
-            config.hook.pytest_deselected(items=others)
-            session.testscollected -= len(others)
-        lines = [line for each in comparisons if each.is_golden for line in each.log()]
+        for count in self._counts:
+            self._runs[count] = self._run(session, count, seed)
+        for item in session.items:
+            runs = {count: found[item.nodeid] for count, found in self._runs.items()}
+            if item.get_closest_marker("goldenhash") or any(run.is_golden for run in runs.values()):
+                self._report(item, runs)
+            else:
+                config.hook.pytest_deselected(items=[item])
+                session.testscollected -= 1
         controller: Any = config.pluginmanager.get_plugin("goldenhash-controller")
-        controller.ledger.add_notes(table(self.counts, lines))
+        controller.notes += table(self._counts, self._table)
         return True
 
-    def _run(self, checker: Checker, session: pytest.Session, count: int, seed: str) -> Runs:
+    def _run(self, session: pytest.Session, count: int, seed: str) -> Mapping[str, TestRun]:
         if terminal := session.config.pluginmanager.get_plugin("terminalreporter"):
             terminal.write_line(f"goldenhash: running {len(session.items)} test(s) with -n {count}")
             terminal.flush()
-        store, tests = checker.project.store, tuple(item.nodeid for item in session.items)
-        dist, folder = self.dist if count else "no", str(store.folder) if store else None
+        store, tests = self._project.store, tuple(item.nodeid for item in session.items)
+        dist, folder = self._dist if count else "no", str(store.folder) if store else None
         # The others are held to the first count's hashes, so its proof of a capture serves all.
-        budget = checker.project.budget.seconds * (count == self.counts[0])
-        whole = WholeTests(tests, count, dist, folder, self.rows, budget)
-        runs = checker.pool.run_whole(Conditions(env=(("PYTHONHASHSEED", seed),)), whole)
+        budget = self._project.budget.seconds * (count == self._counts[0])
+        whole = WholeTests(tests, count, dist, folder, self._rows, budget)
+        runs = self._pool.run_whole(Conditions(env=(("PYTHONHASHSEED", seed),)), whole)
         if isinstance(runs, Failed):
-            return {
-                "": TestRun(text=f"the child run gave no answer: {runs.reason}", is_golden=True)
-            }
-        for check in (check for run in runs.values() for check in run.checks):
+            return dict.fromkeys(tests, TestRun(f"the child run gave no answer: {runs.reason}"))
+        for check in (check for run in runs.values() for check in run.checks.values()):
             if check.relative is not None and check.rows is not None:
-                self.rows.setdefault(check.relative, check.rows)
-        return {**runs, "": TestRun(text="the test did not run", is_golden=True)}
+                self._rows.setdefault(check.relative, check.rows)
+        return {
+            **runs,
+            **{test: TestRun("the test did not run") for test in tests if test not in runs},
+        }
 
-
-class _Comparison:
-    """One test, under every count."""
-
-    def __init__(self, checker: Checker, item: pytest.Item, results: Mapping[int, Runs]) -> None:
-        self.checker, self.item, self.results = checker, item, results
-        self.runs = {count: found.get(item.nodeid, found[""]) for count, found in results.items()}
-        marked = item.get_closest_marker("goldenhash") is not None
-        self.is_golden = marked or any(run.is_golden for run in self.runs.values())
-        self.checks: dict[tuple[int, str | None], dict[int, CheckReport]] = {}  # Then by count.
-        for count, run in self.runs.items():
-            for check in run.checks:
-                self.checks.setdefault((check.ordinal, check.relative), {})[count] = check
-
-    def log(self) -> list[tuple[str, list[Cell]]]:
-        """Report the test as if it had run here. Returns its lines of the table."""
-        lines, moved, raised = [], [], None
-        sent: list[str] = []
-        for by_count in self.checks.values():
-            cells = [self._cell(count, by_count.get(count)) for count in self.runs]
-            every = list(by_count.values())
+    def _report(self, item: pytest.Item, runs: Mapping[int, TestRun]) -> None:
+        """Report the test as if it had run here, and add its checks to the table."""
+        sent, moved, uses = [], [], Counter[str | None]()
+        for key in dict.fromkeys(key for run in runs.values() for key in run.checks):
+            cells = [_cell(run.checks.get(key)) for run in runs.values()]
+            every = [run.checks[key] for run in runs.values() if key in run.checks]
             check = next((c for c in every if c.verdict.status == "unstable"), every[0])
+            uses[check.relative] += 1
             if len(set(cells)) > 1 or cells[0] == VARIES:
-                check = self._moved(check, dict(zip(self.runs, cells, strict=True)))
+                check = self._moved(item, check, uses[check.relative], cells)
                 moved.append(text_of(check.verdict))
             elif check.verdict.status == "missing":
-                outcome = Outcome("missing", remark("only counts compared"))
-                check = replace(check, verdict=replace(check.verdict, outcome=outcome))
-            lines.append((f"{check.verdict.subject.name}  {self.item.nodeid}", cells))
-            if any(check.ordinal in run.raised for run in self.runs.values()):
-                raised = len(sent) + 1  # The controller then takes its `.new`.
-            sent.append(replace(check, attempt="", ordinal=len(sent) + 1).to_json())
+                check = amended(check, outcome=Outcome("missing", remark("only counts compared")))
+            self._table.append((f"{check.verdict.subject.name}  {item.nodeid}", cells))
+            sent.append(replace(check, attempt="").to_json())
+        call: dict[str, Any] = {"goldenhash_checks": sent, "goldenhash_narrowed": True}
         others = [
             f"with -n {count} the test {run.outcome}:\n{run.text}"
-            for count, run in self.runs.items()
+            for count, run in runs.items()
             if run.outcome != "passed"
         ]
-        item, text = self.item, "\n\n".join([*moved, *others[:1]])
-        call: dict[str, Any] = {"outcome": "failed", "longrepr": text} if text else {}
-        if {run.outcome for run in self.runs.values()} == {"skipped"} and not moved:
-            reason = str(item.path), item.location[1], next(iter(self.runs.values())).text
-            call = {"outcome": "skipped", "longrepr": reason}
-        call |= {"goldenhash_checks": sent, "goldenhash_narrowed": True}
-        call |= {"goldenhash_raised": raised} if raised and not moved else {}
-        duration = sum(run.duration for run in self.runs.values())
+        if {run.outcome for run in runs.values()} == {"skipped"} and not moved:
+            reason = str(item.path), item.location[1], runs[self._counts[0]].text
+            call.update(outcome="skipped", longrepr=reason)
+        elif moved or others:
+            call.update(outcome="failed", longrepr="\n\n".join([*moved, *others[:1]]))
+        if any(run.raised for run in runs.values()) and not moved:
+            call["goldenhash_raised"] = None
+        duration = sum(run.duration for run in runs.values())
         log_test(item.ihook, item.nodeid, item.location, duration=duration, **call)
-        return lines
 
-    def _cell(self, count: int, check: CheckReport | None) -> Cell:
-        if check is None:
-            return None
-        return VARIES if check.ordinal in self.runs[count].varied else check.verdict.combined
-
-    def _moved(self, check: CheckReport, cells: Mapping[int, Cell]) -> CheckReport:
-        evidence = (
-            remark("hash under workers", part=f"-n {n}", hash=cell or "did not run")
-            for n, cell in cells.items()
+    def _moved(
+        self, item: pytest.Item, check: CheckReport, use: int, cells: list[Cell]
+    ) -> CheckReport:
+        evidence = tuple(
+            remark("hash under workers", part=f"-n {count}", hash=cell or "did not run")
+            for count, cell in zip(self._counts, cells, strict=True)
         )
-        differs = len(set(cells.values()) - {None}) != 1 or VARIES in cells.values()
-        cause = self._polluter(check) if differs else None
+        differs = len(set(cells) - {None}) != 1 or VARIES in cells
+        target = Target(Test(item.nodeid, str(item.path)), CheckId(check.relative, use))
+        cause = self._polluter(target) if differs and check.relative is not None else None
         reason = remark("moves with workers" if differs else "no hash under workers")
-        verdict = check.verdict.overruled(Outcome("unstable", reason, tuple(evidence)))
+        verdict = check.verdict.overruled(Outcome("unstable", reason, evidence))
         stability = Stability(findings=Findings((cause,) if cause else ()))
         verdict = replace(verdict, stability=stability, change=None, endings=())
-        return replace(
-            check, verdict=verdict, artifacts={}, dumps=None, capture=None, fails_late=False
-        )
+        return CheckReport(verdict, ordinal=check.ordinal, fingerprint=check.fingerprint)
 
-    def _polluter(self, check: CheckReport) -> Cause | None:
-        use = sum(n <= check.ordinal for n, relative in self.checks if relative == check.relative)
-        target = Target(Test(self.item.nodeid, str(self.item.path)), CheckId(check.relative, use))
-        rerunner = Rerunner(self.checker.pool, target, 0, exclusive=True)
-        histories = self._histories() if check.relative is not None else ()
-        with (
-            best_effort(),
-            self.checker.project.budget.spend() as deadline,
-            rerunner.until(deadline, None),
-        ):
-            return next(filter(None, (find_polluter(rerunner, each) for each in histories)), None)
+    def _polluter(self, target: Target) -> Cause | None:
+        """Search what ran before the test in its process under each count, the longest first."""
+        nodeid, histories = target.test.nodeid, []
+        for runs in self._runs.values():
+            earlier = takewhile(nodeid.__ne__, runs)
+            histories.append(tuple(t for t in earlier if runs[t].worker == runs[nodeid].worker))
+        rerunner = Rerunner(self._pool, target, 0, exclusive=True)
+        with best_effort(), self._project.budget.spend() as end, rerunner.until(end, None):
+            for history in sorted(dict.fromkeys(histories), key=len, reverse=True):
+                if history and (cause := find_polluter(rerunner, history)):
+                    return cause
         return None
 
-    def _histories(self) -> Iterator[tuple[str, ...]]:
-        """Yield what ran before this test in its process, under each count."""
-        seen: dict[tuple[str, ...], None] = {}
-        for count, found in self.results.items():
-            earlier, worker = takewhile(self.item.nodeid.__ne__, found), self.runs[count].worker
-            seen[tuple(test for test in earlier if test and found[test].worker == worker)] = None
-        return filter(None, sorted(seen, key=len, reverse=True))
+
+def _cell(check: CheckReport | None) -> Cell:
+    if check is None:
+        return None
+    return VARIES if check.verdict.outcome.reason == ATTEMPTS_DISAGREE else check.verdict.combined

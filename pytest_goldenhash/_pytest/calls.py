@@ -1,0 +1,108 @@
+"""Names and numbers the checks of one test, and hands each to what carries it out."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NoReturn, get_args
+
+import pytest
+
+from .._baseline import files, naming
+from .._baseline.ticks import OneValue
+from .._check import arguments
+from .._check.model import Check, Mode
+from .._check.places import relative, without_root
+from .._hashing.encode import digest
+from .._rerun.messages import CheckId, Target, Test
+from .._result import GoldenHashFailure, Result, Status
+from .._sources.source import Source
+from .._system.fake_files import real_files
+from .nodes import plain_id
+from .settings import BACKEND, SETTINGS
+
+if TYPE_CHECKING:
+    from .checker import Checker
+    from .server import Server
+
+
+class Calls:
+    """It belongs to the fixture, so a retry of the test counts from the start again."""
+
+    def __init__(self, item: pytest.Item) -> None:
+        self._item, self._settings = item, item.config.stash[SETTINGS]
+        self._test = Test(plain_id(item.nodeid), str(item.path))
+        self._backend: Checker | Server = item.config.stash[BACKEND]
+        self._ordinal = 0
+        self._earlier: list[tuple[CheckId, Status, str | None]] = []
+        self._unnamed: Counter[str] = Counter()
+        self._uses: Counter[str] = Counter()
+
+    def check(self, source: Source, given: Mapping[str, Any], inputs: str | None = None) -> Result:
+        __tracebackhide__ = True
+        option, has_deep = self._item.config.option, "deep" in given
+        if given["variant"] is not None:
+            source = replace(source, variant=arguments.name_of(given["variant"], "variant"))
+        name, path = self._place(given["name"], source)
+        check = Check(
+            source,
+            name,
+            path,
+            arguments.choice("mode", given["mode"], get_args(Mode)) or self._settings.mode,
+            is_named=given["name"] is not None,
+            forced=given["mode"] is not None,
+            format=arguments.format_of(given.get("format"), source),
+            pack=arguments.pack_of(given.get("pack")),
+            meta=arguments.meta_of(given.get("meta")),
+            inputs=inputs,
+            deep=has_deep and (arguments.flag("deep", given["deep"]) or option.goldenhash_deep),
+            stress=arguments.flag("stress", given["stress"]) or option.goldenhash_stress,
+            tolerate=arguments.factors_of(given["tolerate"]),
+        )
+        self._ordinal += 1
+        self._uses[path] += 1
+        target = Target(self._test, CheckId(path, self._uses[path]), tuple(self._earlier))
+        with real_files():
+            result, failure = self._backend.check(self._item, check, target, self._ordinal)
+        self._earlier.append((target.check, result.status, result.combined))
+        if failure is not None:
+            self._raise(failure)
+        return result
+
+    def seeds(self, make: Any, given: Mapping[str, Any]) -> None:
+        __tracebackhide__ = True
+        with real_files():  # Most children have no need of these.
+            from .._check.seeds import judge_seeds
+            from .._check.verdict import Subject
+            from .._report.text import report
+
+        subject = Subject(OneValue(), self._test_name(), self._settings.places, self._test.nodeid)
+        verdict = judge_seeds(subject, make, **given)
+        self._ordinal += 1
+        with real_files():
+            self._backend.take_seeds(verdict, self._ordinal)
+        if not verdict.passed:
+            result = Result(verdict.status, verdict.combined, None)
+            self._raise(GoldenHashFailure(report(verdict), result))
+
+    def _raise(self, failure: GoldenHashFailure) -> NoReturn:
+        __tracebackhide__ = True
+        vars(failure)["goldenhash_ordinal"] = self._ordinal  # The message may be revised later.
+        raise failure
+
+    @real_files()
+    def _place(self, name: str | None, source: Source) -> tuple[str, str]:
+        """Return the check's name, and its baseline's path below the golden folder."""
+        identity, places = source.identity(), self._settings.places
+        if name is not None:
+            name = without_root(arguments.name_of(name), places.root)
+            path = str(naming.relative_path(name, identity, None))
+            return name, files.locate(places.golden, path, name)
+        ending, module = naming.ending(identity), relative(self._item.path, places.root)
+        self._unnamed[ending] += 1
+        name = self._test_name() + (f"#{n}" if (n := self._unnamed[ending]) > 1 else "")
+        return name, str(naming.relative_path(name, identity, module))
+
+    def _test_name(self) -> str:
+        classes = [node.name for node in self._item.listchain() if isinstance(node, pytest.Class)]
+        name = without_root(".".join([*classes, self._item.name]), self._settings.places.root)
+        return name if len(name) <= 900 else f"{name[:800]}...{digest(name)[:16]}"

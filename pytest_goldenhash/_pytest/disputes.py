@@ -1,0 +1,49 @@
+"""Finds checks that ought to agree and do not: attempts of one test, and tests of one baseline."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from .._check.verdict import Outcome
+from .._remark import remark
+from .._report.check_report import CheckReport
+from .run_log import Attempt, Made, RunLog
+
+Ruling = tuple[Attempt, CheckReport, Outcome]  # What a check comes to after all.
+ATTEMPTS_DISAGREE = remark("attempts disagree")
+
+
+def between_attempts(log: RunLog) -> Iterator[Ruling]:
+    """Keep a retry that passes from hiding that an earlier attempt gave something else."""
+    for attempts in (attempts for attempts in log.tests.values() if len(attempts) > 1):
+        for key in dict.fromkeys(key for attempt in attempts for key in attempt.checks):
+            sides = [(each, each.checks[key]) for each in attempts if key in each.checks]
+            hashes = {check.fingerprint for _, check in sides}
+            outcomes = {check.verdict.passed or check.verdict.status for _, check in sides}
+            evidence = [remark("attempt", hash=_hash(c), status=c.verdict.status) for _, c in sides]
+            if dropped := key not in attempts[-1].checks:
+                evidence.append(remark("no attempt"))
+                sides.append((attempts[-1], sides[-1][1]))
+            if len(hashes) > 1 or len(outcomes) > 1 or (dropped and outcomes != {True}):
+                outcome = Outcome("unstable", ATTEMPTS_DISAGREE, tuple(evidence))
+                yield from ((*made, outcome) for made in sides)
+
+
+def between_tests(log: RunLog) -> Iterator[Ruling]:
+    """Refuse a capture that another check of the same baseline contradicts."""
+    claims: dict[str, list[Made]] = defaultdict(list)
+    for attempt, check in log.standing():
+        # A failure that its test caught, or that is marked as expected, disputes nothing.
+        meant = attempt.outcome == "failed" or (attempt.passed and check.verdict.passed)
+        if meant and check.relative is not None and check.fingerprint is not None:
+            claims[check.relative].append((attempt, check))
+    for rivals in claims.values():
+        checks = [check for _, check in rivals]
+        if len({c.fingerprint for c in checks}) > 1 and any(c.capture for c in checks):
+            evidence = [remark("rival", hash=_hash(c), test=c.nodeid) for c in checks[:10]]
+            evidence.append(remark("make rivals agree"))
+            outcome = Outcome("unstable", remark("rivals disagree"), tuple(evidence))
+            yield from ((*made, outcome) for made in rivals)
+
+
+def _hash(check: CheckReport) -> str:
+    return check.verdict.combined or "no hash:"
