@@ -1,7 +1,6 @@
 """The extents of worlds: a square of chunks, or a list. Each layer of a chunk has one digest."""
 
 import re
-from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,10 +24,6 @@ class Chunks(Extent):
     any_order = True
     most_stored = 65 * 65
     most_diffed = 33 * 33
-
-    @abstractmethod
-    def in_order(self, slots: NDArray[np.intp] | None = None) -> Sequence[Key]:
-        """Return all chunks, or those in `slots`, in the order of a scan."""
 
     def near(self, key: Key, share: float) -> Sequence[Key]:
         """The scan as far as the chunk or, if that is too long, the chunk with its neighbours."""
@@ -96,7 +91,7 @@ class Region(Chunks):
         return column * len(self._rank) + self._rank[key[1]]
 
     def in_order(self, slots: NDArray[np.intp] | None = None) -> Sequence[Key]:
-        """All chunks, or those in `slots`: by distance from the center, ties by dx and then dz."""
+        """By distance from the center, ties by dx and then dz."""
         side = len(self._rank)
         chosen = np.arange(len(self), dtype=np.int32) if slots is None else slots.astype(np.int32)
         dx = chosen // side - self.radius
@@ -155,9 +150,6 @@ class ChunkSet(Chunks):
 
     def slot(self, key: Key) -> int:
         return self._slots[key]
-
-    def in_order(self, slots: NDArray[np.intp] | None = None) -> Sequence[Key]:
-        return list(self.keys) if slots is None else [self.keys[slot] for slot in slots.tolist()]
 
     @cached_property
     def _slots(self) -> dict[Key, int]:

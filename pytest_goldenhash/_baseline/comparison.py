@@ -1,7 +1,7 @@
 """What two baselines disagree on."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from .extent import Comparison
 from .model import Baseline
@@ -16,23 +16,20 @@ def conflicts(
 ) -> list[tuple[str, str, str]]:
     """The parts of the identity that differ, each with the old and the new value."""
     skipped = {*unknown, *(("name", "seed", "height") if old.headerless else ())}
-    return [
-        (key, old.identity.get(key, "none"), identity.get(key, "none"))
-        for key in {**identity, **old.identity}
-        if key not in skipped and old.identity.get(key) != identity.get(key)
-    ]
+    return _differences(old.identity, identity, skipped)
 
 
 def drift(old: Baseline, new: Baseline) -> list[tuple[str, str, str]]:
     """The provenance that differs. The owning test is bookkeeping and says nothing of output."""
-    keys = [key for key in {**new.provenance, **old.provenance} if key != "test"]
-    if old.format == "iris":
-        keys = [key for key in keys if key in old.provenance and key in new.provenance]
-    return [
-        (key, old.provenance.get(key, "none"), new.provenance.get(key, "none"))
-        for key in keys
-        if old.provenance.get(key) != new.provenance.get(key)
-    ]
+    skipped = {"test", *(old.provenance.keys() ^ new.provenance if old.format == "iris" else ())}
+    return _differences(old.provenance, new.provenance, skipped)
+
+
+def _differences(
+    old: Mapping[str, str], new: Mapping[str, str], skipped: Container[str]
+) -> list[tuple[str, str, str]]:
+    keys = (key for key in {**new, **old} if key not in skipped and old.get(key) != new.get(key))
+    return [(key, old.get(key, "none"), new.get(key, "none")) for key in keys]
 
 
 def compare(old: Baseline, new: Baseline) -> Comparison:

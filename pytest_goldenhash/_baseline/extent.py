@@ -82,9 +82,10 @@ class Extent(ABC):
         """Raises KeyError."""
         return key[0]
 
-    def in_order(self) -> Sequence[Key]:
-        """In the order in which a check produces them."""
-        return list(self)
+    def in_order(self, slots: Any = None) -> Sequence[Key]:
+        """Return all keys, or those in an array of `slots`, in the order of a scan."""
+        keys = list(self)
+        return keys if slots is None else [keys[slot] for slot in slots]
 
     def near(self, key: Key, share: float) -> Sequence[Key]:
         """Keys enough to reproduce a fault at `key`, when there is time for only `share` of all."""

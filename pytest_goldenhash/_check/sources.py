@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from concurrent.futures import Executor
+from copy import deepcopy
 from typing import Any
 
 from .._baseline import kinds
@@ -12,7 +13,7 @@ from .._baseline.seeds import seed_of
 from .._hashing.encode import encode
 from .._hashing.fold import Fold
 from .._sources.function import Function
-from .._sources.inputs import EntryPerTick, InputLog, Inputs
+from .._sources.inputs import InputLog
 from .._sources.simulation import Simulation
 from .._sources.world import World
 from .arguments import CENTER, RADIUS, TICKS, rules_of, typed
@@ -93,13 +94,13 @@ def _axes(value: object) -> str | None:
     return axes
 
 
-def _inputs(value: Any, ticks: int) -> Inputs:
-    log: Inputs
+def _inputs(value: Any, ticks: int) -> InputLog | list[Any]:
+    log: InputLog | list[Any]
     try:
         if isinstance(value, str | os.PathLike):
             log = InputLog.load(value)
         elif isinstance(value, InputLog):
-            log = InputLog({tick: value.events(tick) for tick in {tick for tick, _ in value}})
+            log = deepcopy(value)
         elif isinstance(value, Mapping):
             log = InputLog(value)
         elif not kinds.is_list(value):
@@ -108,7 +109,7 @@ def _inputs(value: Any, ticks: int) -> Inputs:
         elif all(type(entry) is list for entry in value):
             log = InputLog(dict(enumerate(value, 1)))
         elif len(value) == ticks:
-            log = EntryPerTick(value)
+            log = deepcopy(list(value))
         else:
             raise ValueError(f"the list has {len(value):,} entries, and ticks is {ticks:,}")
         if log == InputLog() and isinstance(value, str | os.PathLike | InputLog):

@@ -1,8 +1,7 @@
 """Output with no instance: a function of a seed, or a value that the test has computed."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 from .._baseline.extent import Key
 from .._baseline.model import Baseline
@@ -10,7 +9,7 @@ from .._baseline.seeds import Seed, Seeds
 from .._baseline.ticks import OneValue
 from .._remark import Remark, remark
 from .parallel import call
-from .source import Aborted, Instance, Managed, Output, Source, Wanted, closed, shifted
+from .source import Aborted, Managed, Output, Source, Wanted, closed, shifted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,9 +19,6 @@ class Function(Source):
     has_instance = False
 
     extent: Seeds
-
-    def open(self) -> nullcontext[Instance]:
-        return nullcontext(Instance(self))
 
     def seeded(self, seed: Seed) -> Self:
         return replace(self, extent=Seeds((seed,)))
@@ -48,11 +44,7 @@ class Value(Source):
     """There is nothing to build or close."""
 
     extent: OneValue = OneValue()  # noqa: RUF009 (it is frozen)
-    subject: Any
 
     def require_proof(self, baseline: Baseline) -> None:
         if self.subject is None:
             raise Aborted("the value is None; is a `return` missing?")
-
-    def open(self) -> nullcontext[Instance]:
-        return nullcontext(Instance(self, self.subject))

@@ -3,7 +3,7 @@
 import copy
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -91,19 +91,3 @@ class InputLog:
 
     def __goldenhash__(self) -> object:
         return self._events
-
-
-class EntryPerTick:
-    """Inputs given as a list. Each tick receives its entry as it is, such as one action."""
-
-    def __init__(self, entries: Iterable[Any]) -> None:
-        self._entries = copy.deepcopy(list(entries))
-
-    def events(self, tick: int) -> Any:
-        return copy.deepcopy(self._entries[tick - 1])
-
-    def __goldenhash__(self) -> object:
-        return self._entries
-
-
-Inputs = InputLog | EntryPerTick

@@ -4,10 +4,10 @@ import inspect
 import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Generator, Iterable
-from concurrent.futures import BrokenExecutor, Executor, Future, wait
+from concurrent.futures import BrokenExecutor, Future, wait
+from contextlib import ExitStack
 from functools import partial
 from queue import SimpleQueue
-from threading import Thread
 from typing import Any, NoReturn, TypeVar
 
 _local = threading.local()
@@ -46,7 +46,7 @@ class _Answer(Exception):
 
 
 def in_order(
-    executor: Executor,
+    submit: Callable[..., Future[_Answer]],
     function: Callable[..., T],
     jobs: Iterable[tuple[Any, ...]],
     window: int,
@@ -61,7 +61,7 @@ def in_order(
     flying: deque[Future[_Answer]] = deque()
     try:
         for job in jobs:
-            flying.append(executor.submit(partial(_run, function), *job))
+            flying.append(submit(partial(_run, function), *job))
             if len(flying) >= window:
                 yield _oldest(flying)
         while flying:
@@ -97,32 +97,23 @@ def _result(future: Future[_Answer]) -> Any:
 def in_threads(
     function: Callable[..., T], jobs: Iterable[tuple[Any, ...]], threads: int
 ) -> Generator[T, None, None]:
-    with _DaemonPool(threads) as pool:
-        yield from in_order(pool, function, jobs, 4 * threads)
+    """These are daemons: a ThreadPoolExecutor is waited for at exit, even if a job never ends."""
+    waiting: SimpleQueue[tuple[Future[_Answer], Callable[[], _Answer]] | None] = SimpleQueue()
 
-
-class _DaemonPool(Executor):
-    """Python waits for a ThreadPoolExecutor at exit, so one endless job would hang the run."""
-
-    def __init__(self, threads: int) -> None:
-        self._jobs: SimpleQueue[tuple[Future[Any], Callable[[], object]] | None] = SimpleQueue()
-        self._threads = threads
-        for number in range(threads):
-            Thread(target=self._work, name=f"goldenhash_{number}", daemon=True).start()
-
-    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        future: Future[T] = Future()
-        self._jobs.put((future, partial(fn, *args, **kwargs)))
+    def submit(run: Callable[..., _Answer], *job: Any) -> Future[_Answer]:
+        waiting.put((future := Future[_Answer](), partial(run, *job)))
         return future
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        for _ in range(self._threads):
-            self._jobs.put(None)
-
-    def _work(self) -> None:
-        for future, job in iter(self._jobs.get, None):
+    def work() -> None:
+        for future, run in iter(waiting.get, None):
             if future.set_running_or_notify_cancel():
                 try:
-                    future.set_result(job())
+                    future.set_result(run())
                 except BaseException as error:
                     future.set_exception(error)
+
+    with ExitStack() as stack:
+        for number in range(threads):
+            threading.Thread(target=work, name=f"goldenhash_{number}", daemon=True).start()
+            stack.callback(waiting.put, None)
+        yield from in_order(submit, function, jobs, 4 * threads)

@@ -20,7 +20,7 @@ from dataclasses import dataclass, replace
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 import cloudpickle
 
@@ -28,18 +28,7 @@ from .._baseline.extent import Key
 from .._hashing.values.registry import REGISTERED
 from .edges import KnownRows
 from .parallel import PATIENCE, in_order
-from .source import (
-    Aborted,
-    Instance,
-    Output,
-    Outputs,
-    OwnProcesses,
-    Source,
-    Wanted,
-    WrongWorld,
-    aborted,
-    never,
-)
+from .source import Aborted, Instance, Output, Outputs, Source, Wanted, WrongWorld, aborted
 
 _BATCH_SECONDS = 0.1  # Long enough to hide the cost of a message, short enough to end evenly.
 _MAX_BATCH = 256
@@ -79,19 +68,18 @@ class _Workers(Instance):
     executor: Executor
     processes: int | None = None  # None for the user's executor.
 
-    def produce(self, keys: Sequence[Key] | None = None, wanted: Wanted = never) -> Outputs:
-        todo = self.source.extent.in_order() if keys is None else keys
-        processes, closes = self.processes, _must_close(self.source)
+    def _outputs(self, keys: Sequence[Key], wanted: Wanted) -> Outputs:
+        processes, closes = self.processes, self.source.must_close
         window, size = (4 * processes, 1) if processes else (_EXECUTOR_WINDOW, 4)
         if closes:
             # No executor can send a last message to each of its workers. So each batch builds and
             # closes a generator of its own, and the batches are few and large.
             window = processes or _EXECUTOR_WINDOW
-            size = min(_MAX_BATCH, -(-len(todo) // (processes or _EXECUTOR_BUILDS)))
+            size = min(_MAX_BATCH, -(-len(keys) // (processes or _EXECUTOR_BUILDS)))
 
         def jobs() -> Iterator[tuple[object, ...]]:
             start = 0
-            while batch := todo[start : start + size]:
+            while batch := keys[start : start + size]:
                 start += len(batch)
                 asked = {key: wanted(key) for key in batch}
                 # Dask would answer a task that it has seen before from memory; hence the last item.
@@ -99,7 +87,7 @@ class _Workers(Instance):
 
         own, done = processes is not None, 0
         patience = 0 if own and not closes else PATIENCE
-        answers = in_order(self.executor, _work, jobs(), window, not own, patience)
+        answers = in_order(self.executor.submit, _work, jobs(), window, not own, patience)
         try:
             with closing(answers):
                 for answer in answers:
@@ -108,18 +96,14 @@ class _Workers(Instance):
                     outputs, seconds = answer
                     done += len(outputs)
                     fitting = int(_BATCH_SECONDS * len(outputs) / max(seconds, 1e-6))
-                    size = size if closes else max(1, min(fitting, _MAX_BATCH, len(todo) // window))
+                    size = size if closes else max(1, min(fitting, _MAX_BATCH, len(keys) // window))
                     yield from outputs
         except (Aborted, WrongWorld):
             raise
         except (Exception, CancelledError) as error:
-            place = self.source.extent.describe(todo[min(done, len(todo) - 1)])
+            place = self.source.extent.describe(keys[min(done, len(keys) - 1)])
             failure = aborted(f"a worker failed at or after {place}", error)
             raise Aborted(failure.message, str(error)) from error
-
-
-def _must_close(source: Source) -> bool:
-    return source.close is not None or isinstance(source.make, OwnProcesses)
 
 
 def _work(
@@ -132,7 +116,7 @@ def _work(
             if getattr(_worker, "scan", None) != scan:
                 _worker.scan = _worker.built = _worker.kept = None
                 _worker.built = stack.enter_context(_load(data, files).open())
-                if not _must_close(_worker.built.source):
+                if not _worker.built.source.must_close:
                     _worker.scan, _worker.kept = scan, stack.pop_all()
             start, source = time.perf_counter(), replace(_worker.built.source, known=known)
             outputs = list(Instance(source, _worker.built.subject).produce(list(batch), batch.get))
@@ -205,8 +189,7 @@ def _is_test_code(module: object) -> bool:
 class _Finder(MetaPathFinder):
     """Asked last, for the test modules that no ordinary import finds."""
 
-    def __init__(self) -> None:
-        self.files: dict[str, str] = {}
+    files: ClassVar[dict[str, str]] = {}
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name in self.files:

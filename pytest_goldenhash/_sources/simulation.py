@@ -4,6 +4,7 @@ import inspect
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from .._baseline.ticks import Ticks
 from .._hashing.packing import attempt, pack
 from .._hashing.rules import Seen
 from .idling import IdleWatch
-from .inputs import Inputs
+from .inputs import InputLog
 from .parallel import call
 from .source import Aborted, Instance, Output, Outputs, Source, Wanted, aborted, closed, never
 
@@ -56,13 +57,14 @@ class Simulation(Source):
     state: Callable[[Any], object] | None = None
     systems: Callable[[Any], Any] | None = None
     until: Callable[[Any], object] | None = None
-    inputs: Inputs | None = None
+    inputs: InputLog | list[Any] | None = None  # A list has one entry for each tick.
     save: Callable[[Any], object] | None = None
     load: Callable[[Any], object] | None = None
 
     @contextmanager
     def open(self) -> Iterator["Running"]:
-        with self._built() as sim:
+        with super().open() as built:
+            sim = built.subject
             is_generator = inspect.isgenerator(sim) or inspect.isasyncgen(sim)
             if not is_generator or self.step or self.state or self.systems:
                 yield Running(self, sim)
@@ -113,6 +115,14 @@ class Simulation(Source):
             "step; does state return what the step changes?"
         )
 
+    def events(self, tick: int) -> tuple[object, ...]:
+        """Return the arguments for a step. They are copies, since it may consume them."""
+        if self.inputs is None or not tick:
+            return ()
+        if isinstance(self.inputs, InputLog):
+            return (self.inputs.events(tick),)
+        return (deepcopy(self.inputs[tick - 1]),)
+
     def state_of(self, sim: Any) -> object:
         if isinstance(sim, Episode):
             return sim.latest
@@ -155,28 +165,25 @@ class Running(Instance):
         source, sim, seen = self.source, self.subject, Seen()
         after_each: list[tuple[str, State]] = []
 
-        def events() -> tuple[object, ...]:
-            return () if source.inputs is None or not tick else (source.inputs.events(tick),)
-
         def read(after: str) -> tuple[object, State]:
             value = source.state_of(sim)
             state = source.hashed((tick,), value, seen, len(after_each))
             watch.saw(after, value, state)
             return value, state
 
-        if self.has_ended or (isinstance(sim, Episode) and not sim.advance(*events())):
+        if self.has_ended or (isinstance(sim, Episode) and not sim.advance(*source.events(tick))):
             return self._last_row(tick - 1, wanted)
         if tick and source.systems is not None:
             for name, system in _named(source.systems(sim)):
                 try:
-                    watch.step(f"the system {name}", system, sim, *events())
+                    watch.step(f"the system {name}", system, sim, *source.events(tick))
                 except Exception as error:
                     raise aborted(f"system {name}", error) from error
                 if source.extent.has(tick):
                     value, state = read(f"the system {name}")
                     after_each.append((name, state))
         elif tick and not isinstance(sim, Episode):
-            watch.step("the step", _method(sim, "step", source.step), sim, *events())
+            watch.step("the step", _method(sim, "step", source.step), sim, *source.events(tick))
         output = None
         if source.extent.has(tick):
             if not after_each:

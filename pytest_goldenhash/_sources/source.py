@@ -4,7 +4,7 @@ import json
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -102,7 +102,9 @@ class Instance:
 
     def produce(self, keys: Sequence[Key] | None = None, wanted: Wanted = never) -> Outputs:
         """The output of each key in turn; by default of all, in the extent's own order."""
-        keys = self.source.extent.in_order() if keys is None else keys
+        return self._outputs(self.source.extent.in_order() if keys is None else keys, wanted)
+
+    def _outputs(self, keys: Sequence[Key], wanted: Wanted) -> Outputs:
         if self.source.threads == 1:
             return (self._output(key, wanted) for key in keys)
         return in_threads(self._output, ((key, wanted) for key in keys), self.source.threads)
@@ -115,7 +117,7 @@ class Instance:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source(ABC):
+class Source:
     """The methods that handle content take it for one state; a world overrides them."""
 
     root: ClassVar[str] = "value"  # How paths into the content begin.
@@ -123,7 +125,8 @@ class Source(ABC):
     has_instance: ClassVar[bool] = True  # Whether one object serves all keys.
 
     extent: Extent
-    make: Callable[[Any], Any] | None = None  # None if the test computed the output itself.
+    make: Callable[[Any], Any] | None = None
+    subject: Any = None  # In place of `make`: the output, if the test computed it itself.
     seed: Seed | None = None
     reset: Callable[[], object] | None = None
     close: Callable[[Any], object] | None = None
@@ -133,9 +136,16 @@ class Source(ABC):
     known: KnownRows = KnownRows()  # noqa: RUF009 (it is frozen)
     variant: str | None = None
 
-    @abstractmethod
-    def open(self) -> AbstractContextManager[Instance]:
+    @contextmanager
+    def open(self) -> Iterator[Instance]:
         """Build from the seed, and close again at the end of the block, whatever happens in it."""
+        if self.make is None or not self.has_instance:
+            yield Instance(self, self.subject)
+            return
+        self.call_reset()
+        made = call_or_abort(f"make({self.seed!r})", self.make, self.seed)
+        with closed(made, self.close):
+            yield Instance(self, made)
 
     @cached_property
     def hashing(self) -> Rules:
@@ -182,6 +192,10 @@ class Source(ABC):
         """Return the name of what runs the user's code, as a key of `RUNTIMES`."""
         return self.make.runtime if isinstance(self.make, OwnProcesses) else "python"
 
+    @property
+    def must_close(self) -> bool:
+        return self.close is not None or isinstance(self.make, OwnProcesses)
+
     def warnings(self, baseline: Baseline) -> list[Remark]:
         """Return what a user should know of this capture."""
         if self.rules.atol is None or (wider := self.rules.atol.widened()) == self.rules.atol:
@@ -189,7 +203,7 @@ class Source(ABC):
         size = sum(len(word.partition("~")[2]) for row in baseline.values() for word in row.split())
         return [remark("large file", megabytes=size / 1e6, atol=wider.as_code())] * (size > 1e6)
 
-    def require_proof(self, baseline: Baseline) -> None:  # noqa: B027 (most output proves something)
+    def require_proof(self, baseline: Baseline) -> None:
         """Raise Aborted if a capture of this output would pass whatever the code did."""
 
     def gives_row(self, content: Any, baseline: Baseline, key: Key) -> bool:
@@ -250,11 +264,6 @@ class Source(ABC):
     def call_reset(self) -> None:
         if self.reset is not None:
             call_or_abort("reset()", self.reset)
-
-    def _built(self) -> AbstractContextManager[Any]:
-        assert self.make is not None
-        self.call_reset()
-        return closed(call_or_abort(f"make({self.seed!r})", self.make, self.seed), self.close)
 
 
 def shifted(seed: Seed, shift: int) -> Seed:

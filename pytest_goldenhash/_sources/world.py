@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -32,25 +32,23 @@ class World(Source):
     fold: Fold = Fold()  # noqa: RUF009 (it is frozen)
     saved_settings: Mapping[str, str] | None = None  # What a saved world ignores and folds.
 
-    def open(self) -> AbstractContextManager[Instance]:
-        if self.processes is None and self.executor is None:
-            return self._open_here()
-        from .remote import open_elsewhere
-
-        return open_elsewhere(self.serial(), self.processes, self.executor)
-
     @contextmanager
-    def _open_here(self) -> Iterator[Instance]:
-        with self._built() as generator:
-            if not callable(getattr(generator, "generate", generator)):
-                raise Aborted(
-                    f"make returned a {type(generator).__name__}, "
-                    "which has no generate(cx, cz) and is not callable"
-                )
-            yield Instance(self, generator)
+    def open(self) -> Iterator[Instance]:
+        opening = super().open()
+        if self.processes is not None or self.executor is not None:
+            from .remote import open_elsewhere
+
+            opening = open_elsewhere(self.serial(), self.processes, self.executor)
+        with opening as instance:
+            yield instance
 
     def generate(self, subject: Any, key: Key, wanted: Wanted) -> Output:
-        return self.output(key, call(getattr(subject, "generate", subject), *key), wanted)
+        if not callable(generate := getattr(subject, "generate", subject)):
+            raise Aborted(
+                f"make returned a {type(subject).__name__}, "
+                "which has no generate(cx, cz) and is not callable"
+            )
+        return self.output(key, call(generate, *key), wanted)
 
     def identity(self) -> dict[str, str]:
         settings = dict(self.saved_settings or {})
@@ -105,6 +103,3 @@ class World(Source):
             yield ", blocks (x y z name, without air)", dump_cells(rest.pop("blocks"), min_y)
             yield ", biomes (x y z name)", dump_cells(rest.pop("biomes"), min_y, 4)
         yield from (("", dump_value(name, layer)) for name, layer in rest.items())
-
-    def layers(self, content: Any) -> Mapping[str, Any]:
-        return dict(content)

@@ -1,7 +1,6 @@
 import threading
 import time
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -70,7 +69,7 @@ def test_the_work_in_flight_is_bounded():
             future.set_result(function(*args))
             return future
 
-    results = parallel.in_order(Instant(), abs, ((n,) for n in range(100)), 5)
+    results = parallel.in_order(Instant().submit, abs, ((n,) for n in range(100)), 5)
     assert max(len(submitted) - n for n in results) == 5
 
 
@@ -78,18 +77,16 @@ def test_the_work_in_flight_is_bounded():
 def test_a_failure_withdraws_the_waiting_jobs_unless_the_pool_itself_broke(error, cancelled):
     futures = [Future(), Future()]
     futures[0].set_exception(error())
-    pool = SimpleNamespace(submit=lambda function, n: futures[n])
     with pytest.raises(error):
-        list(parallel.in_order(pool, abs, [(0,), (1,)], 2))
+        list(parallel.in_order(lambda function, n: futures[n], abs, [(0,), (1,)], 2))
     assert futures[1].cancelled() == cancelled
 
 
 def test_a_future_that_is_never_answered_does_not_hide_a_later_failure():
     futures = [Future(), Future()]
     futures[1].set_exception(OSError("killed"))
-    pool = SimpleNamespace(submit=lambda function, n: futures[n])
     with pytest.raises(OSError, match="killed"):
-        list(parallel.in_order(pool, abs, [(0,), (1,)], 2))
+        list(parallel.in_order(lambda function, n: futures[n], abs, [(0,), (1,)], 2))
 
 
 def progress(columns, seconds):
