@@ -27,16 +27,12 @@ from .._runtimes.packages import packages_of
 from .._runtimes.pins.frames import is_own
 from .._runtimes.runtime import RUNTIMES
 from .._sources.source import Aborted, WrongWorld
+from .._sources.world import World
 from .._system.fake_files import files_of_the_test
 from . import neighbours
 from .judge import judge, wrong_world
 from .model import Check
-from .observe import (
-    Observation,
-    observe,
-    read_baseline,
-    scan_again,
-)
+from .observe import Observation, observe, read_baseline, scan_again
 from .project import Context, Project
 from .verdict import Outcome, Stability, Subject, Verdict
 
@@ -100,7 +96,8 @@ def examine(check: Check, project: Project, context: Context) -> Examination | D
         check = replace(check, source=source)
         # It records a capture's scan. Otherwise it records the repeats, if there are any.
         recorder = Recorder(_RECORDING, files=old is not None and not capturing)
-        with recorder if capturing and source.serial() == source else nullcontext():
+        is_remote = isinstance(source, World) and (source.processes or source.executor)
+        with recorder if capturing and not is_remote else nullcontext():
             observed = observe(check, project, context, old, capturing=capturing)
         if subject.compared:  # It matches itself, until the revision's code has run.
             observed = replace(observed, old=(old := observed.scanned.baseline))

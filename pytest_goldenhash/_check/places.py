@@ -15,10 +15,6 @@ class Places:
     # Without these options, a printed command would use other folders or not find its test.
     options: tuple[str, ...] = ()
 
-    @property
-    def golden_from_root(self) -> str:
-        return relative(self.golden, self.root)
-
     def shown(self, path: Path) -> str:
         return shown_from(path, self.cwd)
 

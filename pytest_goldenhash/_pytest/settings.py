@@ -70,7 +70,7 @@ class Settings:
         written, tests = (
             tuple({path.resolve() for path in paths if path}) for paths in (outputs, kept)
         )
-        return Repository(places.root, places.golden_from_root, self.setup, written, tests)
+        return Repository(places.root, places.golden, self.setup, written, tests)
 
 
 def _places(config: pytest.Config) -> Places:

@@ -43,9 +43,7 @@ class Target:
 class Tree:
     """A copy of the project, in place of the user's working tree."""
 
-    moves: tuple[
-        tuple[str, str], ...
-    ] = ()  # The project's folders, each with its place in the copy.
+    moves: tuple[tuple[str, str], ...] = ()  # Folders of the project, with their places in it.
     path: tuple[str, ...] = ()  # It goes before PYTHONPATH.
     installed: tuple[str, ...] = ()  # The installed copies of the project's own modules.
     version: int = 0  # It tells the states of one copy apart.

@@ -1,9 +1,9 @@
 """An earlier revision of the project: its baselines, the files that differ, and copies of it."""
 
-import posixpath
 import shutil
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +11,10 @@ from pathlib import Path
 from .._baseline import naming
 from .._baseline.model import Baseline
 from .._baseline.reading import read
-from .._system.processes import new_folder, temporary_folder
+from .._system.processes import new_folder
 from . import trees
 from .changed import ChangedFile, since_commit, with_renames
-from .git import GitError, commit_of, git, git_bytes, listing
+from .git import GitError, commit_of, git
 from .imports import tree_for
 from .messages import Failed, Tree
 
@@ -25,7 +25,7 @@ _LITTER = {"__pycache__", "node_modules", "site-packages"}
 @dataclass(frozen=True)
 class Repository:
     root: Path
-    golden: str  # It counts from the root.
+    golden: Path
     setup: str = ""
     outputs: tuple[Path, ...] = ()  # The files and folders that this run writes.
     tests: tuple[Path, ...] = ()  # Every copy has today's, with any new modules beside them.
@@ -51,7 +51,7 @@ class Revision:
 
     def __init__(self, repository: Repository, name: str) -> None:
         self.repository, self.name = repository, name
-        self._root, self._prefix = repository.root, f"{repository.golden}/"
+        self._root, self._golden = repository.root, repository.golden.resolve()
 
     @cached_property
     def commit(self) -> str:
@@ -99,43 +99,38 @@ class Revision:
 
     def baseline(self, relative: str) -> Baseline | None:
         """Return the revision's baseline, or None if it has none or it is today's file."""
-        return self._read(relative) if relative in self._changed else None
+        old = self._baselines.get(relative)
+        return read(old) if old else None
 
     def namesakes(self, relative: str) -> Iterator[Baseline | None]:
         """Yield the revision's baselines of the same name, if it has none at this path."""
-        folder, name = posixpath.split(relative)
-        for other in sorted(self._held) if relative not in self._held else ():
-            place, file = posixpath.split(other)
-            if place == folder and naming.stem(file) == naming.stem(name):
-                yield self._read(other)
-
-    def _read(self, relative: str) -> Baseline | None:
-        with temporary_folder() as folder:
-            blob = f"{self.commit}:./{self._prefix}{relative}"
-            (folder / "baseline").write_bytes(git_bytes(self._root, "cat-file", "--filters", blob))
-            return read(folder / "baseline")
+        path = self._golden / relative
+        if self._baselines.get(relative, path) is None:
+            held = {file: file for file in path.parent.glob(f"*{naming.SUFFIX}")}
+            changed = {self._golden / name: old for name, old in self._baselines.items()}
+            for file, old in sorted((held | changed).items()):
+                if old and (file.parent, naming.stem(file.name)) == (
+                    path.parent,
+                    naming.stem(path.name),
+                ):
+                    yield read(old)
 
     def new_and_deleted(self) -> tuple[list[str], list[str]]:
-        golden = self._root / self._prefix
-        found = filter(Path.is_file, golden.rglob(f"*{naming.SUFFIX}"))
-        here = {path.relative_to(golden).as_posix() for path in found}
-        return sorted(here - self._held), sorted(self._held - here)
+        new = [name for name, old in self._baselines.items() if old is None]
+        return new, [name for name in self._baselines if not (self._golden / name).exists()]
 
     @cached_property
     def _files(self) -> list[ChangedFile]:
         return list(since_commit(self.top, self.top, self.commit))
 
     @cached_property
-    def _held(self) -> set[str]:
-        return self._baselines("ls-tree", "-r")
-
-    @cached_property
-    def _changed(self) -> set[str]:
-        try:
-            return self._baselines("diff", "--relative", "--no-renames") & self._held
-        except GitError:  # The summary says why, once.
-            return set()
-
-    def _baselines(self, *words: str) -> set[str]:
-        paths = listing(self._root, *words, "--name-only", self.commit, "--", self._prefix)
-        return {path.removeprefix(self._prefix) for path in paths if path.endswith(naming.SUFFIX)}
+    def _baselines(self) -> dict[str, Path | None]:
+        """Return a copy of each baseline that differs from today's, or None for one that is new."""
+        with suppress(GitError):  # The summary says why, once.
+            files = (f for f in self._files if f.new.is_relative_to(self._golden))
+            return {
+                f.new.relative_to(self._golden).as_posix(): f.old
+                for f in files
+                if f.name.endswith(naming.SUFFIX)
+            }
+        return {}

@@ -354,3 +354,18 @@ def test_in_a_hook_of_a_linked_worktree_a_changed_baseline_is_not_new(project):
     hook = {"GIT_DIR": str(folder), "GIT_INDEX_FILE": str(folder / "index")}
     run = project.run("--goldenhash-against=HEAD", "--cache-clear", cwd="../linked/sub", **hook)
     assert ("62 -> 68" in run.out, "new since" in run.out) == (True, False)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it needs signals")
+def test_ctrl_c_during_blame_leaves_the_project_as_it_was_and_no_copy(function, tmp_path):
+    # Only a copy, whose folder is another, interrupts the parent.
+    here = f"__file__.startswith({str(function.path)!r})"
+    interrupt = "os.kill(os.getppid(), 2) or __import__('time').sleep(60)"
+    function.write("gen.py", f"import os\ndef f(seed):\n    return 68 if {here} else {interrupt}\n")
+    function.write("conftest.py", "import signal; signal.signal(2, signal.default_int_handler)")
+    (temporary := tmp_path / "temporary").mkdir()
+    before = function.git("status", "--porcelain"), (function.path / "gen.py").read_text()
+    run = blame(function, "--goldenhash-budget=0", TMPDIR=str(temporary), PYTHONHASHSEED="0")
+    assert "KeyboardInterrupt" in run.out
+    assert (function.git("status", "--porcelain"), (function.path / "gen.py").read_text()) == before
+    assert not list(temporary.glob("goldenhash-*"))
