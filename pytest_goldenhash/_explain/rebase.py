@@ -18,6 +18,7 @@ from .._baseline.comparison import compare
 from .._baseline.extent import Comparison, Key
 from .._baseline.model import Baseline, unescape
 from .._baseline.store import MAX_BASELINE, Store
+from .._baseline.ticks import Ticks
 from .._changes.rebuild import with_same_digest
 from .._changes.scene import Scene
 from .._hashing.fold import Fold
@@ -96,9 +97,18 @@ def explain_rebase(
     remarks = (*change.remarks, remark("rebased", compared=len(pairs), total=total))
     if moved.comparison.keys:
         return explain_change(moved, OldContent(moved, remarks), None)
-    return Explanation(
-        moved.comparison if len(pairs) == len(change.old_keys) else None, remarks=remarks
-    ), None
+    is_whole = len(pairs) == len(change.old_keys)
+    return Explanation(_ends(change) if is_whole else None, remarks=remarks), None
+
+
+def _ends(change: Rebase) -> Comparison:
+    """Compare where two runs end, within the ticks that both were allowed."""
+    old, new = change.old, change.scanned.baseline
+    if not (isinstance(old.extent, Ticks) and isinstance(new.extent, Ticks)):
+        return Comparison([])
+    most = min(old.extent.ticks, new.extent.ticks)
+    was, now = min(most, old.extent.last_tick(old.rows)), min(most, new.extent.last_tick(new.rows))
+    return Comparison([]) if was == now else Comparison([(min(was, now) + 1,)], ends=(was, now))
 
 
 def _rehashed(change: Rebase, key: Key, packed: bytes) -> tuple[Output, Output]:

@@ -84,3 +84,11 @@ def test_seeds_are_compared_by_their_value_and_not_their_place(project):
         run = project.capture()
     assert run.after("moved") == "1 of 3 seeds differ, first seed 3"
     assert "3 -> 6" in run.out
+
+
+def test_a_run_that_ends_sooner_is_a_change_under_any_settings(project):
+    for end, atol in ((5, 1e-9), (3, 1e-3)):
+        options = f"ticks=6, atol={atol}, until=lambda game: game.tick == {end}"
+        project.tests(GAME.format(**BEFORE | {"options": options}))
+        run = project.capture()
+    assert run.after("moved") == "the run ends at tick 3, not at tick 5"
