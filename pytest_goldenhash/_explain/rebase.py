@@ -50,9 +50,9 @@ class Rebase(Change):
 
 def rebase(source: Source, scanned: Scan, old: Baseline, remarks: tuple[Remark, ...]) -> Rebase:
     """Run the user's code again, for the content of the keys that both sides have."""
-    labelled, label = {old.extent.label(key): key for key in old}, source.extent.label
-    shared = {key: labelled[label(key)] for key in scanned.baseline if label(key) in labelled}
-    shared = {key: was for key, was in shared.items() if old.has_content(was)}
+    new, label = scanned.baseline, source.extent.label
+    labelled = {old.extent.label(key): key for key in filter(old.has_content, old)}
+    shared = {k: labelled[label(k)] for k in filter(new.has_content, new) if label(k) in labelled}
     decimals = int(old.identity["decimals"]) if "decimals" in old.identity else None
     before = replace(source, rules=replace(source.rules, decimals=decimals)).held_to(old)
     before = replace(before, fold=Fold()) if isinstance(before, World) else before
@@ -80,8 +80,8 @@ def explain_rebase(
     found = stored_content(change.source, store, change.old, wanted)
     if (lacking := [key for key in wanted if key not in found]) and revision and rerunner:
         if change.old.extent.header() != change.source.extent.header():
-            today = naming.ending(change.scanned.baseline.identity)
-            stem = str(rerunner.target.check.relative).removesuffix(today)
+            ending = naming.ending(change.scanned.baseline.identity)
+            stem = str(rerunner.target.check.relative).removesuffix(ending)
             rerunner = rerunner.of_baseline(stem + naming.ending(change.old.identity))
         made, why = regenerate(change, lacking, revision, rerunner, in_order)
         found |= made
@@ -93,7 +93,8 @@ def explain_rebase(
     ]
     if not pairs:
         return Explanation(None, remarks=(*change.remarks, *[why] * bool(wanted))), None
-    moved, total = _of_stand_ins(change, pairs), len(change.scanned.baseline)
+    moved, today = _of_stand_ins(change, pairs), change.scanned.baseline
+    total = sum(map(today.has_content, today))
     remarks = (*change.remarks, remark("rebased", compared=len(pairs), total=total))
     if moved.comparison.keys:
         return explain_change(moved, OldContent(moved, remarks), None)
