@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .._baseline.extent import Key, point
 from .._hashing.rules import Tolerance
 from .._hashing.stream.keyed import Keyed
-from .grids import axes_of, chunk_of, in_world, is_image
+from .grids import BIOME_STEP, axes_of, chunk_of, in_world, is_image
 from .spelling import InText, Path, jsonable, spell, spell_path
 from .unfold import without_collections
 from .walk import Cells, Found, Leaf, walk, within
@@ -82,12 +82,16 @@ class Diff:
         for layer in sorted(new, key=lambda name: (name != "blocks", name)):
             was, now = chunk_of(old.get(layer)), chunk_of(new[layer])
             if was and now and was["min_y"] == now["min_y"]:  # A `Chunk` beside other layers.
-                parts = {f"{layer}.{part}": part for part in _OF_A_CHUNK if part in now}
+                parts, floor = {f"{layer}.{p}": p for p in _OF_A_CHUNK if p in now}, now["min_y"]
             else:
-                was, now, parts = dict(old), {**new, "min_y": min_y}, {layer: layer}
+                was, now, parts, floor = dict(old), dict(new), {layer: layer}, min_y
             for name, part in parts.items():
+                corner = None
+                if floor is not None and part in _OF_A_CHUNK:
+                    width, _, depth = now["blocks"].ids.shape
+                    corner = key[0] * width, floor, key[-1] * depth
                 if found := list(_beyond(walk(was.get(part), now[part]), atol, layer)):
-                    self._add_layer(name, found, key, _corner(key, now, part), axes)
+                    self._add_layer(name, found, key, corner, axes)
 
     def _add_layer(
         self, layer: str, changes: list[Found], key: Key, corner: Key | None, axes: str | None
@@ -97,7 +101,7 @@ class Diff:
         _measure_leaves(tally, changes)
         for found in changes:
             if corner is not None and isinstance(found, Cells):
-                where = found.where * (4 if layer.endswith("biomes") else 1) + corner
+                where = found.where * (BIOME_STEP if layer.endswith("biomes") else 1) + corner
                 _add(tally, found._replace(where=where), partial(_in_world, layer))
                 _grow(tally, where)
                 continue
@@ -136,13 +140,6 @@ class Diff:
             _add(tally, found, change)
             if isinstance(found, Cells) and found.shape and not (found.path or found.in_text):
                 _grow(tally, found.where)
-
-
-def _corner(key: Key, chunk: Mapping[str, Any], layer: str) -> Key | None:
-    if chunk["min_y"] is None or layer not in _OF_A_CHUNK:
-        return None
-    width, _, depth = chunk["blocks"].ids.shape
-    return key[0] * width, chunk["min_y"], key[-1] * depth
 
 
 def _beyond(
@@ -187,9 +184,8 @@ def _add(tally: Tally, found: Found, change: Callable[..., Change]) -> None:
     if isinstance(found, Leaf):
         _, was, now = found
         if isinstance(was, np.ndarray | Keyed) and isinstance(now, np.ndarray | Keyed):
-            if (
-                whole := f"{spell_path('', found.path)} {spell(was)} {spell(now)}"
-            ) in tally.rebuilt:
+            whole = f"{spell_path('', found.path)} {spell(was)} {spell(now)}"
+            if whole in tally.rebuilt:
                 return
             tally.rebuilt.append(whole)
         else:

@@ -75,6 +75,7 @@ def _leaves(top: object, *, into_objects: bool = True) -> Iterator[tuple[Path, o
             parts = list(value.fields)
         elif isinstance(value, dict | Entries):
             parts = list(value.items())
+            parts += [(member("key"), key) for key, _ in parts if isinstance(key, Linked)]
         elif isinstance(value, Members):
             parts = [(member("member"), one) for one in value.items]
         if into_objects or not in_object:

@@ -13,21 +13,6 @@ from .rebuild import as_objects
 from .unfold import view
 
 
-class Captions(NamedTuple):
-    title: str  # Stands before the name of what is drawn.
-    part: str  # What the other parts of the content are called.
-    axes: tuple[str, str]  # Across and down.
-    lead: str  # The first note; it may use {differing} and {shown}.
-    assumed: str = ""  # What to say of plain arrays, if the check names no axes.
-    tiled: bool = False  # Whether the content is chunks, laid side by side.
-
-
-_CHUNK_LEAD = "The hash differs in {differing:,} of the {shown} shown. North is up."
-_ASSUMED = 'The array is taken to be [x, z]; if it is [row, column], pass axes="zx".'
-OF_CHUNKS = Captions("Layer", "layer", ("x", "z"), _CHUNK_LEAD, _ASSUMED, tiled=True)
-OF_A_STATE = Captions("Array", "field", ("i", "j"), "Element [i, j] is drawn i across and j down.")
-
-
 class Sides(NamedTuple):
     """The packed content of the first key that differs."""
 
@@ -54,7 +39,7 @@ class Scene:
     A simulation's state or a value is the one chunk (0, 0), with its top-level fields as layers.
     """
 
-    captions: Captions
+    tiled: bool  # The content is chunks, laid side by side.
     differing: frozenset[Key]  # Of the chunks shown: at most 17 by 17, around the first change.
     old: Mapping[Key, Mapping[str, Any]]  # Either side may lack any chunk.
     new: Mapping[Key, Mapping[str, Any]]

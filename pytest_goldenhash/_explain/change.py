@@ -202,7 +202,7 @@ def explain_change(
         # A diff would show the unchanged value of each attribute that was renamed.
         key = change.keys[0][0]
         sides = _sides(change, key, change.known.get(key), change.scanned.contents[key])
-        scene = Scene(change.source.captions, frozenset(), {}, {}, contents=sides)
+        scene = Scene(False, frozenset(), {}, {}, contents=sides)
         return Explanation(change.comparison, remarks=old.remarks, layout=found.layout), scene
     known = dict.fromkeys(found.comparison.keys) | dict(found.old)
     moved = Change(change.source, change.old, found.scanned, found.comparison, known=known)
@@ -322,7 +322,7 @@ def _laid_out(
     after = {place(key): before[place(key)] for key in old if key not in differing}
     after |= {place(key): source.layers(view(new)) for key, new in differing.items() if new}
     return Scene(
-        source.captions,
+        world is not None,
         frozenset(map(place, differing)),
         before,
         after,

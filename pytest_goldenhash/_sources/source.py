@@ -16,7 +16,6 @@ from .._baseline.seeds import Seed, spell_seed
 from .._baseline.states import State, hash_state, hash_tolerantly, stages, state_row
 from .._changes.diff import Diff
 from .._changes.dump import dump_value
-from .._changes.scene import OF_A_STATE, Captions
 from .._hashing.packing import attempt, pack
 from .._hashing.rules import EXACT, Rules, Seen, Tolerance
 from .._hashing.stream.wire import Record
@@ -121,7 +120,6 @@ class Source:
     """The methods that handle content take it for one state; a world overrides them."""
 
     root: ClassVar[str] = "value"  # How paths into the content begin.
-    captions: ClassVar[Captions] = OF_A_STATE
     has_instance: ClassVar[bool] = True  # Whether one object serves all keys.
 
     extent: Extent

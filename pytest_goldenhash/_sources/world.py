@@ -12,7 +12,6 @@ from .._baseline.model import FORMATS, Baseline, escape
 from .._changes.diff import Diff
 from .._changes.dump import dump_cells, dump_value
 from .._changes.grids import lowest_y
-from .._changes.scene import OF_CHUNKS
 from .._hashing.fold import Fold
 from .._hashing.packing import attempt, pack_layers
 from .._hashing.rules import Seen
@@ -23,8 +22,6 @@ from .source import Aborted, Instance, Layout, Output, Source, Wanted
 
 @dataclass(frozen=True, kw_only=True)
 class World(Source):
-    captions = OF_CHUNKS
-
     extent: Chunks
     axes: str | None = None
     processes: int | None = None

@@ -63,3 +63,10 @@ def test_blocks_are_counted_boxed_and_placed_in_world_coordinates():
     assert "blocks: 12 cells within (-15,-62,7) to (2,-60,39)" in lines
     assert "  stone -> iron_ore: 12" in lines
     assert "biome (12,-60,12)  a -> b" in lines
+
+
+def test_a_stacked_chunk_that_gives_no_height_has_no_change_of_height():
+    old, new = ({"blocks": Keyed(np.full((2, 2, 2), n), ["a", "b"]), "min_y": 0} for n in (0, 1))
+    diff = Diff()
+    diff.add_chunk((0, 3, 0), old, new, 6)
+    assert (list(diff.layers), diff.sample[0].at) == (["blocks"], (0, 6, 0))

@@ -11,7 +11,7 @@ from PIL import Image
 from pytest_goldenhash import Chunk, Keyed
 from pytest_goldenhash._baseline.naming import safe
 from pytest_goldenhash._changes.diff import Diff
-from pytest_goldenhash._changes.scene import OF_A_STATE, OF_CHUNKS, Scene
+from pytest_goldenhash._changes.scene import Scene
 from pytest_goldenhash._hashing.packing import pack, unpack
 from pytest_goldenhash._hashing.values.chunk import chunk_layers
 from pytest_goldenhash._report.pictures import pictures
@@ -47,7 +47,7 @@ def scene(old, new, min_y=None, kind="world", lost=()):
     for key in (key for key in differing if key in was):
         diff.add_chunk(key, was[key], now[key], min_y)
     return Scene(
-        OF_CHUNKS if kind == "world" else OF_A_STATE,
+        kind == "world",
         frozenset(differing),
         was,
         now,
@@ -190,7 +190,7 @@ def test_unknown_content_is_striped_and_never_passes_for_unchanged_or_air():
 
 def test_a_first_change_outside_the_window_gives_way_to_one_inside():
     near, far = edited((5, -60, -3, 2)), edited((-9, -50, 20, 2)).first
-    found = Scene(OF_CHUNKS, near.differing, near.old, near.new, -64, far)
+    found = Scene(True, near.differing, near.old, near.new, -64, far)
     assert "(5,-60,-3)" in section_figure(found).notes[0]
 
 
@@ -211,9 +211,7 @@ def test_chunks_of_any_size_far_from_the_origin_show_their_one_change(shape):
 def test_fewer_chunks_are_drawn_when_they_are_huge():
     flat, keys = np.zeros((600, 600), np.uint8), list(itertools.product(range(17), repeat=2))
     old = {key: {"h": flat} for key in keys}
-    found = Scene(
-        OF_CHUNKS, frozenset([(16, 9)]), old, old | {(16, 9): {"h": flat + 1}}, None, None
-    )
+    found = Scene(True, frozenset([(16, 9)]), old, old | {(16, 9): {"h": flat + 1}}, None, None)
     ((_, figure),) = layer_figures(found)
     assert "1 of the 4 chunks shown" in figure.notes[0]
     assert seen(figure.rows[0], 16 * 600 + 300, 9 * 600 + 300)[2] == MARKS[MORE]
@@ -321,7 +319,7 @@ def test_there_is_no_picture_of_what_is_not_a_grid(new):
 
 
 def test_there_is_no_picture_without_content():
-    assert pictures(Scene(OF_CHUNKS, frozenset(KEYS), {}, {}, -64, None)) == {}
+    assert pictures(Scene(True, frozenset(KEYS), {}, {}, -64, None)) == {}
 
 
 @given(st.integers(1, 3000), st.integers(1, 40), st.booleans(), st.data())

@@ -38,5 +38,5 @@ def _of_a_chunk_within(scene: Scene) -> Scene | None:
                 (c for c in scene.changes if c.in_world and c.layer.startswith(f"{name}.")), None
             )
             first = first and replace(first, layer=first.layer.rpartition(".")[2])
-            return Scene(OF_CHUNKS, frozenset(differing), old, new, chunk["min_y"], first)
+            return Scene(True, frozenset(differing), old, new, chunk["min_y"], first)
     return None

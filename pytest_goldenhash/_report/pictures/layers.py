@@ -27,7 +27,10 @@ _OFF_SCALE = (
 )
 MAX_LAYERS = 4
 _MOST_KINDS = 24  # Integers with no more values than this are taken for ids, not for amounts.
-_ASSUMED_VOLUME = 'The array is taken to be [x, y, z], with y up; if not, pass axes=, as in "zyx".'
+_ASSUMED = {
+    2: '[x, z]; if it is [row, column], pass axes="zx"',
+    3: '[x, y, z], with y up; if not, pass axes=, as in "zyx"',
+}
 
 
 def _heatmaps(layer: Tiles, frame: Frame) -> Drawing:
@@ -120,9 +123,8 @@ def layer_figures(scene: Scene, without: Sequence[str] = ()) -> Iterator[tuple[s
 
 def _figure(scene: Scene, name: str, model: Any, kind: str) -> Figure | None:
     dimensions = len(shape_of(model))
-    usual = "".join(scene.captions.axes) if dimensions == 2 and not kind else None
-    given = "zx" if kind == "text" else scene.axes or ("zx" if kind else None)
-    axes = (given and axes_of(dimensions, given)) or usual or "xyz"
+    usual = "zx" if kind else "xz" if dimensions == 2 else "xyz"
+    axes = usual if kind == "text" else axes_of(dimensions, scene.axes or usual) or usual
     if len(axes) != dimensions:
         return None
 
@@ -137,13 +139,14 @@ def _figure(scene: Scene, name: str, model: Any, kind: str) -> Figure | None:
         return None
     layer = _only_this_layer(layer, scene.atol.for_part(name) if scene.atol else None)
     rows, summary = _rows(layer, scene, kind)
-    with_lead = scene.captions.tiled or not (kind or dimensions == 3)
-    notes = [*layer.notes(scene.captions, with_lead=with_lead), *filter(None, [summary])]
-    if scene.captions.assumed and not (scene.axes or kind):
-        notes.append(scene.captions.assumed if dimensions == 2 else _ASSUMED_VOLUME)
+    notes = [*layer.notes(tiled=scene.tiled), *filter(None, [summary])]
+    if scene.tiled and not (scene.axes or kind):
+        notes.append(f"The array is taken to be {_ASSUMED[dimensions]}.")
+    elif not (scene.tiled or kind or dimensions == 3):
+        notes.insert(0, "Element [i, j] is drawn i across and j down.")
     if not layer.compared and not layer.misfits and any(len(c) > 1 for c in scene.new.values()):
-        notes.append(f"The difference may be in another {scene.captions.part}.")
-    return Figure(f"{scene.captions.title} {legible(name)}", notes, rows)
+        notes.append(f"The difference may be in another {'layer' if scene.tiled else 'field'}.")
+    return Figure(f"{'Layer' if scene.tiled else 'Array'} {legible(name)}", notes, rows)
 
 
 def _only_this_layer(layer: Tiles, atol: float | None) -> Tiles:
@@ -162,9 +165,9 @@ def _only_this_layer(layer: Tiles, atol: float | None) -> Tiles:
 
 def _rows(layer: Tiles, scene: Scene, kind: str) -> tuple[list[PanelRow], str]:
     if len(layer.shape) == 3:
-        return _cuts(layer, "xyz" if scene.captions.tiled or scene.axes else "ijk", scene.floor)
-    frame = layer.frame(*scene.captions.axes)
-    if kind and not scene.captions.tiled:
+        return _cuts(layer, "xyz" if scene.tiled or scene.axes else "ijk", scene.floor)
+    frame = layer.frame() if scene.tiled else layer.frame("i", "j")
+    if kind and not scene.tiled:
         first, down = (1, "line") if kind == "text" else (0, "row")
         frame = Frame(Axis("column", first, layer.shape[0]), Axis(down, first, layer.shape[1]))
     drawing = (_images if kind == "image" else _draw)(layer, frame)

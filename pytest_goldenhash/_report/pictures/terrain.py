@@ -46,7 +46,7 @@ def map_figure(scene: Scene) -> Figure | None:
     if scene.first and scene.first.in_world and first_chunk(scene) in blocks.compared:
         ring = *scene.first.at[::2], f"{scene.ringed}, at {legible(point(scene.first.at), 28)}"
     rows = [tops.row(frame, replace(drawing, sides=lit, has_backdrop=True), ring)]
-    notes = list(blocks.notes(scene.captions))
+    notes = list(blocks.notes(tiled=True))
     if scene.ground:
         notes.append(f"The ground, in the whole check: {ground_text(scene.ground)}.")
     if drawing.summary:

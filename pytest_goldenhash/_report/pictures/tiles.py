@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from ..._baseline.chunks import WINDOW
 from ..._baseline.extent import Key, count
 from ..._changes.grids import LEAST_LIST, as_grid, characters, is_image, map_lines
-from ..._changes.scene import Captions, Scene
+from ..._changes.scene import Scene
 from ..._changes.walk import unequal
 from ..._hashing.stream.keyed import Keyed
 from ..._hashing.stream.wire import Record
@@ -138,12 +138,13 @@ class Tiles:
         outlines = [frame.box(x * width, z * depth, width, depth) for x, z in keys]
         return row(frame, drawing, unknown, outlines, first)
 
-    def notes(self, captions: Captions, *, with_lead: bool = True) -> Iterator[str]:
+    def notes(self, *, tiled: bool) -> Iterator[str]:
         lacking = len(self.differing) - len(self.compared)
         is_whole = isinstance(self.xs, range) and isinstance(self.zs, range)
         shown = len(self.xs) * len(self.zs) if is_whole else len({*self.new, *self.differing})
-        if with_lead:
-            yield captions.lead.format(differing=len(self.differing), shown=count(shown, "chunk"))
+        if tiled:
+            share = f"{len(self.differing):,} of the {count(shown, 'chunk')}"
+            yield f"The hash differs in {share} shown. North is up."
         if not is_whole:
             yield "The chunks lie apart, and are drawn side by side."
         if self.misfits:
