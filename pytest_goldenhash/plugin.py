@@ -11,7 +11,7 @@ import pytest
 
 from ._pytest.controller import Controller
 from ._pytest.nodes import PortableIds
-from ._pytest.settings import BACKEND, PARSER, SETTINGS, WORKER, Settings
+from ._pytest.settings import BACKEND, SETTINGS, WORKER, Settings
 from ._pytest.worker import Worker
 from ._system.fake_files import real_files
 
@@ -34,9 +34,7 @@ _SWITCHES = {
 }
 
 
-def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
-    if config := pluginmanager.get_plugin("pytestconfig"):
-        config.stash[PARSER] = parser
+def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("goldenhash", "the same output for the same seed")
     group.addoption("--golden-capture", action="store_true", help="write baselines")
     group.addoption(

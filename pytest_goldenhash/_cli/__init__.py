@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from . import accept, audit, compare, scan
+from .errors import Misuse, complain
+
 
 def main(argv: Sequence[str] | None = None) -> int:
-    from . import accept, audit, compare, scan
-    from .errors import Misuse, complain
-
     parser = argparse.ArgumentParser(
         prog="goldenhash",
         epilog="Exits 0 for agreement or success, 1 for a difference or finding, "

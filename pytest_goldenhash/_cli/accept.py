@@ -5,13 +5,12 @@ import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 from .._baseline import files, naming
-from .._baseline.comparison import compare, conflicts, drift
+from .._baseline.comparison import compare, drift
 from .._baseline.extent import count
 from .._baseline.model import Baseline, Proposal, unescape
 from .._baseline.reading import Corrupt, read
@@ -20,12 +19,7 @@ from .._check.places import shown_from
 from .._report.changes import what_differs, where_lines
 from .._report.lines import TextLine, layout, printable
 from .._report.text import drift_lines
-from . import project
-from .errors import Misuse, complain, load
-
-
-class _Unfit(Exception):
-    """A sound file that must not become the baseline."""
+from .errors import Misuse, Refusal, complain, load, require_comparable
 
 
 @dataclass(frozen=True)
@@ -34,19 +28,6 @@ class Promotion:
     target: Path
     new: Baseline
     old: Baseline | None
-
-
-@dataclass(frozen=True)
-class _GoldenFolder:
-    path: Path
-    chosen: bool  # With --dir.
-
-    @cached_property
-    def by_file_name(self) -> Mapping[str, list[Path]]:
-        found = defaultdict(list)
-        for path in self.path.rglob(f"*{naming.SUFFIX}"):
-            found[path.name].append(path)
-        return found
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -58,22 +39,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    golden, artifacts = (args.dir, args.dir) if args.dir else project.folders(Path.cwd())
-    searched = args.paths or [folder for folder in (golden, artifacts) if folder.is_dir()]
-    folder = _GoldenFolder(Path(os.path.abspath(golden)), chosen=args.dir is not None)
-    status, by_target = 0, defaultdict(list)
-    for source in dict.fromkeys(_sources(searched)):
+    folders = [Path(os.path.abspath(args.dir))] if args.dir else _configured_folders()
+    golden, status, by_target = folders[0], 0, defaultdict(list)
+    for source in dict.fromkeys(_sources(args.paths or list(filter(Path.is_dir, folders)))):
         try:
-            promotion = _plan(source, folder)
+            promotion = _plan(source, golden, is_chosen=args.dir is not None)
             by_target[promotion.target].append(promotion)
-        except (Misuse, _Unfit) as error:
-            complain(Misuse(f"refused: {error}"))
-            status = max(status, 2 if isinstance(error, Misuse) else 1)
+        except Misuse as error:
+            complain(f"refused: {error}")
+            status = max(status, error.status)
     if not by_target and not status:
         print("There is no .new file to accept.")
         if not golden.exists() and (above := files.golden_folder_above(Path.cwd())):
             print(f"There are baselines in {printable(str(above))}; name that folder with --dir.")
-    left = files.artifacts_in(folder.path)
+    left = files.artifacts_in(golden)
     try:
         for target, promotions in by_target.items():
             if not _promote(promotions, left[target], ask=not args.yes):
@@ -81,6 +60,16 @@ def run(args: argparse.Namespace) -> int:
     finally:
         files.tidy(golden)
     return status
+
+
+def _configured_folders() -> list[Path]:
+    from .._pytest.settings import places_here  # No other command needs pytest.
+
+    try:
+        places = places_here()
+    except ValueError as error:
+        raise Misuse(f"{error}; name the golden folder with --dir") from None
+    return [places.golden, places.artifacts]
 
 
 def _sources(paths: Sequence[Path]) -> Iterator[Path]:
@@ -93,23 +82,20 @@ def _sources(paths: Sequence[Path]) -> Iterator[Path]:
             yield path
 
 
-def _plan(source: Path, golden: _GoldenFolder) -> Promotion:
+def _plan(source: Path, golden: Path, *, is_chosen: bool) -> Promotion:
     new = load(source)
     if source.suffix.lower() != ".new":
         raise Misuse(f"{_shown(source)} is not a .new file")
     if (why := new.proposal.unstable) is not None:
-        raise _Unfit(f"{_shown(source)} comes from an unstable run ({why}); fix that first")
-    target = _target(source, new, golden)
+        raise Refusal(f"{_shown(source)} comes from an unstable run ({why}); fix that first")
+    target = _target(source, new, golden, is_chosen=is_chosen)
     old = _existing(target)
     if old is not None:
-        parts = conflicts(new, old.identity) if new.headerless else conflicts(old, new.identity)
-        if parts or old.format != new.format:
-            what = parts[0][0] if parts else "format"
-            raise Misuse(f"wrong world: {_shown(source)} and {_shown(target)} differ in {what}")
+        require_comparable(source, new, target, old)
     # Files that Iris or an earlier release wrote do not say what they were made against.
     made_against, there = new.proposal.replaces, old.combined if old else "a damaged file"
     if made_against is not None and target.exists() and there not in (made_against, new.combined):
-        raise _Unfit(
+        raise Refusal(
             f"{_shown(source)} was made against another baseline ({made_against[:12]}) than the "
             f"one now at {_shown(target)} ({there[:12] if old else there}); run its test again"
         )
@@ -129,13 +115,14 @@ def _existing(target: Path) -> Baseline | None:
         return None
 
 
-def _target(source: Path, new: Baseline, folder: _GoldenFolder) -> Path:
-    """Beside the file if it lies in the golden folder; else where its header says it belongs."""
-    golden, beside = folder.path, source.with_suffix("")
-    if beside.is_relative_to(golden) and beside.name.endswith(naming.SUFFIX) and beside.exists():
+def _target(source: Path, new: Baseline, golden: Path, *, is_chosen: bool) -> Path:
+    """Return the baseline beside a file in the golden folder, or else the one its header names."""
+    beside = source.with_suffix("")
+    has_neighbour = beside.name.endswith(naming.SUFFIX) and beside.is_file()
+    if has_neighbour and beside.is_relative_to(golden):
         return beside
-    home = golden / (beside.name if new.headerless else _home(new, folder))
-    if folder.chosen or not beside.name.endswith(naming.SUFFIX) or not beside.is_file():
+    home = golden / (beside.name if new.headerless else _home(new, golden))
+    if is_chosen or not has_neighbour:
         return home
     if not home.is_file():
         return beside
@@ -145,19 +132,17 @@ def _target(source: Path, new: Baseline, folder: _GoldenFolder) -> Path:
     raise Misuse(f"{_shown(source)} may be for {_shown(home)} or for {_shown(beside)}; give --dir")
 
 
-def _home(new: Baseline, folder: _GoldenFolder) -> str:
-    golden = folder.path
+def _home(new: Baseline, golden: Path) -> str:
     name = unescape(new.identity["name"])
     shared = files.locate(golden, str(naming.relative_path(name, new.identity, None)), name)
     if new.format == "iris":  # Its header does not say which test owns it.
-        found = folder.by_file_name[shared]
+        found = list(golden.rglob(shared))
         return shared if len(found) != 1 else found[0].relative_to(golden).as_posix()
     module, test = naming.split_nodeid(unescape(new.provenance.get("test", "")))
     own = str(naming.relative_path(name, new.identity, module))
     unnamed = re.sub(r"#\d+$", "", name).replace("::", ".") == test.replace("::", ".")
-    return (
-        own if unnamed and ((golden / own).exists() or not (golden / shared).exists()) else shared
-    )
+    is_own = unnamed and ((golden / own).exists() or not (golden / shared).exists())
+    return own if is_own else shared
 
 
 def _describe(promotion: Promotion) -> str:
@@ -189,13 +174,13 @@ def _promote(promotions: Sequence[Promotion], left: Sequence[Path], *, ask: bool
     first = promotions[0]
     if any(other.new.combined != first.new.combined for other in promotions):
         names = " and ".join(_shown(promotion.source) for promotion in promotions)
-        complain(Misuse(f"refused: {names} disagree; accept one of them by name"))
+        complain(f"refused: {names} disagree; accept one of them by name")
         return False
     print(_describe(first))
     if ask and not _confirmed():
         return False
     if ask and getattr(_existing(first.target), "rows", None) != getattr(first.old, "rows", None):
-        complain(Misuse(f"refused: {_shown(first.target)} changed while the question was open"))
+        complain(f"refused: {_shown(first.target)} changed while the question was open")
         return False
     changed = first.old is None or first.old.rows != first.new.rows
     if changed:

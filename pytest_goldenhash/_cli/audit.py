@@ -2,12 +2,12 @@
 
 import argparse
 import os
-import sys
 from pathlib import Path
 
 from .._audit.catalog import HAZARDS, UNREADABLE
 from .._audit.run import audit_paths
 from .._report.audit import as_json, as_markdown
+from .errors import Misuse
 
 _FORMATS = {"markdown": as_markdown, "json": as_json}
 
@@ -32,16 +32,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     # Checked as typed: Path("") is the current folder, but an empty variable in a script is a slip.
     if missing := [path for path in args.paths if not os.path.exists(path)]:
-        return _error(f"no such file or folder: {', '.join(map(repr, missing))}")
+        raise Misuse(f"no such file or folder: {', '.join(map(repr, missing))}")
     audit = audit_paths(map(Path, args.paths), args.ignore)
     if not audit.files and not audit.findings:
-        return _error(f"no Python files in {', '.join(map(repr, args.paths))}")
+        raise Misuse(f"no Python files in {', '.join(map(repr, args.paths))}")
     print(_FORMATS[args.format](audit), end="")
     if unread := [finding.path for finding in audit.findings if finding.rule is UNREADABLE]:
-        return _error(f"cannot read {', '.join(map(repr, unread))}")
+        raise Misuse(f"cannot read {', '.join(map(repr, unread))}")
     return int(any(finding.severity == "critical" for finding in audit.findings))
-
-
-def _error(message: str) -> int:
-    print(f"goldenhash audit: {message}", file=sys.stderr)
-    return 2

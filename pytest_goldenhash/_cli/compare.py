@@ -1,85 +1,19 @@
 """Compares baseline files, folders of them, or folders of dumps."""
 
 import argparse
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 
-from .._baseline.comparison import compare_files, conflicts, drift
-from .._baseline.extent import Key, count, point
+from .._baseline.comparison import compare_files, drift
+from .._baseline.extent import count
 from .._baseline.model import Baseline
 from .._baseline.naming import SUFFIX
-from .._changes.diff import Diff
-from .._report.changes import chunk_list, diff_lines, what_differs, where_lines
+from .._report.changes import what_differs, where_lines
 from .._report.lines import TextLine, layout
-from .errors import Misuse, complain, load
-
-MAX_FILE = 64 << 20
-_AIR = "minecraft:air"  # Dumps leave out every kind of air.
-_NAME = re.compile(r"(-?\d{1,10})_(-?\d{1,10})\.txt", re.IGNORECASE)
-_LINE = re.compile(r"(\d{1,9})\s+(-?\d{1,9})\s+(\d{1,9})\s+(.+)")
-
-
-def compare_dumps(folders: Sequence[Path]) -> int:
-    listings = [_listing(folder) for folder in folders]
-    for folder, listing in zip(folders, listings, strict=True):
-        if not listing:
-            raise Misuse(f"{folder} holds no .hashes file and no <cx>_<cz>.txt dump")
-    if len(folders) != 2:
-        raise Misuse("dumps are compared two folders at a time")
-    old, new = listings
-    diff, differing = Diff(), []
-    shared = sorted(old.keys() & new.keys())
-    for key in shared:
-        texts = _text(old[key]), _text(new[key])
-        if texts[0] == texts[1]:
-            continue
-        was, now = _blocks(old[key], texts[0]), _blocks(new[key], texts[1])
-        if was != now:
-            differing.append(key)
-        for x, y, z in sorted({at for at, _ in was.items() ^ now.items()}):
-            names = was.get((x, y, z), _AIR), now.get((x, y, z), _AIR)
-            diff.add_block((key[0] * 16 + x, y, key[1] * 16 + z), *names)
-    rows: list[TextLine] = [("chunks", chunk_list(differing))] if differing else []
-    rows += diff_lines(diff, 10)
-    for folder, only in zip(
-        folders, (old.keys() - new.keys(), new.keys() - old.keys()), strict=True
-    ):
-        rows += [("only in", f"{folder}: {chunk_list(sorted(only))}")] if only else []
-    if not rows:
-        print(f"MATCH dumps: {len(shared):,} chunks agree")
-        return 0
-    print(layout(f"MISMATCH dumps: {len(differing):,} of {len(shared):,} chunks differ", rows))
-    return 1
-
-
-def _listing(folder: Path) -> dict[Key, Path]:
-    matches = ((_NAME.fullmatch(path.name), path) for path in folder.iterdir())
-    return {(int(match[1]), int(match[2])): path for match, path in matches if match}
-
-
-def _text(path: Path) -> str:
-    if path.stat().st_size > MAX_FILE:
-        raise Misuse(f"{path} is larger than the limit of 64 MiB")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise Misuse(f"{path} is not UTF-8 text") from None
-
-
-def _blocks(path: Path, text: str) -> dict[tuple[int, int, int], str]:
-    blocks: dict[tuple[int, int, int], str] = {}
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        if not line:
-            continue
-        if not (match := _LINE.fullmatch(line)):
-            raise Misuse(f"{path}, line {number}: expected `x y z name`; use diff for other dumps")
-        at = int(match[1]), int(match[2]), int(match[3])
-        if blocks.setdefault(at, match[4]) != match[4]:
-            raise Misuse(f"{path}, line {number}: a second name for block {point(at)}")
-    return blocks
+from .dumps import compare_dumps
+from .errors import Misuse, complain, load, require_comparable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -121,7 +55,7 @@ def _in_folders(folders: Sequence[Path], name: Path) -> int:
 def _files(paths: Sequence[Path], title: str | None = None) -> int:
     loaded = [(path, load(path)) for path in paths]
     for (path, one), (other_path, other) in combinations(loaded, 2):
-        _require_comparable(path, one, other_path, other)
+        require_comparable(path, one, other_path, other, ignored=["variant"])
     camps: dict[str, list[tuple[Path, Baseline]]] = defaultdict(list)
     for path, baseline in loaded:
         camps[baseline.combined].append((path, baseline))
@@ -144,9 +78,8 @@ def _files(paths: Sequence[Path], title: str | None = None) -> int:
         comparison, unsure = compare_files(ranked[0][0][1], camp[0][1])
         if comparison.keys:
             differ = True
-            lines.append(
-                ("", f"group {number} against group 1: {what_differs(named.extent, comparison)}")
-            )
+            what = what_differs(named.extent, comparison)
+            lines.append(("", f"group {number} against group 1: {what}"))
             lines += where_lines(named.extent, comparison)
         if unsure:
             what = f"{count(unsure, named.extent.unit)} of group {number}"
@@ -155,24 +88,9 @@ def _files(paths: Sequence[Path], title: str | None = None) -> int:
     if not differ:
         lines.append(("", "to decide, let pytest verify one of these files on the other's machine"))
     word = "MISMATCH" if differ else "UNDECIDED"
-    print(
-        layout(
-            f"{word} {title}: {len(paths)} files fall into {len(camps)} groups", [*lines, *warnings]
-        )
-    )
+    headline = f"{word} {title}: {len(paths)} files fall into {len(camps)} groups"
+    print(layout(headline, [*lines, *warnings]))
     return 1 if differ else 2
-
-
-def _require_comparable(path: Path, one: Baseline, other_path: Path, other: Baseline) -> None:
-    if one.format != other.format:
-        raise Misuse(
-            f"mixed formats: {path} is {one.format} and {other_path} is {other.format}, "
-            "so their hashes cannot be compared"
-        )
-    unknown = ("name", "seed", "height") if other.headerless else ("variant",)
-    if parts := conflicts(one, other.identity, unknown):
-        listed = "; ".join(f"{key} is {was} against {now}" for key, was, now in parts)
-        raise Misuse(f"wrong world: in {path} and {other_path}, {listed}")
 
 
 def _warnings(loaded: Sequence[tuple[Path, Baseline]]) -> Iterator[TextLine]:

@@ -1,18 +1,26 @@
-"""What makes the command exit 2."""
+"""The command's errors, and the tests of its input that raise them."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+from .._baseline.comparison import conflicts
 from .._baseline.model import Baseline
 from .._baseline.reading import Corrupt, read
 from .._report.lines import printable
 
 
 class Misuse(Exception):
-    pass
+    status = 2
 
 
-def complain(error: Exception) -> None:
+class Refusal(Misuse):
+    """A sound file must not be used as the command was told."""
+
+    status = 1
+
+
+def complain(error: object) -> None:
     sys.stdout.flush()
     print(f"goldenhash: {printable(str(error), None)}", file=sys.stderr)
 
@@ -25,3 +33,18 @@ def load(path: Path) -> Baseline:
     if baseline is None:
         raise Misuse(f"{path} does not exist")
     return baseline
+
+
+def require_comparable(
+    path: Path, one: Baseline, other_path: Path, other: Baseline, ignored: Sequence[str] = ()
+) -> None:
+    """Raise unless both are of one world and format, apart from the `ignored` header lines."""
+    if one.format != other.format:
+        raise Misuse(
+            f"mixed formats: {path} is {one.format} and {other_path} is {other.format}, "
+            "so their hashes cannot be compared"
+        )
+    unknown = ("name", "seed", "height") if other.headerless else ignored
+    if parts := conflicts(one, other.identity, unknown):
+        listed = "; ".join(f"{key} is {was} against {now}" for key, was, now in parts)
+        raise Misuse(f"wrong world: in {path} and {other_path}, {listed}")

@@ -89,13 +89,11 @@ def _make(args: argparse.Namespace) -> Any:
     if args.dimension is not None:
         raise Misuse("--dimension applies only to a saved world's folder")
     sys.path.insert(0, "")
-    writing, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # A probe touches no file.
+    sys.dont_write_bytecode = True  # A probe touches no file.
     try:
         return pkgutil.resolve_name(args.source)
     except Exception as error:
         raise Misuse(f"cannot load {args.source}: {type(error).__name__}: {error}") from None
-    finally:
-        sys.dont_write_bytecode = writing
 
 
 def _to_stderr(text: str) -> None:

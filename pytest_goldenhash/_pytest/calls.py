@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NoReturn, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import pytest
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from .checker import Checker
     from .server import Server
 
+__tracebackhide__ = True
+
 
 class Calls:
     """It belongs to the fixture, so a retry of the test counts from the start again."""
@@ -38,7 +40,6 @@ class Calls:
         self._uses: Counter[str] = Counter()
 
     def check(self, source: Source, given: Mapping[str, Any], inputs: str | None = None) -> Result:
-        __tracebackhide__ = True
         option, has_deep = self._item.config.option, "deep" in given
         if given["variant"] is not None:
             source = replace(source, variant=arguments.name_of(given["variant"], "variant"))
@@ -65,11 +66,10 @@ class Calls:
             result, failure = self._backend.check(self._item, check, target, self._ordinal)
         self._earlier.append((target.check, result.status, result.combined))
         if failure is not None:
-            self._raise(failure)
+            raise self._numbered(failure)
         return result
 
     def seeds(self, make: Any, given: Mapping[str, Any]) -> None:
-        __tracebackhide__ = True
         with real_files():  # Most children have no need of these.
             from .._check.seeds import judge_seeds
             from .._check.verdict import Subject
@@ -82,12 +82,11 @@ class Calls:
             self._backend.take_seeds(verdict, self._ordinal)
         if not verdict.passed:
             result = Result(verdict.status, verdict.combined, None)
-            self._raise(GoldenHashFailure(report(verdict), result))
+            raise self._numbered(GoldenHashFailure(report(verdict), result))
 
-    def _raise(self, failure: GoldenHashFailure) -> NoReturn:
-        __tracebackhide__ = True
+    def _numbered(self, failure: GoldenHashFailure) -> GoldenHashFailure:
         vars(failure)["goldenhash_ordinal"] = self._ordinal  # The message may be revised later.
-        raise failure
+        return failure
 
     @real_files()
     def _place(self, name: str | None, source: Source) -> tuple[str, str]:

@@ -5,28 +5,20 @@ import os
 from collections.abc import Generator, Sequence
 from traceback import walk_stack
 from types import FrameType
-from typing import TYPE_CHECKING
 
 import pytest
 
-if TYPE_CHECKING:
-    from .._rerun.parent import Parent
+from .._rerun.parent import Parent
 
-# These options write a report, stop or reorder a run, or wait for a person.
 _OFF = [
+    # These write a report or touch baselines.
     *("xmlpath", "htmlpath", "allure_report_dir", "clean_alluredir", "report_log", "json_report"),
-    *("goldenhash_json", "goldenhash_report", "goldenhash_workers", "goldenhash_prune"),
-    *(
-        "goldenhash_blame",
-        "goldenhash_stale",
-        "usepdb",
-        "trace",
-        "looponfail",
-        "pastebin",
-        "maxprocesses",
-        "distload",
-    ),
+    *("pastebin", "goldenhash_json", "goldenhash_report", "goldenhash_prune", "goldenhash_stale"),
+    # These start other runs or wait for a person.
+    *("goldenhash_workers", "goldenhash_blame", "looponfail", "distload", "usepdb", "trace"),
+    # These stop, limit or reorder a run.
     *("lf", "failedfirst", "newfirst", "stepwise", "stepwise_skip", "stepwise_reset", "maxfail"),
+    "maxprocesses",
 ]
 # A child is never interrupted below a function of one of these names.
 _SETTING_UP_OR_DOWN = {
@@ -59,7 +51,7 @@ class Selection:
 
 
 class ChildRun:
-    def __init__(self, parent: "Parent") -> None:
+    def __init__(self, parent: Parent) -> None:
         self.parent, self.launch = parent, parent.launch
         self.is_unwinding = False  # The test has been stopped, and must be left to clean up.
         parent.on_stop = self._stop

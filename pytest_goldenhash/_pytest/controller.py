@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .._check.places import relative
 from .._system.fake_files import real_files
 from .run_log import RunLog
 from .settings import SETTINGS
@@ -20,7 +19,6 @@ class Controller:
     def __init__(self, config: pytest.Config) -> None:
         self._config, self._settings = config, config.stash[SETTINGS]
         self._log = RunLog()
-        config.pluginmanager.register(self._log)
         self.notes: list[str] = []  # They end the summary.
         self._has_checks = False
 
@@ -35,12 +33,6 @@ class Controller:
         from .held_reports import HeldReports
 
         return HeldReports(self._config, self._log)
-
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_configure_node(self, node: Any) -> None:
-        """Tell a worker where the user is. A remote one runs in some other folder."""
-        places = self._settings.places
-        node.workerinput["goldenhash_cwd"] = relative(places.cwd, places.root)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:

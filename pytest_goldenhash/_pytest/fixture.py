@@ -26,6 +26,7 @@ from .._sources.function import Value
 from .._sources.inputs import InputLog
 from .calls import Calls
 
+__tracebackhide__ = True
 Made = TypeVar("Made")  # What `make` returns.
 FilePath = str | os.PathLike[str]
 Bounds = float | tuple[float, float]
@@ -96,7 +97,6 @@ class GoldenHash:
         meta: Mapping[str, object] | None = None,
     ) -> Result:
         """Generate `chunks`, or those within `radius` of `center`, with `make(seed)`."""
-        __tracebackhide__ = True
         given = _given(locals())
         return self._calls.check(sources.world(make, **given), given)
 
@@ -155,7 +155,6 @@ class GoldenHash:
         meta: Mapping[str, object] | None = None,
     ) -> Result:
         """Step `make(seed)` for `ticks` ticks, and check its state along the way."""
-        __tracebackhide__ = True
         given = _given(locals())
         simulation = sources.simulation(make, **given)
         log = None if simulation.inputs is None else digest(simulation.inputs)
@@ -179,7 +178,6 @@ class GoldenHash:
         meta: Mapping[str, object] | None = None,
     ) -> Result:
         """Check what `function(seed)` returns for each of the `seeds`."""
-        __tracebackhide__ = True
         given = _given(locals())
         return self._calls.check(sources.function(function, **given), given)
 
@@ -197,7 +195,6 @@ class GoldenHash:
         tolerate: Tolerate = (),
     ) -> Result:
         """Check anything that `digest` takes."""
-        __tracebackhide__ = True
         given = _given(locals())
         return self._calls.check(Value(subject=value, rules=arguments.rules_of(given)), given)
 
@@ -214,11 +211,10 @@ class GoldenHash:
         exclude: Exclude = (),
     ) -> None:
         """Check that each seed repeats and that seeds differ. It needs no baseline."""
-        __tracebackhide__ = True
         self._calls.seeds(make, _given(locals()))
 
 
 def _given(names: Mapping[str, Any]) -> dict[str, Any]:
     """Return a method's keyword arguments, given its `locals()`."""
-    others = "self", "make", "function", "value", "__tracebackhide__"
+    others = "self", "make", "function", "value"
     return {name: value for name, value in names.items() if name not in others}

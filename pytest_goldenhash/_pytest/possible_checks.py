@@ -1,16 +1,19 @@
 """Reads a test's source, to tell whether it could ever use a baseline that it left unused."""
 
 import ast
+import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeGuard
 
 from .._baseline.model import escape
-from .._baseline.seeds import sorted_seeds, spell_seed
+from .._check import sources
+from .fixture import GoldenHash
 
 _FIXTURE = "goldenhash"
 _UNKNOWN = object()  # It stands for an argument that is not written out in the test.
-_DEFAULTS = {"seed": 1337, "seeds": [1337], "center": (0, 0), "radius": 8, "every": 1}
+_PLACING = {"seed", "seeds", "center", "radius", "chunks", "ticks", "every"}  # They name the file.
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _LOOPS = (ast.For, ast.AsyncFor, ast.While, ast.Lambda, ast.FunctionDef, *_COMPREHENSIONS)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -33,28 +36,19 @@ def could_use(
     except (SyntaxError, ValueError, StopIteration):  # It may be inherited or generated.
         return True
     inside = [part for statement in node.body for part in ast.walk(statement)]
-    stored = {
-        part.id
-        for part in inside
-        if isinstance(getattr(part, "ctx", None), ast.Store) and isinstance(part, ast.Name)
-    }
-    hidden = stored | {part.arg for part in ast.walk(node) if isinstance(part, ast.arg)}
-    constants = {name: value for name, value in constants.items() if name not in hidden}
-    calls = [
-        p
-        for p in inside
-        if isinstance(p, ast.Call) and ast.unparse(p.func).startswith(f"{_FIXTURE}.check_")
-    ]
+    calls = list(filter(_is_check, inside))
     if sum(isinstance(part, ast.Name) and part.id == _FIXTURE for part in inside) != len(calls):
         return True  # It hands the fixture to other code.
-    own_name, _, number = identity["name"].partition(escape(".".join(test)))
+    own_name, _, ending = identity["name"].partition(escape(".".join(test)))
     fitting = [call for call in calls if _fits(call, constants, identity, is_unnamed=not own_name)]
+    looped = {each for part in inside if isinstance(part, _LOOPS) for each in ast.walk(part)}
     # A test's second check of one kind and size ends in "#2".
-    nth = number.rpartition("#")[2] if "#" in number else "1"
-    repeats = any(
-        isinstance(part, _LOOPS) and fitting[0] in ast.walk(part) for part in inside if fitting
-    )
-    return bool(fitting) and (repeats or not nth.isdecimal() or len(fitting) >= int(nth))
+    needed = int(nth[1]) if (nth := re.search(r"#(\d+)$", ending)) else 1
+    return len(fitting) >= needed or not looped.isdisjoint(fitting)
+
+
+def _is_check(node: ast.AST) -> TypeGuard[ast.Call]:
+    return isinstance(node, ast.Call) and ast.unparse(node.func).startswith(f"{_FIXTURE}.check_")
 
 
 def _has_other_ways(test: Function, files: Iterable[bytes]) -> bool:
@@ -70,11 +64,13 @@ def _has_other_ways(test: Function, files: Iterable[bytes]) -> bool:
 
 def _constants(module: ast.Module) -> dict[str, ast.expr]:
     """Return the expressions of the module's names that are bound once."""
-    bound = [
-        n.id for n in ast.walk(module) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
-    ]
+    bound = Counter(
+        node.arg if isinstance(node, ast.arg) else node.id
+        for node in ast.walk(module)
+        if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and type(node.ctx) is ast.Store)
+    )
     found = {ast.unparse(n.targets[0]): n.value for n in module.body if isinstance(n, ast.Assign)}
-    return {name: value for name, value in found.items() if bound.count(name) == 1}
+    return {name: value for name, value in found.items() if bound[name] == 1}
 
 
 def _fits(
@@ -85,16 +81,28 @@ def _fits(
     is_unnamed: bool,
 ) -> bool:
     """Tell whether nothing that is written out in the call rules the baseline out."""
-    if not ast.unparse(call.func).endswith(identity.get("kind", "world")):
+    kind = identity.get("kind", "world")
+    if not ast.unparse(call.func).endswith(kind):
         return False
-    given = {keyword.arg: _literal(keyword.value, constants) for keyword in call.keywords}
-    if None not in given:  # Otherwise ** may give any argument.
-        given = _DEFAULTS | {"ticks": _UNKNOWN if "inputs" in given else 1000} | given
-        is_named, is_listed = (given.get(key) is not None for key in ("name", "chunks"))
-        if not (is_named or is_unnamed) or ("chunks" in identity and not is_listed):
-            return False
-    known = ((key, value) for key, value in given.items() if key in identity)
-    return all(_spelled(str(key), value) in (None, identity[str(key)]) for key, value in known)
+    given: Any = {keyword.arg: _literal(keyword.value, constants) for keyword in call.keywords}
+    if None in given:  # With **, any argument may be given.
+        return True
+    name = given.get("name")
+    if (name is None and not is_unnamed) or (
+        type(name) is str and escape(name) != identity["name"]
+    ):
+        return False
+    if kind == "value" or given.get("chunks") is _UNKNOWN:
+        return True
+    free = {key for key in given if given[key] is _UNKNOWN}
+    if "inputs" in given and "ticks" not in given:  # A list of inputs sets the length.
+        free.add("ticks")
+    known = {key: given[key] for key in given.keys() & _PLACING - free}
+    defaults = getattr(GoldenHash, f"check_{kind}").__kwdefaults__
+    with suppress(TypeError, ValueError):
+        made = getattr(sources, kind)(print, **defaults | known).identity()
+        return all(made.get(key) == identity.get(key) for key in _PLACING - free)
+    return True
 
 
 def _literal(node: ast.expr, constants: Mapping[str, ast.expr]) -> object:
@@ -104,18 +112,3 @@ def _literal(node: ast.expr, constants: Mapping[str, ast.expr]) -> object:
             return range(*map(ast.literal_eval, node.args))
         return ast.literal_eval(node)
     return _UNKNOWN
-
-
-def _spelled(key: str, value: Any) -> str | None:
-    """Return the argument as a header has it. None if it is unknown, or names no file."""
-    with suppress(TypeError):
-        match key:
-            case "name" if isinstance(value, str):
-                return escape(value)
-            case "seed" | "radius" | "ticks" | "every":
-                return spell_seed(value)
-            case "center":
-                return ",".join(map(str, value))
-            case "seeds":
-                return " ".join(map(spell_seed, sorted_seeds(value)))
-    return None

@@ -62,10 +62,7 @@ Made = tuple[Attempt, "CheckReport"]  # A check, with the attempt that made it.
 class RunLog:
     def __init__(self) -> None:
         self.tests: dict[str, list[Attempt]] = defaultdict(list)  # In the order of their starts.
-        self.narrowed = self.skipped_golden = self.broken_collection = False
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        self.broken_collection |= report.failed
+        self.narrowed = self.skipped_golden = False
 
     def note(self, report: pytest.TestReport) -> tuple[Attempt, list[Made]]:
         """Return the report's attempt, and its new checks, which may be those of earlier tests."""

@@ -4,22 +4,22 @@ import os
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pytest
 
+from .._baseline.reading import Corrupt, read
+from .._check.model import Check
+from .._rerun.imports import todays_module
+from .._rerun.jobs import Task
 from .._rerun.messages import Failed, Order, Target, last_error
+from .._rerun.parent import Parent
 from .._result import GoldenHashFailure, Result
+from .._sources.scan import scan
+from .._sources.source import Aborted, WrongWorld
 from .._system.fake_files import files_of_the_test
 from .child import ChildRun, Selection
 from .nodes import why_not_passed
 from .settings import BACKEND, SETTINGS
-
-if TYPE_CHECKING:
-    from .._check.model import Check
-    from .._check.verdict import Verdict
-    from .._rerun.jobs import Task
-    from .._rerun.parent import Parent
 
 
 class Server(ChildRun):
@@ -29,7 +29,7 @@ class Server(ChildRun):
     next. It keeps fixtures of wider scope until an order with no target.
     """
 
-    def __init__(self, parent: "Parent") -> None:
+    def __init__(self, parent: Parent) -> None:
         super().__init__(parent)
         self._is_shared = self.launch.conditions.process == "shared"
         self._order: Order | None = None  # It awaits an answer.
@@ -65,8 +65,7 @@ class Server(ChildRun):
             with suppress(Exception):  # The test will import it in its own way.
                 import_module(module)
         if conditions.process == "fork":
-            for module in (".fixture", ".._rerun.jobs"):
-                import_module(module, __package__)
+            import_module(".fixture", __package__)
             self.parent.serve_in_forks(self._serve)
         while order := self._following or self.parent.next_order():
             answer = self._serve(order)
@@ -75,8 +74,6 @@ class Server(ChildRun):
         return True
 
     def _serve(self, order: Order) -> object:
-        from .._rerun.jobs import Task
-
         self._order, self._following, self._answer, self._failure = order, None, None, ""
         if order.target is None or order.job is None:
             self._tear_down(None)
@@ -101,18 +98,13 @@ class Server(ChildRun):
         with suppress(Exception, pytest.fail.Exception):  # The user's own run reports such errors.
             self._session._setupstate.teardown_exact(but_for)
 
-    def take_seeds(self, verdict: "Verdict", ordinal: int) -> None:
+    def take_seeds(self, verdict: object, ordinal: int) -> None:
         """Do nothing, since the parent has reported it."""
 
     def check(
-        self, item: pytest.Item, check: "Check", target: Target, ordinal: int
+        self, item: pytest.Item, check: Check, target: Target, ordinal: int
     ) -> tuple[Result, GoldenHashFailure | None]:
         """Do the job if this is the check that was asked about. Any other only generates."""
-        from .._baseline.reading import Corrupt, read
-        from .._rerun.imports import todays_module
-        from .._sources.scan import scan
-        from .._sources.source import Aborted, WrongWorld
-
         path = item.config.stash[SETTINGS].places.golden / check.relative
         try:
             source = check.source_for(read(path) if len(check.source.formats) > 1 else None)
@@ -139,20 +131,13 @@ class Server(ChildRun):
 
     def _wait_or_stop(self, order: Order, here: Target) -> None:
         """Return only if the next order is for a later check of this very test."""
-        from .._rerun.jobs import Task
-
         if self._is_shared:
             self.parent.answer(order, self._answer)
             self._order = None
             self._following = following = self.parent.next_order()
             later = following.target if following else None
-            if (
-                following
-                and following.job
-                and later
-                and later.test == here.test
-                and any(id == here.check for id, *_ in later.earlier)
-            ):
+            passes = [id for id, *_ in later.earlier] if later and later.test == here.test else []
+            if following and following.job and here.check in passes:
                 self._order, self._following, self._answer = following, None, None
                 self._task = Task(following.job)
                 return

@@ -1,7 +1,9 @@
 """The command line and the ini file, read and checked once."""
 
 import os
+import shlex
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,13 +15,15 @@ from .._check.places import Places
 if TYPE_CHECKING:
     from .._rerun.revision import Repository
 
-PARSER = pytest.StashKey[pytest.Parser]()
 SETTINGS: "pytest.StashKey[Settings]" = pytest.StashKey()
 BACKEND = pytest.StashKey[Any]()  # The `Checker`, or a child's `Server`. It carries out checks.
 WORKER = "goldenhash-worker"  # The name of that plugin.
 # Without these options, a printed command would use other folders or not find its test.
 _CARRIED = ["--goldenhash-dir", "--goldenhash-artifacts", "--rootdir", "--import-mode"]
 _CARRIED += ["--config-file", "-c", "--override-ini", "-o"]
+# With these, reading the configuration loads none of the project's code and patches nothing.
+_INERT = "--noconftest --disable-plugin-autoload --assert=plain -o pythonpath= -o required_plugins="
+_INERT += " -p no:capture -p no:warnings -p no:legacypath -p pytest_goldenhash.plugin"
 
 
 class Settings:
@@ -37,14 +41,11 @@ class Settings:
         self.earlier_rows: dict[str, str] = getattr(option, "goldenhash_rows", {})  # From a parent.
         self.store = _path(config, "store", ini=True)
         self.json = _path(config, "json")
-        # The last of each kind counts.
-        named = (
-            _absolute(config.invocation_params.dir, text)
-            for text in option.goldenhash_report or ()
-            if text
-        )
-        self.reports = {path.suffix.lower() == ".md": path for path in named}  # By "is Markdown".
-        self.budget = _seconds(option.goldenhash_budget or _budget_key(config) or "30")
+        reports = option.goldenhash_report or ()
+        named = (_absolute(config.invocation_params.dir, r) for r in reports if r)
+        # By "is Markdown". The last of each kind counts.
+        self.reports = {path.suffix.lower() == ".md": path for path in named}
+        self.budget = _budget(config)
         self.against: str | None = option.goldenhash_against or None
         if self.mode == "compare" and not self.against:
             raise pytest.UsageError("--goldenhash-mode=compare needs --goldenhash-against=REV")
@@ -57,26 +58,28 @@ class Settings:
         """Return the project in git. Under `compare`, every copy of it has today's `tests`."""
         from .._rerun.revision import Repository
 
-        config, places = self._config, self.places
-        reports = (getattr(config.option, name, None) for name in ("xmlpath", "htmlpath"))
-        outputs = [
-            self.json,
-            self.store,
-            *self.reports.values(),
-            *(places.cwd / r for r in reports if r),
-        ]
+        option, places = self._config.option, self.places
+        others = filter(None, (getattr(option, name, None) for name in ("xmlpath", "htmlpath")))
+        outputs = [self.json, self.store, *self.reports.values(), *map(places.cwd.joinpath, others)]
         outputs += [places.artifacts] * (places.artifacts != places.golden)
-        kept = [*tests, config.inipath] if self.mode == "compare" else []
-        written, tests = (
-            tuple({path.resolve() for path in paths if path}) for paths in (outputs, kept)
-        )
+        kept = [*tests, self._config.inipath] if self.mode == "compare" else []
+        written, tests = (tuple({p.resolve() for p in paths if p}) for paths in (outputs, kept))
         return Repository(places.root, places.golden, self.setup, written, tests)
+
+
+def places_here() -> Places:
+    """Return the folders of a pytest that is run in the current one. Raises ValueError."""
+    try:
+        config = pytest.Config.fromdictargs({}, _INERT.split())
+        added = [*config.getini("addopts"), *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))]
+        config._parser.parse_known_args(added, config.option)
+        return _places(config)
+    except pytest.UsageError as error:
+        raise ValueError(str(error)) from None
 
 
 def _places(config: pytest.Config) -> Places:
     cwd, typed = config.invocation_params.dir, list(map(str, config.invocation_params.args))
-    if of_controller := getattr(config, "workerinput", {}).get("goldenhash_cwd"):
-        cwd = Path(os.path.normpath(config.rootpath / of_controller))
     carried = []
     for index, word in enumerate(takewhile(lambda word: word != "--goldenhash-child", typed)):
         if word in _CARRIED:
@@ -100,15 +103,6 @@ def _absolute(base: Path, text: str) -> Path:
     return Path(os.path.abspath(base / os.path.expanduser(text)))
 
 
-def _budget_key(config: pytest.Config) -> str:
-    """Read the key as text, or else as a number. Before pytest 9.2 it can have only one type."""
-    try:
-        return str(_key(config, "goldenhash_budget"))
-    except pytest.UsageError:
-        config.stash[PARSER].addini("goldenhash_budget", "seconds for diagnosis", type="float")
-        return str(_key(config, "goldenhash_budget"))
-
-
 def _key(config: pytest.Config, name: str) -> Any:
     try:
         return config.getini(name)
@@ -116,10 +110,13 @@ def _key(config: pytest.Config, name: str) -> Any:
         raise pytest.UsageError(str(error)) from None
 
 
-def _seconds(text: str) -> float:
+def _budget(config: pytest.Config) -> float:
     try:
+        text = config.option.goldenhash_budget or _key(config, "goldenhash_budget") or "30"
+    except pytest.UsageError:  # It may be a TOML number. Before pytest 9.2 a key has only one type.
+        config._parser.addini("goldenhash_budget", "seconds for diagnosis", type="float")
+        text = str(_key(config, "goldenhash_budget"))
+    with suppress(ValueError):
         if 0 <= float(text) < 1e6:
             return float(text)
-    except ValueError:
-        pass
     raise pytest.UsageError(f"--goldenhash-budget must be a number of seconds, not {text!r}")

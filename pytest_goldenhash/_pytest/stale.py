@@ -97,18 +97,15 @@ def _incomplete(session: pytest.Session, log: RunLog) -> str | None:
     if log.narrowed or any(getattr(config.option, name, None) for name in _NARROWING):
         return "some tests were deselected"
     finished = sum(attempts[-1].outcome != UNFINISHED for attempts in log.tests.values())
-    if log.broken_collection or finished < session.testscollected:
+    if finished < session.testscollected:
         return "some tests did not run"
     root = config.rootpath
     asked = [Path(os.path.abspath(config.invocation_params.dir / arg)) for arg in config.args]
-    suite = [
-        path for entry in config.getini("testpaths") for path in root.glob(entry.strip("./") or "*")
-    ]
-    if root in asked or (suite and all(any(p.is_relative_to(a) for a in asked) for p in suite)):
-        return None
+    listed = [p for glob in config.getini("testpaths") for p in root.glob(glob.strip("./") or "*")]
     # Paths that between them hold every test file leave nothing out either.
-    if all(any(file.is_relative_to(path) for path in asked) for file in _test_files(config)):
-        return None
+    for suite in (listed or [root], _test_files(config)):
+        if all(any(part.is_relative_to(path) for path in asked) for part in suite):
+            return None
     return "the run was limited to some paths"
 
 
@@ -130,20 +127,15 @@ class _Evidence:
 
     def doubt(self, path: Path, baseline: Baseline) -> str | None:
         """Return why the file may still be needed, or None if it is proven stale."""
-        owner, name = (
-            unescape(baseline.provenance.get("test", "")),
-            baseline.identity.get("name", ""),
-        )
-        file, test = naming.split_nodeid(owner)
+        owner = unescape(baseline.provenance.get("test", ""))
+        name, (file, test) = unescape(baseline.identity.get("name", "")), naming.split_nodeid(owner)
         module = None if path.parent == self.golden else file
-        home = owner and self.golden / naming.relative_path(
-            unescape(name), baseline.identity, module
-        )
-        if path != home or path.is_symlink():
+        home = owner and naming.relative_path(name, baseline.identity, module)
+        if path != self.golden / home or path.is_symlink():
             return "no test of this plugin wrote it here"
         if "variant" in baseline.identity:
             return "it is a variant, which another machine may use"
-        if self.failed:
+        if self.failed:  # That includes a module that could not be collected.
             return "the run had failures"
         if baseline.provenance.get("platform", "").partition("-")[0] != sys.platform:
             return "it was captured on another platform"
@@ -155,14 +147,13 @@ class _Evidence:
             return f"its test was {attempts[-1].outcome}"
         elif self._could_use(self.root / file, names, baseline):
             return "its test could use it under other conditions"
-        return self._may_be_shared(name) if module is None else None
+        return self._may_be_shared(escape(name)) if module is None else None
 
     def _could_use(self, file: Path, names: list[str], baseline: Baseline) -> bool:
         above = (up / "conftest.py" for up in file.parents if up.is_relative_to(self.root))
         conftests = [conftest.read_bytes() for conftest in above if conftest.is_file()]
-        return not file.is_file() or could_use(
-            file.read_bytes(), names, baseline.identity, conftests
-        )
+        source = file.read_bytes() if file.is_file() else b""
+        return could_use(source, names, baseline.identity, conftests)
 
     def _may_exist(self, file: Path, names: list[str]) -> str | None:
         if not self.golden.resolve().is_relative_to(self.root.resolve()):

@@ -3,17 +3,15 @@
 from collections import defaultdict
 from collections.abc import Generator
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
+from .._rerun.parent import Parent
 from .child import ChildRun, Selection, switch_off_options
 from .disputes import between_attempts
 from .nodes import why_not_passed
 from .run_log import Attempt, Checks, RunLog
-
-if TYPE_CHECKING:
-    from .._rerun.parent import Parent
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ def adopt_orders(config: pytest.Config, orders: dict[str, Any]) -> None:
 
 
 class WholeRun(ChildRun):
-    def __init__(self, parent: "Parent") -> None:
+    def __init__(self, parent: Parent) -> None:
         super().__init__(parent)
         assert self.launch.whole is not None
         self._whole, self._log = self.launch.whole, RunLog()

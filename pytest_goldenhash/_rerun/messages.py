@@ -9,7 +9,6 @@ from typing import Any, Literal, NamedTuple
 
 from .._baseline.extent import Key
 from .._baseline.model import Baseline
-from .._hashing.stream.wire import Record
 from .._result import Status
 from .._runtimes.experiment import Experiment, Pins
 from .._sources.edges import KnownRows
@@ -88,7 +87,7 @@ class Contents:
 class Rescan:
     """Asks for the `Scan` of the whole check, perhaps with classes and attributes renamed."""
 
-    relabel: Callable[[Record], Record] | None
+    relabel: Callable[[Any], Any] | None
     expected: Baseline
     known: KnownRows
 

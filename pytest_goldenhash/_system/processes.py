@@ -136,8 +136,7 @@ class _Supervisor:
 
 
 _supervisor = _Supervisor()
-stop_all = _supervisor.stop
-atexit.register(stop_all)
+atexit.register(_supervisor.stop)
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_supervisor.disown)
 

@@ -1,6 +1,5 @@
 """`goldenhash audit` as a user meets it: paths, formats, comments and exit codes."""
 
-import argparse
 import io
 import json
 import os
@@ -16,7 +15,6 @@ from pytest_goldenhash import _cli
 from pytest_goldenhash._audit import files
 from pytest_goldenhash._audit.catalog import HAZARDS, PARSE_ERROR, UNREADABLE
 from pytest_goldenhash._audit.run import audit
-from pytest_goldenhash._cli import audit as command
 from pytest_goldenhash._report.audit import as_json, as_markdown
 
 CRITICAL = "import random\nx = random.random()\n"
@@ -25,9 +23,7 @@ DOCS = Path(__file__).parents[2] / "docs" / "audit.md"
 
 
 def main(*argv):
-    parser = argparse.ArgumentParser()
-    command.configure(parser)
-    return command.run(parser.parse_args(argv))
+    return _cli.main(["audit", *argv])
 
 
 def write(path, content):

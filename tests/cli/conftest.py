@@ -8,6 +8,7 @@ def cli(project, capsys, monkeypatch):
     """Run the command in the throwaway project; gives its exit status and all that it printed."""
     monkeypatch.chdir(project.path)
     monkeypatch.syspath_prepend(project.path)
+    monkeypatch.setattr("sys.dont_write_bytecode", False)  # A scan sets it for good.
 
     def run(*words):
         capsys.readouterr()

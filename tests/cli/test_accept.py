@@ -153,3 +153,24 @@ def test_it_finds_the_folder_that_pytest_uses(cli, project, monkeypatch, files):
     monkeypatch.chdir("sub")
     assert "accepted" in cli("accept", "--yes")[1]
     assert project.run(cwd="sub", V="new").statuses == ["match"]
+
+
+def test_finding_the_folder_needs_none_of_the_projects_code(cli, project, accepted):
+    project.write("conftest.py", "raise SystemExit")
+    project.write(
+        "pytest.ini",
+        """
+        [pytest]
+        addopts = -p absent --option-of-a-plugin
+        required_plugins = absent
+        filterwarnings = error::absent.Warning
+        """,
+    )
+    assert (cli("accept", "--yes")[0], project.files()) == (0, accepted)
+
+
+@pytest.mark.parametrize("text", ["pytest]", "[pytest]\naddopts = 'open"])
+def test_a_configuration_that_cannot_be_read_is_misuse(cli, project, text):
+    project.write("pytest.ini", text)
+    status, out = cli("accept", "--yes")
+    assert (status, "--dir" in out) == (2, True)

@@ -1,4 +1,5 @@
 import json
+import shutil
 import xml.etree.ElementTree as ET
 
 import pytest
@@ -32,6 +33,7 @@ def test_a_mismatch_reaches_every_report(failing, workers):
     html = (failing.path / "r.html").read_text()
     assert f"{FILE}.diag-c0x-1.txt" in html
     assert f"{FILE}.map.png" in html
+    assert f"name&#34;: &#34;{FILE}.new&#34;" in html  # It is attached, and not only mentioned.
     (result,) = (failing.path / "allure").glob("*-result.json")
     names = {attachment["name"] for attachment in json.loads(result.read_text())["attachments"]}
     assert {"goldenhash report", f"{FILE}.new", f"{FILE}.map.png"} <= names
@@ -73,6 +75,14 @@ def test_the_controller_writes_for_workers_that_share_no_disk(failing):
     failing.capture("-n", "1")
     assert failing.files() == {FILE: as_baseline(new)}
     assert (failing.path / "remote" / FILE).read_bytes() != new
+
+
+def test_a_worker_in_another_folder_prints_paths_and_commands_that_work_here(failing):
+    shutil.copytree(failing.path, failing.path.parent / "remote")
+    remote = f"--tx=popen//chdir={failing.path.parent / 'remote'}"
+    run = failing.run("--dist=load", remote, "--goldenhash-budget=0", "../test_it.py", cwd="golden")
+    assert run.after("if intended:") == "pytest --golden-capture ../test_it.py::test_world"
+    assert f"{FILE}.new" in failing.files()
 
 
 def test_leftovers_stay_out_of_git_or_go_elsewhere(failing):

@@ -6,6 +6,7 @@ from pytest_goldenhash._pytest.possible_checks import could_use
 from pytest_goldenhash._system import secrets
 
 WORLD = {"kind": "world", "name": "w", "seed": "1337", "center": "0,0", "radius": "2"}
+RUN = {"kind": "simulation", "name": "s", "seed": "1337", "ticks": "5", "every": "1"}
 SECOND_VALUE = {"kind": "value", "name": "test_it#2"}
 SEEDS = {"kind": "function", "name": "test_it", "seeds": "0 1"}
 
@@ -19,6 +20,13 @@ SEEDS = {"kind": "function", "name": "test_it", "seeds": "0 1"}
         ("goldenhash.check_world(m, name='v', radius=size)", WORLD, False),
         ("goldenhash.check_world(m, radius=2)", WORLD, False),
         ("goldenhash.check_value(1, name='w')", WORLD, False),
+        ("goldenhash.check_world(m, name='w', chunks=[(0, 0)])", WORLD, False),
+        ("goldenhash.check_world(m, name='w', chunks=few, center=far)", WORLD, True),
+        ("goldenhash.check_simulation(m, name='s', ticks=6)", RUN, False),
+        ("goldenhash.check_simulation(m, name='s', ticks=5, every=2)", RUN, False),
+        ("night and goldenhash.check_simulation(m, name='s', ticks=5)", RUN, True),
+        ("goldenhash.check_simulation(m, name='s', inputs=moves)", RUN, True),
+        ("night and goldenhash.check_function(f, seeds=[1, 0])", SEEDS, True),
         ("goldenhash.check_world(m, name='w', radius=2 if night else 1)", WORLD, True),
         ("goldenhash.check_world(m, name='w', radius=FROM_ENV)", WORLD, True),
         ("goldenhash.check_world(m, name=name, radius=2)", WORLD, True),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..._baseline.naming import safe
 from ..._changes.grids import chunk_of
-from ..._changes.scene import OF_CHUNKS, Scene
+from ..._changes.scene import Scene
 from ..._changes.walk import walk
 from .figure import png
 from .layers import layer_figures
