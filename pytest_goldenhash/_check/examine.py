@@ -27,7 +27,6 @@ from .._runtimes.packages import packages_of
 from .._runtimes.pins.frames import is_own
 from .._runtimes.runtime import RUNTIMES
 from .._sources.source import Aborted, WrongWorld
-from .._sources.world import World
 from .._system.fake_files import files_of_the_test
 from . import neighbours
 from .judge import judge, wrong_world
@@ -58,7 +57,7 @@ class Examination:
     imported: Sequence[str] = ()  # The modules that were loaded since the test began.
     footprint: Footprint = field(default_factory=Footprint)
     likeness: object = None  # Checks are a family only if their changes have this in common.
-    ran: Sequence[CodeType] | None = None  # It is taken now if a search could not take it later.
+    ran: Sequence[CodeType] = ()
 
     @property
     def mismatched(self) -> Sequence[Key]:
@@ -96,8 +95,8 @@ def examine(check: Check, project: Project, context: Context) -> Examination | D
         check = replace(check, source=source)
         # It records a capture's scan. Otherwise it records the repeats, if there are any.
         recorder = Recorder(_RECORDING, files=old is not None and not capturing)
-        is_remote = isinstance(source, World) and (source.processes or source.executor)
-        with recorder if capturing and not is_remote else nullcontext():
+        runs_here = source.serial() == source
+        with recorder if (capturing or check.stress) and runs_here else nullcontext():
             observed = observe(check, project, context, old, capturing=capturing)
         if subject.compared:  # It matches itself, until the revision's code has run.
             observed = replace(observed, old=(old := observed.scanned.baseline))
@@ -160,7 +159,17 @@ def _examine(
             raise Aborted(why) from None
     loaded = list(sys.modules)[context.modules_at_setup or len(sys.modules) :]
     return Examination(
-        subject, context, observed, status, stability, file, change, remarks, loaded, footprint
+        subject,
+        context,
+        observed,
+        status,
+        stability,
+        file,
+        change,
+        remarks,
+        loaded,
+        footprint,
+        ran=recorder.ran,
     )
 
 

@@ -1,10 +1,10 @@
 """Chooses the experiments in other processes that a check calls for, and runs them."""
 
 import math
+import platform
 from contextlib import nullcontext
 from dataclasses import replace
 
-from .._explain.causes.ran import code_that_runs
 from .._explain.causes.round import Case
 from .._explain.findings import Findings
 from .._explain.repeats.elsewhere import repeat_elsewhere, run_elsewhere, show_difference
@@ -46,14 +46,6 @@ def tolerance_decides(exam: Examination, stability: Stability) -> bool:
 def may_search(exam: Examination, stability: Stability, project: Project) -> bool:
     unlimited = stability.stressed or tolerance_decides(exam, stability)
     return needs_search(exam, stability) and (unlimited or project.budget.left > 0)
-
-
-def ready_to_wait(exam: Examination, project: Project) -> Examination:
-    """Take now what a search needs from this process, since the fixtures will be gone by then."""
-    if not (needs_proof(exam, project) or may_search(exam, exam.stability, project)):
-        return exam
-    keys = _case(exam, exam.stability, project).first_keys
-    return replace(exam, ran=code_that_runs(exam.observed.check.source, keys))
 
 
 def begin_proof(exam: Examination, project: Project, rerunner: Rerunner) -> None:
@@ -119,9 +111,7 @@ def _search(
             project.display.meter(exam.subject.name, "experiment") as meter,
             rerunner.until(deadline, meter.searching),
         ):
-            case = _case(exam, stability, project)
-            ran = code_that_runs(case.source, case.first_keys) if exam.ran is None else exam.ran
-            return find_causes(replace(case, ran=ran), rerunner)
+            return find_causes(_case(exam, stability, project), rerunner)
     except Exception as error:  # A search that fails must not hide the verdict.
         why = remark("search failed", why=swallow(error))
     except KeyboardInterrupt:
@@ -151,4 +141,6 @@ def _case(exam: Examination, stability: Stability, project: Project) -> Case:
         only_elsewhere=repeats.only_elsewhere,
         hashing_files=repeats.hashing_files,
         imported=frozenset(exam.imported),
+        ran=exam.ran,
+        same_python=bool(old and old.provenance.get("python") == platform.python_version()),
     )

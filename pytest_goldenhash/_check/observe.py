@@ -60,7 +60,7 @@ class Observation:
 
     def original(self, project: Project, expected: Sequence[Key] = ()) -> Original:
         rows = {key: self.old[key] for key in expected} if self.old is not None else {}
-        return Original(self.check.source, self.scanned, project.store, rows)
+        return Original(self.check.source, self.scanned, project.store, rows, self.check.tolerate)
 
 
 def read_baseline(check: Check, project: Project, context: Context) -> Baseline | Corrupt | None:

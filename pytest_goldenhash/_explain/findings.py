@@ -16,6 +16,7 @@ class NamedSite:
     callers: tuple[str, ...] = ()
     made: str | None = None
     subject: str = ""
+    seeded: str | None = None  # The nearest of its callers that had a seed in hand.
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Cause:
         lines: list[str | None] = []
         for sites in (self.sites, self.traced):
             lines += [site.line for site in sites]
-            lines += [line for site in sites for line in (site.made, *site.callers)]
+            lines += [line for site in sites for line in (site.seeded, site.made, *site.callers)]
         return list(dict.fromkeys(filter(None, lines)))
 
 

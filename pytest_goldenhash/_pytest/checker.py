@@ -12,7 +12,7 @@ from .._baseline.model import Baseline
 from .._baseline.reading import Corrupt, parse
 from .._check.conclude import conclude, needs_children
 from .._check.examine import Decision, Examination, examine
-from .._check.experiments import begin_proof, ready_to_wait
+from .._check.experiments import begin_proof
 from .._check.model import Check
 from .._check.project import Context
 from .._check.verdict import Verdict
@@ -81,7 +81,7 @@ class Checker:
             waits = is_live and needs_children(exam, project)
             rerunner = Rerunner(self._pool, target, exam.observed.seconds, exclusive=waits)
             if waits:
-                decision = conclude(exam := ready_to_wait(exam, project), project, None)
+                decision = conclude(exam, project, None)
                 self._waiting.append(_Waiting(exam, rerunner, decision.verdict.passed))
             else:
                 decision = self._conclude(exam, rerunner)

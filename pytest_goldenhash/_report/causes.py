@@ -45,6 +45,11 @@ def _cause_lines(cause: Cause, subject: Subject, *, tolerated: bool) -> Iterator
     parts += map(_site, (*cause.sites, *cause.traced))
     if parts or not subject.has_lines:
         yield "site", "; ".join(parts) or "inside the program, where no line can be named"
+    for site in (site for site in cause.sites if site.seeded):
+        marked = (
+            f"{at} (last to have a seed)" if at == site.seeded else at for at in site.callers[::-1]
+        )
+        yield "chain", " > ".join([*marked, site.line])
     if not tolerated:
         yield "proof", proof(cause, subject)
         yield "fix", said["fix"]
@@ -54,5 +59,7 @@ def _cause_lines(cause: Cause, subject: Subject, *, tolerated: bool) -> Iterator
 
 def _site(site: NamedSite) -> str:
     made = f"made at {site.made}, " if site.made else ""
-    callers = f", called from {', from '.join(site.callers)}" if site.callers else ""
+    callers = (
+        f", called from {', from '.join(site.callers)}" if site.callers and not site.seeded else ""
+    )
     return made + f"{site.subject} {site.verb} at {site.line}".lstrip() + callers

@@ -30,6 +30,7 @@ MAX_DUMP = 200_000  # Lines for each layer.
 _WHAT_WAS_COMPARED = {
     "repeat-generation": " generated twice in a row",
     "fresh state": " after reset, against the scan",
+    "after other use": " of the same code, against the scan",
     "repeat runs": "",
     "save and load": ", against the unbroken run",
     "another process": ", against this one",

@@ -7,7 +7,7 @@ from .._system.secrets import masked
 
 TextLine = tuple[str, str]  # A label, and the text beside it.
 _LONGEST = 400
-_NEVER_CUT = ("rerun", "to prove", "files", "site", "fold")
+_NEVER_CUT = ("rerun", "to prove", "files", "site", "chain", "fold")
 
 
 def printable(text: str, limit: int | None = _LONGEST) -> str:

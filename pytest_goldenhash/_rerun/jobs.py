@@ -28,7 +28,7 @@ class Task:
     def perform(self, source: Source) -> object:
         job, source = self._job, replace(source, known=self._job.known)
         if isinstance(job, Experiment):
-            return PlanRunner(source, self._tracer).follow(job.plan)
+            return PlanRunner(source, job.agent, self._tracer).follow(job.plan)
         try:
             with files_of_the_test():
                 if isinstance(job, Rows):

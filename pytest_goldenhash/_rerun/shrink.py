@@ -1,6 +1,7 @@
 """Narrows a list down with few experiments."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -10,26 +11,25 @@ _MOST_NEEDED = 3
 
 def culprits(
     items: Sequence[T],
-    move: Callable[[list[list[T]]], list[bool]],
+    moves: Callable[[list[T]], bool],
     likelihood: Callable[[T], int] = lambda _: 0,
 ) -> Iterator[list[T]]:
     """Yield each item that moves the hash alone, given that all of them together do.
 
-    `move` tries several groups at once. A group that moves the hash while neither of its halves
-    does comes out whole.
+    The unlikelier half is tried first, since clearing it convicts the other with no trial. A group
+    that moves the hash while no part of it does comes out whole.
     """
     if len(items) == 1:
-        yield list(items)
+        yield from [list(items)] * moves(list(items))
         return
     ranked = sorted(items, key=likelihood, reverse=True)
     likeliest = sum(likelihood(item) == likelihood(ranked[0]) for item in ranked)
     cut = likeliest if likeliest < len(ranked) else len(ranked) // 2
-    halves = [ranked[:cut], ranked[cut:]]
-    guilty = [half for half, moved in zip(halves, move(halves), strict=True) if moved]
-    if not guilty:
-        yield ranked
-    for half in guilty:
-        yield from culprits(half, move, likelihood)
+    halves = [ranked[:cut], ranked[cut:]] if moves(ranked[cut:]) else [ranked[:cut]]
+    guilty = (half for half in halves if len(halves) == 1 or moves(half))
+    found = (group for half in guilty for group in culprits(half, moves, likelihood))
+    if first := next(found, None) or (moves(list(items)) and ranked):
+        yield from chain([first], found)
 
 
 def smallest(items: Sequence[T], enough: Callable[[list[T]], bool]) -> list[T]:

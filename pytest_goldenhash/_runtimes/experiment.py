@@ -38,6 +38,10 @@ def afresh(keys: Iterable[Key]) -> Plan:
     return Step("build"), Step("run", tuple(keys))
 
 
+def second(keys: tuple[Key, ...], shift: int) -> Plan:
+    return Step("build", number=shift, second=True), Step("run", keys, second=True)
+
+
 @dataclass(frozen=True)
 class Released:
     settings: tuple[tuple[str, int], ...] = ()  # By lever. The others stay pinned.
@@ -58,6 +62,14 @@ class Pins:
     placebo: int = 0  # Seeds a scattering of the heap, which should not matter.
 
 
+class Agent(NamedTuple):
+    """What pins the factors inside a program."""
+
+    runtime: str
+    file: str = ""
+    error: str = ""  # Why there is no file.
+
+
 @dataclass(frozen=True)
 class Experiment:
     plan: Plan
@@ -67,6 +79,7 @@ class Experiment:
     placebo: int = 0
     watch: str = ""  # The lever whose `watch` is on.
     tracing: Tracing | None = None
+    agent: Agent | None = None
 
 
 @dataclass(frozen=True)
@@ -94,6 +107,8 @@ class Reading:
     watched: tuple[Site, ...] = ()
     log: tuple[Entry, ...] = ()
     check_line: tuple[Line, ...] = ()
+    seeds_in_hand: Mapping[Site, Line | None] = field(default_factory=dict)
+    agent_error: str = ""  # Why nothing was pinned inside the program.
 
     @property
     def sites(self) -> list[Site]:

@@ -87,8 +87,12 @@ class Recorder:
                     self._paths.add(path)
             os.close(watcher)
 
+    @property
+    def ran(self) -> list[CodeType]:
+        return list(self._ran.values())
+
     def footprint(self) -> Footprint:
-        ran = [code for code in list(self._ran.values()) if is_watched(code.co_filename)]
+        ran = [code for code in self.ran if is_watched(code.co_filename)]
         functions, real = dict[str, set[str]](), cache(os.path.realpath)
         for code in ran:
             functions.setdefault(real(code.co_filename), set()).add(

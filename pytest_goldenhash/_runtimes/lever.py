@@ -28,6 +28,7 @@ FactorName = Literal[
 ]
 FACTORS: tuple[FactorName, ...] = get_args(FactorName)
 LEAP = 401 * 86400 + 7 * 3600 + 13 * 60 + 17.123  # Seconds. It changes every field of a date.
+RECENT = 3600  # Seconds. An older file was not written by this run of pytest.
 AHEAD = -1  # A setting of the clock, in which it runs as usual but a leap ahead.
 Variables = Mapping[str, str | None]  # Changes to the environment. None unsets a variable.
 
@@ -57,6 +58,8 @@ class Lever:
     # Nearly all code has it, so it is blamed for a mismatch only if it brings the baseline back.
     ubiquitous: bool = False
     often_meant: bool = False  # It is ubiquitous, and under stress only a warning.
+    fragile: bool = False  # Output that depends on it can be moved by any other lever too.
+    on_demand: bool = False  # Only a probe releases it.
     last_resort: bool = False  # Its variables are pinned only if the control varies without.
 
     @property

@@ -9,10 +9,12 @@ from contextlib import ExitStack, suppress
 from functools import partial
 
 from .._baseline.extent import Key
+from .._sources.programs import Program
 from .._sources.source import Aborted, Instance, Output, Source, WrongWorld, fresh_rows
 from .._system.fake_files import files_of_the_test
-from .experiment import Reading, Run, Step
-from .pins.pin import Scope, Scopes, installed, scopes, start_all
+from .agents.link import Link
+from .experiment import Agent, Reading, Run, Step
+from .pins.pin import Scope, Scopes, installed, scopes, seeds_in_hand, start_all
 from .python.threads import Jostle
 from .tracing.snapshot import Snapshot
 from .tracing.tracer import Tracer
@@ -22,7 +24,8 @@ _WATCH_SECONDS = 10.0
 
 
 class PlanRunner:
-    def __init__(self, source: Source, tracer: Tracer | None = None) -> None:
+    def __init__(self, source: Source, agent: Agent | None, tracer: Tracer | None) -> None:
+        self.link = Link(agent, source.make) if agent and isinstance(source.make, Program) else None
         self.as_asked, self.source, self.tracer = source, source.serial(), tracer
         self.places = {key: place for place, key in enumerate(source.extent.in_order())}
         self.start = scopes.current()
@@ -43,6 +46,7 @@ class PlanRunner:
         except (Aborted, WrongWorld) as raised:
             error = str(raised)
         log, check_line = self.tracer.finish() if self.tracer else ([], ())
+        agent_error = self.link.close() if self.link else ""
         return Reading(
             tuple(self.runs),
             error,
@@ -53,13 +57,16 @@ class PlanRunner:
             tuple(watch.sites.copy()),
             tuple(log),
             check_line,
+            seeds_in_hand.copy(),
+            agent_error,
         )
 
     def _take(self, step: Step) -> None:
         if self.tracer is not None:
             self.tracer.paused = step.second
         if step.do == "scan":
-            self.runs.append(Run(fresh_rows(self.as_asked), {}))
+            source = self.link.attached(self.as_asked) if self.link else self.as_asked
+            self.runs.append(Run(fresh_rows(source), {}))
         elif step.do == "build":
             self._build(step)
         elif step.do == "vary":
@@ -92,6 +99,7 @@ class PlanRunner:
             source, scope = source.reseeded(step.number), Scope("make", start=1.0)
             scopes.enter(scope)
             start_all()
+            source = self.link.attached(source, lends=step.second) if self.link else source
         self.built[step.second] = self.closers[step.second].enter_context(source.open()), scope
 
     def _run(self, step: Step) -> None:

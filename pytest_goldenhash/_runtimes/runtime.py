@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from importlib import import_module
 from pkgutil import iter_modules
 
-from . import native, python
+from . import python
 from .lever import FACTORS, FactorName, Lever
+from .programs import AGENTS, HEAP, IDENTITY_HASHES, LAYOUT, PROCESSORS
 
 _MODULES = [
     import_module(f".{each.name}", python.__name__) for each in iter_modules(python.__path__)
@@ -27,10 +28,14 @@ class Runtime:
         return sorted(every, key=lambda lever: (FACTORS.index(lever.factor), lever.part))
 
 
+_MANAGED: tuple[FactorName, ...] = ("listing-order", "uninitialized", "gc")
 RUNTIMES = {
     "python": Runtime(can_trace=True, shares_instance=True),
     "native": Runtime(
-        native.LEVERS, ("global-rng", "entropy", "clock", "hash-seed", "listing-order", "gc")
+        [*AGENTS["native"].values(), LAYOUT, HEAP, PROCESSORS],
+        ("global-rng", "hash-seed", "listing-order", "gc"),
     ),
+    "node": Runtime([*AGENTS["node"].values(), PROCESSORS], _MANAGED),
+    "jvm": Runtime([*AGENTS["jvm"].values(), IDENTITY_HASHES, PROCESSORS], _MANAGED),
 }
 LEVERS = {lever.name: lever for runtime in RUNTIMES.values() for lever in runtime.levers}

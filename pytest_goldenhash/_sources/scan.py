@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
+from time import monotonic
 
 from .._baseline.extent import Extent, Key
 from .._baseline.model import Baseline, escape
@@ -13,6 +14,7 @@ from .layers import describe_layout, layout_identity
 from .source import Aborted, Instance, Layout, Output, Source, always
 
 _SPREAD, _NEAR = 32, 3
+_QUICK = 0.25  # Seconds. A slower function is not asked again, since it has no instance to wear.
 Progress = Callable[[int, int], None]
 
 
@@ -46,7 +48,7 @@ def scan(
     extent, total = source.extent, len(source.extent)
     contents: dict[Key, bytes] = {}
     seen = Seen()
-    room, differing = MAX_BASELINE, None
+    room, differing, start = MAX_BASELINE, None, monotonic()
 
     first_differing: dict[Key, str] = {}  # So that asking for it again gives this row, if it can.
     source = source.knowing(first_differing)
@@ -84,7 +86,12 @@ def scan(
             if progress is not None:
                 progress(done, total)
         again = (
-            _ask_again(instance, differing) if differing and extent.any_order and ask_again else ()
+            _ask_again(instance, differing)
+            if differing
+            and extent.any_order
+            and ask_again
+            and (source.has_instance or monotonic() - start < _QUICK)
+            else ()
         )
     require_options_used(source, seen)
     identity = source.identity() | {"name": escape(name)} | layout_identity(first.layout)

@@ -60,7 +60,10 @@ class OwnProcesses:
     """A `make` that starts processes, which pins in Python do not reach."""
 
     argv: Sequence[str]
-    runtime = "native"
+
+    @property
+    def runtime(self) -> str:
+        return "native"
 
 
 class Layout(NamedTuple):

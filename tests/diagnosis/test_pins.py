@@ -163,10 +163,10 @@ class Moth:
 def inherit():
     emptied = [weakref.WeakSet([Moth()]) for _ in range(100)]
     gc.collect()
-    addresses = set(map(object.__repr__, emptied))
+    addresses = set(map(object.__hash__, emptied))
     del emptied
     heirs = [weakref.WeakSet([Moth]) for _ in range(1000)]
-    return sum(len(heir) for heir in heirs if object.__repr__(heir) in addresses)
+    return sum(len(heir) for heir in heirs if object.__hash__(heir) in addresses)
 """
 WATCH_HEIRS = """
 import heirs

@@ -8,14 +8,14 @@ ITEMS = range(40)
 
 @given(st.sets(st.sampled_from(ITEMS), min_size=1, max_size=5))
 def test_every_culprit_is_found_and_nothing_else(guilty):
-    def move(groups):
-        return [bool(guilty.intersection(group)) for group in groups]
+    def move(group):
+        return bool(guilty.intersection(group))
 
     assert sorted(culprits(ITEMS, move, lambda item: item % 3)) == [[i] for i in sorted(guilty)]
 
 
 def test_items_that_only_act_together_come_out_together():
-    assert list(culprits([1, 2], lambda groups: [len(g) == 2 for g in groups])) == [[1, 2]]
+    assert list(culprits([1, 2], lambda group: len(group) == 2)) == [[1, 2]]
 
 
 @given(st.sets(st.sampled_from(ITEMS), min_size=1, max_size=3))

@@ -41,7 +41,7 @@ public class Hills {
   public static void main(String[] args) throws IOException {
     BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     BigInteger seed = BigInteger.ZERO; // A long would not hold every seed.
-    System.out.println("goldenhash 1 world");
+    System.out.println("goldenhash 1 world reseed");
     for (String line; (line = input.readLine()) != null; ) {
       String[] words = line.split(" ");
       if (words[0].equals("seed")) seed = new BigInteger(words[1]);

@@ -43,7 +43,7 @@ int main(void) {
 #ifdef _WIN32
   _setmode(_fileno(stdout), _O_BINARY);
 #endif
-  printf("goldenhash 1 world\n");
+  printf("goldenhash 1 world reseed\n");
   while (fflush(stdout), fgets(line, sizeof line, stdin)) {
     if (strncmp(line, "seed ", 5) == 0) shift = shift_of(line + 5);
     if (sscanf(line, "chunk %d %d", &cx, &cz) == 2) {

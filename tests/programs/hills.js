@@ -25,7 +25,7 @@ function reply(value, raw) {
 }
 
 let seed;
-console.log("goldenhash 1 world");
+console.log("goldenhash 1 world reseed");
 require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
   const [request, a, b] = line.split(" ");
   if (request === "seed") seed = BigInt(a);

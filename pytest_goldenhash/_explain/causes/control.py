@@ -25,9 +25,10 @@ def prove_control(round: Round, *, doubted: bool) -> Round:
     lab, trial, rows = round.lab, round.trial(), round.control.rows
     if round.case.source.rules.atol is not None:  # Noise around the control is no finding.
         lab.adopt(replace(lab.method, known=lab.method.known.then(rows)))
+    is_quick = min(lab.rerunner.durations, default=0) < _QUICK and not round.case.is_costly
     if was_side_by_side := lab.method.side_by_side:
         placebos = [_beside_first_release(round, lab.again(trial), "test", doubted)]
-        for _ in range(4 if doubted else min(lab.rerunner.durations) < _QUICK):
+        for _ in range(4 if doubted else is_quick):
             if all(placebo.rows == rows for placebo in placebos):
                 placebos += round.anew(trial, trial)
         if all(placebo.rows == rows for placebo in placebos):

@@ -1,13 +1,15 @@
 """Carries out one round: proves the control, then releases and reorders."""
 
+import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from ..._remark import remark
 from ..._rerun.rerunner import OutOfTime
-from ..._runtimes.experiment import Plan, Step, afresh
-from ..._runtimes.lever import FACTORS, Lever
+from ..._runtimes.experiment import Reading, Run, Step, afresh
+from ..._runtimes.lever import FACTORS, Lever, variables_of
 from ..._runtimes.pins.pin import Pinning
 from ..findings import Cause
 from . import earlier_tests, order, shared_state
@@ -15,6 +17,7 @@ from .control import prove_control, prove_fresh_control, with_control
 from .locate import locate
 from .release import release
 from .round import ControlVaries, Round, Setting
+from .sites import mends
 from .trials import Evidence, Probing, Trial, proved, untried
 
 # Pins cannot hold these factors, or not wholly, so each has experiments of its own.
@@ -25,7 +28,13 @@ _PROBES = {
     earlier_tests.FACTOR: earlier_tests.probe,
 }
 # Earlier tests need no steps, since a survey compares with this process, which ran them.
-_SURVEYS = (shared_state.survey, order.survey_orders, order.survey_races)
+_SURVEYS = {
+    shared_state.FACTOR: shared_state.survey,
+    order.ORDER: order.survey_orders,
+    order.THREADS: order.survey_races,
+}
+# By chance, so many strays would all fall on one side of the pairs once in 64 times.
+_STRAYS, _MOST_PAIRS = 6, 60
 _LONG, _FEWEST = 1.0, 25  # Seconds, and keys.
 
 
@@ -35,20 +44,22 @@ class Experimenter:
     def __init__(self, round: Round) -> None:
         self.round = round
 
-    def run(self, *, surveying: bool, varied: Trial | None = None) -> None:
-        """Run the round. `varied` is the control of one with fewer pins, if that did not repeat."""
+    def run(self, narrower: Round | None = None) -> None:
+        """Run the round. `narrower` is the one before, which had fewer pins or keys."""
         try:
-            if surveying and (surveyed := _survey(self.round)):
+            if not (narrower or self.round.case.varied) and (surveyed := _survey(self.round)):
                 self.round = surveyed
                 self._probe(released=True)
                 return
             for step in (with_control, prove_control):
-                self.round = step(self.round, doubted=varied is not None)
+                self.round = step(self.round, doubted=bool(narrower and narrower.found.varying))
                 if error := self.round.control.error:  # That says nothing of whether it varies.
                     self._take([Evidence(remarks=(remark("cannot rerun", why=error),))])
                     self._take(untried(name, "no fresh process") for name in FACTORS)
                     return
-            if not (varied and self._take(_blame_pools(self.round, varied))):
+            if not (
+                self.round.pinning.last_resorts and self._take(_blame_last_resorts(self.round))
+            ):
                 self._experiment()
         except ControlVaries:
             found = replace(self.round.found, causes={}, confounded={}, untried={})
@@ -78,9 +89,9 @@ class Experimenter:
         case, pinned = self.round.case, self.round.pinned
         may_miss, released = [lever for lever in pinned if lever.may_miss], False
         with suppress(OutOfTime):  # The probes still follow, since some need no child to answer.
-            self._release(pinned, (1, 2), early=True)
+            self._release(pinned, (1,) if case.known and case.is_costly else (1, 2), early=True)
             self._take([Evidence(tried=frozenset(v.name for v in pinned) - {order.THREADS})])
-            if case.stress or not self.round.found.causes:
+            if case.stress or not (self.round.found.causes or (case.known and case.is_costly)):
                 self._release(may_miss, (3, 4), early=False)
             released = True
             agrees = self.round.control.runs[0].first_difference(case.seen) is None
@@ -110,6 +121,14 @@ class Experimenter:
             self._take([untried("restore", "not yet" if case.source.restorable else "needs save")])
         self._take([Evidence(tried=frozenset(["restore"]))])
         for factor, probe in _PROBES.items():
+            blamed = {cause.factor for cause in (*self.round.found.causes.values(), *case.known)}
+            is_wanted = any(cause.factor == factor for cause in case.known)
+            if factor in case.tolerate and not (case.stress or case.varied):
+                self._take([untried(factor, "tolerated")])
+                continue
+            if case.is_costly and blamed - case.tolerate and not is_wanted:
+                self._take([untried(factor, "ended at a cause")])
+                continue
             with suppress(OutOfTime):
                 self._take(probe(self.round))
                 if released or factor != order.THREADS:
@@ -117,41 +136,63 @@ class Experimenter:
 
 
 def _survey(round: Round) -> Round | None:
-    """Release every factor at once, in two processes. If both agree with ours, all are clear."""
-    levers, seen = round.pinned, round.case.seen
+    """Release every factor at once, in two processes. If both agree with ours, all are clear.
+
+    After a mismatch, only the second has what is ubiquitous. It may differ, unless that explains.
+    """
+    case, levers = round.case, round.pinned
     # Luck hides a factor that is used seldom. A long run uses it often, or else early.
-    some = round.keys[: max(_FEWEST, len(round.keys) // 4) if round.case.seconds > _LONG else None]
+    some = round.keys[: max(_FEWEST, len(round.keys) // 4) if case.seconds > _LONG else None]
+    surveys = [survey for factor, survey in _SURVEYS.items() if factor not in case.tolerate]
 
-    def plan(number: int) -> Plan:
+    def trial(turn: int) -> Trial:
         # The second begins with `threads`, since some races happen only on first use.
-        surveys = _SURVEYS if number == 1 else _SURVEYS[::-1]
-        steps = [step for survey in surveys for step in survey(round, number)]
-        vary = Step("vary", number=number + 2, names=tuple(v.name for v in levers if v.may_miss))
-        return *steps, vary, *afresh(some)
+        steps = [step for survey in surveys[:: 3 - 2 * turn] for step in survey(round, turn)]
+        vary = Step("vary", number=turn + 2, names=tuple(v.name for v in levers if v.may_miss))
+        plan = afresh(round.keys) if case.is_costly else (*steps, vary, *afresh(some))
+        number = 3 if turn == 1 and case.is_costly else turn  # The third also changes the date.
+        others = {} if case.stress else {v.name: 3 - turn for v in levers if v.ubiquitous}
+        return Setting(round, number, "always", others).trial(levers, plan=plan, take=turn)
 
-    readings = round.run(
-        *(Setting(round, n, "always").trial(levers, plan=plan(n), take=n) for n in (1, 2))
-    )
-    if any(each.error or any(run.first_difference(seen) for run in each.runs) for each in readings):
-        return None
+    def agrees(reading: Reading) -> bool:
+        return not (reading.error or any(run.first_difference(case.seen) for run in reading.runs))
+
+    plain, other = round.run(trial(1), trial(2))
     cleared = Evidence(tried=frozenset(lever.name for lever in round.levers), reproducible=True)
-    return replace(round, control=readings[0], surveyed=True).plus(cleared)
+    surveyed = replace(round, control=plain, surveyed=True).plus(cleared)
+    if agrees(plain) and agrees(other):
+        return surveyed
+    # With several that matter, one could hide that another brings the baseline back.
+    meant = other.sites_of(lever.name for lever in levers if lever.often_meant)
+    is_alone = not any(site.subject in os.environ or not site.subject for site in meant)
+    is_steady = not (other.error or any(run.first_difference(other.rows) for run in other.runs))
+    if agrees(plain) and is_alone and is_steady and not (case.stress or mends(surveyed, trial(2))):
+        return surveyed
+    return None
 
 
-def _blame_pools(round: Round, varied: Trial) -> Probing:
-    """Blame native thread pools, if holding them to one thread is what made the control repeat."""
-    if varied.pinning != round.pinning._replace(last_resorts=False):
-        return
-    runs = [reading.runs[0] for reading in round.anew(*[varied] * 4) if not reading.error]
-    if varied == round.trial() or len({tuple(run.rows.values()) for run in runs}) < 3:
-        return  # It varies too seldom for that to be sure.
-    prove_fresh_control(round)
-    key = next(filter(None, (run.first_difference(runs[0].rows) for run in runs)))
-    proof = remark("pools held", runs=round.agreeing, key=key)
-    yield proved(cause := Cause("threads (native pools)", key, (proof,)))
-    yield from (untried(name, "ended at a cause") for name in FACTORS)
-    # The place to limit a library's threads is where it is called.
-    yield from locate(round, cause, (varied, varied), deep=False)
+def _blame_last_resorts(round: Round) -> Probing:
+    """Blame a last resort, if runs agree while it is held and keep straying when it is not."""
+    for lever in (each for each in round.levers if each.last_resort):
+        loose = round.trial(env=variables_of([each for each in round.levers if each != lever]))
+        runs: list[Run] = []
+        while loose != round.trial() and len(runs) < _MOST_PAIRS:
+            unheld, held = round.anew(loose, round.trial())
+            if unheld.error or held.rows != round.control.rows:
+                raise ControlVaries
+            runs += unheld.runs
+            strays = len(runs) - max(Counter(tuple(run.rows.values()) for run in runs).values())
+            if strays == _STRAYS:
+                prove_fresh_control(round)
+                key = next(filter(None, (run.first_difference(runs[0].rows) for run in runs)))
+                proof = remark("held", runs=round.agreeing + len(runs), key=key, lever=lever.name)
+                yield proved(cause := Cause(lever.name, key, (proof,)))
+                yield from (untried(name, "ended at a cause") for name in FACTORS)
+                # The place to seed a library or limit its threads is where it is called.
+                yield from locate(round, cause, (loose, loose), deep=False)
+                return
+            if not strays and len(runs) > _MOST_PAIRS // 4:
+                break
 
 
 def _judge_without_pins(round: Round) -> Probing:

@@ -30,6 +30,10 @@ def probe_orders(round: Round) -> Probing:
         yield untried(ORDER, "needs chunks")
     if round.surveyed or not orders:
         return
+    known = [cause.key for cause in round.case.known if cause.factor == ORDER]
+    for key in {*known} & {*round.keys} if round.case.is_costly and not round.found.causes else ():
+        if key and (yield from _shrink(round, key, round.keys[::-1], confirmations=0)):
+            return
     # All orders run in one process, unless shared state would carry from one to the next.
     for batch in (
         [[order] for order in orders] if round.found.suspects("shared-state") else [orders]
@@ -57,7 +61,9 @@ def _orders(round: Round) -> list[Sequence[Key]]:
     return [keys[::-1], shuffled, *([key] for key in alone), [alone[0]] * 2]
 
 
-def _shrink(round: Round, key: Key, other_order: Sequence[Key]) -> Generator[Evidence, None, bool]:
+def _shrink(
+    round: Round, key: Key, other_order: Sequence[Key], confirmations: int = 2
+) -> Generator[Evidence, None, bool]:
     """Find the fewest chunks that change this one by coming first. Returns whether any do."""
     alone = round.trial(afresh([key]))
     own_row = round.one(alone).rows.get(key)
@@ -74,7 +80,9 @@ def _shrink(round: Round, key: Key, other_order: Sequence[Key]) -> Generator[Evi
     if own_row is None or not earlier:
         return False
     first = sequence(smallest(sorted(earlier, key=lambda at: math.dist(at, key)), disturb))
-    if not disturb(first) or not round.confirms(round.trial(afresh([*first, key])), alone):
+    if not disturb(first) or not round.confirms(
+        round.trial(afresh([*first, key])), alone, times=confirmations
+    ):
         return False
     topic = "one comes first" if len(first) == 1 else "several come first"
     proof = remark("differs the second time" if first == [key] else topic, key=key, first=first)

@@ -1,46 +1,15 @@
-"""Finds the code that runs in a check, and what the audit says of it."""
+"""What a search makes of the code that ran: modules to preload, and the audit's findings."""
 
 import sys
-import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, suppress
 from pathlib import Path
-from types import CodeType, FrameType
+from types import CodeType
 
-from ..._baseline.extent import Key
 from ..._remark import Remark, remark
 from ..._runtimes.pins import frames
-from ..._sources.source import Aborted, Source, WrongWorld
-from ..._system.fake_files import files_of_the_test
 from .sites import name_line
 
-_SECONDS = 0.3
 _MOST_FILES, _MOST_BYTES, _MOST_FINDINGS = 40, 600_000, 4
-
-
-def code_that_runs(source: Source, keys: Sequence[Key]) -> list[CodeType]:
-    """Return what `make` and the first keys run. Pinning only that spares recompiling libraries."""
-    ran: dict[int, CodeType] = {}
-
-    def note(frame: FrameType, event: str, argument: object) -> None:
-        ran[id(frame.f_code)] = frame.f_code
-
-    earlier = sys.getprofile()
-    if not (earlier is None or callable(earlier)):  # A native profiler could not be put back.
-        return []
-    with suppress(Aborted, WrongWorld), files_of_the_test():
-        sys.setprofile(note)
-        try:
-            with source.serial().open() as instance, closing(instance.produce(keys)) as outputs:
-                until = time.monotonic() + _SECONDS
-                for done, _ in enumerate(outputs):
-                    if done and time.monotonic() > until:
-                        break
-        finally:
-            sys.setprofile(earlier)
-    # Other parts of the standard library are pinned only at the utmost: every test runs them.
-    roles = frames.Role.WATCHED, frames.Role.MACHINERY
-    return [code for code in ran.values() if frames.role(code.co_filename) in roles]
 
 
 def worth_preloading(

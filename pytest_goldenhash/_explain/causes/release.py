@@ -20,15 +20,15 @@ from .trials import Evidence, Probing, Trial, did_not_repeat, failed, proved, un
 def release(setting: Setting, levers: Sequence[Lever]) -> Probing:
     """Try those of the levers that could matter and are not yet a cause."""
     suspects = setting.suspects(levers)
-    if not (suspects and _differ(setting, [suspects])[0]):
+    if not (suspects and _differs(setting, suspects)):
         return
     suspects = setting.could_matter(suspects)
-    if not (suspects and _differ(setting, [suspects])[0]):
+    if not (suspects and _differs(setting, suspects)):
         return
     if setting.when != "test":
         prove_fresh_control(setting.round)
     setting = replace(setting, round=setting.round.up_to(_last_needed_key(setting, suspects)))
-    for group in culprits(suspects, partial(_differ, setting), partial(_likelihood, setting)):
+    for group in culprits(suspects, partial(_differs, setting), partial(_likelihood, setting)):
         yield from _examine(setting, group)
 
 
@@ -44,19 +44,18 @@ def _last_needed_key(setting: Setting, suspects: list[Lever]) -> Key:
 
 def _likelihood(setting: Setting, lever: Lever) -> int:
     round = setting.round
-    if round.case.only_elsewhere and lever.factor == "hash-seed":
+    if round.case.only_elsewhere and lever.name == "hash-seed":
         return 9  # Nothing else stays the same within a process and not between two.
-    if lever.invents and lever.name in round.control.used:
+    if lever.invents and not lever.fragile and lever.name in round.control.used:
         return 3
     if lever.last_resort and round.pinning.last_resorts:
         return 3
     return max(setting.touched(lever).values(), default=-1)
 
 
-def _differ(setting: Setting, groups: list[list[Lever]]) -> list[bool]:
-    """Tell which groups move the hash. A failure counts too, since it may hide another's effect."""
-    readings = setting.round.run(*map(setting.trial, groups))
-    return [reading.rows != setting.round.control.rows for reading in readings]
+def _differs(setting: Setting, group: list[Lever]) -> bool:
+    """Tell whether a group moves the hash. A failure counts, since it may hide another's effect."""
+    return setting.round.one(setting.trial(group)).rows != setting.round.control.rows
 
 
 def _is_half_released(setting: Setting, lever: Lever) -> bool:
@@ -68,7 +67,7 @@ def _is_half_released(setting: Setting, lever: Lever) -> bool:
 def _examine(setting: Setting, group: list[Lever]) -> Probing:
     round, trial, lever, alone = setting.round, setting.trial(group), group[0], len(group) == 1
     needs_whole = alone and _is_half_released(setting, lever)
-    if needs_whole and not _differ(replace(setting, when="always"), [group])[0]:
+    if needs_whole and not _differs(replace(setting, when="always"), group):
         return
     key = round.moves(reading := round.one(trial))
     if alone and lever.often_meant:

@@ -36,7 +36,8 @@ class Case:
     only_elsewhere: bool = False  # They were in two processes, and those in this one agreed.
     hashing_files: Collection[str] = ()  # As in `Repeatability`.
     imported: Collection[str] = ()  # The modules that were loaded since the test began.
-    ran: Sequence[CodeType] = ()  # As `code_that_runs` gives it.
+    ran: Sequence[CodeType] = ()  # The functions that this process saw running.
+    same_python: bool = False  # The baseline was captured with this version.
 
     @property
     def runtime(self) -> Runtime:
@@ -51,7 +52,15 @@ class Case:
         """Return the keys with which a search begins."""
         if self.stress or self.seconds <= _CHEAP or not self.suspects:
             return self.every_key
+        if "order" in self.tolerate:  # Only the scan's own order gives the scan's rows.
+            return self.every_key[: self.every_key.index(self.suspects[0]) + 1]
         return tuple(self.source.extent.near(self.suspects[0], _CHEAP / self.seconds))
+
+    @property
+    def is_costly(self) -> bool:
+        """Tell whether runs take so long that a search must make few. Stress spares none."""
+        is_long = self.seconds * len(self.first_keys) > _CHEAP * len(self.every_key)
+        return not self.stress and (is_long or not self.runtime.can_trace)
 
 
 class ControlVaries(Exception):
@@ -79,7 +88,8 @@ class Round:
     @property
     def pinned(self) -> list[Lever]:
         """Return the levers that can be released."""
-        return [v for v in self.levers if v.variables or (v.install and self.pinning.has(v.name))]
+        held = (v for v in self.levers if v.variables or (v.install and self.pinning.has(v.name)))
+        return [lever for lever in held if not lever.on_demand]
 
     def trial(self, plan: Plan | None = None, **changes: Any) -> Trial:
         """Return the control's trial, with another plan or with changes."""
@@ -151,15 +161,16 @@ class Setting:
     round: Round
     number: int
     when: When  # Only a release in the test itself can do without a new process.
+    exceptions: Mapping[str, int] = field(default_factory=dict)  # These levers have other numbers.
 
     def trial(
         self, levers: Sequence[Lever], sites: Sequence[Site] | None = None, **changes: Any
     ) -> Trial:
         """Release the levers. If that is at some `sites` only, the environment stays as it is."""
-        variables = (
-            dict(variables_of(levers, self.number)) if sites is None and self.when != "test" else {}
-        )
-        settings = tuple(sorted((lever.name, self.number) for lever in levers))
+        numbers = {lever: self.exceptions.get(lever.name, self.number) for lever in levers}
+        pairs = (pair for lever in levers for pair in variables_of([lever], numbers[lever]))
+        variables = dict(pairs) if sites is None and self.when != "test" else {}
+        settings = tuple(sorted((lever.name, number) for lever, number in numbers.items()))
         return self.round.trial(
             released=Released(settings, None if sites is None else tuple(sorted(sites, key=repr))),
             when=self.when,

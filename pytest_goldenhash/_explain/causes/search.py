@@ -7,9 +7,11 @@ from typing import Any
 
 from ..._remark import Remark, remark
 from ..._rerun.rerunner import OutOfTime, Rerunner
+from ..._runtimes.agents.build import agent_for
 from ..._runtimes.lever import FACTORS, Lever, factor_of
-from ..._runtimes.pins.frames import is_own
+from ..._runtimes.pins.frames import Role, is_own, role
 from ..._runtimes.pins.pin import SETS, Pinning
+from ..._runtimes.programs import AGENTS
 from ..._runtimes.python.entropy import PID_READ
 from ..._runtimes.python.hashes import ID_TAKEN
 from ..._runtimes.runtime import LEVERS
@@ -19,7 +21,7 @@ from .experiments import Experimenter
 from .ran import hazards, worth_preloading
 from .round import Case, Round
 from .sites import name_line
-from .trials import Evidence, Lab, Method, Probing, untried
+from .trials import Evidence, Lab, Method, Probing, set_aside, untried
 
 # These too make runs in one process differ, which can look like `order` or `threads`.
 _MIMICS = {"order", "shared-state", "uninitialized", "threads", "gc", "impure-call"}
@@ -29,6 +31,9 @@ _WIDENINGS = 5  # The steps that `_widened` lists.
 def conclude(round: Round) -> Findings:
     case, found = round.case, sum(_unpinned(round), round.found)
     causes = _known(round, found) | dict(found.causes)
+    for name in _disturbed(causes, case.tolerate):
+        found += set_aside(name, "address")
+        del causes[name]
     if found.unexplained and {cause.factor for cause in causes.values()} <= case.tolerate:
         # Something else varies too. Listing only tolerated causes would let the check pass.
         found, causes = sum((untried(name, "not the whole story") for name in causes), found), {}
@@ -58,12 +63,24 @@ def _rank(lever: str) -> tuple[int, str]:
     return [*map(str, FACTORS)].index(factor_of(lever)), lever
 
 
+def _disturbed(causes: dict[str, Cause], tolerate: frozenset[str]) -> list[str]:
+    """Return the causes with no line, if they may only have moved addresses or identity hashes."""
+    fragile = {name for name in causes if name in LEVERS and LEVERS[name].fragile}
+    if not fragile or "address" in tolerate:
+        return []
+    is_placed = any(cause.sites for cause in causes.values() if cause.factor == "address")
+    return [n for n, cause in causes.items() if not cause.sites and (is_placed or n not in fragile)]
+
+
 def _unpinned(round: Round) -> Probing:
     for lever in round.levers:
         if lever.install and not (lever.variables or round.pinning.has(lever.name)):
             yield untried(lever.name, "fails pinned")
     if not round.pinning.has(SETS):
         yield untried("address", "fails with sets pinned")
+    if why := round.control.agent_error:
+        served = AGENTS[round.case.source.runtime].values()
+        yield from (untried(v.factor, "no agent", why=why) for v in served if not v.on_demand)
     yield from (untried(name, "out of reach") for name in round.case.runtime.out_of_reach)
 
 
@@ -75,8 +92,8 @@ def _remarks(round: Round, found: Evidence, *, has_cause: bool) -> Iterator[Rema
     yield from found.remarks
     if not has_cause and remark("control varies") in found.untried.values():
         yield remark("cause unknown")
-    if not has_cause and found.unexplained and not case.runtime.can_trace:
-        yield remark("no lines")
+    if (why := round.control.agent_error) and not case.stress:
+        yield remark("not tried", lever="what an agent pins", why=remark("no agent", why=why))
     if not has_cause and case.expected and not case.varied:
         # The baseline may have been captured with these, though we could not show it.
         yield from (remark("bystander", lever=name) for name in sorted(found.bystanders))
@@ -100,11 +117,18 @@ def _known(round: Round, found: Evidence) -> dict[str, Cause]:
 
 
 def find_causes(case: Case, rerunner: Rerunner) -> Findings:
-    ran, levers = {*case.hashing_files, *(code.co_filename for code in case.ran)}, _levers(case)
+    # Other parts of the standard library are pinned only at the utmost: every test runs them.
+    files, levers = {*case.hashing_files, *(code.co_filename for code in case.ran)}, _levers(case)
+    ran = {file for file in files if role(file) in (Role.WATCHED, Role.MACHINERY)}
     preload = worth_preloading(case.imported, ran, even_ran=not case.only_elsewhere)
     # `reset` clears something outside the process, which two children would fight over.
     side_by_side = case.source.reset is None and not rerunner.exclusive
-    method = Method(case.source.known, side_by_side, preload=tuple(preload * case.varied))
+    method = Method(
+        case.source.known,
+        side_by_side,
+        preload=tuple(preload * case.varied),
+        agent=agent_for(case.source),
+    )
     # A value was computed before we could see which files ran.
     wide = case.stress or case.source.make is None
     pinning = Pinning(reach="installed packages" if wide else "no further")
@@ -112,12 +136,12 @@ def find_causes(case: Case, rerunner: Rerunner) -> Findings:
         lab = Lab(rerunner, folder, method, [lever.name for lever in levers], ran)
         best = Experimenter(Round(case, lab, case.first_keys, levers, pinning))
         with suppress(OutOfTime):
-            best.run(surveying=not case.varied)
+            best.run()
             for step in range(_WIDENINGS):
                 if (wider := _widened(best.round, step)) is None:
                     continue
                 try:
-                    wider.run(surveying=False, varied=best.round.found.varying)
+                    wider.run(narrower=best.round)
                 finally:  # What it found before time ran out counts too.
                     best = wider if _is_better(wider.round, best.round) else best
             best.follow_values()
@@ -131,13 +155,14 @@ def _widened(round: Round, step: int) -> Experimenter | None:
     """Return a round with more keys or pins, if this step is called for and the check bears it."""
     case, found, control = round.case, round.found, round.control
     # Nothing moved in a part of the run, though the whole was seen to vary.
-    quiet = found.tried and case.varied and not (found.causes or case.known or found.varying)
+    has_no_cause = found.tried and case.varied and not (found.causes or case.known)
+    quiet = has_no_cause and not found.varying
     verbs = {site.verb for site in control.sites}
     steps: list[tuple[object, dict[str, Any]]] = [
         (quiet and len(round.keys) < len(case.every_key), {}),
         (found.unexplained and verbs & {ID_TAKEN, PID_READ}, {"made_up": True}),
         (found.needs_more_pins, {"reach": "installed packages"}),
-        (found.unexplained, {"last_resorts": True}),
+        (found.unexplained or has_no_cause, {"last_resorts": True}),
         (found.unexplained, {"reach": "everything"}),
     ]
     is_called_for, pins = steps[step]
@@ -154,4 +179,6 @@ def _is_better(wider: Round, narrower: Round) -> bool:
 def _levers(case: Case) -> tuple[Lever, ...]:
     """Return the levers to try. What nearly all code has counts only under stress or a mismatch."""
     all_count = case.stress or (case.expected and not case.varied)
-    return tuple(v for v in case.runtime.levers if all_count or v.last_resort or not v.ubiquitous)
+    moot = "environment (sum)" if case.same_python and not case.stress else ""
+    levers = (lever for lever in case.runtime.levers if lever.name != moot)
+    return tuple(v for v in levers if all_count or v.last_resort or not v.ubiquitous)

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from ..._baseline.extent import Key
 from ..._remark import remark
-from ..._runtimes.experiment import Plan, Step, afresh
+from ..._runtimes.experiment import Plan, Step, afresh, second
+from ..._runtimes.python.recent_files import RECENT_FILES
 from ..findings import Cause
 from .locate import locate
-from .round import Round
-from .sites import blame_carriers
+from .round import Round, Setting
+from .sites import MOST_SITES, blame_carriers, name_sites
 from .trials import Evidence, Probing, did_not_repeat, failed, proved, set_aside, untried
 
 FACTOR = "shared-state"
@@ -21,19 +22,21 @@ def survey(round: Round, setting: int) -> Plan:
     if round.case.source.make is None:
         return ()
     if setting == 1:
-        return _second(round.keys, 1)
+        return second(round.keys, 1)
     return _interleaved(round) or afresh(_enough_to_tell(round))
 
 
 def probe(round: Round) -> Probing:
     source, causes = round.case.source, round.found.causes
+    if not causes and (yield from _on_disk(round)):
+        return
     if source.make is None:
         yield untried(FACTOR, "needs a make")
     elif drawn := [v for v in round.levers if v.name in causes and v.unhooked and v.invents]:
         yield set_aside(FACTOR, drawn[0].factor)  # Any earlier run moves such a generator on.
     elif not round.surveyed:
         earlier = {"after another seed": 1, "after the same seed": 0}
-        guilty = yield from _after(round, {t: _second(round.keys, n) for t, n in earlier.items()})
+        guilty = yield from _after(round, {t: second(round.keys, n) for t, n in earlier.items()})
         if not (guilty or source.has_instance):
             guilty = yield from _among_seeds(round)
         plan = () if guilty or causes or round.case.known else _interleaved(round)
@@ -41,8 +44,18 @@ def probe(round: Round) -> Probing:
             yield Evidence(remarks=(remark("live instances", key=key),))
 
 
-def _second(keys: tuple[Key, ...], shift: int) -> Plan:
-    return Step("build", number=shift, second=True), Step("run", keys, second=True)
+def _on_disk(round: Round) -> Generator[Evidence, None, bool]:
+    """Blame a recent file, if only a run that does not find it gives what this process got."""
+    setting, seen = Setting(round, 1, "test"), round.case.seen
+    key, sites = round.control.runs[0].first_difference(seen), list(setting.touched(RECENT_FILES))
+    for site in sites[:MOST_SITES] if key else ():
+        reading = round.one(trial := setting.trial([RECENT_FILES], [site]))
+        agrees = reading.rows and reading.runs[0].first_difference(seen) is None
+        if key and agrees and round.confirms(trial, round.trial(), times=1):
+            proof = round.proof("released there", key, lever=RECENT_FILES.name)
+            yield proved(Cause(RECENT_FILES.name, key, proof, name_sites([site], round.case.root)))
+            return True
+    return False
 
 
 def _enough_to_tell(round: Round) -> tuple[Key, ...]:
@@ -57,7 +70,7 @@ def _interleaved(round: Round) -> Plan:
         return ()
     first, *rest = _enough_to_tell(round)
     begun = Step("build"), Step("run", (first,))  # A generator function does nothing before that.
-    return *begun, *_second(round.keys[:_BRIEFLY], 1), Step("run", tuple(rest) or (first,))
+    return *begun, *second(round.keys[:_BRIEFLY], 1), Step("run", tuple(rest) or (first,))
 
 
 def _among_seeds(round: Round) -> Generator[Evidence, None, bool]:
@@ -68,7 +81,7 @@ def _among_seeds(round: Round) -> Generator[Evidence, None, bool]:
     if (alone := round.one(round.trial(afresh([key])))).error:
         return False
     order = round.keys if round.moves(alone) else backwards
-    others = {"after other seeds": _second(order[: order.index(key)], 0)}
+    others = {"after other seeds": second(order[: order.index(key)], 0)}
     return (yield from _after(replace(round, keys=(key,), control=alone), others))
 
 

@@ -1,19 +1,24 @@
 """Finds and names a cause's lines: by releasing it at some sites, or by putting state back."""
 
+import glob
+import os
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path, PurePath
+from types import MappingProxyType
 
 from ..._baseline.extent import Key
 from ..._remark import remark
 from ..._rerun.shrink import culprits, smallest
-from ..._runtimes.experiment import Plan, Reading, Step
+from ..._runtimes.experiment import Plan, Reading, Released, Step
 from ..._runtimes.lever import Lever
 from ..._runtimes.pins.frames import Line, Role, Site, installed_as, role
+from ..._runtimes.programs import FORGETTING
 from ..findings import Cause, NamedSite
 from .round import Round, Setting
-from .trials import Evidence, Trial, proved
+from .trials import Evidence, Probing, Trial, proved
 
 MOST_SITES = 4
 _MOST_LINES = 2  # Often one puts a value there and the next alters it. Later ones add little.
@@ -44,13 +49,13 @@ def find_sites(
     def on(lines: Iterable[Line]) -> Trial:
         return at(site for line in lines for site in by_line[line])
 
-    def differ(groups: list[list[Line]]) -> list[bool]:
-        return [reading.rows != round.control.rows for reading in round.run(*map(on, groups))]
+    def differ(lines: list[Line]) -> bool:
+        return round.one(on(lines)).rows != round.control.rows
 
     def reproduces(sites: list[Site]) -> bool:
         return round.moves(round.one(at(sites))) is not None
 
-    if not by_line or not differ([list(by_line)])[0]:
+    if not by_line or not differ(list(by_line)):
         return None, []
     found = culprits(list(by_line), differ, lambda line: max(phases[s] for s in by_line[line]))
     single = (group[0] for group in found if len(group) == 1 and reproduces(by_line[group[0]]))
@@ -61,11 +66,10 @@ def find_sites(
     def cause_at(sites: list[Site]) -> Cause:
         keys = [round.moves(round.one(on([line]))) for line in lines]
         key = next(key for key in round.control.rows if key in keys)
-        proof, named = (
-            round.proof("released there", key, **what),
-            name_sites(sites, round.case.root),
+        named = name_sites(sites, round.case.root, round.control.seeds_in_hand)
+        return Cause(
+            lever.name, key, round.proof("released there", key, **what), named, aspect=sites[0].verb
         )
-        return Cause(lever.name, key, proof, named, aspect=sites[0].verb)
 
     def way_to(line: Line) -> Site:
         ways: dict[object, list[Site]] = {}  # They are grouped by how a report would name them.
@@ -107,6 +111,8 @@ def blame_carriers(
         undo = Step("undo", names=tuple(carriers))
         return round.one(round.trial((*before, Step("mark"), *culprit, undo, *after)))
 
+    if FORGETTING in round.levers:
+        yield from _blame_stores(round, cause, (*before, *culprit, *after), rows)
     if not (round.case.runtime.can_trace and undoing(()).carriers and undoing(()).rows == rows):
         return False
     carriers = tuple(smallest(undoing(()).carriers, lambda few: undoing(few).rows == rows))
@@ -118,25 +124,62 @@ def blame_carriers(
     return True
 
 
+def _blame_stores(round: Round, cause: Cause, plan: Plan, rows: Mapping[Key, str]) -> Probing:
+    """Name a line of a program, if `rows` are back once what it stores no longer lasts."""
+
+    def forgetting(*sites: Site) -> Reading:
+        return round.one(round.trial(plan, released=Released(((FORGETTING.name, 1),), sites)))
+
+    for site in forgetting().sites_of([FORGETTING.name])[:MOST_SITES]:
+        if forgetting(site).rows == rows:
+            uses = [
+                Site(verb, (line,))
+                for verb, line in zip(("stored", "read"), site.lines, strict=False)
+            ]
+            proof = *cause.proof, remark("forgetting")
+            yield proved(replace(cause, sites=name_sites(uses, round.case.root), proof=proof))
+            return
+
+
 def one_for_each_line(sites: Sequence[Site]) -> list[Site]:
     first = {site.lines[0]: site for site in reversed(sites)}
     return [site for site in sites if first[site.lines[0]] is site]
 
 
-def name_sites(sites: Iterable[Site], root: Path) -> tuple[NamedSite, ...]:
+def name_sites(
+    sites: Iterable[Site], root: Path, seeds: Mapping[Site, Line | None] = MappingProxyType({})
+) -> tuple[NamedSite, ...]:
     def named(site: Site) -> NamedSite:
+        seeded = seeds.get(site) if seeds.get(site) in site.lines[1:] else None
+        site = site._replace(lines=tuple((_source_file(file, root), n) for file, n in site.lines))
         shown = site.made and site.made != site.lines[0] and role(site.made[0]) is Role.WATCHED
         made = name_line(site.made, root) if site.made and shown else None
-        callers = tuple(name_line(line, root) for line in _callers(site))
-        return NamedSite(site.verb, name_line(site.lines[0], root), callers, made, site.subject)
+        callers = tuple(name_line(line, root) for line in _callers(site, seeded))
+        line, in_hand = name_line(site.lines[0], root), seeded and name_line(seeded, root)
+        return NamedSite(site.verb, line, callers, made, site.subject, in_hand)
 
     return tuple(map(named, sites))
 
 
-def _callers(site: Site) -> list[Line]:
+@cache
+def _source_file(name: str, root: Path) -> str:
+    """Find a file that the JVM names by its package. One that is not here counts as installed."""
+    if os.path.isabs(name):
+        return name
+    return str(
+        min(
+            root.rglob(glob.escape(name)),
+            key=lambda at: len(at.parts),
+            default=f"site-packages/{name}",
+        )
+    )
+
+
+def _callers(site: Site, seeded: Line | None) -> list[Line]:
     """Return the nearest callers, and the line at which each package calls into the next.
 
-    A line deep in a package is often a helper, and its caller the line to fix.
+    A line deep in a package is often a helper, and its caller the line to fix. So all are kept as
+    far as the one that had a seed.
     """
     packages = [installed_as(filename)[:1] for filename, _ in site.lines]
     nearest = _MOST_INSIDE if packages[0] else 1
@@ -144,6 +187,7 @@ def _callers(site: Site) -> list[Line]:
         site.lines[index]
         for index in range(1, len(packages))
         if packages[index] != packages[index - 1]
+        or seeded in site.lines[index:]
         or (index <= nearest and packages[index] == packages[0])
     ]
 

@@ -11,7 +11,7 @@ from typing import Literal
 from ..._remark import Remark, remark
 from ..._rerun.messages import Conditions, Failed
 from ..._rerun.rerunner import Rerunner
-from ..._runtimes.experiment import Experiment, Pins, Plan, Reading, Released
+from ..._runtimes.experiment import Agent, Experiment, Pins, Plan, Reading, Released
 from ..._runtimes.pins.frames import Site
 from ..._runtimes.pins.pin import Pinning
 from ..._runtimes.tracing.trace import Tracing
@@ -46,6 +46,7 @@ class Method:
     side_by_side: bool = True
     forks: bool = True
     preload: tuple[str, ...] = ()
+    agent: Agent | None = None
 
 
 class Lab:
@@ -104,7 +105,14 @@ class Lab:
         conditions = Conditions(env, pins, None, trial.before, "fork" if forks else "fresh")
         known = self.method.known.only({key for step in trial.plan for key in step.keys})
         return conditions, Experiment(
-            trial.plan, late, known, pinning.made_up, trial.take, trial.watch, trial.tracing
+            trial.plan,
+            late,
+            known,
+            pinning.made_up,
+            trial.take,
+            trial.watch,
+            trial.tracing,
+            self.method.agent,
         )
 
 

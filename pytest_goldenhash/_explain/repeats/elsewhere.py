@@ -1,8 +1,8 @@
-"""Repeats a check in other processes, on a later date and in other hash orders.
+"""Repeats a check in other processes, on a later date and in other orders.
 
 This is a capture's proof. We cannot know in which order the test's own process holds a set. But if
 that order reaches the output, a child that sorts every set and one that reverses it cannot both
-agree with that process.
+agree with that process. The same goes for a folder's files, and the results of threads.
 """
 
 import os
@@ -13,21 +13,28 @@ from ..._baseline.extent import Key
 from ..._remark import remark
 from ..._rerun.messages import Conditions, Contents, Failed
 from ..._rerun.rerunner import Rerunner
-from ..._runtimes.experiment import Experiment, Pins, Plan, Reading, Released, Step, afresh
-from ..._runtimes.lever import AHEAD
+from ..._runtimes.agents.build import agent_for
+from ..._runtimes.experiment import Experiment, Pins, Plan, Reading, Released, Step, afresh, second
+from ..._runtimes.lever import AHEAD, factor_of
 from ..._runtimes.pins.pin import Pinning
+from ..._runtimes.programs import AGENTS, IDENTITY_HASHES
+from ..._runtimes.runtime import LEVERS
+from ..._sources.programs import Program
+from ..._sources.programs.process import RESEED
 from ..._sources.source import Aborted, Source
 from ..._system.fake_files import files_of_the_test
 from .model import MOST_SUSPECTS, Original, Repeatability
 
 _HASH_SEED = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
-_ORDERS = ("hash-seed", "address")
-_SERIALLY = 25  # Chunks.
+_ORDERS = ["hash-seed", "address", "listing-order", "threads", IDENTITY_HASHES.name]
+_ORDERS += [name for name in AGENTS["jvm"] if factor_of(name) in _ORDERS]
+_CLOCKS = [name for name in LEVERS if factor_of(name) == "clock"]
+_SOME = 25  # Chunks or ticks.
 _UNPINNED = Conditions(env=(("PYTHONHASHSEED", _HASH_SEED),), process="shared")
 
 
 def _pinned(order: int) -> Conditions:
-    settings = {"clock": AHEAD} | dict.fromkeys(_ORDERS, order)
+    settings = dict.fromkeys(_CLOCKS, AHEAD) | dict.fromkeys(_ORDERS, order)
     pinning, released = Pinning(reach="all but frameworks"), Released(tuple(settings.items()))
     return replace(_UNPINNED, pins=Pins(pinning, tuple(settings), released=released))
 
@@ -40,15 +47,17 @@ def run_elsewhere(
 ) -> Reading:
     source, released = original.source, conditions.pins.released if conditions.pins else Released()
     known = source.known.only(original.scanned.baseline)
-    (answer,) = rerunner.run((conditions, Experiment(_plan(source), released, known)))
+    job = Experiment(_plan(source), released, known, agent=agent_for(source))
+    (answer,) = rerunner.run((conditions, job))
     return Reading(error=answer.reason) if isinstance(answer, Failed) else answer
 
 
 def _plan(source: Source) -> Plan:
-    if source.serial() == source:
-        return afresh(())
-    # Pins do not reach a scan's worker processes.
-    return Step("scan"), *afresh(source.extent.in_order()[:_SERIALLY])
+    some = tuple(source.extent.in_order()[:_SOME])
+    # Pins do not reach a scan's worker processes, so a part of it is run serially too.
+    plan = afresh(()) if source.serial() == source else (*afresh(some), Step("scan"))
+    reseeds = isinstance(source.make, Program) and RESEED in source.make.greeting
+    return (*second(some, 1), *plan) if reseeds else plan
 
 
 def repeat_elsewhere(original: Original, found: Repeatability, rerunner: Rerunner) -> Repeatability:
@@ -60,14 +69,14 @@ def repeat_elsewhere(original: Original, found: Repeatability, rerunner: Rerunne
 
     reading = run_elsewhere(original, rerunner)
     sites = reading.sites_of(_ORDERS)
-    if sites and not (reading.error or differing(reading)):
+    if (sites or {*reading.used} & {*_ORDERS}) and not (reading.error or differing(reading)):
         reading = run_elsewhere(original, rerunner, conditions := _REVERSED)
     if reading.error:
         found = replace(found, pin_error=reading.error)
         if (reading := run_elsewhere(original, rerunner, conditions := _UNPINNED)).error:
             return replace(found, unproved=reading.error)
     if not (keys := differing(reading)):
-        return found
+        return replace(found, pin_error=found.pin_error or reading.agent_error)
     lines = (line for site in sites for line in (site.lines[0], site.made) if line)
     return replace(
         found,

@@ -45,6 +45,12 @@ def before_capture(original: Original) -> Repeatability:
 def after_mismatch(original: Original, key: Key) -> Repeatability:
     if isinstance(twice := original.scanned.asked_again, BaseException):
         raise twice
+    if "order" in original.tolerate or not twice:  # One more run, in the scan's order, must do.
+        keys = original.scan_up_to(key) if original.source.has_instance else [key]
+        with original.source.serial().open() as instance:
+            *_, again = instance.produce(keys, {key: ""}.get)
+        fresh = original.compare("fresh state", original.output(key), again)
+        return Repeatability(key, (fresh,), varied=not fresh.is_stable, suspects=(key,))
     return replace(_compare(original, key, twice), suspects=(key,), other_order=(key,))
 
 
@@ -52,16 +58,15 @@ def _compare(original: Original, key: Key, twice: Sequence[Output]) -> Repeatabi
     """Compare the scan's chunk with one generated alone, and with `twice` from a used generator."""
     with original.source.serial().open() as instance:
         (alone,) = instance.produce([key], always)
-    scanned, found = original.output(key), Repeatability(key)
+    scanned = original.output(key)
     # If the scan kept no content, another instance can show how this one differs.
     stands_in = scanned.content is None and alone.row not in (scanned.row, twice[0].row)
     repeat = original.compare("repeat-generation", *twice)
     fresh = original.compare("fresh state", twice[0] if stands_in else scanned, alone)
+    repeats = [repeat, fresh]
     if repeat.is_stable and fresh.is_stable and twice[0].row != scanned.row:
-        repeat = original.compare("repeat-generation", scanned, twice[0])
-        found = found.remarking(remark("differs once in use"))
-    varied = not (repeat.is_stable and fresh.is_stable)
-    return replace(found, repeats=(repeat, fresh), varied=varied)
+        repeats.append(original.compare("after other use", scanned, twice[0]))
+    return Repeatability(key, tuple(repeats), varied=not all(each.is_stable for each in repeats))
 
 
 def run_again(original: Original, simulation: Simulation, mismatch: Key | None) -> Repeatability:
@@ -120,6 +125,8 @@ def _side_by_side(original: Original, simulation: Simulation) -> tuple[Output, .
                 return first, other._replace(content=b.packed_state())
             if one.row != traced[one.key]:
                 return original.output(one.key), one
+            if original.expected and one.key >= max(original.expected):
+                break
         return None
     return ()
 

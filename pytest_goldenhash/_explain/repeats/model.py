@@ -20,7 +20,12 @@ from ..stored import stored_content
 MOST_SUSPECTS = 16  # The experiments look at so many of the keys that differ.
 _CONTROLS = 3  # So many equal runs make a row steady.
 RepeatKind = Literal[
-    "repeat-generation", "fresh state", "repeat runs", "save and load", "another process"
+    "repeat-generation",
+    "fresh state",
+    "after other use",
+    "repeat runs",
+    "save and load",
+    "another process",
 ]
 
 
@@ -72,6 +77,7 @@ class Original:
     store: Store | None = None
     # After a mismatch, it holds the baseline's rows for the first keys that differ.
     expected: Mapping[Key, str] = field(default_factory=dict)
+    tolerate: frozenset[str] = frozenset()
     _steady: dict[tuple[Key, ...], dict[Key, str]] = field(default_factory=dict)
 
     def output(self, key: Key) -> Output:

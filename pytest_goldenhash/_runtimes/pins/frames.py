@@ -1,17 +1,20 @@
 """Says whose code is running, and from which line."""
 
 import os
+import re
 import sys
 import threading
 from enum import Enum
 from functools import cache
 from inspect import CO_OPTIMIZED
 from pathlib import PurePath
+from traceback import walk_stack
 from types import FrameType
 from typing import NamedTuple
 
 Line = tuple[str, int]
-_DEPTH = 8
+_DEPTH = 8  # Beyond so many lines, a chain goes on only as far as the user's own code.
+_SEED = re.compile("seed|random_state")
 _RUNTIMES = PurePath(__file__).parents[1]
 _INSIDE = tuple(f"{_RUNTIMES / name}{os.sep}" for name in ("pins", "tracing", "python"))
 _PRODUCT = f"{_RUNTIMES.parent}{os.sep}"
@@ -48,7 +51,7 @@ def installed_as(filename: str) -> tuple[str, ...]:
     """The parts of a path below site-packages; empty for a file that is elsewhere."""
     parts = PurePath(filename).parts
     for index in reversed(range(len(parts))):
-        if parts[index] in ("site-packages", "dist-packages"):
+        if parts[index] in ("site-packages", "dist-packages", "node_modules"):
             return parts[index + 1 :]
     return ()
 
@@ -90,6 +93,17 @@ def watched(frame: FrameType) -> bool:
     return is_watched(frame.f_code.co_filename)
 
 
+def last_with_a_seed() -> Line | None:
+    """Return the innermost watched line on the stack whose function, or its `self`, has a seed."""
+    for frame, number in walk_stack(sys._getframe(1)):
+        if watched(frame) and frame.f_code.co_flags & CO_OPTIMIZED:
+            names = {**getattr(frame.f_locals.get("self"), "__dict__", {}), **frame.f_locals}
+            held = (value for name, value in names.items() if _SEED.search(str(name)))
+            if any(not (each is None or type(each) is bool or callable(each)) for each in held):
+                return frame.f_code.co_filename, number
+    return None
+
+
 def chain(frame: FrameType | None = None, *, past_machinery: bool = False) -> tuple[Line, ...]:
     """The watched lines on the stack, innermost first; empty when the harness is the caller.
 
@@ -97,7 +111,7 @@ def chain(frame: FrameType | None = None, *, past_machinery: bool = False) -> tu
     """
     lines: list[Line] = []
     frame, in_class_body = frame or sys._getframe(1), False
-    while frame is not None and len(lines) < _DEPTH:
+    while frame is not None and (len(lines) < _DEPTH or not any(is_own(f) for f, _ in lines)):
         filename = frame.f_code.co_filename
         kind = role(filename)
         if kind is Role.WATCHED:

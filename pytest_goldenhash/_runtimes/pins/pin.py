@@ -137,6 +137,8 @@ class Pin:
         streams = scopes.current().streams
         key = (self.name, touch, make)
         if key not in streams:
+            if touch.site not in seeds_in_hand:
+                seeds_in_hand[touch.site] = frames.last_with_a_seed()
             streams[key] = make(_seed(touch, scopes.current().name, self.secret))
         self.leave_trail([number for _, number in touch.site.lines])
         found: T = streams[key]
@@ -144,6 +146,7 @@ class Pin:
 
 
 installed: list[Pin] = []
+seeds_in_hand: dict[Site, Line | None] = {}  # For each site that drew, `last_with_a_seed`.
 
 
 def start_all() -> None:

@@ -3,6 +3,8 @@
 A package such as time-machine takes `time.time` to be written in C, and patches it in memory.
 """
 
+import ctypes
+import gc
 import operator
 import pkgutil
 import sys
@@ -79,6 +81,13 @@ class _Namespace:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pkgutil.resolve_name, (f"{self.module}:__dict__",)
+
+
+def replace_method(kind: type, name: str, method: object) -> None:
+    """Change a built-in class. Swapping in a subclass would break isinstance and pickling."""
+    (attributes,) = gc.get_referents(vars(kind))
+    attributes[name] = method
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))
 
 
 def replace(module: str, name: str, function: Callable[..., Any]) -> StandIn:

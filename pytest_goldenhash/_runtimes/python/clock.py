@@ -1,23 +1,20 @@
 """Wall, monotonic and processor time."""
 
-import ctypes
 import datetime
-import gc
 import os
 import time
 from collections.abc import Callable
 from typing import Any
 
-from ..lever import AHEAD, LEAP, Lever
+from ..lever import AHEAD, LEAP, RECENT, Lever
 from ..pins import frames
 from ..pins.pin import Pin, scopes
-from ..pins.standin import TwoFacedMethod, TwoFacedModule, replace
+from ..pins.standin import TwoFacedMethod, TwoFacedModule, replace, replace_method
 
 _TICK = 1e-4  # A pinned clock advances when read, or a loop that waits for it would never end.
 _UPTIME = 1000.0
 _STALL, _STALLS = 0.05, 40
 _READ, _FILE_TIME = "read", "file time read"
-_RECENT = 3600  # Seconds. An older file was not written by this run, and keeps its times.
 _wall, _steady = time.time, time.perf_counter
 _BOOT = _wall() - _steady()
 
@@ -81,7 +78,7 @@ def _install_file_times(pin: Pin) -> None:
     pin.on_start.append(lambda: starts.append(_wall()))
 
     def moved(status: os.stat_result) -> os.stat_result:
-        recent = status.st_mtime > (pin.epoch or installed) - _RECENT and not _is_taken_over()
+        recent = status.st_mtime > (pin.epoch or installed) - RECENT and not _is_taken_over()
         if not (recent and (touch := pin.touch(_FILE_TIME))):
             return status
         parts: Any = status.__reduce__()[1]
@@ -114,13 +111,13 @@ def _install_datetime() -> None:
     def today(cls: type[datetime.date]) -> datetime.date:
         return cls.fromtimestamp(time.time())
 
-    # Swapping in a subclass would break isinstance and pickling, so the classes themselves change.
-    for kind, methods in ((datetime.datetime, (now, utcnow)), (datetime.date, (today,))):
-        (attributes,) = gc.get_referents(vars(kind))
-        for method in methods:
-            name = method.__name__
-            attributes[name] = TwoFacedMethod(attributes[name], classmethod(method))
-        ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))
+    for kind, method in (
+        (datetime.datetime, now),
+        (datetime.datetime, utcnow),
+        (datetime.date, today),
+    ):
+        name = method.__name__
+        replace_method(kind, name, TwoFacedMethod(vars(kind)[name], classmethod(method)))
 
 
 def _install(pin: Pin) -> None:

@@ -1,5 +1,6 @@
 """Randomness from the operating system: unseeded generators, UUIDs, the process id."""
 
+import ctypes
 import gc
 import os
 import pickle
@@ -7,7 +8,7 @@ import random
 import sys
 from typing import Any
 
-from ..lever import Lever
+from ..lever import Lever, Variables
 from ..pins.imports import on_import
 from ..pins.pin import InChild, Pin
 from ..pins.standin import replace
@@ -63,4 +64,19 @@ def _install(pin: Pin) -> None:
     on_import("uuid", lambda: replace("uuid", "uuid1", uuid1))
 
 
-LEVERS = [Lever("entropy", install=_install, watch=watch.start, invents=True, may_miss=True)]
+def _preloaded(setting: int) -> Variables:
+    from ..agents.build import for_python  # It loads numpy, which a child's pins must precede.
+
+    return {} if setting else for_python()
+
+
+def _serve_preloaded(pin: Pin) -> None:
+    """Start the native agent's stream afresh for each run, and keep it from other processes."""
+    if os.environ.pop("GOLDENHASH_ORDERS", None):
+        pin.on_start.append(getattr(ctypes.CDLL(None), "goldenhash_restart", int))
+
+
+LEVERS = [
+    Lever("entropy", install=_install, watch=watch.start, invents=True, may_miss=True),
+    Lever("entropy", "compiled code", _serve_preloaded, _preloaded, last_resort=True),
+]

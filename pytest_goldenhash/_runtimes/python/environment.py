@@ -20,8 +20,10 @@ from ..pins import frames
 from ..pins.pin import InChild, Pin
 from ..pins.standin import replace
 
-# In POSIX notation, which needs no zone database. One of the two is always on another date.
-_ZONES = ("FAR-13:45", "FAR+11:30")
+# One of the two is always on another date. POSIX notation needs no zone database, but Node reads
+# it only in whole hours.
+_EAST = "Pacific/Chatham" if os.path.exists("/usr/share/zoneinfo/Pacific/Chatham") else "FAR-14"
+_WEST = "FAR+12"
 _CONTRARY = ("tr_TR", "de_DE", "fr_FR", "en_US")  # Dotless i, decimal comma, another collation.
 _MOST_ITEMS = 2_000_000  # More would have to be held in memory.
 # Since Python 3.12, sum() of floats compensates for rounding, and so gives other last bits.
@@ -46,8 +48,9 @@ def _settings(setting: int) -> Variables:
     if not setting:
         return {}
     if setting % 2:
-        return {"TZ": _ZONES[0]} | ({"LC_ALL": _other_locale()} if _other_locale() else {})
-    return {"TZ": _ZONES[1], "LC_ALL": "C"}
+        return {"TZ": _EAST} | ({"LC_ALL": _other_locale()} if _other_locale() else {})
+    # Left to itself, Python would take the C locale as a reason to use UTF-8.
+    return {"TZ": _WEST, "LC_ALL": "C", "PYTHONUTF8": "0"}
 
 
 def _gaps() -> list[Remark]:
@@ -66,7 +69,7 @@ def _pin_variables(pin: Pin) -> None:
         # One that the test has set is an input, like the seed.
         if lines and InChild.is_near(lines[0][0]) and value == inherited.get(name):
             touch = pin.touch("read", subject=name)
-            if touch and touch.setting:
+            if touch and touch.setting % 2:
                 raise KeyError(name)
         return real(environ, name)
 
@@ -99,7 +102,7 @@ def _pin_sum(pin: Pin) -> None:
             return result
         other = reduce(operator.add, items, start) if _COMPENSATES else _compensated(items, start)
         touch = pin.touch("floats summed") if other != result else None
-        return other if touch and touch.setting else result
+        return other if touch and touch.setting % 2 else result
 
     replace("builtins", "sum", pinned_sum)
 

@@ -34,8 +34,9 @@ class _Shared:
 
     def method(self, generator: Any, name: str) -> Callable[..., Any]:
         def seed(*args: Any, **keywords: Any) -> Any:
-            result = getattr(generator, name)(*args, **keywords)
             given = next(iter((*args, *keywords.values())), None)
+            generator.seed(0)  # With no seed, numpy keeps its place in the stream from before.
+            result = getattr(generator, name)(*args, **keywords)
             restored = name != "seed" and _mark(given) in self.unseeded_states
             if frames.chain():
                 self.seeded_in = None if restored else Scopes.builds

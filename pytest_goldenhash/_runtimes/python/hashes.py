@@ -14,12 +14,13 @@ from ..lever import Lever
 from ..pins import frames, sets
 from ..pins.identity import Identity, Origin, identity, real_hash, real_id, recipe, watching
 from ..pins.pin import InChild, Pin
-from ..pins.standin import replace
+from ..pins.standin import replace, replace_method
 
 ID_TAKEN, HASHED = "id() taken", "hashed"
 _FIRST_ADDRESS = 0x7F00_0000_0000
 _ODD = 0x9E37_79B1
 _numbers = itertools.count()
+_real_repr = object.__repr__
 
 
 def _install(origins: list[Origin], pin: Pin) -> None:
@@ -27,6 +28,7 @@ def _install(origins: list[Origin], pin: Pin) -> None:
     if builtins.hash is real_hash:
         replace("builtins", "hash", _hash)
         replace("builtins", "id", _id)
+        replace_method(object, "__repr__", _repr)  # Only classes that are made later take it up.
 
 
 def _by_rank(compare: Callable[[int, int], bool]) -> Callable[[Any, Any], Any]:
@@ -83,6 +85,13 @@ def _id(value: object, /) -> int:
     address = _Address(real_id(value))
     address.rank = rank
     return address
+
+
+def _repr(value: object, /) -> str:
+    pin, text = sets.pins.get(Origin.ADDRESS), _real_repr(value)
+    if not (pin and (touch := pin.touch("default repr() taken"))):
+        return text
+    return f"{text.rpartition(' at ')[0]} at {_pinned_address(identity(value), touch.setting):#x}>"
 
 
 def _hash(value: object, /) -> int:

@@ -1,29 +1,34 @@
-"""The scheduling of the user's threads, and the pools of OpenMP, BLAS, numba and Rayon."""
+"""The scheduling of the user's threads and processes, and the pools of native libraries."""
 
 import concurrent.futures
-import functools
 import itertools
 import random
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import cache, partial
+from multiprocessing import get_start_method
+from multiprocessing.pool import Pool
+from multiprocessing.process import BaseProcess
 from types import FrameType
 from typing import Any
 
 from ..lever import Lever, Variables
 from ..pins import frames
 from ..pins.frames import Site
-from ..pins.pin import Pin, disorder
+from ..pins.pin import Pin, Touch, disorder
 from ..pins.standin import replace
 
 _SWITCH_INTERVAL = 1e-6
 _CHANCE, _TURNS = 0.2, 4000
 _PATIENCE = 1.0  # Seconds. A thread that takes longer is taken to be waiting for its starter.
 _DELAYED_TASKS = 400
-_sleep = time.sleep
-_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
+_FIRST_DELAY = 0.1  # Seconds. The first task is overtaken even on a busy machine.
+_sleep, _now = time.sleep, time.monotonic
+_POOLS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM", "RAYON_NUM")
 
 
 class Jostle:
@@ -51,41 +56,57 @@ class Jostle:
 
 def _install(pin: Pin) -> None:
     """Pinned, each thread or task ends before the next starts. Released, later ones overtake."""
-    real_start, real_submit = threading.Thread.start, ThreadPoolExecutor.submit
-    real_as_completed = concurrent.futures.as_completed
-    serials, tasks, jostle = itertools.count(), itertools.count(), functools.cache(Jostle)
+    real_as_completed, real_imap_unordered = concurrent.futures.as_completed, Pool.imap_unordered
+    serials, counts, jostle = itertools.count(), Counter[str](), cache(Jostle)
+    pin.on_start.append(counts.clear)
     never_end: set[Site] = set()
 
     def unsettled(work: Callable[..., Any]) -> Callable[..., Any]:
-        task = next(tasks)
+        task = counts["tasks"]
+        counts["tasks"] += 1
 
         def run(*args: Any, **keywords: Any) -> Any:
             if task < _DELAYED_TASKS and pin.setting % 2:
-                _sleep(0.002 * (3 - task % 4))
+                _sleep(0.002 * (3 - task % 4) if task else _FIRST_DELAY)
             jostle(pin.setting).start()
             return work(*args, **keywords)
 
         return run
 
-    def start(thread: threading.Thread) -> None:
-        touch = pin.touch("thread started")
-        if touch and touch.setting:
-            vars(thread)["run"] = unsettled(thread.run)
-        real_start(thread)
-        if touch and not touch.setting and touch.site not in never_end:
-            thread.join(_PATIENCE)
-            if thread.is_alive():
-                never_end.add(touch.site)
+    def ends_in_time(touch: Touch, wait: Callable[[float], object]) -> None:
+        if not (touch.setting or touch.site in never_end):
+            began = _now()
+            wait(_PATIENCE)
+            never_end.update([touch.site] * (_now() - began >= _PATIENCE))
 
-    def submit(pool: ThreadPoolExecutor, work: Any, /, *args: Any, **keywords: Any) -> Future[Any]:
-        touch = pin.touch("task submitted")
-        released = touch and touch.setting
-        future = real_submit(pool, unsettled(work) if released else work, *args, **keywords)
-        vars(future)["_gh_serial"] = next(serials)
-        waits = touch and not released and touch.site not in never_end
-        if touch and waits and concurrent.futures.wait([future], _PATIENCE).not_done:
-            never_end.add(touch.site)
-        return future
+    def starting(real: Callable[[Any], None], verb: str) -> Callable[[Any], None]:
+        def start(worker: Any) -> None:
+            touch = pin.touch(verb)
+            if touch and touch.setting and _shares_memory(worker):
+                vars(worker)["run"] = unsettled(worker.run)
+            real(worker)
+            if touch:
+                ends_in_time(touch, worker.join)
+
+        return start
+
+    def submitting(real: Callable[..., Future[Any]]) -> Callable[..., Future[Any]]:
+        def submit(pool: Executor, work: Any, /, *args: Any, **keywords: Any) -> Future[Any]:
+            touch = pin.touch("task submitted") if isinstance(pool, ThreadPoolExecutor) else None
+            future = real(
+                pool, unsettled(work) if touch and touch.setting else work, *args, **keywords
+            )
+            vars(future)["_gh_serial"] = next(serials)
+            if touch:
+                ends_in_time(touch, partial(concurrent.futures.wait, [future]))
+            return future
+
+        return submit
+
+    def imap_unordered(pool: Pool, *args: Any, **keywords: Any) -> Iterator[Any]:
+        if not (touch := pin.touch("results taken as they finish")):
+            return real_imap_unordered(pool, *args, **keywords)
+        return _disordered(pool.imap(*args, **keywords), touch.setting)
 
     def as_completed(fs: Iterable[Future[Any]], timeout: float | None = None) -> Iterator[Any]:
         touch = pin.touch("results taken as they finish")
@@ -97,14 +118,33 @@ def _install(pin: Pin) -> None:
         disorder(futures, touch.setting)
         return iter(futures)
 
-    threading.Thread.start = start  # type: ignore[method-assign, assignment]
-    ThreadPoolExecutor.submit = submit  # type: ignore[method-assign, assignment]
+    for kind, name, pinned in (
+        (threading.Thread, "start", starting(threading.Thread.start, "thread started")),
+        (BaseProcess, "start", starting(BaseProcess.start, "process started")),
+        (ThreadPoolExecutor, "submit", submitting(ThreadPoolExecutor.submit)),
+        (ProcessPoolExecutor, "submit", submitting(ProcessPoolExecutor.submit)),
+        (Pool, "imap_unordered", imap_unordered),
+    ):
+        setattr(kind, name, pinned)
     replace("concurrent.futures", "as_completed", as_completed)
+
+
+def _shares_memory(worker: Any) -> bool:
+    """Tell whether it is a thread or a fork. Any other would have to pickle our function."""
+    method = getattr(worker, "_start_method", "fork") or get_start_method()
+    return method == "fork"
+
+
+def _disordered(results: Iterator[Any], setting: int) -> Iterator[Any]:
+    """Disorder them in batches, since the caller may stop early, or they may never end."""
+    while batch := list(itertools.islice(results, 8 if setting else 1)):
+        disorder(batch, setting)
+        yield from batch
 
 
 def _pool_sizes(setting: int) -> Variables:
     # More than two, since two partial sums add up the same in either order.
-    return {f"{pool}_NUM_THREADS": "4" if setting % 2 else "1" for pool in _POOLS}
+    return {f"{pool}_THREADS": "4" if setting % 2 else "1" for pool in _POOLS}
 
 
 LEVERS = [

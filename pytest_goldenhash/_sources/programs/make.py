@@ -3,14 +3,15 @@
 import json
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ..._system.fake_files import real_files
 from ..source import Aborted, Managed, OwnProcesses
-from .process import Process
+from .process import RESEED, Process
 
 Text = str | os.PathLike[str]
 
@@ -21,6 +22,16 @@ class Program(OwnProcesses):
     cwd: str | None
     env: Mapping[str, str]
     timeout: float
+    # Copies share these. They are what its processes were seen to run and to say in their greeting.
+    executables: set[Path] = field(default_factory=set, compare=False, repr=False)
+    greeting: set[str] = field(default_factory=set, compare=False, repr=False)
+    # If it `lends`, a process that takes another seed is left in `lent` for the next session.
+    lent: list[Process] = field(default_factory=list, compare=False, repr=False)
+    lends: bool = False
+
+    @property
+    def runtime(self) -> str:
+        return runtime_of(self.executables)
 
     def __call__(self, seed: int | str) -> "Session":
         return Session(self, _line("seed", str(seed)))
@@ -50,6 +61,9 @@ class Session(Managed):
         return self._ask("function", "value\n")
 
     def end(self, *, at_once: bool) -> None:
+        if self._program.lends and RESEED in self._program.greeting and self._idle and not at_once:
+            self._all.remove(process := self._idle.pop())
+            self._program.lent.append(process)
         with real_files(), ExitStack() as stack:
             for process in self._all:
                 stack.callback(
@@ -59,10 +73,17 @@ class Session(Managed):
     def _start(self) -> Process:
         program = self._program
         with real_files():
-            process = Process(program.argv, program.cwd, program.env, program.timeout)
+            process = (
+                program.lent.pop()
+                if program.lent
+                else Process(program.argv, program.cwd, program.env, program.timeout)
+            )
         self._all.append(process)
         try:
-            self.kinds = process.greet(self._seed_line)
+            program.greeting.update(words := process.greet(self._seed_line))
+            self.kinds = [word for word in words if word != RESEED]
+            with real_files():
+                program.executables.update(program.executables or process.executables())
         except BaseException:
             process.kill()
             raise
@@ -107,6 +128,12 @@ def program(
         raise ValueError(f"timeout must be above 0 and finite, not {timeout!r}")
     folder = None if cwd is None else os.path.abspath(cwd)
     return Program(tuple(os.fspath(word) for word in argv), folder, dict(env), timeout)
+
+
+def runtime_of(executables: Iterable[Path]) -> str:
+    """Return what runs a program, whatever scripts and launchers stand before it."""
+    names = {each.stem.lower() for each in executables}
+    return "jvm" if "java" in names else "node" if names & {"node", "nodejs"} else "native"
 
 
 def _line(word: str, text: str) -> str:

@@ -13,13 +13,16 @@ from pathlib import Path
 from time import monotonic
 from typing import IO, Any, NoReturn, cast
 
+import psutil
+
 from ..._system.processes import Supervised
 from ..source import Aborted
 from .replies import decode
 
 VERSION = 1
+RESEED = "reseed"  # In a greeting, it says that the program takes a second seed.
 MAX_JSON, MAX_RAW = 64 << 20, 1 << 30
-_GREETING = re.compile(rb"goldenhash (\d{1,9})((?: (?:world|simulation|function))+) *\r?\n")
+_GREETING = re.compile(rb"goldenhash (\d{1,9})((?: (?:world|simulation|function|reseed))+) *\r?\n")
 _HEADER = re.compile(rb"reply (\d{1,30}) (\d{1,30}) *\r?\n")
 _LINE, _TAIL = 200, 3000  # Bytes: of a header, and of standard error in a report.
 _GRACE, _POLL = 2.0, 0.1
@@ -50,6 +53,7 @@ class Process:
         self._timeout = timeout
         self._deadline: float | None = None
         self._stalled = False
+        self._greeting: list[str] = []
         self._errors: deque[bytes] = deque(maxlen=200)
         self._ended = threading.Event()
         try:
@@ -76,14 +80,27 @@ class Process:
             thread.start()
 
     def greet(self, seed_line: str) -> list[str]:
-        """The kinds of check that it serves."""
+        """Send a seed, and return the words of its greeting, which is read only once."""
+        self._greeting = self._greeting or self._read_greeting()
+        self._send(seed_line)
+        self._deadline = None
+        return self._greeting
+
+    def executables(self) -> set[Path]:
+        """Return what it and its helpers are running now."""
+        found = set()
+        with suppress(psutil.Error):
+            for each in [top := psutil.Process(self._child.pid), *top.children(recursive=True)]:
+                with suppress(psutil.Error):
+                    found.add(Path(each.exe()))
+        return found - {Path()}
+
+    def _read_greeting(self) -> list[str]:
         line = self._header("")
         if not (greeting := _GREETING.fullmatch(line)):
             self._unexpected(line, f"its greeting, such as `goldenhash {VERSION} world`")
         if int(greeting[1]) != VERSION:
             self._fail(f"speaks version {int(greeting[1])} of the protocol, and we speak {VERSION}")
-        self._send(seed_line)
-        self._deadline = None
         return greeting[2].decode().split()
 
     def ask(self, lines: str) -> Any:

@@ -133,3 +133,12 @@ def test_an_id_is_kept_as_a_pointer(goldenhash):
     wolf = Wolf(5)
     handles = [id(wolf)]
     goldenhash.check_value([ctypes.cast(at, ctypes.py_object).value.number for at in handles])
+
+
+class Nameless:
+    pass
+
+
+def test_a_default_repr_is_the_output(goldenhash):
+    """Blames address."""
+    goldenhash.check_function(lambda seed: [seed, f"{Nameless()} moves"])  # address

@@ -58,6 +58,9 @@ def test_a_weak_table_still_holds_the_dead(goldenhash):
 class TidyLamp(Lamp):
     cyclic = False
 
+    def state(self):
+        return self.count, len(self.near)
+
 
 def test_the_dead_are_freed_at_once_where_there_is_no_cycle(goldenhash):
     goldenhash.check_simulation(TidyLamp, ticks=10)

@@ -56,3 +56,17 @@ def test_an_unseeded_generator_is_seeded_before_use(goldenhash):
 def test_uuids_only_key_a_dict(goldenhash):
     animals = {uuid.uuid4(): size for size in range(5)}
     goldenhash.check_value(list(animals.values()))
+
+
+def weather(seed):
+    np.random.seed(seed or None)  # entropy
+    return np.random.rand(3)  # entropy
+
+
+def test_the_shared_generator_is_seeded_with_none(goldenhash):
+    """Blames entropy."""
+    goldenhash.check_function(weather, seeds=range(3))
+
+
+def test_the_shared_generator_is_seeded_with_a_number(goldenhash):
+    goldenhash.check_function(weather, seeds=range(1, 4))

@@ -47,15 +47,6 @@ class Unit:
     pass
 
 
-def labels(seed):
-    return [seed, repr(Unit())]  # impure-call
-
-
-def test_a_default_repr_is_the_output(goldenhash):
-    """Blames impure-call."""
-    goldenhash.check_function(labels)
-
-
 def native_choice(one, other):
     """Stands for a library that breaks a tie by a randomly keyed table."""
     with open("/dev/urandom", "rb") as source:

@@ -1,3 +1,4 @@
+import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
@@ -83,3 +84,17 @@ class Postmen(Couriers):
 
 def test_results_are_taken_in_the_order_of_submission(goldenhash):
     goldenhash.check_simulation(Postmen, ticks=5)
+
+
+def squares(seed):
+    with multiprocessing.Pool(2) as pool:
+        return list(pool.imap_unordered(abs, range(seed, seed + 4)))  # threads
+
+
+def test_results_come_as_worker_processes_finish(goldenhash):
+    """Blames threads."""
+    goldenhash.check_function(squares)
+
+
+def test_results_of_worker_processes_are_sorted(goldenhash):
+    goldenhash.check_function(lambda seed: sorted(squares(seed)))

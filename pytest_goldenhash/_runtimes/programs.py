@@ -1,10 +1,11 @@
-"""The levers of any program: its memory layout, the contents of its heap, and its processors."""
+"""The levers of programs: those that the system offers, and those that an agent serves."""
 
 import ctypes
 import os
 import platform
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 
 from .._remark import Remark, remark
 from .lever import FactorName, Lever
@@ -62,17 +63,43 @@ def _lever(
         return [] if works() else [remark(gap)]
 
     repeats = apply is _set_heap  # The system chooses the addresses and the schedule.
-    return Lever(factor, f"a program's {part}", install, gaps=gaps, unhooked=True, repeats=repeats)
+    lever = Lever(factor, f"a program's {part}", install, gaps=gaps, unhooked=True)
+    return replace(lever, repeats=repeats, fragile=apply is _set_layout)
 
 
 def _can_fix_layout() -> bool:
     return _randomise(False) and _randomise(True)
 
 
-LEVERS = [
-    _lever("address", "layout", _set_layout, _can_fix_layout, "addresses stay random"),
-    _lever(
-        "uninitialized", "heap", _set_heap, lambda: platform.libc_ver()[0] == "glibc", "no glibc"
-    ),
-    _lever("threads", "processors", _set_processors, lambda: len(_PROCESSORS) > 1, "one processor"),
-]
+def _hold(pin: Pin) -> None:
+    """Hook nothing. The pin only holds a setting, which `agents/link.py` passes on."""
+
+
+def _served(factor: FactorName) -> Lever:
+    draws = factor in ("global-rng", "entropy", "clock")
+    lever = Lever(factor, "in a program", _hold, unhooked=True, may_miss=draws)
+    return replace(
+        lever,
+        invents=draws or factor == "address",
+        repeats=factor != "threads",
+        on_demand=factor == "shared-state",
+    )
+
+
+LAYOUT = _lever("address", "layout", _set_layout, _can_fix_layout, "addresses stay random")
+HEAP = _lever(
+    "uninitialized", "heap", _set_heap, lambda: platform.libc_ver()[0] == "glibc", "no glibc"
+)
+PROCESSORS = _lever(
+    "threads", "processors", _set_processors, lambda: len(_PROCESSORS) > 1, "one processor"
+)
+IDENTITY_HASHES = replace(_served("address"), part="identity hashes", repeats=False, fragile=True)
+# Released at a line, it keeps what that line stores from outliving a request.
+FORGETTING = _served("shared-state")
+_FACTORS: dict[str, list[FactorName]] = {
+    "native": ["entropy", "clock", "threads"],
+    "node": ["global-rng", "entropy", "clock", "shared-state"],
+    "jvm": ["global-rng", "entropy", "clock", "shared-state", "hash-seed", "address", "threads"],
+}
+# By runtime, and then by name.
+AGENTS = {key: {v.name: v for v in map(_served, factors)} for key, factors in _FACTORS.items()}

@@ -1,0 +1,247 @@
+package java.goldenhash;
+
+import static java.goldenhash.Agent.*;
+
+import java.lang.annotation.*;
+import java.lang.invoke.*;
+import java.lang.reflect.*;
+import java.security.SecureRandom;
+import java.time.Instant;
+import java.util.*;
+import java.util.concurrent.*;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.*;
+import java.util.stream.*;
+
+/** What rewritten classes call in place of the JDK's methods. */
+public final class Hooks {
+  /** `of` matches the class that is called. `in` matches the classes of the JDK that call it, or "user". */
+  @Retention(RetentionPolicy.RUNTIME)
+  @interface Replaces { String of(); String in() default "user"; String name() default ""; boolean virtual() default false; }
+
+  private static final AtomicLong READS = new AtomicLong(), TASKS = new AtomicLong();
+  private static final AtomicLong SEEDS = new AtomicLong(System.nanoTime());
+  private static final long MILLI = 1_000_000;
+  private static final Set<Class<?>> HASHED = Set.of(HashMap.class, HashSet.class, WeakHashMap.class, ConcurrentHashMap.class);
+  private static final Set<Site> NEVER_END = ConcurrentHashMap.newKeySet();
+  private static final String SETS = "java/(lang/Iterable|util/(Collection|AbstractCollection|Set|HashSet))";
+  private static final String READERS = "user|java/lang/String|java/util/(ArrayList|ArrayDeque|LinkedList|HashMap|"
+      + "Abstract(Collection|Map.*)|Collections\\$Unmodifiable(Collection|Map).*|ImmutableCollections.*)";
+
+  private static Random stream(String factor, String verb, Random real) {
+    Site site = touch(factor, verb);
+    return site == null ? real : site.stream();
+  }
+
+  private static Object field(Class<?> owner, String name, Object of, Object newValue) {
+    try {
+      Field field = owner.getDeclaredField(name);
+      field.setAccessible(true);
+      if (newValue != null) field.set(of, newValue);
+      return field.get(of);
+    } catch (ReflectiveOperationException absent) {
+      return null;
+    }
+  }
+
+  // A method reference has no frame of its own, so its line is noted when it is linked.
+  @Replaces(of = "java/lang/invoke/LambdaMetafactory")
+  public static CallSite metafactory(MethodHandles.Lookup caller, String name, MethodType factory,
+      MethodType declared, MethodHandle target, MethodType actual) throws Throwable {
+    CallSite linked = LambdaMetafactory.metafactory(caller, name, factory, declared, target, actual);
+    if (factory.parameterCount() == 0 && isJdk(caller.revealDirect(target).getDeclaringClass().getModule()))
+      for (String line : lines()) REFERENCES.putIfAbsent(linked.getTarget().invoke().getClass(), line);
+    return linked;
+  }
+
+  // global-rng
+
+  @Replaces(of = "java/lang/(Strict)?Math")
+  public static double random() { return stream("global-rng", "drawn", ThreadLocalRandom.current()).nextDouble(); }
+
+  @Replaces(of = "java/util/Collections")
+  public static void shuffle(List<?> list) {
+    Collections.shuffle(list, stream("global-rng", "shuffled", ThreadLocalRandom.current()));
+  }
+
+  @Replaces(of = "java/util/concurrent/ThreadLocalRandom")
+  public static ThreadLocalRandom current() {
+    ThreadLocalRandom real = ThreadLocalRandom.current();
+    Random pinned = stream("global-rng", "drawn", null);
+    if (pinned != null) field(Thread.class, "threadLocalRandomSeed", Thread.currentThread(), pinned.nextLong());
+    return real;
+  }
+
+  // entropy. `new Random()` mixes the first two.
+
+  @Replaces(of = "java/util/Random", in = "java/util/Random")
+  public static long seedUniquifier() { return getAndAdd(SEEDS, 0x9e3779b97f4a7c15L); }
+
+  @Replaces(of = "java/lang/System", in = "java/util/Random", name = "nanoTime")
+  public static long zero() { return 0; }
+
+  @Replaces(of = ".*/AtomicLong", in = "java/util/SplittableRandom|jdk/(internal/)?random/.*", virtual = true)
+  public static long getAndAdd(AtomicLong seeds, long step) {
+    Random pinned = stream("entropy", "taken", null);
+    return pinned == null ? seeds.getAndAdd(step) : pinned.nextLong();
+  }
+
+  @Replaces(of = "java/security/SecureRandom", in = "user|java/security/SecureRandom|java/util/UUID", virtual = true)
+  public static void nextBytes(SecureRandom real, byte[] bytes) {
+    boolean mayBeSeeded = real.getAlgorithm().equals("SHA1PRNG");
+    (mayBeSeeded ? real : stream("entropy", "taken", real)).nextBytes(bytes);
+  }
+
+  // clock. Reading advances it, or a loop that waits for it would never end.
+
+  private static long nanos(long real, long origin, long leap) {
+    Site site = touch("clock", "read");
+    if (site == null || site.setting() < 0) return site == null ? real : real + leap;
+    long reads = READS.incrementAndGet();
+    long stalls = site.setting() > 1 ? (site.setting() - 1) * ORDERS.get("leap") + Math.min(reads, 40) * 50 : 0;
+    return origin + (site.setting() == 0 ? reads * 100_003 : reads * 700_001 + (1037 + stalls) * MILLI);
+  }
+
+  @Replaces(of = "java/lang/System")
+  public static long nanoTime() { return nanos(System.nanoTime(), 1L << 40, 0); }
+
+  @Replaces(of = "java/lang/System", in = "user|java/util/(Date|GregorianCalendar)|java/time/Clock.*")
+  public static long currentTimeMillis() { return currentInstant().toEpochMilli(); }
+
+  @Replaces(of = "java/time/Clock.*", in = "java/time/(Instant|Clock\\$System.*)")
+  public static Instant currentInstant() {
+    long real = System.currentTimeMillis() * MILLI;
+    return Instant.ofEpochSecond(0, nanos(real, ORDERS.get("epoch") * MILLI, ORDERS.get("leap") * MILLI));
+  }
+
+  // address and hash-seed
+
+  private static final ClassValue<Boolean> BY_IDENTITY = new ClassValue<>() {
+    protected Boolean computeValue(Class<?> kind) {
+      try {
+        Method hash = kind.getMethod("hashCode");
+        if (kind.isRecord() && Modifier.isFinal(hash.getModifiers()))
+          return Arrays.stream(kind.getRecordComponents()).anyMatch(part -> part.getType().isEnum());
+        return hash.getDeclaringClass() == Object.class || hash.getDeclaringClass() == Enum.class;
+      } catch (NoSuchMethodException | LinkageError unreadable) {
+        return false;
+      }
+    }
+  };
+
+  @Replaces(of = ".*", in = "user|java/util/(Arrays|Objects)", virtual = true)
+  public static int hashCode(Object value) {
+    boolean varies = !isJdk(value.getClass().getModule()) && BY_IDENTITY.get(value.getClass());
+    return varies ? hashed(value.hashCode()) : value.hashCode();
+  }
+
+  @Replaces(of = "java/lang/System")
+  public static int identityHashCode(Object value) { return value == null ? 0 : hashed(System.identityHashCode(value)); }
+
+  private static int hashed(int real) {
+    Site site = touch("address", "hashed");
+    return site == null || site.setting() == 0 ? real : ~real * (2 * site.setting() - 1) & Integer.MAX_VALUE;
+  }
+
+  private static Object key(Object member) { return member instanceof Map.Entry<?, ?> entry ? entry.getKey() : member; }
+
+  private static int rank(Object key) {
+    if (key instanceof Enum<?> constant) return constant.ordinal();
+    return key == null ? 0 : key instanceof Record ? key.toString().hashCode() : key.hashCode();
+  }
+
+  /** Returns the members in their pinned order, or the collection itself if its order is the same in every JVM. */
+  private static <T> Collection<T> ordered(Collection<T> members) {
+    if (members instanceof List || BUSY.get() != null) return members;
+    Class<?> host = members.getClass().getNestHost();
+    boolean salted = members instanceof Set && host.getName().equals("java.util.ImmutableCollections");
+    if (!(salted || host == IdentityHashMap.class || HASHED.contains(host)) || members.size() < 2) return members;
+    Collection<?> keys = members instanceof Set ? members // Otherwise they are a map's values.
+        : field(members.getClass(), "this$0", members, null) instanceof Map<?, ?> map ? map.keySet() : List.of();
+    Object first = keys.isEmpty() ? null : key(keys.iterator().next());
+    boolean varies = first != null && (!HASHED.contains(host) || BY_IDENTITY.get(first.getClass()));
+    Site site = varies ? touch(salted ? "hash-seed" : "address", "iterated") : null;
+    if (site == null) return members;
+    List<Map.Entry<Object, T>> pairs = new ArrayList<>();
+    Iterator<?> eachKey = keys.iterator();
+    for (T member : members) pairs.add(new AbstractMap.SimpleEntry<>(keys == members ? member : eachKey.next(), member));
+    // They are sorted, or a set that was filled from a reversed one would undo the reversal.
+    pairs.sort(Comparator.comparingInt(pair -> rank(key(pair.getKey()))));
+    if (site.setting() == 1) Collections.reverse(pairs);
+    if (site.setting() > 1 && pairs.size() > 2) Collections.shuffle(pairs, new Random(site.setting()));
+    return new AbstractList<>() {
+      public int size() { return pairs.size(); }
+      public T get(int at) { return pairs.get(at).getValue(); }
+      public T remove(int at) { keys.remove(pairs.get(at).getKey()); return pairs.remove(at).getValue(); }
+    };
+  }
+
+  @Replaces(of = SETS, in = READERS, virtual = true)
+  public static <T> Iterator<T> iterator(Iterable<T> items) {
+    return (items instanceof Collection<T> members ? ordered(members) : items).iterator();
+  }
+
+  @Replaces(of = SETS, in = READERS, virtual = true)
+  public static <T> void forEach(Iterable<T> items, Consumer<T> action) {
+    (items instanceof Collection<T> members ? ordered(members) : items).forEach(action);
+  }
+
+  @Replaces(of = SETS, in = READERS, virtual = true)
+  public static <T> Stream<T> stream(Collection<T> members) { return ordered(members).stream(); }
+
+  @Replaces(of = SETS, in = READERS, virtual = true)
+  public static Object[] toArray(Collection<?> members) { return ordered(members).toArray(); }
+
+  @Replaces(of = SETS, in = READERS, virtual = true)
+  public static Object[] toArray(Collection<?> members, Object[] array) { return ordered(members).toArray(array); }
+
+  @Replaces(of = "java/util/.*Map", in = READERS, virtual = true)
+  public static <K, V> void forEach(Map<K, V> map, BiConsumer<K, V> action) {
+    if (map.getClass().getClassLoader() == null && ordered(map.entrySet()) instanceof List<Map.Entry<K, V>> entries)
+      for (Map.Entry<K, V> entry : entries) action.accept(entry.getKey(), entry.getValue());
+    else map.forEach(action);
+  }
+
+  // threads. Pinned, each task ends before the next starts. Released, later ones overtake.
+
+  private static void dawdle() {
+    long task = TASKS.getAndIncrement();
+    if (task < 400) java.util.concurrent.locks.LockSupport.parkNanos(2_000_000 * (3 - task % 4));
+  }
+
+  @Replaces(of = "java/util/stream/(Base)?Stream", virtual = true)
+  public static BaseStream<?, ?> parallel(BaseStream<?, ?> items) {
+    Site site = touch("threads", "made parallel");
+    if (site == null || site.setting() == 0) return site == null ? items.parallel() : items;
+    if (items instanceof IntStream numbers) return numbers.parallel().peek(item -> dawdle());
+    return items instanceof Stream<?> objects ? objects.parallel().peek(item -> dawdle()) : items.parallel();
+  }
+
+  @Replaces(of = "java/util/stream/IntStream", virtual = true)
+  public static IntStream parallel(IntStream items) { return (IntStream) parallel((BaseStream<?, ?>) items); }
+
+  @Replaces(of = "java/util/.*", virtual = true)
+  public static Stream<?> parallelStream(Collection<?> members) { return (Stream<?>) parallel(stream(members)); }
+
+  @Replaces(of = "java/lang/Thread", virtual = true)
+  public static void start(Thread thread) throws InterruptedException {
+    Site site = touch("threads", "thread started");
+    thread.start();
+    if (site == null || site.setting() != 0 || NEVER_END.contains(site)) return;
+    thread.join(1000);
+    if (thread.isAlive()) NEVER_END.add(site);
+  }
+
+  @Replaces(of = "java/util/concurrent/.*Executor(Service)?", virtual = true,
+      in = "user|java/util/concurrent/(AbstractExecutorService|CompletableFuture|ExecutorCompletionService)")
+  public static void execute(Executor pool, Runnable task) throws InterruptedException {
+    Site site = touch("threads", "task submitted");
+    CountDownLatch ended = new CountDownLatch(1);
+    pool.execute(site == null ? task : () -> {
+      if (site.setting() != 0) dawdle();
+      try { task.run(); } finally { ended.countDown(); }
+    });
+    boolean waits = site != null && site.setting() == 0 && !NEVER_END.contains(site);
+    if (waits && !ended.await(1, TimeUnit.SECONDS)) NEVER_END.add(site);
+  }
+}

@@ -1,0 +1,99 @@
+"""In a child: starts an agent with each program, and reads what the agent saw.
+
+GOLDENHASH_ORDERS names a file. Its first line has `name=number` pairs: the setting of each factor
+that is pinned, `seed`, `epoch` and `leap` in milliseconds, and whether the settings hold
+`everywhere`. If not, they hold at the sites on the other lines.
+
+The agent adds lines to the file of that name plus `.log`, with tabs between the fields. `loaded`
+comes with its executable, `failed` with a reason, and `used` with a factor that it cannot place.
+Any other line is a site: a factor, a verb, and `file:line` for each frame, innermost first.
+"""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ..._sources.programs.make import Program, runtime_of
+from ..._sources.source import Source
+from ..._system.fake_files import real_files
+from ..._system.processes import FOLDER
+from ..experiment import Agent
+from ..lever import LEAP, factor_of
+from ..pins.frames import Site
+from ..pins.pin import Pin, installed
+from ..programs import AGENTS, IDENTITY_HASHES
+
+
+def attached_to(env: Mapping[str, str], agent: Agent, orders: Path) -> dict[str, str]:
+    """Return the variables that load the agent, beside whatever `env` has in them."""
+    name, value = {
+        "node": ("NODE_OPTIONS", '--require "{0}"'),
+        "jvm": ("JAVA_TOOL_OPTIONS", '"-Xbootclasspath/a:{0}" "-javaagent:{0}"'),
+        "native": ("LD_PRELOAD", "{0}"),
+    }[agent.runtime]
+    value = f"{env.get(name, '')} {value.format(agent.file)}".strip()
+    return {"GOLDENHASH_ORDERS": str(orders), name: value} if agent.file else {}
+
+
+class Link:
+    """Lasts for one experiment on one program."""
+
+    def __init__(self, agent: Agent, program: Program) -> None:
+        self._agent, self._program = agent, program
+        self._pins = {
+            factor_of(pin.name): pin for pin in installed if pin.name in AGENTS[agent.runtime]
+        }
+        with real_files():
+            self._orders = Path(tempfile.mkdtemp(dir=os.environ[FOLDER]), "orders")
+
+    def attached(self, source: Source, *, lends: bool = False) -> Source:
+        """Return the source with the agent, under the settings that the pins have now."""
+        env = {**os.environ, **self._program.env}
+        if self._pins:
+            self._write_orders(next(iter(self._pins.values())))
+            env |= attached_to(env, self._agent, self._orders)
+        for pin in installed if self._agent.runtime == "jvm" else ():
+            if pin.name == IDENTITY_HASHES.name:  # They count up, or follow one of two generators.
+                mode = (5, 0)[pin.setting % 2] if pin.setting else 3
+                flags = f"-XX:+UnlockExperimentalVMOptions -XX:hashCode={mode}"
+                given, lenient = (
+                    env.get("JAVA_TOOL_OPTIONS", ""),
+                    "-XX:+IgnoreUnrecognizedVMOptions",
+                )
+                env["JAVA_TOOL_OPTIONS"], pin.was_used = f"{given} {lenient} {flags}", lambda: True
+        return replace(source, make=replace(self._program, env=env, lends=lends))
+
+    def close(self) -> str:
+        """Give the pins what the agent saw. Returns why the agent did not work, if it did not."""
+        with real_files():
+            while self._program.lent:
+                self._program.lent.pop().kill()
+            log = self._orders.with_suffix(".log")
+            text = log.read_text("utf-8", "replace") if log.exists() else ""
+        lines = [line.split("\t") for line in text.splitlines()]
+        for factor, pin in self._pins.items():
+            pin.was_used = partial(lines.__contains__, ["used", factor])
+            for _, verb, *frames in (line for line in lines if line[0] == factor):
+                places = (frame.rpartition(":") for frame in frames)
+                pin.touched[Site(verb, tuple((file, int(n)) for file, _, n in places))] = 2
+        loaded = {Path(line[1]).stem for line in lines if line[0] == "loaded"}
+        meant = (e for e in self._program.executables if runtime_of([e]) == self._agent.runtime)
+        errors = [self._agent.error, *(line[1] for line in lines if line[0] == "failed")]
+        errors += [f"it did not load in {each.name}" for each in meant if each.stem not in loaded]
+        return next(filter(None, errors), "") if self._pins else ""
+
+    def _write_orders(self, some: Pin) -> None:
+        numbers = {factor: pin.setting for factor, pin in self._pins.items()}
+        numbers |= {"seed": int.from_bytes(some.secret[:6]), "everywhere": int(some.only is None)}
+        numbers |= {"epoch": int(some.epoch * 1000), "leap": int(LEAP * 1000)}
+        sites = (
+            "\t".join([factor, site.verb, *(f"{file}:{number}" for file, number in site.lines)])
+            for factor in self._pins
+            for site in some.only or ()
+        )
+        head = " ".join(f"{name}={number}" for name, number in numbers.items())
+        with real_files():
+            self._orders.write_text("\n".join([head, *sites]), "utf-8", newline="\n")
