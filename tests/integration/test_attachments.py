@@ -80,8 +80,8 @@ def test_the_controller_writes_for_workers_that_share_no_disk(failing):
 def test_a_worker_in_another_folder_prints_paths_and_commands_that_work_here(failing):
     shutil.copytree(failing.path, failing.path.parent / "remote")
     remote = f"--tx=popen//chdir={failing.path.parent / 'remote'}"
-    run = failing.run("--dist=load", remote, "--goldenhash-budget=0", "../test_it.py", cwd="golden")
-    assert run.after("if intended:") == "pytest --golden-capture ../test_it.py::test_world"
+    run = failing.run("--dist=load", remote, "--goldenhash-budget=0")
+    assert run.after("if intended:") == "pytest --golden-capture test_it.py::test_world"
     assert f"{FILE}.new" in failing.files()
 
 

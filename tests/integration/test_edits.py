@@ -72,6 +72,7 @@ def function(project):
     return project
 
 
+@pytest.mark.slow
 def test_a_key_and_a_rename_are_listed_and_then_proved_with_nothing_touched(pack):
     change(pack, "pack/ruby.json", "8", "4")
     halved = commit(pack)
@@ -135,6 +136,7 @@ def test_the_reviewer_gets_the_edit_on_its_line_and_what_no_check_ran(pack):
     assert run.ret == 0
 
 
+@pytest.mark.slow
 def test_checks_share_a_search_and_a_fixture_is_no_obstacle(project):
     constants = "".join(f"K{n} = {n}\n" for n in range(20))
     test = """
@@ -168,6 +170,7 @@ for line in sys.stdin:
 """
 
 
+@pytest.mark.slow
 def test_a_program_is_seen_to_read_a_file_and_is_rebuilt_for_each_trial(project):
     test = """
         import sys
@@ -318,6 +321,7 @@ def test_compare_never_passes_on_todays_code(function):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
+@pytest.mark.slow
 def test_the_old_code_runs_for_a_test_path_through_a_link(function, tmp_path):
     (tmp_path / "link").symlink_to(function.path)
     change(function, "gen.py", "62", "68")
@@ -325,6 +329,7 @@ def test_the_old_code_runs_for_a_test_path_through_a_link(function, tmp_path):
     assert old_value(function, "link/test_it.py", cwd="..")
 
 
+@pytest.mark.slow
 def test_a_submodule_is_part_of_the_old_code_and_of_the_edits(project, tmp_path):
     project.write("../inner/__init__.py", "def f(seed): return 62\n")
     for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "inner"]):

@@ -74,6 +74,7 @@ def test_git_gives_the_old_side_and_is_left_as_it_was(project, workers):
     assert project.git("status", "--porcelain") == status
 
 
+@pytest.mark.slow
 def test_old_code_is_preferred_to_an_editable_install_and_the_wrong_code_gives_no_diff(project):
     project.write("src/pack/__init__.py", WORLD)
     project.write(
@@ -97,6 +98,7 @@ def test_old_code_is_preferred_to_an_editable_install_and_the_wrong_code_gives_n
         assert reason in run.out
 
 
+@pytest.mark.slow
 def test_git_gives_the_old_side_of_simulations_and_values(project):
     source = """
         def test_it(goldenhash):

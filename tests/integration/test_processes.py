@@ -80,6 +80,7 @@ def test_a_process_that_dies_or_raises_aborts_and_writes_nothing(project):
     assert "make cannot be sent" in run.out
 
 
+@pytest.mark.slow
 def test_dask_gives_the_serial_hash_and_survives_a_dead_worker(project):
     project.tests("""
         from distributed import Client, Future, LocalCluster

@@ -11,6 +11,7 @@ from tests.project import Project
 from tests.test_docs import ROOT, blocks
 
 
+@pytest.mark.slow
 def test_the_recipe_passes_on_a_branch_that_raises_the_sea_and_shows_what_it_did(project, tmp_path):
     others = shutil.ignore_patterns("*arena*", "hills*")
     shutil.copytree(ROOT / "tests/examples", project.path / "tests/examples", ignore=others)
@@ -76,6 +77,7 @@ def test_a_capture_says_what_moved(project):
     assert "block (5,-60,-3)" in run.after("  first ")
 
 
+@pytest.mark.slow
 def test_the_hint_names_the_commit_of_the_baseline_and_setup_builds_what_git_lacks(project):
     project.write("built.py", "")
     project.tests("""

@@ -70,6 +70,7 @@ def test_a_child_that_cannot_run_refuses_the_capture_and_gives_the_way_out(proje
     assert project.run("--goldenhash-stress").statuses == ["aborted"]
 
 
+@pytest.mark.slow
 def test_the_two_processes_never_write_at_the_same_time(project):
     project.tests("""
         import time

@@ -1,5 +1,7 @@
 import xml.etree.ElementTree as ET
 
+import pytest
+
 SHARED_RNG = """
     rng = random.Random(1)
     def test_first(goldenhash):
@@ -16,6 +18,7 @@ def failures(path):
     return {c.get("name"): c.find("failure").text for c in cases if c.find("failure") is not None}
 
 
+@pytest.mark.slow
 def test_tests_that_share_a_generator_fail_with_no_baseline_and_the_earlier_one_is_named(project):
     project.tests(SHARED_RNG)
     run = project.run("--goldenhash-workers=0,2", "--junitxml=j.xml", "--goldenhash-budget=120")
@@ -30,6 +33,7 @@ def test_tests_that_share_a_generator_fail_with_no_baseline_and_the_earlier_one_
     assert list(project.files()) == ["first-value.hashes"]
 
 
+@pytest.mark.slow
 def test_a_sound_suite_passes_whatever_else_is_on_the_command_line(project):
     project.write("pytest.ini", "[pytest]\naddopts = -n 3 --maxprocesses=1 --dist=loadgroup\n")
     project.tests("""
@@ -71,6 +75,7 @@ def test_counts_that_agree_with_each_other_must_still_match_the_baseline(project
     assert "block (5,-60,-3)" in run.out
 
 
+@pytest.mark.slow
 def test_a_test_that_asks_for_the_fixture_as_it_runs_is_compared_too(project):
     project.tests("""
         @pytest.fixture

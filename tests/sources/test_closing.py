@@ -86,6 +86,7 @@ def test_a_close_that_raises_aborts_but_hides_no_earlier_error(project):
     assert not list(project.path.rglob("*.hashes"))
 
 
+@pytest.mark.slow
 def test_save_and_load_are_checked_under_a_fake_file_system(project):
     project.plugins.append("pyfakefs.pytest_plugin")
     project.tests("""
