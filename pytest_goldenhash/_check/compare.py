@@ -8,6 +8,7 @@ from .._remark import remark
 from .._rerun.messages import Conditions, Failed, Rescan
 from .._rerun.rerunner import Rerunner
 from .._rerun.revision import Revision
+from .._sources.scan import Scan
 from .examine import Examination
 from .judge import wrong_world
 from .verdict import Outcome
@@ -17,18 +18,16 @@ def held_to(revision: Revision, exam: Examination, rerunner: Rerunner) -> Examin
     """Return the examination with the revision's output as its old side, or why there is none."""
     source, scanned, tree = exam.observed.check.source, exam.observed.scanned, revision.tree
     new, job = scanned.baseline, Rescan(None, scanned.baseline, source.known)
-    (theirs,) = (
-        [tree]
-        if isinstance(tree, Failed)
-        else rerunner.run((Conditions(tree=tree, process="shared"), job))
-    )
+    theirs: Scan | Failed
+    if isinstance(tree, Failed):
+        theirs = tree
+    else:
+        (theirs,) = rerunner.run((Conditions(tree=tree, process="shared"), job))
     if isinstance(theirs, Failed):
-        return Outcome(
-            "aborted", remark("nothing to compare", revision=revision.name, why=theirs.reason)
-        )
-    old = replace(
-        theirs.baseline, identity={**theirs.baseline.identity, "name": new.identity["name"]}
-    )
+        why = remark("nothing to compare", revision=revision.name, why=theirs.reason)
+        return Outcome("aborted", why)
+    identity = {**theirs.baseline.identity, "name": new.identity["name"]}
+    old = replace(theirs.baseline, identity=identity)
     if other := wrong_world(old, new.format, new.identity):
         return replace(other, reason=remark("other shape"))
     if old.rows == new.rows:
@@ -38,9 +37,5 @@ def held_to(revision: Revision, exam: Examination, rerunner: Rerunner) -> Examin
     if not isinstance(ours, Failed) and ours.baseline.rows == new.rows:
         scanned = replace(scanned, contents=ours.contents)
     change = Change(source, old, scanned, compare(old, new), known=dict(theirs.contents))
-    return replace(
-        exam,
-        observed=replace(exam.observed, old=old, scanned=scanned),
-        status="mismatch",
-        change=change,
-    )
+    observed = replace(exam.observed, old=old, scanned=scanned)
+    return replace(exam, observed=observed, status="mismatch", change=change)

@@ -57,13 +57,10 @@ class Inquiry:
         likely = [hunk for hunk in ranking.sorted(hunks) if ranking.rank(hunk) >= NAMED]
         if not (likely or packages) and (ranking.is_program or not traced):
             likely = ranking.unseen(hunks)  # Too little was seen to rule them out.
-        edits = (
-            *_described(likely, self._project.places.root),
-            *(Edit(package=p) for p in packages),
-        )
+        edits = _described(likely, self._project.places.root) + [Edit(package=p) for p in packages]
         if base and not (edits or remarks):
             remarks = [remark("none ran" if hunks else "no edits", base=base.commit)]
-        return Blame(edits, tuple(remarks), can_prove and not proves)
+        return Blame(tuple(edits), tuple(remarks), can_prove and not proves)
 
     def reach(self) -> Reach:
         """Find the edits since --goldenhash-against that the check runs or reads, at any key."""
@@ -83,12 +80,8 @@ class Inquiry:
 
     def _base(self) -> tuple[Revision | None, list[Remark]]:
         """Return the revision whose code gave the old side, and what is wrong with it."""
-        base, file, repository = (
-            self._project.revision,
-            self._exam.subject.baseline,
-            self._project.repository,
-        )
-        if repository and file and self._exam.status != "match":
+        base, file = self._project.revision, self._exam.subject.baseline
+        if (repository := self._project.repository) and file and self._exam.status != "match":
             base = repository.at(last_change(file))
         try:
             hunks_since(base)
@@ -109,10 +102,8 @@ class Inquiry:
         self, verdict: Verdict, change: Change, unseen: list[Hunk]
     ) -> Footprint | None:
         """Trace a new process, which also shows what imports, fixtures and caches ran and read."""
-        project, family = (
-            self._project,
-            verdict.family.id if verdict.family else repr(verdict.subject),
-        )
+        project = self._project
+        family = verdict.family.id if verdict.family else repr(verdict.subject)
         may_spend = project.budget.left > 0 or project.proves_edits
         if unseen and self._can_run and may_spend and family not in project.footprints:
             job = Trace(tuple(change.comparison.keys[:1]), _places(unseen))
@@ -129,12 +120,11 @@ class Inquiry:
             self._rerunner.until(math.inf, meter.searching),
         ):
             try:
-                bench = project.workbenches.get(key) or Workbench(
-                    ranking, packages, project.places.root
-                )
+                if key not in project.workbenches:
+                    project.workbenches[key] = Workbench(ranking, packages, project.places.root)
             except GitError as error:
                 return Blame(remarks=(remark("copy differs", why=str(error)),))
-            project.workbenches[key] = bench
+            bench = project.workbenches[key]
             proof = Prover(change, bench, self._rerunner).blame(ranking) if bench.hunks else Blame()
         return replace(proof, remarks=(*bench.remarks, *proof.remarks))
 

@@ -145,7 +145,8 @@ def _examine(
         change = None if old is None else _change(observed.as_before or observed, old)
     with nullcontext() if status == "match" or recorder.has_run else recorder:
         stability = _repeat(observed, status, change, project)
-    footprint = Footprint() if status == "match" else _footprint(recorder, check)
+    has_footprint = status != "match" and not check.source.reads_files
+    footprint = _footprint(recorder, check) if has_footprint else Footprint()
     if type(change) is Change and not (stability.varies or stability.findings.remarks):
         change = with_layout(change, project.store)
     if status == "mismatch" and not stability.varies:
@@ -158,19 +159,8 @@ def _examine(
             why = f"nothing is captured, since the file could not be read back: {error}"
             raise Aborted(why) from None
     loaded = list(sys.modules)[context.modules_at_setup or len(sys.modules) :]
-    return Examination(
-        subject,
-        context,
-        observed,
-        status,
-        stability,
-        file,
-        change,
-        remarks,
-        loaded,
-        footprint,
-        ran=recorder.ran,
-    )
+    exam = Examination(subject, context, observed, status, stability, file, change, remarks)
+    return replace(exam, imported=loaded, footprint=footprint, ran=recorder.ran)
 
 
 def _remarks(observed: Observation, status: Status, project: Project) -> Iterator[Remark]:
@@ -240,11 +230,8 @@ def _since_revision(
         scanned = scan_again(source, check.name, then)
     except (Corrupt, GitError, Aborted, WrongWorld) as error:  # The check has passed all the same.
         return Explanation(None, remarks=(remark("not compared", why=str(error)),))
-    if (
-        source.rules.atol is None
-        and then.is_tight == now.is_tight
-        and scanned.baseline.rows != now.rows
-    ):
+    hashed_alike = source.rules.atol is None and then.is_tight == now.is_tight
+    if hashed_alike and scanned.baseline.rows != now.rows:
         return Explanation(compare(then, now), remarks=(remark("other hashes again"),))
     return _change(replace(observed, scanned=scanned), then)
 
@@ -267,11 +254,7 @@ def _footprint(recorder: Recorder, check: Check) -> Footprint:
     """Add the packages that the test names. A value was made earlier, so it has only these."""
     stack = [frame.f_code for frame, _ in walk_stack(None) if is_own(frame.f_code.co_filename)]
     named = packages_of(stack, follow=check.source.make is None)
-    return (
-        Footprint()
-        if check.source.reads_files
-        else recorder.footprint() | Footprint(packages=named)
-    )
+    return recorder.footprint() | Footprint(packages=named)
 
 
 def _stamped(baseline: Baseline, check: Check, nodeid: str, footprint: Footprint) -> Baseline:

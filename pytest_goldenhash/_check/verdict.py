@@ -35,9 +35,7 @@ class Subject:
 
     @property
     def baseline(self) -> Path | None:
-        return (
-            None if self.relative is None or self.compared else self.places.golden / self.relative
-        )
+        return self.places.golden / self.relative if self.relative and not self.compared else None
 
     def artifact(self, ending: str) -> Path:
         return self.places.artifacts / f"{self.relative}{ending}"

@@ -1,15 +1,7 @@
 """The `goldenhash` fixture."""
 
 import os
-from collections.abc import (
-    AsyncIterator,
-    Awaitable,
-    Callable,
-    Iterable,
-    Iterator,
-    Mapping,
-    Sequence,
-)
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from typing import Any, Generic, TypedDict, TypeVar, Unpack, overload
 
@@ -33,7 +25,7 @@ Bounds = float | tuple[float, float]
 Atol = Bounds | Mapping[str, Bounds] | None
 Exclude = Iterable[str | type]
 Tolerate = Iterable[FactorName] | FactorName
-Inputs = InputLog | Mapping[int, Sequence[Any]] | Iterable[Any] | FilePath | None
+Inputs = InputLog | Mapping[int, Iterable[Any]] | Iterable[Any] | FilePath | None
 Indirect = Iterator[Any] | AsyncIterator[Any] | Awaitable[Any]  # It is not the simulation itself.
 
 
@@ -76,7 +68,7 @@ class GoldenHash:
         seed: int | str = 1337,
         radius: int = RADIUS,
         center: tuple[int, int] = CENTER,
-        chunks: Iterable[Sequence[int]] | None = None,
+        chunks: Iterable[Iterable[int]] | None = None,
         axes: str | None = None,
         fold: Mapping[str, str] | None = None,
         threads: int = 1,

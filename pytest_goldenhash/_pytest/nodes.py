@@ -56,7 +56,7 @@ class PortableIds:
 
     @pytest.hookimpl(trylast=True)
     def pytest_make_parametrize_id(self, config: pytest.Config, val: object) -> str | None:
-        shown = (
-            without_root(val, config.rootpath) if self._makes_checks and type(val) is str else val
-        )
-        return None if shown is val else str(shown).encode("unicode_escape").decode()
+        if not self._makes_checks or type(val) is not str:
+            return None
+        shown = without_root(val, config.rootpath)
+        return None if shown == val else shown.encode("unicode_escape").decode()

@@ -32,9 +32,8 @@ class LiveSetups:
 
     def surround(self, item: pytest.Item) -> bool:
         """Tell whether the caller runs within a fixture's life, a `with`, or a `try`/`finally`."""
-        if self.fixtures or "request" in getattr(
-            getattr(item, "_fixtureinfo", None), "argnames", ()
-        ):
+        arguments = getattr(getattr(item, "_fixtureinfo", None), "argnames", ())
+        if self.fixtures or "request" in arguments:
             return True  # With `request`, the test can add finalizers of its own.
         stack = takewhile(
             lambda at: at[0].f_globals.get("__package__") != "pluggy", walk_stack(sys._getframe())

@@ -102,10 +102,8 @@ class Counts:
         for check in (check for run in runs.values() for check in run.checks.values()):
             if check.relative is not None and check.rows is not None:
                 self._rows.setdefault(check.relative, check.rows)
-        return {
-            **runs,
-            **{test: TestRun("the test did not run") for test in tests if test not in runs},
-        }
+        absent = (test for test in tests if test not in runs)
+        return {**runs, **dict.fromkeys(absent, TestRun("the test did not run"))}
 
     def _report(self, item: pytest.Item, runs: Mapping[int, TestRun]) -> None:
         """Report the test as if it had run here, and add its checks to the table."""

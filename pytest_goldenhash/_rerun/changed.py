@@ -69,10 +69,8 @@ def since_commit(top: Path, repo: Path, commit: str) -> Iterator[ChangedFile]:
     if held:
         write_files(repo, commit, (old := new_folder()) / "files", old / "index", held)
     for name in sorted(names | held):
-        whole, copy = (
-            (repo / name).relative_to(top).as_posix(),
-            old / "files" / name if name in held else None,
-        )
+        whole = (repo / name).relative_to(top).as_posix()
+        copy = old / "files" / name if name in held else None
         if (file := ChangedFile(top, whole, whole, copy, None, repo, commit)).differs:
             yield file
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 # Git sets these for a hook. They would point every command, in any folder, at one tree and index.
 OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+# Without these, even a question may write to the index.
+_READ_ONLY = "--no-optional-locks -c diff.autoRefreshIndex=false -c core.splitIndex=false"
 
 
 class GitError(Exception):
@@ -17,10 +19,8 @@ def last_change(file: Path) -> str:
     """Return the commit that last changed the file, or HEAD if it has changed since."""
     with suppress(GitError):
         if not git(file.parent, "status", "--porcelain", "--", file.name):
-            return (
-                git(file.parent, "rev-list", "-1", "--abbrev-commit", "HEAD", "--", file.name)
-                or "HEAD"
-            )
+            found = git(file.parent, "rev-list", "-1", "--abbrev-commit", "HEAD", "--", file.name)
+            return found or "HEAD"
     return "HEAD"
 
 
@@ -42,19 +42,9 @@ def git(cwd: Path, *args: str, index: Path | None = None, stdin: str = "") -> st
 
 def git_bytes(cwd: Path, *args: str, index: Path | None = None, stdin: str = "") -> bytes:
     env = outside_a_hook() | ({"GIT_INDEX_FILE": str(index)} if index else {})
-    # Without these, even a question may write to the index.
-    options = (
-        "--no-optional-locks",
-        "-c",
-        "diff.autoRefreshIndex=false",
-        "-c",
-        "core.splitIndex=false",
-    )
-    command = ["git", "--literal-pathspecs", *options, *args]
+    command, given = ["git", "--literal-pathspecs", *_READ_ONLY.split(), *args], os.fsencode(stdin)
     try:
-        done = subprocess.run(
-            command, cwd=cwd, env=env, input=os.fsencode(stdin), capture_output=True
-        )
+        done = subprocess.run(command, cwd=cwd, env=env, input=given, capture_output=True)
     except OSError as error:
         raise GitError(f"git could not be run: {error.strerror}") from None
     if done.returncode:

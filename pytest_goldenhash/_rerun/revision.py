@@ -109,10 +109,8 @@ class Revision:
             held = {file: file for file in path.parent.glob(f"*{naming.SUFFIX}")}
             changed = {self._golden / name: old for name, old in self._baselines.items()}
             for file, old in sorted((held | changed).items()):
-                if old and (file.parent, naming.stem(file.name)) == (
-                    path.parent,
-                    naming.stem(path.name),
-                ):
+                is_namesake = naming.stem(file.name) == naming.stem(path.name)
+                if old and is_namesake and file.parent == path.parent:
                     yield read(old)
 
     def new_and_deleted(self) -> tuple[list[str], list[str]]:
@@ -127,10 +125,7 @@ class Revision:
     def _baselines(self) -> dict[str, Path | None]:
         """Return a copy of each baseline that differs from today's, or None for one that is new."""
         with suppress(GitError):  # The summary says why, once.
-            files = (f for f in self._files if f.new.is_relative_to(self._golden))
-            return {
-                f.new.relative_to(self._golden).as_posix(): f.old
-                for f in files
-                if f.name.endswith(naming.SUFFIX)
-            }
+            files = (file for file in self._files if file.name.endswith(naming.SUFFIX))
+            ours = (file for file in files if file.new.is_relative_to(self._golden))
+            return {file.new.relative_to(self._golden).as_posix(): file.old for file in ours}
         return {}

@@ -33,15 +33,8 @@ def write_files(repo: Path, commit: str, into: Path, index: Path, only: Iterable
     """Have the user's repository write a commit's files, as it knows their filters."""
     names, prefix = "".join(f"{name}\0" for name in only), f"--prefix={into.as_posix()}/"
     git(repo, "read-tree", commit, index=index)
-    git(
-        repo,
-        "checkout-index",
-        "-z",
-        "--stdin" if names else "--all",
-        prefix,
-        index=index,
-        stdin=names,
-    )
+    which = "--stdin" if names else "--all"
+    git(repo, "checkout-index", "-z", which, prefix, index=index, stdin=names)
 
 
 def copy_ignored(repo: Path, copy: Path) -> None:
@@ -51,9 +44,8 @@ def copy_ignored(repo: Path, copy: Path) -> None:
         is_skipped = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"} & {*names}
         return names if is_skipped else ["__pycache__"]
 
-    for name in listing(
-        repo, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory"
-    ):
+    ignored = "--others", "--ignored", "--exclude-standard", "--directory"
+    for name in listing(repo, "ls-files", *ignored):
         with suppress(OSError):  # If it mattered, a control will show that.
             if (repo / name).is_dir() and not (repo / name).is_symlink():
                 if (repo / name).name != "__pycache__":

@@ -95,13 +95,11 @@ class Recorder:
         ran = [code for code in self.ran if is_watched(code.co_filename)]
         functions, real = dict[str, set[str]](), cache(os.path.realpath)
         for code in ran:
-            functions.setdefault(real(code.co_filename), set()).add(
-                _ANONYMOUS.sub("", code.co_qualname)
-            )
+            function = _ANONYMOUS.sub("", code.co_qualname)
+            functions.setdefault(real(code.co_filename), set()).add(function)
         names = frozenset(name for code in ran for name in _names_used(code))
-        return Footprint(
-            functions, names, frozenset(map(real, list(self._paths))), packages_of(ran)
-        )
+        paths = frozenset(map(real, list(self._paths)))
+        return Footprint(functions, names, paths, packages_of(ran))
 
 
 def _names_used(code: CodeType) -> Iterable[str]:

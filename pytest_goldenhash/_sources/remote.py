@@ -6,7 +6,6 @@ a cached function) is loaded from its file instead.
 """
 
 import importlib.util
-import os
 import pickle
 import re
 import sys
@@ -26,6 +25,7 @@ import cloudpickle
 
 from .._baseline.extent import Key
 from .._hashing.values.registry import REGISTERED
+from .._system.processes import guarded
 from .edges import KnownRows
 from .parallel import PATIENCE, in_order
 from .source import Aborted, Instance, Output, Outputs, Source, Wanted, WrongWorld, aborted
@@ -53,7 +53,7 @@ def open_elsewhere(
     from loky import ProcessPoolExecutor
 
     # A pool of its own for each scan, so that no module state is left over from another.
-    pool = ProcessPoolExecutor(processes, initializer=_end_with_parent, initargs=[os.getpid()])
+    pool = ProcessPoolExecutor(processes, env=guarded())
     try:
         yield _Workers(source, pickled=pickled, executor=pool, processes=processes)
     except BaseException:
@@ -123,23 +123,6 @@ def _work(
             return outputs, time.perf_counter() - start
     except (Aborted, WrongWorld) as error:
         return error
-
-
-def _end_with_parent(parent: int) -> None:
-    """A killed pytest cannot shut its pool down, and the orphans would hold its pipes open."""
-
-    def watch() -> None:
-        if sys.platform == "win32":  # There an orphan keeps its parent's id.
-            import _winapi
-
-            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
-            _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
-        else:
-            while os.getppid() == parent:
-                time.sleep(1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _dump(source: Source) -> Pickled:

@@ -85,14 +85,8 @@ def scan(
                 room -= len(content)
             if progress is not None:
                 progress(done, total)
-        again = (
-            _ask_again(instance, differing)
-            if differing
-            and extent.any_order
-            and ask_again
-            and (source.has_instance or monotonic() - start < _QUICK)
-            else ()
-        )
+        ask_again &= extent.any_order and (source.has_instance or monotonic() - start < _QUICK)
+        again = _ask_again(instance, differing) if differing and ask_again else ()
     require_options_used(source, seen)
     identity = source.identity() | {"name": escape(name)} | layout_identity(first.layout)
     recorded = expected.combined if expected is not None and not differing else None

@@ -33,13 +33,9 @@ class Supervised:
     ) -> None:
         self._patience, self._mark = patience, os.urandom(8).hex()
         self._older = frozenset(psutil.pids())  # None of these can be its helper.
-        marks = os.environ.get(guardian.MARKS, "") + _supervisor.start() + self._mark
+        env = {**env, **guarded(self._mark)}
         self.process: subprocess.Popen[bytes] = subprocess.Popen(
-            argv,
-            env={**env, guardian.MARKS: marks},
-            stdin=subprocess.PIPE,
-            start_new_session=True,
-            **options,
+            argv, env=env, stdin=subprocess.PIPE, start_new_session=True, **options
         )
         _supervisor.living.add(self)
 
@@ -139,6 +135,11 @@ _supervisor = _Supervisor()
 atexit.register(_supervisor.stop)
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_supervisor.disown)
+
+
+def guarded(mark: str = "") -> dict[str, str]:
+    """Return the variables with which a process is ended even if this one is killed outright."""
+    return {guardian.MARKS: os.environ.get(guardian.MARKS, "") + _supervisor.start() + mark}
 
 
 def new_folder() -> Path:

@@ -68,9 +68,8 @@ class Prover:
         if len(sets) < 2 or source.extent.kind != "world" or {*keys} - scanned.contents.keys():
             yield from [None] * len(sets)
             return
-        for outputs in self._bench.run(
-            sets, Contents(keys, True, self._rows.known), self._rerunner
-        ):
+        job = Contents(keys, True, self._rows.known)
+        for outputs in self._bench.run(sets, job, self._rerunner):
             diff = Diff()
             for key, _, content, *_ in () if isinstance(outputs, Failed) else outputs:
                 sides = view(content), view(scanned.contents[key])
@@ -82,9 +81,8 @@ class Prover:
 
     def _trial(self, *sets: Hunks) -> list[Marks | None]:
         new = [hunks for hunks in dict.fromkeys(sets) if hunks not in self._answers]
-        self._answers.update(
-            zip(new, self._bench.run(new, self._rows, self._rerunner), strict=True)
-        )
+        answers = self._bench.run(new, self._rows, self._rerunner)
+        self._answers.update(zip(new, answers, strict=True))
         return [None if isinstance(a, Failed) else a for a in map(self._answers.get, sets)]
 
     def _refusal(self, topic: str, undone: Hunks) -> Blame:

@@ -24,15 +24,15 @@ def changed_key(suffix: str, was: str, now: str) -> tuple[tuple[str | int, ...],
         old, new = (PARSERS[suffix](text.removeprefix("\ufeff")) for text in (was, now))
         while type(old) is type(new) and isinstance(old, dict | list):
             old_items, new_items = _items(old, new), _items(new, old)
-            keys = [
-                k
-                for k in new_items | old_items
-                if repr(old_items.get(k, _ABSENT)) != repr(new_items.get(k, _ABSENT))
-            ]
-            if len(keys) != 1:
+            keys = new_items | old_items
+            sides = {
+                key: (old_items.get(key, _ABSENT), new_items.get(key, _ABSENT)) for key in keys
+            }
+            differing = [key for key, (a, b) in sides.items() if repr(a) != repr(b)]
+            if len(differing) != 1:
                 break
-            path += keys
-            old, new = old_items.get(keys[0], _ABSENT), new_items.get(keys[0], _ABSENT)
+            path += differing
+            old, new = sides[path[-1]]
         if path:
             return tuple(path), _spelled(old, suffix), _spelled(new, suffix)
     return None
