@@ -9,7 +9,8 @@ from blake3 import blake3
 
 from benchmarks.harness import best
 from pytest_goldenhash import digest
-from pytest_goldenhash._baseline.states import hash_state, state_row
+from pytest_goldenhash._baseline.state_hashes import hash_state
+from pytest_goldenhash._baseline.states import state_row
 
 
 @dataclass

@@ -12,17 +12,9 @@ the last state if no other row holds that.
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from blake3 import blake3
-
-from .._hashing.encode import encode
-from .._hashing.floats import tolerant
-from .._hashing.rules import EXACT, Rules, Seen
-
-T = TypeVar("T")
 MAX_FIELDS = 64
 OTHERS = "..."
 END = "!end:"
@@ -38,44 +30,6 @@ class State(NamedTuple):
 class Stage(NamedTuple):
     system: str | None
     fields: Mapping[str, str]
-
-
-def hash_state(
-    value: object, rules: Rules = EXACT, root: str = "state", seen: Seen | None = None
-) -> State:
-    whole, found = encode(value, rules, root, seen=seen)
-    digest = blake3(whole).hexdigest()
-    fields = {
-        word(name): digest[:8] if pieces[0] is whole else blake3(b"".join(pieces)).hexdigest(4)
-        for name, pieces in _by_field(found).items()
-    }
-    return State(digest, fields)
-
-
-def hash_tolerantly(
-    value: object, rules: Rules, root: str, seen: Seen, known: Sequence[Stage], *, clear: bool
-) -> State:
-    """A field keeps its `known` edges and digest if it can, and so its row stays as it was."""
-    head, found = tolerant.fields(value, rules, root, seen)
-    hasher, fields = blake3(head), {}
-    for name, parts in _by_field(found).items():
-        recorded = (stage.fields.get(unquote(word(name))) for stage in known)
-        tokens = (token.partition("~")[::2] for token in recorded if token)
-        digest, edges = tolerant.joined(parts).digest(tokens, clear=clear)
-        hasher.update(digest.encode())
-        fields[word(name)] = digest[:8] + (edges and f"~{edges}")
-    return State(hasher.hexdigest(), fields)
-
-
-def _by_field(found: Sequence[tuple[str, T]]) -> dict[str, list[T]]:
-    parts: dict[str, list[T]] = {}
-    for name, part in found:
-        parts.setdefault(name, []).append(part)
-    if len(parts) > MAX_FIELDS:
-        # A state keyed by thousands of entities must not make every line thousands of words long.
-        pooled = [name for name in sorted(parts) if name != OTHERS][MAX_FIELDS - 1 :]
-        parts[OTHERS] = [*parts.get(OTHERS, ()), *chain.from_iterable(map(parts.pop, pooled))]
-    return dict(sorted(parts.items()))
 
 
 def state_row(state: State) -> str:

@@ -13,7 +13,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 from .._baseline.extent import Extent, Key
 from .._baseline.model import Baseline, escape, unescape
 from .._baseline.seeds import Seed, spell_seed
-from .._baseline.states import State, hash_state, hash_tolerantly, stages, state_row
+from .._baseline.state_hashes import hash_state, hash_tolerantly
+from .._baseline.states import State, stages, state_row
 from .._changes.diff import Diff
 from .._changes.dump import dump_value
 from .._hashing.packing import attempt, pack

@@ -1,5 +1,6 @@
 """Diagnosis with real child processes. test_corpus.py has the corpus."""
 
+import platform
 import shlex
 import textwrap
 
@@ -122,6 +123,10 @@ def test_a_variable_and_sum_are_blamed_only_if_they_bring_the_baseline_back(tmp_
         word in text for word in ("nightmare", "hunter2") for text in [process.stdout, *written]
     )
     write(tmp_path, source.replace("TOTAL", "sum(tenths)"))
+    # On the Python that made the baseline, `sum` rounds as it did then, and the edit is the cause.
+    assert run_pytest(tmp_path, "--goldenhash-budget=600")[1]["test_it"]["causes"] == []
+    (file,) = tmp_path.rglob("*.hashes")
+    file.write_bytes(file.read_bytes().replace(platform.python_version().encode(), b"3.9.0"))
     (cause,) = run_pytest(tmp_path, "--goldenhash-budget=600")[1]["test_it"]["causes"]
     assert (cause["factor"], cause["sites"]) == ("environment", [f"{MODULE}:8"])
 

@@ -24,7 +24,7 @@ from PIL import Image
 from sortedcontainers import SortedKeyList
 
 from pytest_goldenhash import Chunk, Keyed, digest
-from pytest_goldenhash._baseline.states import hash_state
+from pytest_goldenhash._baseline.state_hashes import hash_state
 from pytest_goldenhash._hashing.encode import encode
 from pytest_goldenhash._hashing.packing import pack, unpack
 from pytest_goldenhash._hashing.rules import EXACT, Rules, Seen

@@ -24,7 +24,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from pytest_goldenhash import digest, register
-from pytest_goldenhash._baseline.states import hash_state
+from pytest_goldenhash._baseline.state_hashes import hash_state
 from pytest_goldenhash._hashing.graph import tables as graph
 from pytest_goldenhash._hashing.packing import pack, unpack
 from pytest_goldenhash._hashing.values import registry

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_goldenhash import Keyed, digest
-from pytest_goldenhash._baseline.states import hash_state
+from pytest_goldenhash._baseline.state_hashes import hash_state
 from pytest_goldenhash._hashing import packing
 from pytest_goldenhash._hashing.packing import pack, unpack
 from pytest_goldenhash._hashing.rules import Rules

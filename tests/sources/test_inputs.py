@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_goldenhash import InputLog, digest
-from pytest_goldenhash._baseline.states import hash_state, state_row, systems_row
+from pytest_goldenhash._baseline.state_hashes import hash_state
+from pytest_goldenhash._baseline.states import state_row, systems_row
 from pytest_goldenhash._baseline.ticks import Ticks
 from pytest_goldenhash._check import sources
 
