@@ -121,7 +121,7 @@ def _subject(check: Check, project: Project, context: Context) -> Subject:
     place = ", ".join(f"{key} {identity[key]}" for key in _PLACING if key in identity)
     subject = Subject(source.extent, check.name, project.places, context.nodeid, check.relative)
     compared = project.revision.name if project.revision and check.mode == "compare" else ""
-    has_lines = RUNTIMES[source.runtime].can_trace
+    has_lines = RUNTIMES[source.runtime].in_process
     return replace(
         subject, place=place, forced=check.forced, has_lines=has_lines, compared=compared
     )

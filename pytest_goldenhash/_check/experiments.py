@@ -43,11 +43,6 @@ def tolerance_decides(exam: Examination, stability: Stability) -> bool:
     )
 
 
-def may_search(exam: Examination, stability: Stability, project: Project) -> bool:
-    unlimited = stability.stressed or tolerance_decides(exam, stability)
-    return needs_search(exam, stability) and (unlimited or project.budget.left > 0)
-
-
 def begin_proof(exam: Examination, project: Project, rerunner: Rerunner) -> None:
     """Do the first child's part now. Taking turns, two would set up shared fixtures each time."""
     if needs_proof(exam, project):
@@ -84,7 +79,7 @@ def _diagnose(
     unlimited = stability.stressed or tolerance_decides(exam, stability)
     if not unlimited and (found := project.families.inherited(family, subject, stability.findings)):
         return found, Family(family, follows=True)
-    if may_search(exam, stability, project):
+    if unlimited or project.budget.left > 0:
         found = _search(exam, stability, project, rerunner, unlimited=unlimited)
     else:
         found = Findings(

@@ -1,6 +1,7 @@
 """Installs the pins in a child, and releases those that an experiment names."""
 
 import random
+import time
 
 from .experiment import Experiment, Pins, Released
 from .pins import imports, sets
@@ -34,6 +35,7 @@ def begin(experiment: Experiment) -> None:
 
     _scatter(experiment.placebo)
     InChild.pinning = InChild.pinning._replace(made_up=experiment.made_up)
+    InChild.began = InChild.began or time.time()
     for pin in installed:
         pin.early, pin.touched = pin.early | pin.touched, {}
     _release(experiment.released)

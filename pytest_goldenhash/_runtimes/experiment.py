@@ -8,8 +8,8 @@ from .._baseline.extent import Key
 from .._sources.edges import KnownRows
 from .pins.frames import Line, Site
 from .pins.pin import Pinning
-from .tracing.trace import Entry, Tracing
 
+SKIPPED = ""  # Among `Entry.unseen`: a line that had been logged often enough.
 Touched = Mapping[str, Mapping[Site, int]]  # By lever: each site, with the latest phase it ran in.
 
 
@@ -68,6 +68,27 @@ class Agent(NamedTuple):
     runtime: str
     file: str = ""
     error: str = ""  # Why there is no file.
+
+
+class Tracing(NamedTuple):
+    """A child's orders: to log, or else to record or replay the effects of some `lines`."""
+
+    followed: tuple[str, ...] = ()  # Functions of installed packages. The user's own always are.
+    times: int = 40  # How often one line is logged.
+    lines: tuple[Line, ...] = ()
+    file: str = ""  # It holds their effects.
+    replays: bool = False
+
+
+class Entry(NamedTuple):
+    """One line that has finished. With no `lines`, it marks that output was hashed."""
+
+    lines: tuple[Line, ...]  # With its callers.
+    given: str  # A fingerprint of the variables that it mentions, before it ran.
+    effect: str  # And of what it changed, what it returned, and which line came next.
+    start: int  # The length of the log when it began: later entries lie within it.
+    unseen: tuple[str, ...] = ()  # Functions that ran within it, and were not logged.
+    returns: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from .._remark import Remark
 from .pins.pin import Pin
 
 # In the order in which they are tried: the cheap and the likely first.
@@ -46,7 +45,8 @@ class Lever:
     install: Callable[[Pin], None] | None = None  # Hooks the functions that let the factor in.
     variables: Callable[[int], Variables] | None = None  # Gives a setting's environment.
     watch: Callable[[], None] | None = None  # Adds lines that no hook sees to `watch.sites`.
-    gaps: Callable[[], Sequence[Remark]] = tuple  # Says what this platform cannot try.
+    # Tests of the platform, each with the topic of the remark that says what is lost if it fails.
+    needs: tuple[tuple[str, Callable[[], object]], ...] = ()
     # The pin makes values up, so two runs that ask for them in another order may differ by that.
     invents: bool = False
     # The verbs of sites whose values are compared with each other, as two clock readings are.

@@ -16,6 +16,7 @@ from .agents.link import Link
 from .experiment import Agent, Reading, Run, Step
 from .pins.pin import Scope, Scopes, installed, scopes, seeds_in_hand, start_all
 from .python.threads import Jostle
+from .runtime import RUNTIMES
 from .tracing.snapshot import Snapshot
 from .tracing.tracer import Tracer
 from .tracing.watch import watch
@@ -25,7 +26,9 @@ _WATCH_SECONDS = 10.0
 
 class PlanRunner:
     def __init__(self, source: Source, agent: Agent | None, tracer: Tracer | None) -> None:
-        self.link = Link(agent, source.make) if agent and isinstance(source.make, Program) else None
+        self.link: Link | None = None
+        if agent and isinstance(source.make, Program):
+            self.link = Link(agent, source.make, RUNTIMES[agent.runtime].served)
         self.as_asked, self.source, self.tracer = source, source.serial(), tracer
         self.places = {key: place for place, key in enumerate(source.extent.in_order())}
         self.start = scopes.current()

@@ -6,8 +6,8 @@ import platform
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from .._remark import Remark, remark
 from .lever import FactorName, Lever
 from .pins.pin import Pin
 
@@ -49,8 +49,8 @@ def _set_processors(setting: int) -> None:
     os.sched_setaffinity(0, _PROCESSORS if setting % 2 else one)
 
 
-def _lever(
-    factor: FactorName, part: str, apply: Callable[[int], None], works: Callable[[], bool], gap: str
+def _of_the_system(
+    factor: FactorName, part: str, apply: Callable[[int], None], gap: str, works: Callable[[], bool]
 ) -> Lever:
     """Return a lever that is applied before each start of a program, on systems where it works."""
 
@@ -59,11 +59,8 @@ def _lever(
             pin.on_start.append(lambda: apply(pin.setting))
             pin.was_used = lambda: True
 
-    def gaps() -> list[Remark]:
-        return [] if works() else [remark(gap)]
-
     repeats = apply is _set_heap  # The system chooses the addresses and the schedule.
-    lever = Lever(factor, f"a program's {part}", install, gaps=gaps, unhooked=True)
+    lever = Lever(factor, f"a program's {part}", install, needs=((gap, works),), unhooked=True)
     return replace(lever, repeats=repeats, fragile=apply is _set_layout)
 
 
@@ -75,31 +72,18 @@ def _hold(pin: Pin) -> None:
     """Hook nothing. The pin only holds a setting, which `agents/link.py` passes on."""
 
 
-def _served(factor: FactorName) -> Lever:
-    draws = factor in ("global-rng", "entropy", "clock")
-    lever = Lever(factor, "in a program", _hold, unhooked=True, may_miss=draws)
-    return replace(
-        lever,
-        invents=draws or factor == "address",
-        repeats=factor != "threads",
-        on_demand=factor == "shared-state",
-    )
-
-
-LAYOUT = _lever("address", "layout", _set_layout, _can_fix_layout, "addresses stay random")
-HEAP = _lever(
-    "uninitialized", "heap", _set_heap, lambda: platform.libc_ver()[0] == "glibc", "no glibc"
+LAYOUT = _of_the_system("address", "layout", _set_layout, "addresses stay random", _can_fix_layout)
+HEAP = _of_the_system(
+    "uninitialized", "heap", _set_heap, "no glibc", lambda: platform.libc_ver()[0] == "glibc"
 )
-PROCESSORS = _lever(
-    "threads", "processors", _set_processors, lambda: len(_PROCESSORS) > 1, "one processor"
+PROCESSORS = _of_the_system(
+    "threads", "processors", _set_processors, "one processor", lambda: len(_PROCESSORS) > 1
 )
-IDENTITY_HASHES = replace(_served("address"), part="identity hashes", repeats=False, fragile=True)
+_served = partial(Lever, part="in a program", install=_hold, unhooked=True)
+RNG = _served("global-rng", invents=True, may_miss=True)
+ENTROPY, CLOCK = replace(RNG, factor="entropy"), replace(RNG, factor="clock")
+SALT, ADDRESS = _served("hash-seed"), _served("address", invents=True)
+THREADS = _served("threads", repeats=False)
 # Released at a line, it keeps what that line stores from outliving a request.
-FORGETTING = _served("shared-state")
-_FACTORS: dict[str, list[FactorName]] = {
-    "native": ["entropy", "clock", "threads"],
-    "node": ["global-rng", "entropy", "clock", "shared-state"],
-    "jvm": ["global-rng", "entropy", "clock", "shared-state", "hash-seed", "address", "threads"],
-}
-# By runtime, and then by name.
-AGENTS = {key: {v.name: v for v in map(_served, factors)} for key, factors in _FACTORS.items()}
+FORGETTING = _served("shared-state", on_demand=True)
+IDENTITY_HASHES = replace(ADDRESS, part="identity hashes", repeats=False, fragile=True)

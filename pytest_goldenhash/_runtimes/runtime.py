@@ -5,37 +5,42 @@ from dataclasses import dataclass
 from importlib import import_module
 from pkgutil import iter_modules
 
-from . import python
+from . import programs, python
 from .lever import FACTORS, FactorName, Lever
-from .programs import AGENTS, HEAP, IDENTITY_HASHES, LAYOUT, PROCESSORS
 
-_MODULES = [
-    import_module(f".{each.name}", python.__name__) for each in iter_modules(python.__path__)
-]
+_MODULES = (f".{each.name}" for each in iter_modules(python.__path__))
+_OF_PYTHON = [lever for name in _MODULES for lever in import_module(name, python.__name__).LEVERS]
 
 
 @dataclass(frozen=True)
 class Runtime:
-    own_levers: Sequence[Lever] = ()
+    served: Sequence[Lever] = ()  # Its agent moves these.
+    of_the_system: Sequence[Lever] = ()
     out_of_reach: tuple[FactorName, ...] = ()  # The factors that no lever moves in it.
-    can_trace: bool = False  # Its lines can be followed, and its state put back.
-    shares_instance: bool = False  # A check's threads call one generator, so they can race.
+    # Its lines can be followed and its state put back, and a check's threads share one generator.
+    in_process: bool = False
 
     @property
     def levers(self) -> list[Lever]:
         """Return its own levers and Python's, since the test itself is always Python."""
-        every = [*(lever for module in _MODULES for lever in module.LEVERS), *self.own_levers]
+        every = [*_OF_PYTHON, *self.served, *self.of_the_system]
         return sorted(every, key=lambda lever: (FACTORS.index(lever.factor), lever.part))
 
 
 _MANAGED: tuple[FactorName, ...] = ("listing-order", "uninitialized", "gc")
+_OF_NODE = [programs.RNG, programs.ENTROPY, programs.CLOCK, programs.FORGETTING]
 RUNTIMES = {
-    "python": Runtime(can_trace=True, shares_instance=True),
+    "python": Runtime(in_process=True),
     "native": Runtime(
-        [*AGENTS["native"].values(), LAYOUT, HEAP, PROCESSORS],
+        [programs.ENTROPY, programs.CLOCK, programs.THREADS],
+        [programs.LAYOUT, programs.HEAP, programs.PROCESSORS],
         ("global-rng", "hash-seed", "listing-order", "gc"),
     ),
-    "node": Runtime([*AGENTS["node"].values(), PROCESSORS], _MANAGED),
-    "jvm": Runtime([*AGENTS["jvm"].values(), IDENTITY_HASHES, PROCESSORS], _MANAGED),
+    "node": Runtime(_OF_NODE, [programs.PROCESSORS], _MANAGED),
+    "jvm": Runtime(
+        [*_OF_NODE, programs.SALT, programs.ADDRESS, programs.THREADS],
+        [programs.IDENTITY_HASHES, programs.PROCESSORS],
+        _MANAGED,
+    ),
 }
 LEVERS = {lever.name: lever for runtime in RUNTIMES.values() for lever in runtime.levers}

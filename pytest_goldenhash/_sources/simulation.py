@@ -13,7 +13,6 @@ from .._baseline.extent import Key
 from .._baseline.model import Baseline
 from .._baseline.states import END, State, stages, state_row, systems_row
 from .._baseline.ticks import Ticks
-from .._hashing.packing import attempt, pack
 from .._hashing.rules import Seen
 from .idling import IdleWatch
 from .inputs import InputLog
@@ -156,9 +155,6 @@ class Running(Instance):
                 yield output
         if start == 0 and self.next_tick > extent.ticks:
             watch.finish(every_tick=extent.every == 1)
-
-    def packed_state(self) -> bytes | None:
-        return attempt(pack, self.source.state_of(self.subject), self.source.hashing)
 
     def _tick(self, tick: int, wanted: Wanted, watch: IdleWatch) -> Output | None:
         """State is hashed as soon as it is read, so it may be live and mutable."""

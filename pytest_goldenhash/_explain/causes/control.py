@@ -24,9 +24,9 @@ def prove_control(round: Round, *, doubted: bool) -> Round:
     """Repeat the control. Raises `ControlVaries`; a child that fails leaves its error there."""
     lab, trial, rows = round.lab, round.trial(), round.control.rows
     if round.case.source.rules.atol is not None:  # Noise around the control is no finding.
-        lab.adopt(replace(lab.method, known=lab.method.known.then(rows)))
+        lab.known = lab.known.then(rows)
     is_quick = min(lab.rerunner.durations, default=0) < _QUICK and not round.case.is_costly
-    if was_side_by_side := lab.method.side_by_side:
+    if was_side_by_side := lab.side_by_side:
         placebos = [_beside_first_release(round, lab.again(trial), "test", doubted)]
         for _ in range(4 if doubted else is_quick):
             if all(placebo.rows == rows for placebo in placebos):
@@ -34,14 +34,14 @@ def prove_control(round: Round, *, doubted: bool) -> Round:
         if all(placebo.rows == rows for placebo in placebos):
             return replace(round, agreeing=1 + len(placebos))
     # Two children may have got in each other's way, over a file or a port.
-    lab.adopt(replace(lab.method, side_by_side=False))
+    lab.take_turns()
     (control,) = round.anew(trial)
     for _ in range(5 if was_side_by_side or doubted else 1):
         (placebo,) = round.anew(trial)
         if error := placebo.error or control.error:
             return replace(round, control=Reading(error=error))
         if placebo.rows != control.rows:
-            lab.adopt(replace(lab.method, side_by_side=was_side_by_side))
+            lab.side_by_side = was_side_by_side
             raise ControlVaries
     return replace(round, control=control)
 
@@ -53,14 +53,13 @@ def prove_fresh_control(round: Round) -> None:
         return
     # If forks differ among themselves too, nothing is gained by doing without them.
     forks = (round.anew(round.trial())[0] for _ in range(_MORE_FORKS))
-    if lab.method.forks and all(fork.rows == round.control.rows for fork in forks):
-        lab.adopt(replace(lab.method, forks=False))
+    lab.forks = lab.forks and any(fork.rows != round.control.rows for fork in forks)
     raise ControlVaries
 
 
 def _beside_first_release(round: Round, trial: Trial, when: When, doubted: bool) -> Reading:
     """Run the trial, and meanwhile the first release, since that will be needed."""
-    first, has_room = Setting(round, 1, when), round.lab.method.side_by_side and not doubted
+    first, has_room = Setting(round, 1, when), round.lab.side_by_side and not doubted
     suspects = first.suspects(round.pinned) if has_room else []
     return round.run(trial, *[first.trial(suspects)] * bool(suspects))[0]
 
@@ -73,9 +72,10 @@ def _with_fewer_pins(round: Round, error: str) -> Round:
         pinning = whole._replace(without=(*whole.without, *sorted(without)), on=on)
         return not lab.one(round.trial(pinning=pinning, fresh=True)).error
 
-    lab.adopt(replace(lab.method, preload=()))
+    lab.pins = replace(lab.pins, preload=())
     if works(()):  # One of our short cuts broke it.
-        lab.adopt(replace(lab.method, forks=False, side_by_side=False))
+        lab.forks = False
+        lab.take_turns()
         return round
     if not works((), on=False):
         return round
@@ -83,6 +83,5 @@ def _with_fewer_pins(round: Round, error: str) -> Round:
     if works(pins):
         pinning = whole._replace(without=(*whole.without, *sorted(smallest(pins, works))))
     round = replace(round, pinning=pinning, pin_error=error)
-    if round.one(round.trial()).error:
-        lab.adopt(replace(lab.method, forks=False))
+    lab.forks &= not round.one(round.trial()).error
     return round

@@ -1,19 +1,19 @@
 """Looks for what a test that ran earlier in the process left behind."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from ..._remark import remark
 from ..._rerun.rerunner import OutOfTime, Rerunner
 from ..._rerun.shrink import smallest
-from ..._runtimes.experiment import afresh
+from ..._runtimes.experiment import Pins, afresh
 from ..._runtimes.lever import variables_of
 from ..._runtimes.pins.pin import Pinning
 from ..._runtimes.runtime import LEVERS
-from ..._system.processes import temporary_folder
 from ..findings import Cause
 from .round import Round
-from .trials import Lab, Method, Probing, Trial, did_not_repeat, failed, proved, set_aside, untried
+from .trials import Lab, Probing, Trial, did_not_repeat, failed, proved, set_aside, untried
 
 FACTOR = "test-order"
 
@@ -40,17 +40,13 @@ def find_polluter(rerunner: Rerunner, earlier: tuple[str, ...]) -> Cause | None:
     # There are no pins, which would give each test its own stream of a generator that they share.
     env = variables_of([lever for lever in LEVERS.values() if not lever.last_resort])
     alone = Trial(afresh(()), Pinning(on=False), env=env, fresh=True)
-    with temporary_folder() as folder:
-        lab = Lab(rerunner, folder, Method())
-        try:
-            usual = lab.one(alone).rows
-            if not usual or lab.one(lab.again(alone)).rows != usual:
-                return None
-            if lab.one(replace(alone, before=earlier)).rows in (usual, {}):
-                return None
+    lab = Lab(rerunner, Pins(alone.pinning, ()))
+    with suppress(OutOfTime):
+        usual = lab.one(alone).rows
+        is_steady = usual and lab.one(lab.again(alone)).rows == usual
+        if is_steady and lab.one(replace(alone, before=earlier)).rows not in (usual, {}):
             return _polluter(lab, alone, earlier)
-        except OutOfTime:
-            return None
+    return None
 
 
 def _polluter(lab: Lab, alone: Trial, earlier: Sequence[str]) -> Cause | None:

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, count
+from itertools import chain
 from time import monotonic
+from typing import NamedTuple
 
 from ..._remark import remark
 from ..._rerun.rerunner import OutOfTime
-from ..._runtimes.experiment import Reading
+from ..._runtimes.experiment import SKIPPED, Entry, Reading, Tracing
 from ..._runtimes.pins.frames import Line, Site
-from ..._runtimes.tracing.trace import SKIPPED, Parting, Tracing, partings
+from ..._system.processes import new_folder
 from ..findings import Cause
 from .round import Round
 from .sites import name_sites
@@ -20,7 +21,14 @@ _DEPTHS, _MOST_ORIGINS, _MOST_LEADS = 4, 4, 3
 # Two runs can agree by chance. Beyond the fewest, pairs are tried only for so many seconds.
 _FEWEST_PAIRS, _MOST_PAIRS, _PAIRS_SECONDS = 4, 16, 3.0
 _VERB = "first differs"
-_recordings = count()
+
+
+class Parting(NamedTuple):
+    """A line whose effect differs between two runs."""
+
+    entry: Entry
+    is_origin: bool  # It was given the same in both, and no line within it differed.
+    is_output: bool  # What it returns is what was hashed.
 
 
 def locate(
@@ -33,7 +41,7 @@ def locate(
     """
     best, has_leads, alike = None, bool(round.found.leads), trials[0] == trials[1]
     with suppress(OutOfTime):  # A call is named first, and then a line within it.
-        for found, pair in _ever_deeper(round, trials) if round.case.runtime.can_trace else ():
+        for found, pair in _ever_deeper(round, trials) if round.case.runtime.in_process else ():
             origins = [parting for parting in found if parting.is_origin][:_MOST_ORIGINS]
             if found or not has_leads:
                 differing = [parting.entry.lines for parting in origins or found]
@@ -57,7 +65,7 @@ def _ever_deeper(
         pair = _differing(round, [replace(trial, tracing=tracing) for trial in trials])
         if pair is None or logged == len(pair[0].log):
             return
-        found, logged = partings(pair[0].log, pair[1].log), len(pair[0].log)
+        found, logged = _partings(pair[0].log, pair[1].log), len(pair[0].log)
         yield found, pair
         origins = [parting.entry for parting in found if parting.is_origin][:_MOST_ORIGINS]
         unseen = {name for origin in origins for name in origin.unseen}
@@ -65,6 +73,28 @@ def _ever_deeper(
             return
         times = tracing.times * (10 if SKIPPED in unseen or not origins else 1)
         tracing = Tracing(tuple(sorted({*tracing.followed, *unseen} - {SKIPPED})), times)
+
+
+def _partings(one: Sequence[Entry], other: Sequence[Entry]) -> list[Parting]:
+    """In order, each line once, for as long as both runs take the same path."""
+    found: dict[Line, Parting] = {}
+    latest = -1
+    for index, (a, b) in enumerate(zip(one, other, strict=False)):
+        if a.lines != b.lines:
+            break
+        if a.effect != b.effect:
+            is_origin = a.given == b.given and latest < a.start
+            found.setdefault(a.lines[0], Parting(a, is_origin, _is_output(one, other, index)))
+            latest = index
+    return list(found.values())
+
+
+def _is_output(one: Sequence[Entry], other: Sequence[Entry], index: int) -> bool:
+    for position in range(index, min(len(one), len(other))):
+        a, b = one[position], other[position]
+        if not (a.returns and a.effect != b.effect and a.given == b.given):
+            return not a.lines
+    return False
 
 
 def _proved(
@@ -84,7 +114,7 @@ def _differing(round: Round, trials: Sequence[Trial]) -> list[Reading] | None:
     until = monotonic() + _PAIRS_SECONDS
     attempts = (trials for n in range(_MOST_PAIRS) if n < _FEWEST_PAIRS or monotonic() <= until)
     # Forks share their addresses, so new processes get the last try.
-    forked = round.found.varying is not None and round.lab.method.forks and not trials[0].fresh
+    forked = round.found.varying is not None and round.lab.forks and not trials[0].fresh
     for attempt in chain(attempts, [[replace(trial, fresh=True) for trial in trials]] * forked):
         pair = round.anew(*attempt)
         if any(reading.error for reading in pair):
@@ -97,7 +127,7 @@ def _differing(round: Round, trials: Sequence[Trial]) -> list[Reading] | None:
 def _replays(round: Round, trials: tuple[Trial, Trial], origins: Sequence[Parting]) -> bool:
     """Tell whether each of two differing runs is repeated by a run that is given its results."""
     lines: tuple[Line, ...] = tuple(origin.entry.lines[0] for origin in origins)
-    files = [str(round.lab.folder / f"effects{next(_recordings)}") for _ in trials]
+    files = [str(new_folder() / "effects") for _ in trials]
     recording, replaying = (
         [
             replace(t, tracing=Tracing(lines=lines, file=f, replays=replays))

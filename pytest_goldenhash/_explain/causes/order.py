@@ -119,7 +119,7 @@ def probe_races(round: Round) -> Probing:
 
 
 def _can_race(round: Round) -> bool:
-    source, shares = round.case.source, round.case.runtime.shares_instance
+    source, shares = round.case.source, round.case.runtime.in_process
     return shares and source.extent.any_order and source.has_instance and len(round.keys) > 1
 
 

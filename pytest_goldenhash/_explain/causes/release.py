@@ -48,8 +48,6 @@ def _likelihood(setting: Setting, lever: Lever) -> int:
         return 9  # Nothing else stays the same within a process and not between two.
     if lever.invents and not lever.fragile and lever.name in round.control.used:
         return 3
-    if lever.last_resort and round.pinning.last_resorts:
-        return 3
     return max(setting.touched(lever).values(), default=-1)
 
 
@@ -141,7 +139,7 @@ def _narrow(setting: Setting, lever: Lever, cause: Cause) -> Probing:
         return
     if lever.variables and setting.when != "test":
         yield proved(cause := _by_variables(setting, lever) or cause)
-    if not round.case.runtime.can_trace:
+    if not round.case.runtime.in_process:
         return
     if lever.install and lever.variables and round.pinning.reach == "no further":
         yield Evidence(needs_more_pins=True)

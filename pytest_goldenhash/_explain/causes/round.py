@@ -60,7 +60,7 @@ class Case:
     def is_costly(self) -> bool:
         """Tell whether runs take so long that a search must make few. Stress spares none."""
         is_long = self.seconds * len(self.first_keys) > _CHEAP * len(self.every_key)
-        return not self.stress and (is_long or not self.runtime.can_trace)
+        return not self.stress and (is_long or not self.runtime.in_process)
 
 
 class ControlVaries(Exception):

@@ -1,5 +1,8 @@
 """Searches for causes in rounds of experiments, each with more pins, and sums up the best round."""
 
+import os
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -8,20 +11,19 @@ from typing import Any
 from ..._remark import Remark, remark
 from ..._rerun.rerunner import OutOfTime, Rerunner
 from ..._runtimes.agents.build import agent_for
+from ..._runtimes.experiment import Pins
 from ..._runtimes.lever import FACTORS, Lever, factor_of
-from ..._runtimes.pins.frames import Role, is_own, role
+from ..._runtimes.pins.frames import Role, is_own, is_watched, role
 from ..._runtimes.pins.pin import SETS, Pinning
-from ..._runtimes.programs import AGENTS
 from ..._runtimes.python.entropy import PID_READ
 from ..._runtimes.python.hashes import ID_TAKEN
 from ..._runtimes.runtime import LEVERS
-from ..._system.processes import temporary_folder
 from ..findings import Cause, Findings
 from .experiments import Experimenter
-from .ran import hazards, worth_preloading
+from .hazards import hazards
 from .round import Case, Round
 from .sites import name_line
-from .trials import Evidence, Lab, Method, Probing, set_aside, untried
+from .trials import Evidence, Lab, Probing, set_aside, untried
 
 # These too make runs in one process differ, which can look like `order` or `threads`.
 _MIMICS = {"order", "shared-state", "uninitialized", "threads", "gc", "impure-call"}
@@ -46,7 +48,8 @@ def conclude(round: Round) -> Findings:
     reasons = [
         (n, found.untried[n]) for n in sorted(found.untried, key=_rank) if factor_of(n) in others
     ]
-    gaps = [(v.factor, gap) for v in round.levers if v.factor in cleared for gap in v.gaps()]
+    tried = (lever for lever in round.levers if lever.factor in cleared)
+    gaps = [(v.factor, remark(gap)) for v in tried for gap, is_met in v.needs if not is_met()]
     leads = (name_line(site.lines[0], case.root) for site in found.leads or ())
     return Findings(
         causes=tuple(causes[name] for name in sorted(causes, key=_rank)),
@@ -79,7 +82,7 @@ def _unpinned(round: Round) -> Probing:
     if not round.pinning.has(SETS):
         yield untried("address", "fails with sets pinned")
     if why := round.control.agent_error:
-        served = AGENTS[round.case.source.runtime].values()
+        served = round.case.runtime.served
         yield from (untried(v.factor, "no agent", why=why) for v in served if not v.on_demand)
     yield from (untried(name, "out of reach") for name in round.case.runtime.out_of_reach)
 
@@ -119,36 +122,40 @@ def _known(round: Round, found: Evidence) -> dict[str, Cause]:
 def find_causes(case: Case, rerunner: Rerunner) -> Findings:
     # Other parts of the standard library are pinned only at the utmost: every test runs them.
     files, levers = {*case.hashing_files, *(code.co_filename for code in case.ran)}, _levers(case)
-    ran = {file for file in files if role(file) in (Role.WATCHED, Role.MACHINERY)}
-    preload = worth_preloading(case.imported, ran, even_ran=not case.only_elsewhere)
-    # `reset` clears something outside the process, which two children would fight over.
-    side_by_side = case.source.reset is None and not rerunner.exclusive
-    method = Method(
-        case.source.known,
-        side_by_side,
-        preload=tuple(preload * case.varied),
-        agent=agent_for(case.source),
-    )
+    ran = frozenset(file for file in files if role(file) in (Role.WATCHED, Role.MACHINERY))
+    preload = tuple(_worth_preloading(case, ran)) if case.varied else ()
     # A value was computed before we could see which files ran.
     wide = case.stress or case.source.make is None
     pinning = Pinning(reach="installed packages" if wide else "no further")
-    with temporary_folder() as folder:
-        lab = Lab(rerunner, folder, method, [lever.name for lever in levers], ran)
-        best = Experimenter(Round(case, lab, case.first_keys, levers, pinning))
-        with suppress(OutOfTime):
-            best.run()
-            for step in range(_WIDENINGS):
-                if (wider := _widened(best.round, step)) is None:
-                    continue
-                try:
-                    wider.run(narrower=best.round)
-                finally:  # What it found before time ran out counts too.
-                    best = wider if _is_better(wider.round, best.round) else best
-            best.follow_values()
+    names, epoch = tuple(lever.name for lever in levers), float(int(time.time()))
+    pins = Pins(pinning, names, epoch, os.urandom(32), ran=ran, preload=preload)
+    # `reset` clears something outside the process, which two children would fight over.
+    side_by_side = case.source.reset is None and not rerunner.exclusive
+    lab = Lab(rerunner, pins, case.source.known, agent_for(case.source), side_by_side)
+    best = Experimenter(Round(case, lab, case.first_keys, levers, pinning))
+    with suppress(OutOfTime):
+        best.run()
+        for step in range(_WIDENINGS):
+            if (wider := _widened(best.round, step)) is None:
+                continue
+            try:
+                wider.run(narrower=best.round)
+            finally:  # What it found before time ran out counts too.
+                best = wider if _is_better(wider.round, best.round) else best
+        best.follow_values()
     findings = conclude(best.round)
     if findings.reproducible is False and not findings.causes:
         return replace(findings, remarks=(*hazards(case.ran, case.root), *findings.remarks))
     return findings
+
+
+def _worth_preloading(case: Case, ran: frozenset[str]) -> Iterator[str]:
+    """Yield the installed modules that the test imports as it goes, or perhaps runs."""
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        is_installed = isinstance(file, str) and is_watched(file) and not is_own(file)
+        if is_installed and (not case.only_elsewhere if file in ran else name in case.imported):
+            yield name
 
 
 def _widened(round: Round, step: int) -> Experimenter | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..._baseline.extent import Key
 from ..._remark import remark
 from ..._runtimes.experiment import Plan, Step, afresh, second
-from ..._runtimes.python.recent_files import RECENT_FILES
+from ..._runtimes.python.files import RECENT_FILES
 from ..findings import Cause
 from .locate import locate
 from .round import Round, Setting

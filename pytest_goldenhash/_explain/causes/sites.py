@@ -113,7 +113,7 @@ def blame_carriers(
 
     if FORGETTING in round.levers:
         yield from _blame_stores(round, cause, (*before, *culprit, *after), rows)
-    if not (round.case.runtime.can_trace and undoing(()).carriers and undoing(()).rows == rows):
+    if not (round.case.runtime.in_process and undoing(()).carriers and undoing(()).rows == rows):
         return False
     carriers = tuple(smallest(undoing(()).carriers, lambda few: undoing(few).rows == rows))
     proof = *cause.proof, remark("putting back", carriers=carriers)
@@ -132,10 +132,7 @@ def _blame_stores(round: Round, cause: Cause, plan: Plan, rows: Mapping[Key, str
 
     for site in forgetting().sites_of([FORGETTING.name])[:MOST_SITES]:
         if forgetting(site).rows == rows:
-            uses = [
-                Site(verb, (line,))
-                for verb, line in zip(("stored", "read"), site.lines, strict=False)
-            ]
+            uses = map(Site, ("stored", "read"), [(line,) for line in site.lines])
             proof = *cause.proof, remark("forgetting")
             yield proved(replace(cause, sites=name_sites(uses, round.case.root), proof=proof))
             return
@@ -166,13 +163,8 @@ def _source_file(name: str, root: Path) -> str:
     """Find a file that the JVM names by its package. One that is not here counts as installed."""
     if os.path.isabs(name):
         return name
-    return str(
-        min(
-            root.rglob(glob.escape(name)),
-            key=lambda at: len(at.parts),
-            default=f"site-packages/{name}",
-        )
-    )
+    found = sorted(root.rglob(glob.escape(name)), key=lambda at: len(at.parts))
+    return str(found[0]) if found else f"site-packages/{name}"
 
 
 def _callers(site: Site, seeded: Line | None) -> list[Line]:

@@ -1,20 +1,16 @@
 """Trials, the lab that runs them, and the evidence that probes draw from them."""
 
-import os
-import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
-from pathlib import Path
 from typing import Literal
 
 from ..._remark import Remark, remark
 from ..._rerun.messages import Conditions, Failed
 from ..._rerun.rerunner import Rerunner
-from ..._runtimes.experiment import Agent, Experiment, Pins, Plan, Reading, Released
+from ..._runtimes.experiment import Agent, Experiment, Pins, Plan, Reading, Released, Tracing
 from ..._runtimes.pins.frames import Site
 from ..._runtimes.pins.pin import Pinning
-from ..._runtimes.tracing.trace import Tracing
 from ..._sources.edges import KnownRows
 from ..findings import Cause
 
@@ -38,37 +34,22 @@ class Trial:
     tracing: Tracing | None = None
 
 
-@dataclass(frozen=True)
-class Method:
-    """How the trials of a search are run. The short cuts are dropped if they disturb the check."""
+@dataclass
+class Lab:
+    """Runs the trials of one search. control.py drops a short cut that disturbs the check."""
 
+    rerunner: Rerunner
+    pins: Pins
     known: KnownRows = KnownRows()  # noqa: RUF009 (it is frozen)
+    agent: Agent | None = None
     side_by_side: bool = True
     forks: bool = True
-    preload: tuple[str, ...] = ()
-    agent: Agent | None = None
-
-
-class Lab:
-    """Runs the trials of one search. Only control.py changes its method."""
-
-    def __init__(
-        self,
-        rerunner: Rerunner,
-        folder: Path,
-        method: Method,
-        levers: Iterable[str] = (),
-        ran: Iterable[str] = (),
-    ) -> None:
-        self.rerunner, self.folder, self.method = rerunner, folder, method
-        epoch, secret = float(int(time.time())), os.urandom(32)
-        self._pins = Pins(Pinning(), tuple(levers), epoch, secret, ran=frozenset(ran))
-        self._takes = count(1)
-        self.outputs: set[tuple[str, ...]] = set()  # Every different output so far.
+    outputs: set[tuple[str, ...]] = field(default_factory=set)  # Every different output so far.
+    _takes: Iterator[int] = field(default_factory=lambda: count(1))
 
     def run(self, *trials: Trial) -> list[Reading]:
         requests = list(map(self._request, trials))
-        batches = [requests] if self.method.side_by_side else [[each] for each in requests]
+        batches = [requests] if self.side_by_side else [[each] for each in requests]
         answers = [answer for batch in batches for answer in self.rerunner.run(*batch)]
         readings = [Reading(error=a.reason) if isinstance(a, Failed) else a for a in answers]
         self.outputs.update(tuple(reading.rows.values()) for reading in readings)
@@ -80,40 +61,25 @@ class Lab:
     def again(self, trial: Trial) -> Trial:
         return replace(trial, take=next(self._takes))
 
-    def adopt(self, method: Method) -> None:
-        """Run later trials in this way. Answers from children side by side may be dropped."""
-        if self.method.side_by_side and not method.side_by_side:
+    def take_turns(self) -> None:
+        """Run one child at a time, and drop the answers of those that ran side by side."""
+        if self.side_by_side:
             self.rerunner.forget()
-        self.method = method
+        self.side_by_side = False
 
     def _request(self, trial: Trial) -> tuple[Conditions, Experiment]:
-        forks, pinning = self.method.forks and not (trial.fresh or trial.before), trial.pinning
-        early, late = (
-            trial.released if trial.when in (moment, "always") else Released()
-            for moment in ("imports", "test")
-        )
+        forks, pinning = self.forks and not (trial.fresh or trial.before), trial.pinning
+        early = Released() if trial.when == "test" else trial.released
+        late = Released() if trial.when == "imports" else trial.released
         # Forks of one process share its conditions, so those hold nothing of a single take.
         placebo = 0 if forks else trial.take
-        pins = replace(
-            self._pins,
-            pinning=pinning._replace(made_up=pinning.made_up and pinning.utmost),
-            released=early,
-            preload=self.method.preload,
-            placebo=placebo,
-        )
+        at_first = pinning._replace(made_up=pinning.made_up and pinning.utmost)
+        pins = replace(self.pins, pinning=at_first, released=early, placebo=placebo)
         env = *trial.env, ("GOLDENHASH_PLACEBO", "x" * 37 * placebo or None)
         conditions = Conditions(env, pins, None, trial.before, "fork" if forks else "fresh")
-        known = self.method.known.only({key for step in trial.plan for key in step.keys})
-        return conditions, Experiment(
-            trial.plan,
-            late,
-            known,
-            pinning.made_up,
-            trial.take,
-            trial.watch,
-            trial.tracing,
-            self.method.agent,
-        )
+        known = self.known.only({key for step in trial.plan for key in step.keys})
+        job = Experiment(trial.plan, late, known, pinning.made_up, trial.take, agent=self.agent)
+        return conditions, replace(job, watch=trial.watch, tracing=trial.tracing)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from ..._runtimes.agents.build import agent_for
 from ..._runtimes.experiment import Experiment, Pins, Plan, Reading, Released, Step, afresh, second
 from ..._runtimes.lever import AHEAD, factor_of
 from ..._runtimes.pins.pin import Pinning
-from ..._runtimes.programs import AGENTS, IDENTITY_HASHES
+from ..._runtimes.programs import ADDRESS, IDENTITY_HASHES, SALT, THREADS
 from ..._runtimes.runtime import LEVERS
 from ..._sources.programs import Program
 from ..._sources.programs.process import RESEED
@@ -26,8 +26,8 @@ from ..._system.fake_files import files_of_the_test
 from .model import MOST_SUSPECTS, Original, Repeatability
 
 _HASH_SEED = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
-_ORDERS = ["hash-seed", "address", "listing-order", "threads", IDENTITY_HASHES.name]
-_ORDERS += [name for name in AGENTS["jvm"] if factor_of(name) in _ORDERS]
+_ORDERS = ["hash-seed", "address", "listing-order", "threads"]
+_ORDERS += [lever.name for lever in (IDENTITY_HASHES, SALT, ADDRESS, THREADS)]
 _CLOCKS = [name for name in LEVERS if factor_of(name) == "clock"]
 _SOME = 25  # Chunks or ticks.
 _UNPINNED = Conditions(env=(("PYTHONHASHSEED", _HASH_SEED),), process="shared")

@@ -1,7 +1,7 @@
 """Repeats a check in the test's own process, which needs no budget."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from time import perf_counter
 
@@ -69,29 +69,28 @@ def _compare(original: Original, key: Key, twice: Sequence[Output]) -> Repeatabi
     return Repeatability(key, tuple(repeats), varied=not all(each.is_stable for each in repeats))
 
 
-def run_again(original: Original, simulation: Simulation, mismatch: Key | None) -> Repeatability:
-    """Repeat the run before a capture, or after a `mismatch` at that tick."""
-    stable = Repeatability(mismatch, (Repeat("repeat runs", True),))
-    pair = _side_by_side(original, simulation) if mismatch else None
-    if mismatch and pair is None:
-        return stable
-    # Two instances may only be disturbing each other, as when `make` seeds a global generator.
-    # That is no proof that a run on its own varies.
-    strays = (first_stray(original, simulation.open()) for _ in range(2 if mismatch else 1))
+def run_again(original: Original, simulation: Simulation) -> Repeatability:
+    """Repeat the run once before a capture. After a mismatch, twice as far as what differs."""
+    mismatched = list(original.expected)
+    keys = original.scan_up_to(max(mismatched)) if mismatched else None
+    strays = (first_stray(original, simulation.open(), keys) for _ in range(2 if keys else 1))
     if (stray := next(filter(None, strays), None)) is None:
-        return stable.remarking(remark("disturb side by side")) if pair else stable
-    pair = _one_after_another(simulation, stray) or pair or _side_by_side(original, simulation)
-    if not pair or original.compare("repeat runs", *pair).diff is None:
-        pair = original.output(stray.key), stray
-    suspects = tuple(dict.fromkeys([stray.key, pair[0].key]))
-    return replace(difference(original, *pair), suspects=suspects)
+        return Repeatability(next(iter(mismatched), None), (Repeat("repeat runs", True),))
+    # The scan seldom kept this tick's content, so a later run stands in for it if that differs too.
+    with simulation.open() as instance:
+        other = next(instance.produce([stray.key], always), stray)
+    if other.row == stray.row or original.compare("repeat runs", other, stray).diff is None:
+        other = original.output(stray.key)
+    return difference(original, other, stray)
 
 
-def first_stray(original: Original, opening: AbstractContextManager[Instance]) -> Output | None:
+def first_stray(
+    original: Original, opening: AbstractContextManager[Instance], keys: Sequence[Key] | None = None
+) -> Output | None:
     """Return the first tick, with its content, at which an instance leaves the check's own run."""
     traced = original.scanned.baseline
     with opening as instance:
-        return next((o for o in instance.produce(None, traced.get) if o.row != traced[o.key]), None)
+        return next((o for o in instance.produce(keys, traced.get) if o.row != traced[o.key]), None)
 
 
 def difference(original: Original, one: Output, other: Output) -> Repeatability:
@@ -103,32 +102,6 @@ def difference(original: Original, one: Output, other: Output) -> Repeatability:
         suspects=(one.key,),
         divergence=original.source.extent.diverge(one.key, one.row, other.row),
     )
-
-
-def _one_after_another(simulation: Simulation, stray: Output) -> tuple[Output, ...]:
-    """Get a second output from a later run, since two live instances may disturb each other."""
-    with simulation.open() as instance:
-        other = next(instance.produce([stray.key], always), stray)
-    return (other, stray) if other.row != stray.row else ()
-
-
-def _side_by_side(original: Original, simulation: Simulation) -> tuple[Output, ...] | None:
-    """Step two instances together, so that both states are at hand at the tick where they part.
-
-    Returns None if both give the check's own run, and nothing if the two cannot live at once.
-    """
-    traced = original.scanned.baseline
-    with suppress(Aborted), simulation.open() as a, replace(simulation, reset=None).open() as b:
-        for one, other in zip(a.produce(), b.produce(), strict=True):
-            if one.row != other.row:
-                first = one._replace(content=a.packed_state())
-                return first, other._replace(content=b.packed_state())
-            if one.row != traced[one.key]:
-                return original.output(one.key), one
-            if original.expected and one.key >= max(original.expected):
-                break
-        return None
-    return ()
 
 
 def probe_restore(original: Original, found: Repeatability) -> Repeatability:
@@ -149,7 +122,7 @@ def probe_restore(original: Original, found: Repeatability) -> Repeatability:
         with source.open() as instance:
             control = next(instance.produce([key], always), Output(key, END))
         if control.row != traced[key]:  # It varies with no pause, too.
-            found = run_again(original, source, None)
+            found = run_again(original, source)
             return found if found.varied else difference(original, original.output(key), control)
     found = difference(original, control, stray)
     fields = found.divergence.fields
@@ -190,7 +163,7 @@ def repeat_here(original: Original, times: int = 1) -> Repeatability:
 def _repeat(original: Original) -> Repeatability:
     source, mismatch = original.source, next(iter(original.expected), None)
     if isinstance(source, Simulation):
-        return run_again(original, source, mismatch)
+        return run_again(original, source)
     if not source.extent.any_order:
         return Repeatability()
     return after_mismatch(original, mismatch) if mismatch else before_capture(original)
@@ -198,7 +171,7 @@ def _repeat(original: Original) -> Repeatability:
 
 def _probe_threads(original: Original, found: Repeatability) -> Repeatability:
     source, key, expected = original.source, found.key, original.expected
-    if key is None or source.threads == 1 or not RUNTIMES[source.runtime].shares_instance:
+    if key is None or source.threads == 1 or not RUNTIMES[source.runtime].in_process:
         return found
 
     def said(topic: str) -> Remark:

@@ -71,7 +71,7 @@ public final class Agent {
         String line = REFERENCES.get(owner), folder = owner.getPackageName();
         if (line == null && !isJdk(owner.getModule()) && !owner.isHidden())
           line = owner.getName().replace('.', '/').substring(0, folder.isEmpty() ? 0 : folder.length() + 1)
-              + Objects.toString(frame.getFileName(), owner.getName()) + ":" + Math.max(0, frame.getLineNumber());
+              + Objects.toString(frame.getFileName(), owner.getName().replaceAll(".*\\.|\\$.*", "") + ".java") + ":" + Math.max(0, frame.getLineNumber());
         if (line != null && !lines.contains(line)) lines.add(line);
         boolean isMachinery = folder.startsWith("sun.") || folder.equals("java.nio.file");
         if (lines.isEmpty() && (isMachinery || ClassLoader.class.isAssignableFrom(owner))) break;

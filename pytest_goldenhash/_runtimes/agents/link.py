@@ -11,7 +11,7 @@ Any other line is a site: a factor, a verb, and `file:line` for each frame, inne
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,17 +21,20 @@ from ..._sources.source import Source
 from ..._system.fake_files import real_files
 from ..._system.processes import FOLDER
 from ..experiment import Agent
-from ..lever import LEAP, factor_of
+from ..lever import LEAP, Lever
 from ..pins.frames import Site
 from ..pins.pin import Pin, installed
-from ..programs import AGENTS, IDENTITY_HASHES
+from ..programs import IDENTITY_HASHES
+
+_JVM = "JAVA_TOOL_OPTIONS"
+_UNLOCK = "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockExperimentalVMOptions"
 
 
 def attached_to(env: Mapping[str, str], agent: Agent, orders: Path) -> dict[str, str]:
     """Return the variables that load the agent, beside whatever `env` has in them."""
     name, value = {
         "node": ("NODE_OPTIONS", '--require "{0}"'),
-        "jvm": ("JAVA_TOOL_OPTIONS", '"-Xbootclasspath/a:{0}" "-javaagent:{0}"'),
+        "jvm": (_JVM, '"-Xbootclasspath/a:{0}" "-javaagent:{0}"'),
         "native": ("LD_PRELOAD", "{0}"),
     }[agent.runtime]
     value = f"{env.get(name, '')} {value.format(agent.file)}".strip()
@@ -41,11 +44,10 @@ def attached_to(env: Mapping[str, str], agent: Agent, orders: Path) -> dict[str,
 class Link:
     """Lasts for one experiment on one program."""
 
-    def __init__(self, agent: Agent, program: Program) -> None:
+    def __init__(self, agent: Agent, program: Program, levers: Sequence[Lever]) -> None:
         self._agent, self._program = agent, program
-        self._pins = {
-            factor_of(pin.name): pin for pin in installed if pin.name in AGENTS[agent.runtime]
-        }
+        served: dict[str, str] = {lever.name: lever.factor for lever in levers}
+        self._pins = {served[pin.name]: pin for pin in installed if pin.name in served}
         with real_files():
             self._orders = Path(tempfile.mkdtemp(dir=os.environ[FOLDER]), "orders")
 
@@ -58,12 +60,8 @@ class Link:
         for pin in installed if self._agent.runtime == "jvm" else ():
             if pin.name == IDENTITY_HASHES.name:  # They count up, or follow one of two generators.
                 mode = (5, 0)[pin.setting % 2] if pin.setting else 3
-                flags = f"-XX:+UnlockExperimentalVMOptions -XX:hashCode={mode}"
-                given, lenient = (
-                    env.get("JAVA_TOOL_OPTIONS", ""),
-                    "-XX:+IgnoreUnrecognizedVMOptions",
-                )
-                env["JAVA_TOOL_OPTIONS"], pin.was_used = f"{given} {lenient} {flags}", lambda: True
+                env[_JVM] = f"{env.get(_JVM, '')} {_UNLOCK} -XX:hashCode={mode}"
+                pin.was_used = lambda: True
         return replace(source, make=replace(self._program, env=env, lends=lends))
 
     def close(self) -> str:

@@ -44,6 +44,7 @@ class InChild:
 
     pinning = Pinning(on=False)
     ran: frozenset[str] = frozenset()  # The files that the parent saw running in the check.
+    began = 0.0  # The real time at which its first test began.
 
     @classmethod
     def is_near(cls, filename: str) -> bool:

@@ -5,10 +5,10 @@ A package such as time-machine takes `time.time` to be written in C, and patches
 
 import ctypes
 import gc
-import operator
 import pkgutil
 import sys
 from collections.abc import Callable
+from functools import partial
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -64,23 +64,13 @@ class StandIn(staticmethod):  # type: ignore[type-arg]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Not by name: pickle is native code, to which a module may show the real function.
-        return operator.getitem, (_Namespace(self.__module__), self.__name__)
+        return pkgutil.resolve_name, (f"{self.__module__}:{self.__name__}",)
 
     def __goldenhash__(self) -> Any:
         return self.real
 
     def __copy__(self) -> "StandIn":
         return self
-
-
-class _Namespace:
-    """Pickles as the variables of a module."""
-
-    def __init__(self, module: str) -> None:
-        self.module = module
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return pkgutil.resolve_name, (f"{self.module}:__dict__",)
 
 
 def replace_method(kind: type, name: str, method: object) -> None:
@@ -90,8 +80,12 @@ def replace_method(kind: type, name: str, method: object) -> None:
     ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))
 
 
-def replace(module: str, name: str, function: Callable[..., Any]) -> StandIn:
+def replace(module: str, name: str, function: Callable[..., Any]) -> None:
     home = sys.modules[module]
-    standin = StandIn(function, getattr(home, name), module, name)
-    setattr(home, name, standin)
-    return standin
+    setattr(home, name, StandIn(function, getattr(home, name), module, name))
+
+
+def wrap(function: Callable[..., Any], module: str, *names: str) -> None:
+    """Replace these functions with one that is given the real function as its first argument."""
+    for name in names:
+        replace(module, name, partial(function, getattr(sys.modules[module], name)))

@@ -4,19 +4,21 @@ import datetime
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..lever import AHEAD, LEAP, RECENT, Lever
 from ..pins import frames
-from ..pins.pin import Pin, scopes
-from ..pins.standin import TwoFacedMethod, TwoFacedModule, replace, replace_method
+from ..pins.pin import InChild, Pin, scopes
+from ..pins.standin import TwoFacedMethod, TwoFacedModule, replace_method, wrap
 
 _TICK = 1e-4  # A pinned clock advances when read, or a loop that waits for it would never end.
 _UPTIME = 1000.0
 _STALL, _STALLS = 0.05, 40
 _READ, _FILE_TIME = "read", "file time read"
 _wall, _steady = time.time, time.perf_counter
-_BOOT = _wall() - _steady()
+_LOADED = _wall()
+_BOOT = _LOADED - _steady()
 
 
 def _is_taken_over() -> bool:
@@ -49,54 +51,39 @@ def _read(pin: Pin) -> float | None:
     return seconds
 
 
-def _counter(pin: Pin, name: str, origin: float) -> None:
-    real, real_ns = getattr(time, name), getattr(time, f"{name}_ns")
-
-    def seconds() -> Any:
-        return real() if (now := _read(pin)) is None else origin + now
-
-    def nanoseconds() -> Any:
-        return real_ns() if (now := _read(pin)) is None else int(origin) * 10**9 + int(now * 1e9)
-
-    replace("time", name, seconds)
-    replace("time", f"{name}_ns", nanoseconds)
+def _counter(pin: Pin, origin: float, real: Any) -> Any:
+    if (now := _read(pin)) is None:
+        return real()
+    return int(origin) * 10**9 + int(now * 1e9) if real.__name__.endswith("_ns") else origin + now
 
 
-def _defaults_to_now(name: str, position: int, now: Callable[[], object]) -> None:
-    real = getattr(time, name)
-
-    def call(*args: object) -> Any:
-        omitted = len(args) >= position and args[position:] in ((), (None,))
-        return real(*args[:position], now()) if omitted else real(*args)
-
-    replace("time", name, call)
+def _defaulting(position: int, now: Callable[[], object], real: Any, *args: object) -> Any:
+    omitted = len(args) >= position and args[position:] in ((), (None,))
+    return real(*args[:position], now()) if omitted else real(*args)
 
 
-def _install_file_times(pin: Pin) -> None:
+def _file_status(pin: Pin, real: Any, *args: Any, **keywords: Any) -> Any:
     """A file that the test has just written is as new on the pinned clock as on the real one."""
-    installed, starts = _wall(), list[float]()
-    pin.on_start.append(lambda: starts.append(_wall()))
+    status, test_began = real(*args, **keywords), InChild.began or _LOADED
+    recent = status.st_mtime > (pin.epoch or _LOADED) - RECENT and not _is_taken_over()
+    if not (recent and (touch := pin.touch(_FILE_TIME))):
+        return status
+    fields, named = status.__reduce__()[1]
+    numbers = list(fields)
+    for index, name in enumerate(("st_atime", "st_mtime", "st_ctime"), 7):
+        # Squeezed in before the first reading of the pinned clock, in their real order.
+        since = getattr(status, name) - test_began
+        pinned = pin.epoch - 0.5 + since / (1000 if since > 0 else 1)
+        seconds = _leap(touch.setting) + (pinned if pin.epoch else getattr(status, name))
+        numbers[index] = int(seconds)
+        named |= {name: seconds, f"{name}_ns": int(seconds * 1e9)}
+    return os.stat_result(numbers, named)
 
-    def moved(status: os.stat_result) -> os.stat_result:
-        recent = status.st_mtime > (pin.epoch or installed) - RECENT and not _is_taken_over()
-        if not (recent and (touch := pin.touch(_FILE_TIME))):
-            return status
-        parts: Any = status.__reduce__()[1]
-        numbers, named, test_began = list(parts[0]), parts[1], starts[0] if starts else installed
-        for index, name in enumerate(("st_atime", "st_mtime", "st_ctime"), 7):
-            # Squeezed in before the first reading of the pinned clock, in their real order.
-            since = getattr(status, name) - test_began
-            pinned = pin.epoch - 0.5 + since / (1000 if since > 0 else 1)
-            seconds = _leap(touch.setting) + (pinned if pin.epoch else getattr(status, name))
-            numbers[index] = int(seconds)
-            named |= {name: seconds, f"{name}_ns": int(seconds * 1e9)}
-        return os.stat_result(numbers, named)
 
-    def moving(real: Callable[..., os.stat_result]) -> Callable[..., os.stat_result]:
-        return lambda *args, **keywords: moved(real(*args, **keywords))
-
-    for name in ("stat", "lstat", "fstat"):
-        replace("os", name, moving(getattr(os, name)))
+def _sleep(real: Any, seconds: float, /) -> None:
+    real(seconds)
+    if frames.chain():
+        scopes.current().counts["microseconds slept"] += int(seconds * 1e6)
 
 
 def _install_datetime() -> None:
@@ -121,25 +108,17 @@ def _install_datetime() -> None:
 
 
 def _install(pin: Pin) -> None:
-    real_sleep = time.sleep
-
-    def sleep(seconds: float, /) -> None:
-        real_sleep(seconds)
-        if frames.chain():
-            scopes.current().counts["microseconds slept"] += int(seconds * 1e6)
-
-    replace("time", "sleep", sleep)
-    _counter(pin, "time", pin.epoch)
+    wrap(_sleep, "time", "sleep")
+    wrap(partial(_counter, pin, pin.epoch), "time", "time", "time_ns")
     for name in ("monotonic", "perf_counter", "process_time", "thread_time"):
         if hasattr(time, name) and pin.setting != AHEAD:
-            _counter(pin, name, _UPTIME)
-    for name in ("localtime", "gmtime", "ctime"):
-        _defaults_to_now(name, 0, time.time)
-    _defaults_to_now("asctime", 0, time.localtime)
-    _defaults_to_now("strftime", 1, time.localtime)
+            wrap(partial(_counter, pin, _UPTIME), "time", name, f"{name}_ns")
+    wrap(partial(_defaulting, 0, time.time), "time", "localtime", "gmtime", "ctime")
+    wrap(partial(_defaulting, 0, time.localtime), "time", "asctime")
+    wrap(partial(_defaulting, 1, time.localtime), "time", "strftime")
+    wrap(partial(_file_status, pin), "os", "stat", "lstat", "fstat")
     time.__class__ = TwoFacedModule
     _install_datetime()
-    _install_file_times(pin)
 
 
 LEVERS = [

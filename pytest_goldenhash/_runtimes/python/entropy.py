@@ -58,7 +58,8 @@ def _install(pin: Pin) -> None:
         return sys.modules["uuid"].UUID(bytes=urandom(16), version=1)
 
     # SystemRandom, `secrets` and numpy's unseeded generators all read `random._urandom`.
-    vars(random)["_urandom"] = replace("os", "urandom", urandom)
+    replace("os", "urandom", urandom)
+    vars(random)["_urandom"] = os.urandom
     random.Random.seed = seed  # type: ignore[method-assign]
     replace("os", "getpid", getpid)
     on_import("uuid", lambda: replace("uuid", "uuid1", uuid1))

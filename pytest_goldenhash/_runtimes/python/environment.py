@@ -14,11 +14,10 @@ from importlib import import_module
 from itertools import chain, islice
 from typing import Any
 
-from ..._remark import Remark, remark
 from ..lever import Lever, Variables
 from ..pins import frames
 from ..pins.pin import InChild, Pin
-from ..pins.standin import replace
+from ..pins.standin import wrap
 
 # One of the two is always on another date. POSIX notation needs no zone database, but Node reads
 # it only in whole hours.
@@ -53,10 +52,6 @@ def _settings(setting: int) -> Variables:
     return {"TZ": _WEST, "LC_ALL": "C", "PYTHONUTF8": "0"}
 
 
-def _gaps() -> list[Remark]:
-    return [] if _other_locale() else [remark("no other locale")]
-
-
 def _pin_variables(pin: Pin) -> None:
     """Note the variables that the code reads. Their values never leave the child."""
     inherited = dict(os.environ)
@@ -89,9 +84,7 @@ def _compensated(items: list[Any], start: Any) -> float:
 
 
 def _pin_sum(pin: Pin) -> None:
-    real = sum
-
-    def pinned_sum(iterable: Iterable[Any], /, start: Any = 0) -> Any:
+    def pinned_sum(real: Any, iterable: Iterable[Any], /, start: Any = 0) -> Any:
         if not frames.watched(sys._getframe(1)):
             return real(iterable, start)
         rest = iter(iterable)
@@ -104,7 +97,7 @@ def _pin_sum(pin: Pin) -> None:
         touch = pin.touch("floats summed") if other != result else None
         return other if touch and touch.setting % 2 else result
 
-    replace("builtins", "sum", pinned_sum)
+    wrap(pinned_sum, "builtins", "sum")
 
 
 def _dispatched() -> list[str]:
@@ -119,11 +112,6 @@ def _on_x86() -> bool:
 
 def _can_tune_libc() -> bool:
     return _on_x86() and platform.libc_ver()[0] == "glibc"
-
-
-def _cpu_gaps() -> list[Remark]:
-    gaps = [] if _dispatched() else [remark("no optional features")]
-    return gaps if _can_tune_libc() else [*gaps, remark("no glibc on x86")]
 
 
 def _cpu_settings(setting: int) -> Variables:
@@ -143,11 +131,12 @@ def _cpu_settings(setting: int) -> Variables:
     return oldest
 
 
+_CPU_NEEDS = ("no optional features", _dispatched), ("no glibc on x86", _can_tune_libc)
 LEVERS = [
-    Lever("environment", variables=_settings, gaps=_gaps),
+    Lever("environment", variables=_settings, needs=(("no other locale", _other_locale),)),
     Lever(
         "environment", part="variables", install=_pin_variables, ubiquitous=True, often_meant=True
     ),
     Lever("environment", part="sum", install=_pin_sum, ubiquitous=True, often_meant=True),
-    Lever("cpu-math", variables=_cpu_settings, gaps=_cpu_gaps, ubiquitous=True),
+    Lever("cpu-math", variables=_cpu_settings, needs=_CPU_NEEDS, ubiquitous=True),
 ]

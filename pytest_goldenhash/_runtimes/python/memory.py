@@ -3,7 +3,6 @@
 import gc
 import sys
 from collections.abc import Callable
-from functools import partial
 from types import FrameType
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
@@ -13,7 +12,7 @@ from ..pins import frames
 from ..pins.frames import Site
 from ..pins.imports import on_import
 from ..pins.pin import Pin, Scopes
-from ..pins.standin import replace
+from ..pins.standin import wrap
 from ..tracing.watch import watch
 
 # Pinned, it runs so seldom that it only keeps memory within bounds.
@@ -87,28 +86,16 @@ def _watch() -> None:
             setattr(kind, name, finalizers.noting_reads(vars(kind)[name]))
 
 
-def _poisoning(pin: Pin, name: str) -> None:
-    numpy = sys.modules["numpy"]
-    real = getattr(numpy, name)
-
-    def allocate(*args: Any, **keywords: Any) -> Any:
-        array = real(*args, **keywords)
-        if (
-            frames.watched(sys._getframe(1))
-            and isinstance(array, numpy.ndarray)
-            and not array.dtype.hasobject
-            and (touch := pin.touch("allocated"))
-        ):
+def _pin_empty(pin: Pin) -> None:
+    def allocate(real: Any, *args: Any, **keywords: Any) -> Any:
+        array, numpy = real(*args, **keywords), sys.modules["numpy"]
+        is_raw = isinstance(array, numpy.ndarray) and not array.dtype.hasobject
+        if is_raw and frames.watched(sys._getframe(1)) and (touch := pin.touch("allocated")):
             poison = _POISONS[min(touch.setting, len(_POISONS) - 1)]
             array.view(numpy.ndarray)[...] = numpy.array(poison).astype(array.dtype)
         return array
 
-    replace("numpy", name, allocate)
-
-
-def _pin_empty(pin: Pin) -> None:
-    for name in ("empty", "empty_like"):
-        on_import("numpy", partial(_poisoning, pin, name))
+    on_import("numpy", lambda: wrap(allocate, "numpy", "empty", "empty_like"))
 
 
 LEVERS = [

@@ -11,6 +11,8 @@ from functools import partial
 from types import FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..pins import frames
 
 _DEPTH = 4
@@ -124,7 +126,7 @@ class Snapshot:
         except Exception:
             return  # Locks, files and the like.
         self._add(
-            label, lambda: _pickled(get()), lambda: put(value if _refill(value, saved) else saved)
+            label, lambda: _pickled(get()), lambda: put(value if refill(value, saved) else saved)
         )
         if isinstance(value, dict | list | set | deque):
             self.visited[id(value)] = value  # Another name for it is not another carrier.
@@ -215,7 +217,7 @@ def _pickled(value: object) -> bytes | None:
         return None
 
 
-def _refill(value: Any, saved: Any) -> bool:
+def refill(value: Any, saved: Any) -> bool:
     """Restore in place where possible, since other names may refer to the same object."""
     if isinstance(value, dict | set):
         value.clear()
@@ -223,6 +225,8 @@ def _refill(value: Any, saved: Any) -> bool:
     elif isinstance(value, list | deque | bytearray):
         value.clear()
         value.extend(saved)
+    elif isinstance(value, np.ndarray):
+        value[...] = saved
     elif isinstance(value, random.Random):
         value.setstate(saved.getstate())
     else:

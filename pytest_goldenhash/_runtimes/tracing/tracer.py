@@ -13,12 +13,11 @@ from pathlib import Path as File
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..._hashing.encode import digest
+from ..experiment import SKIPPED, Entry, Tracing
 from ..pins import frames
 from ..pins.frames import Line
-from .trace import SKIPPED, Entry, Tracing
+from .snapshot import refill
 from .watch import real_clock
 
 _DEPTH = 3
@@ -47,18 +46,6 @@ def fingerprint(value: object) -> str:
         return digest([value])[:16]
     except Exception:  # What cannot be read never differs.
         return ""
-
-
-def put_back(leaf: Leaf, name: str, value: Any, *, in_place: bool) -> None:
-    """In place, other names for the same object see it too."""
-    current = leaf.value
-    if in_place and isinstance(current, list | bytearray | np.ndarray):
-        current[:] = value
-    elif in_place and isinstance(current, dict):
-        current.clear()
-        current.update(value)
-    else:
-        leaf.holder[name] = value
 
 
 def _split(path: Path, leaf: Leaf) -> Iterator[tuple[Path, Leaf]]:
@@ -230,8 +217,10 @@ class Tracer:
         elif effects:
             for path, data in effects.pop(0).items():
                 with suppress(Exception):
-                    same_object = line.before.get(path, (0, ""))[0] == id(after[path].value)
-                    put_back(after[path], path[-1], pickle.loads(data), in_place=same_object)
+                    (holder, current), value = after[path], pickle.loads(data)
+                    is_same = line.before.get(path, (0, ""))[0] == id(current)
+                    if not (is_same and refill(current, value)):
+                        holder[path[-1]] = value
 
 
 def _marks(found: dict[Path, Leaf]) -> dict[Path, tuple[int, str]]:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -23,18 +24,14 @@ _BESIDE = {
     **{tag: set() for tag in ("$bytes", "$chunk", "$float", "$map", "$set")},
 }
 _MINUS_ZERO = re.compile(rb'"\$float"(?<!\\.{8})\s*:\s*-0(?![.eE])')  # JSON's integer has no sign.
-_DIGITS = 600  # Python can be set to read no more than 640 at once.
-_LONG = re.compile(rb"\d{%d}" % _DIGITS)
+_LONG = re.compile(rb"\d{600}")  # `int` can be set to read no more than 640 digits.
 
 
 def decode(text: bytes, raw: bytes) -> Any:
     """Raises ValueError, in few words."""
-    reply = _Reply(raw)
+    reply, signed = _Reply(raw), _MINUS_ZERO.sub(rb"\g<0>.0", text)
+    integer = _long_integer if _LONG.search(text) else int
     try:
-        signed, integer = (
-            _MINUS_ZERO.sub(rb"\g<0>.0", text),
-            _integer if _LONG.search(text) else int,
-        )
         value = json.loads(signed.decode(), object_pairs_hook=reply.mapping, parse_int=integer)
     except RecursionError:
         raise ValueError("its JSON is nested too deeply") from None
@@ -99,12 +96,8 @@ class _Reply:
         return np.require(np.frombuffer(self.raw, dtype, count, start), requirements="A")
 
 
-def _integer(text: str) -> int:
-    if len(text) <= _DIGITS:
-        return int(text)
-    half = len(text) // 2
-    high, low, scale = _integer(text[:-half]), _integer(text[-half:]), int(10**half)
-    return high * scale + (-low if text[0] == "-" else low)
+def _long_integer(text: str) -> int:
+    return int(Decimal(text))
 
 
 def _is_count(value: object) -> bool:

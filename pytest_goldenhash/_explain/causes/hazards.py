@@ -1,7 +1,6 @@
-"""What a search makes of the code that ran: modules to preload, and the audit's findings."""
+"""What the audit finds in the code that ran, for a search that found no cause."""
 
-import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from types import CodeType
 
@@ -10,21 +9,6 @@ from ..._runtimes.pins import frames
 from .sites import name_line
 
 _MOST_FILES, _MOST_BYTES, _MOST_FINDINGS = 40, 600_000, 4
-
-
-def worth_preloading(
-    imported: Collection[str], ran: Collection[str], *, even_ran: bool
-) -> list[str]:
-    """Return the installed modules that the test imports as it goes, or perhaps runs."""
-    modules = _installed_modules()
-    return [name for name, file in modules if (even_ran if file in ran else name in imported)]
-
-
-def _installed_modules() -> Iterator[tuple[str, str]]:
-    for name, module in list(sys.modules.items()):
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(file, str) and frames.is_watched(file) and not frames.is_own(file):
-            yield name, file
 
 
 def hazards(ran: Sequence[CodeType], root: Path) -> list[Remark]:
