@@ -1,12 +1,22 @@
-"""A passing check of the real chunks, served by a C program and by Python."""
+"""Programs: a passing check of the real chunks, and the starts that naming a cause takes."""
 
 import json
 import subprocess
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import KEYS, answer, best, folder, run_pytest, terrain
+from benchmarks.harness import KEYS, ROOT, answer, best, folder, run_pytest, terrain
 from pytest_goldenhash import Chunk, Keyed, program
+
+# By example program: its command, a term that is added to the ground, and the factor.
+FAULTS = {
+    "hills.js": ("node hills.js", "Math.floor(Math.random() * 9)", "global-rng"),
+    "Hills.java": (
+        "java Hills",
+        'java.util.Set.of("a", "bb").iterator().next().length()',
+        "hash-seed",
+    ),
+}
 
 
 def measure():
@@ -17,6 +27,36 @@ def measure():
         t = run_pytest(where, __file__)
     yield "a chunk from a C program, microseconds", t["c"] / len(KEYS) * 1e6, ""
     yield "a chunk from a C program, against the same in Python", t["c"] / t["python"], "<= 3"
+    for file, (command, _, factor) in FAULTS.items():
+        starts, starts_with_agent = starts_to_diagnose(file)
+        yield f"starts of a program that name {factor} in {command.split()[0]}", starts, "<= 25"
+        yield "  starts with an agent, in a pass", starts_with_agent, "<= 0"
+
+
+def starts_to_diagnose(file):
+    """Return the starts in a refused capture, and those with an agent in a pass of sound code."""
+    (command, term, factor), text = FAULTS[file], (ROOT / "tests/programs" / file).read_text()
+    with folder() as where:
+
+        def starts(source, *options, expect=0):
+            (where / file).write_text(source)
+            if file.endswith(".java"):
+                subprocess.run(["javac", file], cwd=where, check=True)
+            (where / "starts").write_text("")
+            run_pytest(where, "--goldenhash-json=results.json", *options, expect=expect)
+            return (where / "starts").read_text().splitlines()
+
+        argv = ["sh", "-c", f"echo $GOLDENHASH_ORDERS >>starts; exec {command}"]
+        (where / "test_it.py").write_text(
+            "from pytest_goldenhash import program\n"
+            f"def test_it(goldenhash): goldenhash.check_world(program({argv}), radius=1)"
+        )
+        faulty = text.replace("ground = 4 +", f"ground = {term} + 4 +")
+        refused = starts(faulty, "--golden-capture", expect=1)
+        (check,) = json.loads((where / "results.json").read_text())["checks"]
+        assert [(c["factor"], bool(c["sites"])) for c in check["causes"]] == [(factor, True)]
+        starts(text, "--golden-capture", "--goldenhash-budget=0")
+        return len(refused), sum(map(bool, starts(text)))
 
 
 def test_programs(goldenhash, request):

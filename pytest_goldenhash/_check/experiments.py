@@ -20,9 +20,10 @@ from .verdict import Family, Stability
 def needs_proof(exam: Examination, project: Project) -> bool:
     """Tell whether a second process must repeat the output before a file may hold it."""
     source, writes = exam.observed.check.source, exam.observed.writes(exam.status)
-    return (
-        writes and project.budget.seconds > 0 and not (exam.stability.varies or source.reads_files)
-    )
+    stability = exam.stability  # If the search finds only a tolerated `order`, a file is written.
+    may_be_order = "order" in stability.tolerate and not stability.repeats.in_one_order
+    may_repeat = may_be_order or not stability.varies
+    return writes and project.budget.seconds > 0 and may_repeat and not source.reads_files
 
 
 def needs_search(exam: Examination, stability: Stability) -> bool:
@@ -134,6 +135,7 @@ def _case(exam: Examination, stability: Stability, project: Project) -> Case:
         earlier=exam.context.earlier,
         varied=repeats.varied,
         only_elsewhere=repeats.only_elsewhere,
+        in_one_order=repeats.in_one_order,
         hashing_files=repeats.hashing_files,
         imported=frozenset(exam.imported),
         ran=exam.ran,

@@ -166,6 +166,20 @@ def test_tolerating_order_does_not_excuse_randomness(project):
     assert project.run("--golden-capture").statuses == ["unstable"]
 
 
+@pytest.mark.slow
+def test_tolerating_order_does_not_excuse_a_difference_that_has_no_known_cause(project):
+    project.tests("""
+        import sys
+        def carrying(seed):
+            rng = random.Random(seed)
+            return lambda cx, cz: [rng.random(), "child_main" in str(sys.orig_argv)]
+        def test_it(goldenhash):
+            goldenhash.check_world(carrying, radius=1, tolerate=["order"])
+    """)
+    run = project.run("--golden-capture")
+    assert (run.statuses, run.checks[0]["causes"]) == (["unstable"], [])
+
+
 @pytest.mark.parametrize("port", ["[0, 1]", "{'other': 1}"])
 def test_a_capture_that_a_verifying_test_disputes_is_not_written(project, port):
     project.tests(f"""

@@ -157,6 +157,30 @@ def test_any_other_program_gets_its_factor_behind_a_script_that_sets_its_own_pre
     assert causes(capture(project, ["sh", "-c", f"LD_PRELOAD= {program}; true"])) == [(factor, [])]
 
 
+RACE = """#include <sched.h>
+int race() {  // With several processors, it strays in every fourth process.
+  static int strays = -1;
+  cpu_set_t cpus;
+  sched_getaffinity(0, sizeof cpus, &cpus);
+  if (strays < 0 && CPU_COUNT(&cpus) > 1) {
+    FILE *starts = fopen("starts", "a");
+    fputc(0, starts);
+    strays = ftell(starts) % 4 == 2;
+    fclose(starts);
+  }
+  return strays > 0;
+}
+"""
+
+
+@slow
+@on_glibc
+def test_a_race_that_seldom_shows_is_blamed_on_threads(project):
+    source, _ = edited(project, "hills.c", RACE, "race()")
+    source.write_text(f"#define _GNU_SOURCE\n{source.read_text()}")
+    assert causes(capture(project, [*command(source, project.path)])) == [("threads", [])]
+
+
 @on_glibc
 def test_an_agent_that_did_not_load_leaves_its_factors_untried(project):
     need(shutil.which("cc"), "cc on the path")

@@ -11,6 +11,7 @@ from ..._rerun.rerunner import OutOfTime
 from ..._runtimes.experiment import Reading, Run, Step, afresh
 from ..._runtimes.lever import FACTORS, Lever, variables_of
 from ..._runtimes.pins.pin import Pinning
+from ..._runtimes.programs import PROCESSORS
 from ..findings import Cause
 from . import earlier_tests, order, shared_state
 from .control import prove_control, prove_fresh_control, with_control
@@ -57,9 +58,7 @@ class Experimenter:
                     self._take([Evidence(remarks=(remark("cannot rerun", why=error),))])
                     self._take(untried(name, "no fresh process") for name in FACTORS)
                     return
-            if not (
-                self.round.pinning.last_resorts and self._take(_blame_last_resorts(self.round))
-            ):
+            if not self._blame_last_resorts():
                 self._experiment()
         except ControlVaries:
             found = replace(self.round.found, causes={}, confounded={}, untried={})
@@ -85,6 +84,14 @@ class Experimenter:
             self.round = self.round.plus(evidence)
         return self.round is not before
 
+    def _blame_last_resorts(self) -> bool:
+        round = self.round
+        for lever in (v for v in round.levers if v.last_resort and round.pinning.last_resorts):
+            loose = round.trial(env=variables_of([v for v in round.levers if v != lever]))
+            if loose != round.trial() and self._take(_blame_strays(round, lever, loose)):
+                return True
+        return False
+
     def _experiment(self) -> None:
         case, pinned = self.round.case, self.round.pinned
         may_miss, released = [lever for lever in pinned if lever.may_miss], False
@@ -100,6 +107,11 @@ class Experimenter:
         found = self.round.found
         # Something differed, and nothing so far says why.
         if not (found.causes or case.known or (found.reproducible and not case.varied)):
+            if PROCESSORS in pinned and PROCESSORS.name in self.round.control.used:
+                threads = [lever for lever in pinned if lever.factor == order.THREADS]
+                racing = Setting(self.round, 1, "test").trial(threads)
+                if self._take(_blame_strays(self.round, PROCESSORS, racing)):
+                    return
             self._release(may_miss, (3, 4, 5, 6, 7, 8), early=True)
             if not self.round.found.causes:
                 self._take(_judge_without_pins(self.round))
@@ -123,7 +135,8 @@ class Experimenter:
         for factor, probe in _PROBES.items():
             blamed = {cause.factor for cause in (*self.round.found.causes.values(), *case.known)}
             is_wanted = any(cause.factor == factor for cause in case.known)
-            if factor in case.tolerate and not (case.stress or case.varied):
+            is_ruled_out = factor == order.ORDER and case.in_one_order
+            if factor in case.tolerate and (is_ruled_out or not (case.stress or case.varied)):
                 self._take([untried(factor, "tolerated")])
                 continue
             if case.is_costly and blamed - case.tolerate and not is_wanted:
@@ -171,28 +184,26 @@ def _survey(round: Round) -> Round | None:
     return None
 
 
-def _blame_last_resorts(round: Round) -> Probing:
-    """Blame a last resort, if runs agree while it is held and keep straying when it is not."""
-    for lever in (each for each in round.levers if each.last_resort):
-        loose = round.trial(env=variables_of([each for each in round.levers if each != lever]))
-        runs: list[Run] = []
-        while loose != round.trial() and len(runs) < _MOST_PAIRS:
-            unheld, held = round.anew(loose, round.trial())
-            if unheld.error or held.rows != round.control.rows:
-                raise ControlVaries
-            runs += unheld.runs
-            strays = len(runs) - max(Counter(tuple(run.rows.values()) for run in runs).values())
-            if strays == _STRAYS:
-                prove_fresh_control(round)
-                key = next(filter(None, (run.first_difference(runs[0].rows) for run in runs)))
-                proof = remark("held", runs=round.agreeing + len(runs), key=key, lever=lever.name)
-                yield proved(cause := Cause(lever.name, key, (proof,)))
-                yield from (untried(name, "ended at a cause") for name in FACTORS)
-                # The place to seed a library or limit its threads is where it is called.
-                yield from locate(round, cause, (loose, loose), deep=False)
-                return
-            if not strays and len(runs) > _MOST_PAIRS // 4:
-                break
+def _blame_strays(round: Round, lever: Lever, loose: Trial) -> Probing:
+    """Blame a lever, if runs agree while it is held and keep straying when it is `loose`."""
+    runs: list[Run] = []
+    strays = 0
+    while strays < _STRAYS:
+        if len(runs) >= (_MOST_PAIRS if strays else _MOST_PAIRS // 4):
+            return
+        unheld, held = round.anew(loose, round.trial())
+        if unheld.error or held.rows != round.control.rows:
+            raise ControlVaries
+        runs += unheld.runs
+        strays = len(runs) - max(Counter(tuple(run.rows.values()) for run in runs).values())
+    prove_fresh_control(round)
+    key = next(filter(None, (run.first_difference(runs[0].rows) for run in runs)))
+    topic, agreeing = "held" if lever.last_resort else "one at a time", round.agreeing + len(runs)
+    proof = remark(topic, runs=agreeing, key=key, lever=lever.name)
+    yield proved(cause := Cause(lever.name, key, (proof,), aspect=topic))
+    yield from (untried(name, "ended at a cause") for name in FACTORS)
+    # The place to seed a library or limit its threads is where it is called.
+    yield from locate(round, cause, (loose, loose), deep=False)
 
 
 def _judge_without_pins(round: Round) -> Probing:

@@ -34,7 +34,8 @@ class Case:
     earlier: tuple[str, ...] = ()  # The other tests that ran before this one in this process.
     varied: bool = False  # Two runs were seen to disagree.
     only_elsewhere: bool = False  # They were in two processes, and those in this one agreed.
-    hashing_files: Collection[str] = ()  # As in `Repeatability`.
+    in_one_order: bool = False  # This and the next are as in `Repeatability`.
+    hashing_files: Collection[str] = ()
     imported: Collection[str] = ()  # The modules that were loaded since the test began.
     ran: Sequence[CodeType] = ()  # The functions that this process saw running.
     same_python: bool = False  # The baseline was captured with this version.

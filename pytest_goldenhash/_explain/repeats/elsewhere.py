@@ -78,10 +78,13 @@ def repeat_elsewhere(original: Original, found: Repeatability, rerunner: Rerunne
     if not (keys := differing(reading)):
         return replace(found, pin_error=found.pin_error or reading.agent_error)
     lines = (line for site in sites for line in (site.lines[0], site.made) if line)
+    is_serial = original.source.serial() == original.source
     return replace(
         found,
         key=keys[0],
         varied=True,
+        in_one_order=is_serial,
+        causes=tuple(cause for cause in found.causes if cause.factor != "order" or not is_serial),
         only_elsewhere=True,
         was_reversed=conditions is _REVERSED,
         hashing_files=tuple({file for file, _ in lines}),

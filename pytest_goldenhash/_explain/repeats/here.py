@@ -197,9 +197,9 @@ def _probe_order(original: Original, found: Repeatability) -> Repeatability:
     key, order = found.key, found.other_order
     if key is None or not order or not (found.varied and original.source.has_instance):
         return found
-    if (other := original.steady_row(key, order)) is None:
-        return found
-    if original.steady_row(key) not in (None, other):
+    if (other := original.steady_row(key, order)) is None or original.steady_row(key) is None:
+        return replace(found, in_one_order=True)
+    if original.steady_row(key) != other:
         topic = "differs alone" if order == (key,) else "differs reversed"
     elif order == (key,) and original.steady_row(key, [key, key]) not in (None, other):
         topic = "differs the second time"

@@ -46,6 +46,7 @@ class Repeatability:
     varied: bool = False
     only_elsewhere: bool = False  # Runs in this process agree, and another process differs.
     was_reversed: bool = False  # That process had its sets reversed, and not sorted.
+    in_one_order: bool = False  # Runs in the same order disagreed, which `order` cannot explain.
     hashing_files: tuple[str, ...] = ()  # It saw these make sets, iterate them or take hashes.
     summary: Remark | None = None
     suspects: tuple[Key, ...] = ()
