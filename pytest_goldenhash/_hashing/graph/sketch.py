@@ -65,6 +65,7 @@ class ReferringEncoder(TreeEncoder):
         self._simple = not self.contents.is_selective and not objects.containers
         self.key_encoder = TreeEncoder(objects.contents, bodies)
         self._arrays: dict[int, tuple[object, bytes]] = {}  # By id: each is hashed once.
+        self._records: dict[int, object] = {}  # By id: objects that are read as a record.
 
     def refer(self, value: object) -> bytes:
         raise NotImplementedError
@@ -80,14 +81,16 @@ class ReferringEncoder(TreeEncoder):
             return scalar(value)
         if kind is float:
             return self.real(value)
+        if id(value) in self._records:  # Such as a generator that every agent holds.
+            return self.refer(value)
         plain = value
         if not self._simple or kind not in (list, tuple, dict):
             value, plain = self.contents.resolved(value)
             if self.objects.has_identity(value, plain):
+                if isinstance(plain, Record):
+                    self._records[id(value)] = value
                 return self.refer(value)
-        elif kind is dict and (
-            shared := dict_layout(value, self.contents)
-        ):  # A shortcut for the commonest.
+        elif kind is dict and (shared := dict_layout(value, self.contents)):  # It is a short cut.
             self.enter(value)
             data = shared.template % tuple(self.each(shared.read(value)))
             self.open.remove(id(value))
