@@ -48,7 +48,8 @@ def git_bytes(cwd: Path, *args: str, index: Path | None = None, stdin: str = "")
     except OSError as error:
         raise GitError(f"git could not be run: {error.strerror}") from None
     if done.returncode:
-        raise GitError("git: " + os.fsdecode(done.stderr).strip().partition("\n")[0])
+        said = os.fsdecode(done.stderr).strip().partition("\n")[0]
+        raise GitError(f"git: {said.removeprefix('fatal: ').partition(' (or any ')[0]}")
     return done.stdout
 
 
