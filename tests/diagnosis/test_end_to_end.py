@@ -4,6 +4,8 @@ import platform
 import shlex
 import textwrap
 
+import pytest
+
 from tests.diagnosis.grading import MODULE, run_pytest
 
 
@@ -57,6 +59,7 @@ def test_a_real_change_is_called_one_and_accuses_nothing(tmp_path):
     assert "a real change" in process.stdout
 
 
+@pytest.mark.slow
 def test_a_source_that_no_pin_holds_is_reported_as_unknown(tmp_path):
     write(
         tmp_path,
@@ -96,6 +99,7 @@ def test_output_that_varies_is_shown_and_drawn_with_no_budget(tmp_path):
     assert any(file.endswith(".png") for file in checks["test_it"]["artifacts"])
 
 
+@pytest.mark.slow
 def test_a_variable_and_sum_are_blamed_only_if_they_bring_the_baseline_back(tmp_path, monkeypatch):
     source = """
         import math, os, sys
@@ -131,6 +135,7 @@ def test_a_variable_and_sum_are_blamed_only_if_they_bring_the_baseline_back(tmp_
     assert (cause["factor"], cause["sites"]) == ("environment", [f"{MODULE}:8"])
 
 
+@pytest.mark.slow
 def test_a_pin_that_breaks_the_check_is_left_out_alone_and_time_machine_needs_none(tmp_path):
     write(
         tmp_path,

@@ -103,7 +103,10 @@ def test_a_function_has_a_row_for_each_seed(project):
     assert project.run(FAULT="cache").statuses == ["mismatch", "mismatch"]
 
 
-@pytest.mark.parametrize(("fault", "factor"), [("rng", "global-rng"), ("cache", "shared-state")])
+@pytest.mark.parametrize(
+    ("fault", "factor"),
+    [("rng", "global-rng"), pytest.param("cache", "shared-state", marks=pytest.mark.slow)],
+)
 def test_a_function_is_diagnosed(project, fault, factor):
     project.tests(DUNGEON)
     run = project.run(
@@ -112,6 +115,7 @@ def test_a_function_is_diagnosed(project, fault, factor):
     assert [cause["factor"] for cause in run.check["causes"]] == [factor]
 
 
+@pytest.mark.slow
 def test_listed_chunks_in_three_dimensions_with_a_text_seed(project):
     project.tests("""
         KEYS = [(x, y, z) for x in (0, 1, 10**6) for y in (-1, 0, 2) for z in (-1, 0)]

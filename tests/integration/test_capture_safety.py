@@ -220,6 +220,7 @@ def test_a_fake_file_system_serves_the_generator_and_hides_no_baseline(project):
     run = project.run("--goldenhash-mode=auto", "--goldenhash-budget=200", "-k", "0")
     assert run.statuses == ["mismatch"]
     assert before.items() <= project.files().items()
+    assert "left out" not in run.out
     assert all(
         text in run.out for text in ("62 -> 68", "a real change", ".png", "pack     changed")
     )

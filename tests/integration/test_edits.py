@@ -110,6 +110,7 @@ def test_a_file_that_only_an_import_reads_is_listed(pack):
     assert edits(pack.run().check, "file") == [("size.json",)]
 
 
+@pytest.mark.slow
 def test_a_deleted_file_comes_back(pack):
     (pack.path / "pack/ruby.json").unlink()
     assert "edit     pack/ruby.json deleted  (not committed)  alone: 9 chunks" in blame(pack).out
@@ -212,6 +213,7 @@ def wheel(folder, version, value):
     return {"PYTHONPATH": str(folder / version), "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(folder)}
 
 
+@pytest.mark.slow
 def test_an_upgrade_is_named_outside_git_and_blame_goes_down_to_its_line(project, tmp_path):
     old, new = wheel(tmp_path / "wheels", "1.0", 1), wheel(tmp_path / "wheels", "2.0", 2)
     project.write(

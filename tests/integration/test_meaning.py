@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 GAME = """
 class Unit:
     def __init__(self):
@@ -56,6 +58,7 @@ def test_a_value_that_moved_behind_a_rename_and_a_removal_is_found_at_its_tick(p
     assert "Unit.old removed" in run.after("layout  ")
 
 
+@pytest.mark.slow
 def test_a_removal_is_not_called_layout_until_git_gives_the_old_content(project):
     game(project)
     project.capture("-p", "no:cacheprovider")

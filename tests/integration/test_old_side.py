@@ -56,7 +56,9 @@ def test_a_damaged_store_never_gives_a_false_diff(project, damage):
     assert not entry.exists()
 
 
-@pytest.mark.parametrize("workers", [[], ["-n", "2"]], ids=["serial", "xdist"])
+@pytest.mark.parametrize(
+    "workers", [[], pytest.param(["-n", "2"], marks=pytest.mark.slow)], ids=["serial", "xdist"]
+)
 def test_git_gives_the_old_side_and_is_left_as_it_was(project, workers):
     project.world()
     project.edit()

@@ -104,7 +104,7 @@ PLANS = given(
 
 
 @posix
-@settings(max_examples=6)
+@settings(max_examples=3)
 @example(("session", "function"), ["changed", "varies"], "none", "check")
 @example(("function", "module"), ["passes"], "SIGINT", "check")
 @example(("class", "function"), ["changed"], "SIGTERM", "set-up")

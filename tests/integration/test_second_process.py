@@ -175,7 +175,8 @@ FOREST = "def first(seed): return next(iter(set('oak birch'.split())))"
 
 
 @pytest.mark.parametrize(
-    ("hash_seed", "options"), [("1", []), ("3", []), ("4", ["--goldenhash-workers=2,0"])]
+    ("hash_seed", "options"),
+    [("1", []), ("3", []), pytest.param("4", ["--goldenhash-workers=2,0"], marks=pytest.mark.slow)],
 )
 def test_a_capture_refuses_what_another_hash_order_or_date_would_fail(project, hash_seed, options):
     project.write("lib/site-packages/forest.py", FOREST)

@@ -66,6 +66,7 @@ def test_a_check_that_does_not_run_under_some_count_is_not_agreement(project):
     assert run.out.count("NOT RUN") == 2
 
 
+@pytest.mark.slow
 def test_counts_that_agree_with_each_other_must_still_match_the_baseline(project):
     project.world()
     project.capture("--goldenhash-workers=0,1")

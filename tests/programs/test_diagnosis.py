@@ -38,6 +38,10 @@ FAULTS = {
 }
 
 
+def slow_but(names, *in_ci):
+    return [pytest.param(n, marks=() if n in in_ci else pytest.mark.slow) for n in names]
+
+
 def check(project, file, edits, radius=3):
     text = (HERE / file).read_text()
     for old, new in edits.items():
@@ -51,7 +55,7 @@ def check(project, file, edits, radius=3):
     """)
 
 
-@pytest.mark.parametrize("file", EXAMPLES)
+@pytest.mark.parametrize("file", slow_but(EXAMPLES, "hills.js"))
 def test_a_changed_constant_is_reported_with_its_block_and_a_picture(project, file):
     project.golden.mkdir()
     shutil.copy(ROOT / "golden" / "hills-s1337-c0x0-r3.hashes", project.golden)
@@ -65,9 +69,7 @@ def test_a_changed_constant_is_reported_with_its_block_and_a_picture(project, fi
     assert any(path.endswith(".map.png") for path in run.check["artifacts"])
 
 
-@pytest.mark.parametrize(
-    "file", [EXAMPLES[0], *(pytest.param(file, marks=pytest.mark.slow) for file in EXAMPLES[1:])]
-)
+@pytest.mark.parametrize("file", slow_but(EXAMPLES, EXAMPLES[0]))
 def test_an_example_is_clean_under_stress(project, file):
     check(project, file, {})
     run = project.run("--golden-capture", "--goldenhash-stress")
@@ -75,7 +77,7 @@ def test_an_example_is_clean_under_stress(project, file):
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the levers need Linux and glibc")
-@pytest.mark.parametrize("factor", FAULTS)
+@pytest.mark.parametrize("factor", slow_but(FAULTS, "uninitialized", "order"))
 def test_a_fault_gets_its_factor_and_no_line(project, factor):
     if factor == "address" and subprocess.run(["setarch", "-R", "true"]).returncode:
         pytest.skip("this kernel does not let address randomisation be turned off")

@@ -229,7 +229,9 @@ STUBBORN = """
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and locks")
-@pytest.mark.parametrize("ending", [None, "SIGINT", "SIGKILL"])
+@pytest.mark.parametrize(
+    "ending", [None, pytest.param("SIGINT", marks=pytest.mark.slow), "SIGKILL"]
+)
 def test_no_process_outlives_its_check(project, ending):
     project.tests(f"""
         from pytest_goldenhash import program

@@ -50,6 +50,10 @@ class StandIn(staticmethod):  # type: ignore[type-arg]
     def __get__(self, instance: object, owner: type | None = None) -> "StandIn":
         return self
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        return type(self.real)  # pyfakefs replaces only what it takes for a function.
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self.real, name)
 

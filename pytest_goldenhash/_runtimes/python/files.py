@@ -1,5 +1,7 @@
 """What the file system brings in: the order of a listing, and files that an earlier run left."""
 
+import builtins
+import io
 import os
 import stat
 import sys
@@ -61,8 +63,8 @@ def _pin_recent_files(pin: Pin) -> None:
         return real(file, mode, *args, **keywords)
 
     wrap(pinned_stat, "os", "stat")
-    for module in ("builtins", "io"):
-        wrap(pinned_open, module, "open")
+    wrap(pinned_open, "io", "open")
+    builtins.open = io.open  # They are one function, which pyfakefs knows by its module.
 
 
 RECENT_FILES = Lever("shared-state", "files", _pin_recent_files, on_demand=True)
