@@ -33,6 +33,7 @@ def clone(project):
     return project
 
 
+@pytest.mark.slow
 def test_the_readmes_code_captures_and_verifies_on_a_cluster_too(project):
     project.write("test_readme.py", blocks("README.md")[0])
     project.capture()
@@ -57,6 +58,7 @@ def test_the_readmes_edits_are_listed_and_then_proved_as_it_shows(project):
     ] == []
 
 
+@pytest.mark.slow
 def test_the_examples_of_other_peoples_code_match_and_then_fail_with_the_right_path(project):
     pages = ("docs/simulations.md", "docs/objects.md", "docs/functions.md")
     examples = [block for page in pages for block in blocks(page)]

@@ -13,6 +13,7 @@ def write(folder, source):
     (folder / MODULE).write_text(textwrap.dedent(source), encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_refused_capture_names_the_line_and_a_command_that_finds_it_again(tmp_path):
     write(
         tmp_path,
@@ -144,7 +145,7 @@ def test_a_pin_that_breaks_the_check_is_left_out_alone_and_time_machine_needs_no
 
         @time_machine.travel(1e9, tick=False)
         def test_it(goldenhash):
-            assert isinstance(os.listdir, types.BuiltinFunctionType) and time.time() == 1e9
+            assert type(os.listdir) is types.BuiltinFunctionType and time.time() == 1e9
             goldenhash.check_value([time.time(), random.random()], stress=True)
         """,
     )
@@ -155,6 +156,7 @@ def test_a_pin_that_breaks_the_check_is_left_out_alone_and_time_machine_needs_no
     assert "the pin on listing-order was left out" in process.stdout
 
 
+@pytest.mark.slow
 def test_two_live_instances_that_disturb_each_other_get_a_warning(tmp_path):
     write(
         tmp_path,

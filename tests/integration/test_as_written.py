@@ -33,6 +33,7 @@ EPISODES = """
 """
 
 
+@pytest.mark.slow
 def test_a_run_may_end_early_and_must_end_at_the_same_tick(project):
     project.tests(EPISODES)
     assert "7 ticks" in project.capture().out

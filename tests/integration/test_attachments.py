@@ -17,7 +17,7 @@ def failing(project):
     return project
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.parametrize("workers", ["0", pytest.param("2", marks=pytest.mark.slow)])
 def test_a_mismatch_reaches_every_report(failing, workers):
     failing.plugins += ["pytest_html.plugin", "pytest_metadata.plugin", "allure_pytest.plugin"]
     run = failing.run(
@@ -77,6 +77,7 @@ def test_the_controller_writes_for_workers_that_share_no_disk(failing):
     assert (failing.path / "remote" / FILE).read_bytes() != new
 
 
+@pytest.mark.slow
 def test_a_worker_in_another_folder_prints_paths_and_commands_that_work_here(failing):
     shutil.copytree(failing.path, failing.path.parent / "remote")
     remote = f"--tx=popen//chdir={failing.path.parent / 'remote'}"
@@ -85,6 +86,7 @@ def test_a_worker_in_another_folder_prints_paths_and_commands_that_work_here(fai
     assert f"{FILE}.new" in failing.files()
 
 
+@pytest.mark.slow
 def test_leftovers_stay_out_of_git_or_go_elsewhere(failing):
     failing.write(".gitignore", "__pycache__\n")
     failing.git("init", "-q")

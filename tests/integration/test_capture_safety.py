@@ -10,7 +10,7 @@ RIVALS = """
 """
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.parametrize("workers", ["0", pytest.param("2", marks=pytest.mark.slow)])
 def test_only_a_test_that_passes_to_its_end_is_captured(project, workers):
     project.tests("""
         @pytest.fixture
@@ -52,7 +52,7 @@ def test_a_failed_subtest_blocks_the_capture_of_its_test(project):
     assert list(project.files()) == [f"bad9-{n}-value.hashes" for n in range(3)]
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.parametrize("workers", ["0", pytest.param("2", marks=pytest.mark.slow)])
 def test_two_tests_that_capture_one_name_differently_fail_and_the_old_file_stays(project, workers):
     project.tests(RIVALS)
     project.capture("-n", workers)
@@ -80,7 +80,7 @@ def test_a_check_that_verifies_sees_what_the_run_has_captured(project):
     assert list(project.files()) == ["v-value.hashes"]
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.parametrize("workers", ["0", pytest.param("2", marks=pytest.mark.slow)])
 def test_a_rerun_cannot_turn_a_check_green(project, workers):
     project.plugins.append("pytest_rerunfailures")
     project.tests("""
@@ -120,7 +120,7 @@ def test_ctrl_c_or_a_killed_worker_leaves_the_baseline_whole(project, ending, op
     assert project.files() == before
 
 
-@pytest.mark.parametrize("workers", ["0", "1"])
+@pytest.mark.parametrize("workers", ["0", pytest.param("1", marks=pytest.mark.slow)])
 def test_stopping_at_the_first_failure_keeps_the_captures_before_it(project, workers):
     project.tests("""
         def test_a(goldenhash): goldenhash.check_value(1, name="a")
@@ -197,6 +197,7 @@ def test_a_capture_that_a_verifying_test_disputes_is_not_written(project, port):
     ]
 
 
+@pytest.mark.slow
 def test_a_fake_file_system_serves_the_generator_and_hides_no_baseline(project):
     project.plugins.append("pyfakefs.pytest_plugin")
     file = project.tests("""

@@ -66,6 +66,7 @@ ENDLESS = """
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("how", ["{}", "dict(threads=2)", "dict(processes=1)"])
+@pytest.mark.slow
 def test_a_generator_that_never_returns_ends_at_the_time_limit_or_one_ctrl_c(project, how):
     project.tests(ENDLESS)
     run = project.run("-p", "pytest_timeout", "--timeout=1", HOW=how)

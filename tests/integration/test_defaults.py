@@ -60,7 +60,7 @@ def test_prune_keeps_the_baseline_of_a_radius_from_the_environment(project):
     assert len(project.files()) == 2
 
 
-@pytest.mark.parametrize("workers", ["0", "1"])
+@pytest.mark.parametrize("workers", ["0", pytest.param("1", marks=pytest.mark.slow)])
 def test_only_a_failure_that_fails_its_test_leaves_a_file_to_accept(project, workers):
     project.tests("""
         def check(goldenhash, name, wrong):

@@ -292,7 +292,7 @@ def old_value(project, *args, **options):
     return "62 -> 68" in run.out
 
 
-@pytest.mark.parametrize("kind", ["copy", "hook"])
+@pytest.mark.parametrize("kind", ["copy", pytest.param("hook", marks=pytest.mark.slow)])
 def test_the_old_code_runs_however_the_project_is_installed(project, tmp_path, kind):
     site, source = tmp_path / "site", project.write("lib/__init__.py", "def f(seed): return 62\n")
     project.write("tests/test_it.py", FUNCTION)
@@ -347,6 +347,7 @@ def test_a_submodule_is_part_of_the_old_code_and_of_the_edits(project, tmp_path)
     ]
 
 
+@pytest.mark.slow
 def test_in_a_hook_of_a_linked_worktree_a_changed_baseline_is_not_new(project):
     files = {
         "sub/gen.py": "def f(seed): return 62\n",
@@ -364,6 +365,7 @@ def test_in_a_hook_of_a_linked_worktree_a_changed_baseline_is_not_new(project):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it needs signals")
+@pytest.mark.slow
 def test_ctrl_c_during_blame_leaves_the_project_as_it_was_and_no_copy(function, tmp_path):
     # Only a copy, whose folder is another, interrupts the parent.
     here = f"__file__.startswith({str(function.path)!r})"

@@ -47,6 +47,7 @@ def test_noise_passes_everywhere_and_a_change_is_shown_without_it(project):
     assert project.run(NOISE="5e-7", BUMP="2").statuses == ["match"] * 4
 
 
+@pytest.mark.slow
 def test_noise_is_no_finding_under_stress_or_across_worker_counts(project):
     project.tests(TERRAIN)
     run = project.run("--golden-capture", "--goldenhash-workers=0,1", "-k", "how0", NOISE="5e-7")
@@ -69,6 +70,7 @@ def test_the_printed_atol_covers_the_noise_and_growth_calls_for_a_variant(projec
     assert ("pass atol=" in run.out, 'variant="' in run.out) == (False, True)
 
 
+@pytest.mark.slow
 def test_compare_says_when_it_cannot_tell(project):
     project.tests(TERRAIN)
     for name, env in {"a": {}, "b": {"NOISE": "5e-7"}}.items():

@@ -1,5 +1,7 @@
 """Diffs and pictures of what generators commonly return."""
 
+import pytest
+
 KINDS = """
     import enum
     from PIL import Image
@@ -49,6 +51,7 @@ KINDS = """
 """
 
 
+@pytest.mark.slow
 def test_each_kind_gets_its_place_and_a_picture(project):
     project.tests(KINDS)
     project.capture()

@@ -151,11 +151,16 @@ def run_pytest(root, *options):
             sys.modules.pop("test_it", None)
 
 
-def test_a_run_is_green_only_on_its_baseline_and_a_baseline_changes_only_when_asked(tmp_path):
+@pytest.mark.parametrize("histories", [8, pytest.param(30, marks=pytest.mark.slow)])
+def test_a_run_is_green_only_on_its_baseline_and_a_baseline_changes_only_when_asked(
+    tmp_path, histories
+):
     History.upstream = tmp_path
     for value in range(3):
         author = History()
         author.output = value
         assert author.green("--golden-capture")
         author.root.rename(tmp_path / str(value))
-    run_state_machine_as_test(History, settings=settings(max_examples=30, stateful_step_count=10))
+    run_state_machine_as_test(
+        History, settings=settings(max_examples=histories, stateful_step_count=10)
+    )

@@ -64,6 +64,7 @@ def test_without_the_old_content_nothing_is_said_to_be_alike(project):
 
 
 @pytest.mark.parametrize("steps", [1, -1], ids=["folded", "unfolded"])
+@pytest.mark.slow
 def test_a_world_is_compared_as_both_sides_fold_it(project, steps):
     settings = ("radius=2, format='iris'", "radius=2, format='native', fold={'*air': 'void'}")
     before, after = settings[::steps]

@@ -46,6 +46,7 @@ EVERY_WAY = """
     [["--import-mode=prepend", "-n", "2"], ["--import-mode=append"], ["--import-mode=importlib"]],
     ids=["prepend-xdist", "append", "importlib"],
 )
+@pytest.mark.slow
 def test_every_way_of_scanning_gives_one_hash(project, options):
     project.tests(EVERY_WAY, "deep/down/test_ways.py")
     run = project.capture(*options)
@@ -53,6 +54,7 @@ def test_every_way_of_scanning_gives_one_hash(project, options):
     assert len({check["combined"] for check in run.checks}) == 1
 
 
+@pytest.mark.slow
 def test_a_mismatch_in_another_process_still_names_its_block(project):
     project.world('name="w", radius=2, processes=2')
     project.capture()
@@ -126,7 +128,7 @@ def test_dask_gives_the_serial_hash_and_survives_a_dead_worker(project):
     assert list(project.files()) == ["w-s1337-c0x0-r4.hashes"]
 
 
-@pytest.mark.parametrize("workers", ["0", "1"])
+@pytest.mark.parametrize("workers", ["0", pytest.param("1", marks=pytest.mark.slow)])
 def test_a_long_scan_reports_progress_through_capture(project, workers):
     project.write(
         "conftest.py", "import pytest_goldenhash._report.progress as p\np.QUIET_SECONDS = 0"

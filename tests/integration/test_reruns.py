@@ -170,7 +170,7 @@ def test_a_file_that_the_test_moves_aside_comes_back(project, way):
     assert settings_file.read_text() == "mine"
 
 
-@pytest.mark.parametrize("workers", ["0", "1"])
+@pytest.mark.parametrize("workers", ["0", pytest.param("1", marks=pytest.mark.slow)])
 def test_a_verdict_that_had_to_wait_is_reported_once_and_in_full(project, workers):
     project.tests("""
         @pytest.fixture(scope="session")
@@ -222,6 +222,7 @@ def test_rivals_are_each_counted_once(project):
     assert "= 2 failed in " in run.out
 
 
+@pytest.mark.slow
 def test_what_a_pinned_child_leaves_behind_cannot_be_guessed(project):
     project.tests("""
         import secrets

@@ -57,6 +57,7 @@ def test_a_retry_for_another_reason_stays_green_and_captures(project, retrier):
     assert (run.ret, run.statuses, len(project.files())) == (0, ["captured"], 1)
 
 
+@pytest.mark.slow
 def test_attempts_that_disagree_fail_a_comparison_of_worker_counts(project):
     project.tests(TESTS)
     project.capture()

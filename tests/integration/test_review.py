@@ -44,6 +44,7 @@ def test_the_recipe_passes_on_a_branch_that_raises_the_sea_and_shows_what_it_did
     )
 
 
+@pytest.mark.slow
 def test_new_deleted_and_changed_baselines_are_told_apart(project):
     source = """
         def test_it(goldenhash):
@@ -127,6 +128,7 @@ FAMILY = """
 """
 
 
+@pytest.mark.slow
 def test_a_family_is_given_in_full_and_diagnosed_once(project):
     project.tests(FAMILY)
     project.capture()
@@ -146,6 +148,7 @@ def test_a_family_is_given_in_full_and_diagnosed_once(project):
     assert (markdown.count("if intended"), "<b>" in outside_code) == (1, False)
 
 
+@pytest.mark.slow
 def test_annotations_and_markdown_stay_within_githubs_limits(project):
     tests = (
         f"def test_{n}(goldenhash):\n"
@@ -162,6 +165,7 @@ def test_annotations_and_markdown_stay_within_githubs_limits(project):
 
 
 @pytest.mark.parametrize("gitlab", [True, False])
+@pytest.mark.slow
 def test_attachment_paths_suit_the_ci(project, gitlab):
     project.world()
     project.capture()

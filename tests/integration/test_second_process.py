@@ -44,6 +44,7 @@ def test_one_child_serves_every_check_that_would_write(project):
     assert "warning" not in run.out
 
 
+@pytest.mark.slow
 def test_a_value_that_follows_the_hash_seed_is_refused_unless_that_is_tolerated(project):
     project.tests("""
         @pytest.mark.parametrize("tolerate", [[], ["hash-seed"]])
@@ -176,7 +177,11 @@ FOREST = "def first(seed): return next(iter(set('oak birch'.split())))"
 
 @pytest.mark.parametrize(
     ("hash_seed", "options"),
-    [("1", []), ("3", []), pytest.param("4", ["--goldenhash-workers=2,0"], marks=pytest.mark.slow)],
+    [
+        ("1", []),
+        pytest.param("3", [], marks=pytest.mark.slow),
+        pytest.param("4", ["--goldenhash-workers=2,0"], marks=pytest.mark.slow),
+    ],
 )
 def test_a_capture_refuses_what_another_hash_order_or_date_would_fail(project, hash_seed, options):
     project.write("lib/site-packages/forest.py", FOREST)
@@ -188,6 +193,7 @@ def test_a_capture_refuses_what_another_hash_order_or_date_would_fail(project, h
     assert "were not varied" not in run.out
 
 
+@pytest.mark.slow
 def test_two_children_each_set_a_shared_fixture_up_once(project):
     project.tests(
         NOTED
@@ -207,7 +213,7 @@ def test_a_test_that_cannot_bear_the_pins_is_proved_without_them_and_that_is_sai
     project.tests("""
         def test_it(goldenhash):
             import time, types
-            assert isinstance(time.time, types.BuiltinFunctionType), "no stand-ins"
+            assert type(time.time) is types.BuiltinFunctionType, "no stand-ins"
             goldenhash.check_value(1)
     """)
     run = project.run("--golden-capture")

@@ -115,6 +115,7 @@ def test_every_form_of_inputs_replays_alike_and_a_change_in_them_is_said(project
     assert "inputs   changed since the capture" in run.out
 
 
+@pytest.mark.slow
 def test_a_save_that_loses_state_is_unstable_even_when_the_baseline_matches(project):
     simulate(project, "save=copy.deepcopy, load=copy.deepcopy")
     project.capture()

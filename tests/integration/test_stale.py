@@ -105,7 +105,7 @@ def test_no_partial_run_prunes_a_live_baseline(suite, options, env):
     assert suite.files() == before
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.parametrize("workers", ["0", pytest.param("2", marks=pytest.mark.slow)])
 def test_stale_files_are_listed_and_only_ours_are_pruned(suite, workers):
     shutil.copy(suite.golden / "named-value.hashes", suite.golden / "backup.hashes")
     suite.write("golden/notes.hashes", "not a baseline")

@@ -251,6 +251,7 @@ def test_no_process_outlives_its_check(project, ending):
     assert wait_for(lambda: is_unlocked(project))
 
 
+@pytest.mark.slow
 def test_the_recipe_for_two_state_logs_finds_the_first_tick_and_fields(project):
     project.write("test_logs.py", blocks("docs/programs.md")[-1])
     states = [{"hp": 9, "units": [{"x": tick / 2}]} for tick in range(40)]

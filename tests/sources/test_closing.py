@@ -64,6 +64,7 @@ def test_each_build_is_closed_once_on_a_capture_a_mismatch_and_an_error(project,
 
 
 @pytest.mark.parametrize("check", ["world", "simulation"])
+@pytest.mark.slow
 def test_the_children_of_a_diagnosis_close_theirs_too(project, tmp_path, check):
     project.tests(f"{TRACKED}\n    def test_it(goldenhash):\n        goldenhash.{CHECKS[check]}")
     env = {"LOG": str(tmp_path / "log"), "V": "noisy"}

@@ -42,6 +42,7 @@ def test_a_world_recompressed_by_lz4_java_is_the_same_world(data):
         ("1.21-jungle-lz4", (1, 1), 1),
     ],
 )
+@pytest.mark.slow
 def test_the_square_that_is_advised_can_be_hashed(data, world, center, radius):
     path = data / "worlds" / world
     assert refusal(path, at=(99, 99)).endswith(f"center={center}, radius={radius}")
