@@ -9,6 +9,7 @@ from .harness import ROOT, best, folder, run_pytest
 def measure():
     with folder() as where:
         shutil.copytree(ROOT / "tests" / "examples", where / "tests" / "examples")
+        (where / "tests" / "__init__.py").touch()  # Or the checkout's own would be imported.
         pack = where / "tests" / "examples" / "pack.json"
         original = pack.read_text()
 

@@ -15,7 +15,11 @@ def measure():
     with folder() as where:
         (where / "test_plain.py").write_text(TEST)
         imported = run_pytest(where)["numpy"]
-        runs = {"with": lambda: run_pytest(where), "without": lambda: run_pytest(where, plugins=())}
+        # For any `-p`, pytest searches all installed packages. So the control loads an empty one.
+        runs = {
+            "with": lambda: run_pytest(where),
+            "without": lambda: run_pytest(where, plugins=("benchmarks",)),
+        }
         # A whole run varies by more than the plugin costs, so take many pairs.
         pairs = [best(runs, 1) for _ in range(80)]
     return [

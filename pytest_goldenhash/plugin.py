@@ -82,7 +82,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[SETTINGS] = Settings(config)
     config.pluginmanager.register(PortableIds())
     if BACKEND not in config.stash:
-        config.pluginmanager.register(Worker(config), WORKER)
+        config.pluginmanager.register(Worker(), WORKER)
     if not (hasattr(config, "workerinput") or config.option.goldenhash_child):
         config.pluginmanager.register(Controller(config), "goldenhash-controller")
 

@@ -30,6 +30,7 @@ from . import attachments
 from .nodes import plain_id
 from .project import pool_of, project_of
 from .settings import SETTINGS, WORKER
+from .setups import any_holds_something, is_within_a_setup
 from .worker import Worker
 
 
@@ -59,7 +60,8 @@ class Checker:
         self, item: pytest.Item, check: Check, target: Target, ordinal: int
     ) -> tuple[Result, GoldenHashFailure | None]:
         """Decide the check; provisionally, if children must wait for a set-up that is live."""
-        project, relative, is_live = self._project, check.relative, self._worker.live.surround(item)
+        project, relative = self._project, check.relative
+        is_live = is_within_a_setup(item, self._worker.fixtures)
         note_environment()
         may_write = check.mode in ("capture", "auto")
         is_new = may_write and not (project.places.golden / relative).exists()
@@ -113,7 +115,8 @@ class Checker:
         report = yield
         if not report.passed:
             self._forget_captures(plain_id(item.nodeid))
-        if report.when == "teardown" and self._waiting and not self._worker.live.fixtures:
+        is_due = report.when == "teardown" and self._waiting
+        if is_due and not any_holds_something(self._worker.fixtures):
             self._conclude_waiting(item)
         return report
 

@@ -4,6 +4,7 @@ import ast
 import inspect
 import linecache
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from itertools import takewhile
@@ -12,39 +13,26 @@ from typing import Any
 
 import pytest
 
-from .._runtimes.pins.frames import Role, installed_as, role
+from .._runtimes.pins.frames import installed_as, is_watched
 
 _HARNESS = ("_pytest", "xdist", "pytest_goldenhash")
 _WRAPPING_THE_USERS = ("_xunit", "_unittest")  # pytest's fixtures for setup_method and the like.
 
 
-class LiveSetups:
-    def __init__(self) -> None:
-        self.fixtures: set[pytest.FixtureDef[Any]] = set()
+def any_holds_something(fixtures: Iterable[pytest.FixtureDef[Any]]) -> bool:
+    return any(map(_may_hold_something, fixtures))
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> None:
-        if _may_hold_something(fixturedef):
-            self.fixtures.add(fixturedef)
 
-    def pytest_fixture_post_finalizer(self, fixturedef: pytest.FixtureDef[Any]) -> None:
-        self.fixtures.discard(fixturedef)
-
-    def surround(self, item: pytest.Item) -> bool:
-        """Tell whether the caller runs within a fixture's life, a `with`, or a `try`/`finally`."""
-        arguments = getattr(getattr(item, "_fixtureinfo", None), "argnames", ())
-        if self.fixtures or "request" in arguments:
-            return True  # With `request`, the test can add finalizers of its own.
-        stack = takewhile(
-            lambda at: at[0].f_globals.get("__package__") != "pluggy", walk_stack(sys._getframe())
-        )
-        lines = ((frame.f_code.co_filename, line) for frame, line in stack)
-        return any(
-            line in block
-            for file, line in lines
-            if role(file) is Role.WATCHED
-            for block in _guarded(file)
-        )
+def is_within_a_setup(item: pytest.Item, fixtures: Iterable[pytest.FixtureDef[Any]]) -> bool:
+    """Tell whether the caller runs within a fixture's life, a `with`, or a `try`/`finally`."""
+    arguments = getattr(getattr(item, "_fixtureinfo", None), "argnames", ())
+    if any_holds_something(fixtures) or "request" in arguments:
+        return True  # With `request`, the test can add finalizers of its own.
+    stack = takewhile(
+        lambda at: at[0].f_globals.get("__package__") != "pluggy", walk_stack(sys._getframe())
+    )
+    lines = ((frame.f_code.co_filename, line) for frame, line in stack)
+    return any(line in part for file, line in lines if is_watched(file) for part in _guarded(file))
 
 
 def _may_hold_something(fixture: pytest.FixtureDef[Any]) -> bool:

@@ -10,7 +10,6 @@ import pytest
 from .._system.fake_files import real_files
 from .nodes import may_use_fixture, plain_id
 from .run_log import without_proposal
-from .setups import LiveSetups
 
 if TYPE_CHECKING:
     from .._report.check_report import CheckReport
@@ -19,9 +18,8 @@ if TYPE_CHECKING:
 class Worker:
     """Knows where the run stands, and puts the reports of checks on pytest's own."""
 
-    def __init__(self, config: pytest.Config) -> None:
-        self.live = LiveSetups()
-        config.pluginmanager.register(self.live)
+    def __init__(self) -> None:
+        self.fixtures: set[pytest.FixtureDef[Any]] = set()  # Those that are set up now.
         self.started: dict[str, None] = {}  # The tests so far, in order.
         self.modules_at_setup = 0
         self.outbox: list[CheckReport] = []  # They go with pytest's next report.
@@ -49,6 +47,13 @@ class Worker:
         self._setups, self.modules_at_setup = self._setups + 1, len(sys.modules)
         self.started.pop(nodeid := plain_id(item.nodeid), None)  # A retry is no earlier test.
         self.started[nodeid] = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> None:
+        self.fixtures.add(fixturedef)
+
+    def pytest_fixture_post_finalizer(self, fixturedef: pytest.FixtureDef[Any]) -> None:
+        self.fixtures.discard(fixturedef)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
