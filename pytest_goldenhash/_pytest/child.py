@@ -5,10 +5,13 @@ import os
 from collections.abc import Generator, Sequence
 from traceback import walk_stack
 from types import FrameType
+from typing import Any
 
 import pytest
 
 from .._rerun.parent import Parent
+from .._runtimes.pins.frames import installed_as
+from .setups import HARNESS
 
 _OFF = [
     # These write a report or touch baselines.
@@ -25,6 +28,7 @@ _SETTING_UP_OR_DOWN = {
     *("pytest_fixture_setup", "teardown_exact", "_callSetUp", "_callTearDown", "doCleanups"),
     *("__enter__", "__exit__", "__aenter__", "__aexit__"),
 }
+_THE_END = ("pytest_sessionfinish", "pytest_terminal_summary")
 _INTERRUPTIBLE = {"pytest_collection", "loop_once"}  # The second is where xdist waits.
 
 
@@ -33,6 +37,17 @@ def switch_off_options(config: pytest.Config) -> None:
     options.update(dict.fromkeys(options.keys() & _OFF), goldenhash_budget="0")
     if "log_file" in options and (options["log_file"] or config.getini("log_file")):
         options["log_file"] = os.devnull
+
+
+def _hide_the_end(hook: str, listeners: Any, arguments: object) -> None:
+    """Keep installed plugins from acting on the end of a child, which ran only part of the tests.
+
+    A snapshot plugin would write what a pinned test gave, and delete what no test had used.
+    """
+    for listener in listeners[:] if hook in _THE_END else ():
+        home = installed_as(listener.function.__code__.co_filename)
+        if home and home[0] not in HARNESS:
+            listeners.remove(listener)
 
 
 class Selection:
@@ -67,6 +82,7 @@ class ChildRun:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
         self.adopt(config)
+        config.pluginmanager.add_hookcall_monitoring(_hide_the_end, lambda *_: None)
         return (yield)
 
     def pytest_unconfigure(self) -> None:

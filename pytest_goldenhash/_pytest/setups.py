@@ -15,7 +15,7 @@ import pytest
 
 from .._runtimes.pins.frames import installed_as, is_watched
 
-_HARNESS = ("_pytest", "xdist", "pytest_goldenhash")
+HARNESS = ("_pytest", "xdist", "pytest_goldenhash")
 _WRAPPING_THE_USERS = ("_xunit", "_unittest")  # pytest's fixtures for setup_method and the like.
 
 
@@ -37,7 +37,7 @@ def is_within_a_setup(item: pytest.Item, fixtures: Iterable[pytest.FixtureDef[An
 
 def _may_hold_something(fixture: pytest.FixtureDef[Any]) -> bool:
     function = inspect.unwrap(fixture.func)
-    if getattr(function, "__module__", "").partition(".")[0] in _HARNESS:
+    if getattr(function, "__module__", "").partition(".")[0] in HARNESS:
         return fixture.argname.startswith(_WRAPPING_THE_USERS)
     # Many plugins give every test a fixture that only returns a value.
     is_plugins = installed_as(getattr(getattr(function, "__code__", None), "co_filename", ""))

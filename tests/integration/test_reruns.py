@@ -271,3 +271,17 @@ def test_a_build_of_the_old_revision_ends_with_pytest(project):
         build = psutil.Process(int(mark.read_text()))
         parent.terminate()
     assert wait_for(lambda: not build.is_running() or build.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_child_does_not_let_a_snapshot_plugin_delete_or_write_files(project):
+    project.plugins.append("syrupy")
+    project.tests("""
+        import time
+        def test_golden(goldenhash, snapshot):
+            assert time.gmtime().tm_year == snapshot
+            goldenhash.check_value(3)
+        def test_other(snapshot):
+            assert 1 == snapshot
+    """)
+    assert project.run("--golden-capture", "--snapshot-update").statuses == ["captured"]
+    assert project.run().ret == 0
