@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from .._explain.causes.round import Case
 from .._explain.findings import Findings
-from .._explain.repeats.elsewhere import repeat_elsewhere, run_elsewhere, show_difference
 from .._remark import remark
 from .._rerun.rerunner import Rerunner
 from .._system.errors import swallow
@@ -47,6 +46,8 @@ def tolerance_decides(exam: Examination, stability: Stability) -> bool:
 def begin_proof(exam: Examination, project: Project, rerunner: Rerunner) -> None:
     """Do the first child's part now. Taking turns, two would set up shared fixtures each time."""
     if needs_proof(exam, project):
+        from .._explain.repeats.elsewhere import run_elsewhere
+
         run_elsewhere(exam.observed.original(project), rerunner)
 
 
@@ -56,6 +57,8 @@ def experiment(
     stability, family = exam.stability, None
     original = exam.observed.original(project)
     if needs_proof(exam, project):
+        from .._explain.repeats.elsewhere import repeat_elsewhere
+
         stability = replace(
             stability, repeats=repeat_elsewhere(original, stability.repeats, rerunner)
         )
@@ -65,6 +68,8 @@ def experiment(
     repeats = stability.repeats
     is_shown = repeats.causes or any(len(repeat.sides) == 2 for repeat in repeats.repeats)
     if stability.varies and exam.status != "mismatch" and project.budget.seconds and not is_shown:
+        from .._explain.repeats.elsewhere import show_difference
+
         key = repeats.key or [*stability.moved, original.source.extent.in_order()[0]][0]
         repeats = show_difference(original, repeats, key, rerunner)
     return replace(stability, repeats=repeats), family

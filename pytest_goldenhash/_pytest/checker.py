@@ -16,7 +16,6 @@ from .._check.experiments import begin_proof
 from .._check.model import Check
 from .._check.project import Context
 from .._check.verdict import Verdict
-from .._explain.repeats.elsewhere import SECOND_PROCESS
 from .._report.check_report import CheckReport, decompress
 from .._report.files import report_of
 from .._report.text import report as text_of
@@ -66,6 +65,8 @@ class Checker:
         may_write = check.mode in ("capture", "auto")
         is_new = may_write and not (project.places.golden / relative).exists()
         if is_new and project.budget.seconds and not (check.source.reads_files or is_live):
+            from .._explain.repeats.elsewhere import SECOND_PROCESS
+
             self._pool.child_for(target, SECOND_PROCESS)  # It does its imports during the scan.
         context = Context(
             target.test.nodeid,

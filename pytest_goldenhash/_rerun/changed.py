@@ -2,7 +2,7 @@
 
 import filecmp
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -10,8 +10,6 @@ from functools import cached_property
 from importlib.metadata import distribution, distributions, version
 from importlib.util import find_spec
 from pathlib import Path
-
-from packaging.requirements import Requirement
 
 from .._system.processes import new_folder
 from .git import GitError, listing
@@ -109,20 +107,22 @@ def fetch(upgrade: Upgrade, cwd: Path) -> Path:
     try:
         build(installer[-1], [*installer, *options, f"{upgrade.name}=={upgrade.was}"], cwd)
         old = distributions(path=[str(folder)])
-        needs = [Requirement(line) for package in old for line in package.requires or ()]
-        if lacking := [f"{need.name}{need.specifier}" for need in needs if not _is_met(need)]:
+        if lacking := [*_unmet(line for package in old for line in package.requires or ())]:
             build(installer[-1], [*installer, *options, *lacking], cwd)
     except OSError as error:
         raise GitError(f"neither pip nor uv could be run: {error.strerror}") from None
     return folder
 
 
-def _is_met(need: Requirement) -> bool:
-    if need.marker is not None and not need.marker.evaluate({"extra": ""}):
-        return True
-    with suppress(ImportError):
-        return need.specifier.contains(version(need.name), prereleases=True)
-    return False
+def _unmet(requirements: Iterable[str]) -> Iterator[str]:
+    from packaging.requirements import Requirement
+
+    for need in map(Requirement, requirements):
+        with suppress(ImportError):
+            if need.specifier.contains(version(need.name), prereleases=True):
+                continue
+        if need.marker is None or need.marker.evaluate({"extra": ""}):
+            yield f"{need.name}{need.specifier}"
 
 
 def since_version(upgrade: Upgrade, fetched: Path) -> Iterator[ChangedFile]:

@@ -9,7 +9,6 @@ from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from .._runtimes.packages import module_files, providers
 from .._runtimes.pins.frames import is_own, is_watched
@@ -69,6 +68,8 @@ def _top_level_files(top: Path) -> Iterator[tuple[str, Path]]:
 
 def _installed_from(top: Path) -> Iterator[tuple[str, Path]]:
     """Yield the top-level modules that were installed from inside the project, with their files."""
+    from urllib.request import url2pathname  # It loads ssl, which no passing run needs.
+
     for package in distributions():
         url = urlsplit(json.loads(package.read_text("direct_url.json") or "{}").get("url", ""))
         if url.scheme == "file" and Path(url2pathname(url.path)).resolve().is_relative_to(top):

@@ -10,8 +10,6 @@ from importlib.metadata import distributions
 from inspect import getattr_static, iscode, isfunction, ismodule
 from types import CodeType
 
-from packaging.utils import canonicalize_name
-
 from .pins.frames import Role, is_own, role
 
 
@@ -46,6 +44,8 @@ def providers(file: str) -> list[tuple[str, str]]:
 
 @cache
 def _providers(folder: str, top: str) -> list[tuple[str, str]]:
+    from packaging.utils import canonicalize_name
+
     listed = re.compile(rf"^{re.escape(top)}[/,]", re.MULTILINE)
     found = (d for d in distributions(path=[folder]) if listed.search(d.read_text("RECORD") or ""))
     return [(canonicalize_name(package.name), package.version) for package in found]

@@ -13,10 +13,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import psutil
-
-from . import guardian
-
 # Set for a child run, which then needs no guardian: the parent's covers it and this folder.
 FOLDER = "GOLDENHASH_FOLDER"
 _GRACE = 3.0  # Seconds between asking a process to end and killing it.
@@ -31,6 +27,8 @@ class Supervised:
     def __init__(
         self, argv: Sequence[str] | str, env: Mapping[str, str], patience: float, **options: Any
     ) -> None:
+        import psutil  # It and the guardian load slowly, and a run that passes starts nothing.
+
         self._patience, self._mark = patience, os.urandom(8).hex()
         self._older = frozenset(psutil.pids())  # None of these can be its helper.
         env = {**env, **guarded(self._mark)}
@@ -58,6 +56,8 @@ class Supervised:
 
     def terminate(self) -> None:
         """Send SIGTERM, and SIGKILL to what is left. Any thread may call it."""
+        from . import guardian
+
         if self not in _supervisor.living:
             return
         if self._patience and not self.has_ended():
@@ -86,6 +86,8 @@ class _Supervisor:
 
     def start(self) -> str:
         """Return the mark that the guardian looks for."""
+        from . import guardian
+
         with self._lock:
             if self.folder is None:
                 self._mark = os.urandom(8).hex()
@@ -139,7 +141,9 @@ if sys.platform != "win32":
 
 def guarded(mark: str = "") -> dict[str, str]:
     """Return the variables with which a process is ended even if this one is killed outright."""
-    return {guardian.MARKS: os.environ.get(guardian.MARKS, "") + _supervisor.start() + mark}
+    from .guardian import MARKS
+
+    return {MARKS: os.environ.get(MARKS, "") + _supervisor.start() + mark}
 
 
 def new_folder() -> Path:
