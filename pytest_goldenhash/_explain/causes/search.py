@@ -13,7 +13,7 @@ from ..._rerun.rerunner import OutOfTime, Rerunner
 from ..._runtimes.agents.build import agent_for
 from ..._runtimes.experiment import Pins
 from ..._runtimes.lever import FACTORS, Lever, factor_of
-from ..._runtimes.pins.frames import Role, is_own, is_watched, role
+from ..._runtimes.pins.frames import Role, installed_as, is_own, is_watched, role
 from ..._runtimes.pins.pin import SETS, Pinning
 from ..._runtimes.python.entropy import PID_READ
 from ..._runtimes.python.hashes import ID_TAKEN
@@ -27,6 +27,7 @@ from .trials import Evidence, Lab, Probing, set_aside, untried
 
 # These too make runs in one process differ, which can look like `order` or `threads`.
 _MIMICS = {"order", "shared-state", "uninitialized", "threads", "gc", "impure-call"}
+_COMPILERS = [("numba",), ("llvmlite",)]  # Following their lines would take most of the budget.
 _WIDENINGS = 5  # The steps that `_widened` lists.
 
 
@@ -122,6 +123,7 @@ def _known(round: Round, found: Evidence) -> dict[str, Cause]:
 def find_causes(case: Case, rerunner: Rerunner) -> Findings:
     # Other parts of the standard library are pinned only at the utmost: every test runs them.
     files, levers = {*case.hashing_files, *(code.co_filename for code in case.ran)}, _levers(case)
+    files = {file for file in files if installed_as(file)[:1] not in _COMPILERS}
     ran = frozenset(file for file in files if role(file) in (Role.WATCHED, Role.MACHINERY))
     preload = tuple(_worth_preloading(case, ran)) if case.varied else ()
     # A value was computed before we could see which files ran.

@@ -104,14 +104,17 @@ def last_with_a_seed() -> Line | None:
     return None
 
 
-def chain(frame: FrameType | None = None, *, past_machinery: bool = False) -> tuple[Line, ...]:
+def chain(
+    frame: FrameType | None = None, *, past_machinery: bool = False, brief: bool = False
+) -> tuple[Line, ...]:
     """The watched lines on the stack, innermost first; empty when the harness is the caller.
 
     So is it when machinery is the caller, unless we look `past_machinery` for whoever called that.
+    A `brief` chain may end before the user's own code.
     """
     lines: list[Line] = []
-    frame, in_class_body = frame or sys._getframe(1), False
-    while frame is not None and (len(lines) < _DEPTH or not any(is_own(f) for f, _ in lines)):
+    frame, in_class_body, may_end = frame or sys._getframe(1), False, brief
+    while frame is not None and not (may_end and len(lines) >= _DEPTH):
         filename = frame.f_code.co_filename
         kind = role(filename)
         if kind is Role.WATCHED:
@@ -119,6 +122,7 @@ def chain(frame: FrameType | None = None, *, past_machinery: bool = False) -> tu
             # Before Python 3.12 a comprehension has a frame of its own, on the same line.
             if not ((lines and lines[-1] == line) or in_class_body):
                 lines.append(line)
+                may_end = may_end or is_own(filename)
             in_class_body = not frame.f_code.co_flags & CO_OPTIMIZED  # Its caller is no call.
         elif kind is not Role.HELPER:
             # An executor's `map` only submits tasks on behalf of its caller.

@@ -121,9 +121,10 @@ class Pin:
         subject: str = "",
         *,
         past_machinery: bool = False,
+        brief: bool = False,
     ) -> Touch | None:
         """Record the caller's site. None means that the harness called and gets the real thing."""
-        lines = frames.chain(past_machinery=past_machinery)
+        lines = frames.chain(past_machinery=past_machinery, brief=brief)
         if not lines:
             return None
         site = Site(verb, lines, made, subject)

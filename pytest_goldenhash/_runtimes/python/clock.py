@@ -30,9 +30,9 @@ def _leap(setting: int) -> float:
     return LEAP if setting == AHEAD else max(0, setting - 1) * LEAP
 
 
-def _read(pin: Pin) -> float | None:
+def _read(pin: Pin, *, is_timer: bool = False) -> float | None:
     """Seconds since the search began, as this site sees them; None for the harness."""
-    touch = None if _is_taken_over() else pin.touch(_READ)
+    touch = None if _is_taken_over() else pin.touch(_READ, brief=is_timer)
     if touch is None:
         return None
     if touch.setting == AHEAD:
@@ -52,7 +52,8 @@ def _read(pin: Pin) -> float | None:
 
 
 def _counter(pin: Pin, origin: float, real: Any) -> Any:
-    if (now := _read(pin)) is None:
+    # A compiler times its passes thousands of times, far down its stack.
+    if (now := _read(pin, is_timer=origin == _UPTIME)) is None:
         return real()
     return int(origin) * 10**9 + int(now * 1e9) if real.__name__.endswith("_ns") else origin + now
 
