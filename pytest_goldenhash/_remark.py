@@ -1,13 +1,11 @@
 """A fact for the user, as data. `_report/remarks.py` has the sentence for each topic."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 
-@dataclass(frozen=True)
-class Remark:
+class Remark(NamedTuple):
     topic: str
-    values: dict[str, Any] = field(default_factory=dict)  # Text, numbers, and lists of them.
+    values: dict[str, Any]  # Text, numbers, and lists of them.
 
 
 def remark(topic: str, **values: object) -> Remark:

@@ -11,7 +11,8 @@ _PRELOADED = [
     *("numpy", "numpy.random", "pytest", "execnet", "PIL.Image"),
     *("cattrs.preconf.json", "pdb", "unittest", "difflib", __name__),
     *("pytest_goldenhash._pytest.fixture", "pytest_goldenhash._pytest.summary"),
-    *("pytest_goldenhash._pytest.checker", "pytest_goldenhash._pytest.held_reports"),
+    *("pytest_goldenhash._pytest.checker", "pytest_goldenhash._pytest.follow_up"),
+    "pytest_goldenhash._pytest.held_reports",
     *("pytest_goldenhash._report.pictures", "pytest_goldenhash._report.page"),
 ]
 

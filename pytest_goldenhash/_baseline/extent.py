@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from .states import END, STATE, stages
 
@@ -42,8 +42,7 @@ class Rows:
             self.rest.pop(slot, None)
 
 
-@dataclass(frozen=True)
-class Divergence:
+class Divergence(NamedTuple):
     """Where two rows of one state part."""
 
     system: str | None = None
@@ -51,10 +50,9 @@ class Divergence:
     systems: tuple[tuple[str, ...], tuple[str, ...]] | None = None  # Old and new, if they differ.
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     keys: Sequence[Key]  # Those that differ, in the order in which they are produced.
-    layers: Mapping[str, int] = field(default_factory=dict)  # How many chunks differ in each.
+    layers: Mapping[str, int] = {}  # How many chunks differ in each.
     divergence: Divergence = Divergence()  # At the first of the keys.
     compared: int = 0  # How many states both sides have.
     ends: tuple[int, int] | None = None  # The last tick of the old and the new run, if they differ.

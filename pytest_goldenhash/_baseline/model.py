@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from blake3 import blake3
 
@@ -20,8 +20,7 @@ _RULES = ("decimals", "atol", "exclude", "ignore", "fold")
 IDENTITY = ("kind", "name", "variant", "seed", "seeds", *_EXTENT, *_RULES)
 
 
-@dataclass(frozen=True)
-class Proposal:
+class Proposal(NamedTuple):
     """The header lines that only a `.new` file has. They tell `accept` whether to take it."""
 
     replaces: str | None = None  # The `#combined` of the baseline that the run was compared with.
@@ -39,7 +38,7 @@ class Baseline(Mapping[Key, str]):
     extent: Extent
     rows: Rows
     recorded: str | None = None  # `#combined`, if reading the file has already checked it.
-    proposal: Proposal = Proposal()
+    proposal: Proposal = Proposal()  # noqa: RUF009 (it is frozen)
     is_tight: bool = False  # The rules of files before version 3 would give other rows.
 
     def __getitem__(self, key: Key) -> str:

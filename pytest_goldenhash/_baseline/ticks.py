@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from .extent import Comparison, Extent, Key, Rows, count
@@ -53,7 +53,7 @@ class Ticks(Extent):
 
     def compare(self, old: Rows, new: Rows) -> Comparison:
         was, now = self.last_tick(old), self.last_tick(new)
-        return replace(super().compare(old, new), ends=None if was == now else (was, now))
+        return super().compare(old, new)._replace(ends=None if was == now else (was, now))
 
     def size(self, rows: Rows) -> str:
         return count(self.last_tick(rows), "tick")

@@ -4,7 +4,6 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib import resources
 from typing import Any, NamedTuple
@@ -24,8 +23,7 @@ _MOST_PLOTTED = 12
 _MOST_NESTED = 3
 
 
-@dataclass(frozen=True)
-class Count:
+class Count(NamedTuple):
     layer: str
     name: str
     was: int
@@ -33,8 +31,7 @@ class Count:
     by_height: tuple[tuple[int, int, int], ...] = ()  # Each y, with its old and its new count.
 
 
-@dataclass(frozen=True)
-class Census:
+class Census(NamedTuple):
     """The names whose counts changed, the largest relative change first."""
 
     names: tuple[Count, ...]
@@ -42,8 +39,7 @@ class Census:
     counted: int  # Chunks, seeds or ticks.
 
 
-@dataclass(frozen=True)
-class Ground:
+class Ground(NamedTuple):
     risen: int  # Columns.
     fallen: int
     rose: int  # The most that a column did, in blocks.
@@ -201,5 +197,5 @@ def _ranked(counts: Mapping[tuple[str, str], list[Any]], plotted: int) -> tuple[
     )
     moved = [each for each in totals if each.was != each.now]
     moved.sort(key=lambda c: (min(c.was, c.now) / max(c.was, c.now), -c.was - c.now, c.name))
-    drawn = (replace(c, by_height=by_height(counts[c.layer, c.name])) for c in moved[:plotted])
+    drawn = (c._replace(by_height=by_height(counts[c.layer, c.name])) for c in moved[:plotted])
     return (*drawn, *moved[plotted:])

@@ -4,9 +4,9 @@ import ast
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,7 @@ NOISE_ULPS = 4
 _OF_A_CHUNK = ["blocks", "biomes"]
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     """`at`, `was` and `now` are as the JSON gives them."""
 
     layer: str
@@ -167,7 +166,7 @@ def _in_chunk(key: Key, layer: str, at: Path, *sides: Any) -> Change:
     place = f"chunk {point(key)} {spell_path(layer, at)}"
     if layer == "block_entities" and at and type(at[0]) is tuple:  # It is a place in the world.
         place, at = f"block {point(at[0])} {spell_path('', at[1:])}".rstrip(), (*at[0], *at[1:])
-    return replace(_in_state(layer, at, *sides), place=place, chunk=key)
+    return _in_state(layer, at, *sides)._replace(place=place, chunk=key)
 
 
 def _in_state(root: str, at: Path, was: object, now: object, shown: tuple[str, str]) -> Change:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._hashing.encode import digest
 from .._hashing.stream.wire import Entries, Members, Record
@@ -23,8 +23,7 @@ Shapes = Mapping[str, set[str]]  # The attributes that each class was seen to ha
 Pairs = list[tuple[Any, Any]]
 
 
-@dataclass(frozen=True)
-class Renaming:
+class Renaming(NamedTuple):
     owner: str | None  # It is the old name of the attribute's class, or None for a class itself.
     was: str | None  # It is None for what was added.
     now: str | None  # It is None for what was removed.

@@ -1,7 +1,7 @@
 """Is a difference only float noise?"""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .diff import Diff, Tally
 
@@ -10,8 +10,7 @@ _STEPS, _COARSEST = 1024, 4e-3
 _NEAR_ZERO = 1e-12  # What is left when sums of ordinary size cancel.
 
 
-@dataclass(frozen=True)
-class Noise:
+class Noise(NamedTuple):
     starts_small: bool  # At the first key that differs.
     stays_small: bool  # At all the keys that were compared.
     only_floats: bool

@@ -1,7 +1,6 @@
 """Old and new content, laid out for the pictures."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._baseline.extent import Key
@@ -32,8 +31,7 @@ class Sides(NamedTuple):
         return content["value"] if self.layers and [*content] == ["value"] else content
 
 
-@dataclass(frozen=True)
-class Scene:
+class Scene(NamedTuple):
     """What the pictures show. Content is unpacked: each layer is a `Keyed`, an array or other data.
 
     A simulation's state or a value is the one chunk (0, 0), with its top-level fields as layers.

@@ -4,32 +4,32 @@ import math
 import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from .._explain.change import Change
 from .._explain.edits.blame import Prover
 from .._explain.edits.describe import describe
 from .._explain.edits.hunks import Hunk
-from .._explain.edits.model import MOST_LISTED, PACKAGE, Blame, Edit, Reach
 from .._explain.edits.suspects import NAMED, Ranking, hunks_since, upgrades
 from .._explain.edits.workbench import Workbench
+from .._explain.findings import MOST_LISTED, PACKAGE, Blame, Edit, Reach
 from .._remark import Remark, remark
-from .._rerun.changed import Upgrade
 from .._rerun.git import GitError, last_change
-from .._rerun.messages import Conditions, Failed, Trace
+from .._rerun.jobs import Trace
+from .._rerun.messages import Conditions, Failed
 from .._rerun.rerunner import OutOfTime, Rerunner
 from .._rerun.revision import Revision
 from .._runtimes.footprint import Footprint
+from .._runtimes.packages import Upgrade
 from .examine import Examination
-from .project import Project
+from .model import Project
 from .verdict import Verdict
 
 
 class Inquiry:
     def __init__(self, exam: Examination, project: Project, rerunner: Rerunner) -> None:
         self._exam, self._project, self._rerunner = exam, project, rerunner
-        self._check = exam.observed.check
+        self._check = exam.check
         self._can_run = not (self._check.source.reads_files or exam.is_cut_short)
 
     def blame(self, verdict: Verdict) -> Blame | None:
@@ -71,8 +71,8 @@ class Inquiry:
             return Reach()
         new = [hunk for hunk in hunks if hunk.id not in known]
         if (unseen := self._ranking(revision, self._exam.footprint).unseen(new)) and self._can_run:
-            request = Conditions(recorded=True, process="shared"), Trace(None, _places(unseen))
-            if not isinstance(traced := self._rerunner.run(request)[0], Failed):
+            job, shared = Trace(None, _places(unseen)), Conditions(recorded=True, process="shared")
+            if not isinstance(traced := self._rerunner.one(job, shared), Failed):
                 unseen = self._ranking(revision, traced).unseen(unseen)
         known.update(reached := tuple(hunk.id for hunk in {*new} - {*unseen}))
         in_pack = (h.id for h in hunks if pack and h.file.new.is_relative_to(pack.resolve()))
@@ -109,7 +109,7 @@ class Inquiry:
             job = Trace(tuple(change.comparison.keys[:1]), _places(unseen))
             with suppress(OutOfTime), project.budget.spend() as deadline:
                 with self._rerunner.until(math.inf if project.proves_edits else deadline, None):
-                    (traced,) = self._rerunner.run((Conditions(recorded=True), job))
+                    traced = self._rerunner.one(job, Conditions(recorded=True))
                 project.footprints[family] = None if isinstance(traced, Failed) else traced
         return project.footprints.get(family)
 
@@ -126,7 +126,7 @@ class Inquiry:
                 return Blame(remarks=(remark("copy differs", why=str(error)),))
             bench = project.workbenches[key]
             proof = Prover(change, bench, self._rerunner).blame(ranking) if bench.hunks else Blame()
-        return replace(proof, remarks=(*bench.remarks, *proof.remarks))
+        return proof._replace(remarks=(*bench.remarks, *proof.remarks))
 
 
 def idle_edits(

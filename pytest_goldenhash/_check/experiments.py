@@ -3,22 +3,23 @@
 import math
 import platform
 from contextlib import nullcontext
-from dataclasses import replace
 
 from .._explain.causes.round import Case
+from .._explain.causes.search import find_causes
 from .._explain.findings import Findings
+from .._explain.repeats.elsewhere import repeat_elsewhere, run_elsewhere, show_difference
 from .._remark import remark
 from .._rerun.rerunner import Rerunner
 from .._system.errors import swallow
 from .examine import Examination
-from .families import family_of
-from .project import Project
+from .families import family_of, inherited
+from .model import Project
 from .verdict import Family, Stability
 
 
 def needs_proof(exam: Examination, project: Project) -> bool:
     """Tell whether a second process must repeat the output before a file may hold it."""
-    source, writes = exam.observed.check.source, exam.observed.writes(exam.status)
+    source, writes = exam.check.source, exam.writes
     stability = exam.stability  # If the search finds only a tolerated `order`, a file is written.
     may_be_order = "order" in stability.tolerate and not stability.repeats.in_one_order
     may_repeat = may_be_order or not stability.varies
@@ -28,7 +29,7 @@ def needs_proof(exam: Examination, project: Project) -> bool:
 def needs_search(exam: Examination, stability: Stability) -> bool:
     if exam.status == "mismatch":
         # Another process would read the same saved files, and prove nothing of what wrote them.
-        only_reads = exam.observed.check.source.reads_files and not stability.repeats.varied
+        only_reads = exam.check.source.reads_files and not stability.repeats.varied
         return not (only_reads or exam.is_cut_short)
     return stability.varies or stability.stressed or stability.repeats.only_elsewhere
 
@@ -46,33 +47,25 @@ def tolerance_decides(exam: Examination, stability: Stability) -> bool:
 def begin_proof(exam: Examination, project: Project, rerunner: Rerunner) -> None:
     """Do the first child's part now. Taking turns, two would set up shared fixtures each time."""
     if needs_proof(exam, project):
-        from .._explain.repeats.elsewhere import run_elsewhere
-
-        run_elsewhere(exam.observed.original(project), rerunner)
+        run_elsewhere(exam.original, rerunner)
 
 
 def experiment(
     exam: Examination, project: Project, rerunner: Rerunner
 ) -> tuple[Stability, Family | None]:
-    stability, family = exam.stability, None
-    original = exam.observed.original(project)
+    stability, original, family = exam.stability, exam.original, None
     if needs_proof(exam, project):
-        from .._explain.repeats.elsewhere import repeat_elsewhere
-
-        stability = replace(
-            stability, repeats=repeat_elsewhere(original, stability.repeats, rerunner)
-        )
+        repeats = repeat_elsewhere(original, stability.repeats, rerunner)
+        stability = stability._replace(repeats=repeats)
     if needs_search(exam, stability):
         findings, family = _diagnose(exam, stability, project, rerunner)
-        stability = replace(stability, findings=findings)
+        stability = stability._replace(findings=findings)
     repeats = stability.repeats
     is_shown = repeats.causes or any(len(repeat.sides) == 2 for repeat in repeats.repeats)
     if stability.varies and exam.status != "mismatch" and project.budget.seconds and not is_shown:
-        from .._explain.repeats.elsewhere import show_difference
-
         key = repeats.key or [*stability.moved, original.source.extent.in_order()[0]][0]
         repeats = show_difference(original, repeats, key, rerunner)
-    return replace(stability, repeats=repeats), family
+    return stability._replace(repeats=repeats), family
 
 
 def _diagnose(
@@ -81,31 +74,24 @@ def _diagnose(
     repeats, subject = stability.repeats, exam.subject
     factors = [cause.factor for cause in repeats.causes]
     symptoms = exam.status == "mismatch", repeats.varied, repeats.only_elsewhere, factors
-    family = family_of(exam.observed.check, subject.nodeid, exam.likeness, *symptoms)
+    family = family_of(exam.check, subject.nodeid, exam.likeness, *symptoms)
     unlimited = stability.stressed or tolerance_decides(exam, stability)
-    if not unlimited and (found := project.families.inherited(family, subject, stability.findings)):
-        return found, Family(family, follows=True)
+    first, found = project.families.get(family, (subject, stability.findings))
+    if not unlimited and first.relative != subject.relative:  # A retry is no later check.
+        return inherited(first, found, stability.findings), Family(family, follows=True)
     if unlimited or project.budget.left > 0:
-        found = _search(exam, stability, project, rerunner, unlimited=unlimited)
+        found = _search(exam, stability, project, rerunner, unlimited)
     else:
-        found = Findings(
-            repeats.causes, remarks=(remark("budget spent"),) * bool(project.budget.seconds)
-        )
-    project.families.add(family, subject, found)
+        remarks = (remark("budget spent"),) if project.budget.seconds else ()
+        found = Findings(repeats.causes, remarks=remarks)
+    project.families.setdefault(family, (subject, found))
     own = repr([(cause.factor, cause.lines) for cause in found.causes]) if unlimited else ""
     return found, Family(family + own)  # With no limit each is searched, and has its own cause.
 
 
 def _search(
-    exam: Examination,
-    stability: Stability,
-    project: Project,
-    rerunner: Rerunner,
-    *,
-    unlimited: bool,
+    exam: Examination, stability: Stability, project: Project, rerunner: Rerunner, unlimited: bool
 ) -> Findings:
-    from .._explain.causes.search import find_causes  # A passing run does not load it.
-
     try:
         with (
             nullcontext(math.inf) if unlimited else project.budget.spend() as deadline,
@@ -125,13 +111,12 @@ def _search(
 
 
 def _case(exam: Examination, stability: Stability, project: Project) -> Case:
-    observed, repeats = exam.observed, stability.repeats
-    old, seen = observed.old, observed.scanned.baseline
+    old, seen, repeats = exam.old, exam.scanned.baseline, stability.repeats
     return Case(
-        source=observed.check.source,
+        source=exam.check.source,
         seen=seen,
         expected=old if old and old.identity.items() <= seen.identity.items() else {},
-        seconds=observed.seconds,
+        seconds=exam.seconds,
         root=project.places.root,
         suspects=list(dict.fromkeys([*repeats.suspects, *exam.mismatched])),
         known=repeats.causes,
@@ -139,10 +124,8 @@ def _case(exam: Examination, stability: Stability, project: Project) -> Case:
         stress=stability.stressed,
         earlier=exam.context.earlier,
         varied=repeats.varied,
-        only_elsewhere=repeats.only_elsewhere,
-        in_one_order=repeats.in_one_order,
-        hashing_files=repeats.hashing_files,
+        repeats=repeats,
         imported=frozenset(exam.imported),
-        ran=exam.ran,
+        ran=exam.recorder.ran,
         same_python=bool(old and old.provenance.get("python") == platform.python_version()),
     )

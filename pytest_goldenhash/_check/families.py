@@ -1,33 +1,19 @@
 """Checks of one piece of code that fail in one way are a family, which is diagnosed once."""
 
-from dataclasses import replace
 from typing import Any
 
-from .._explain.change import Explanation
-from .._explain.findings import Findings
+from .._explain.findings import Explanation, Findings
 from .._remark import remark
 from .._sources.source import OwnProcesses
 from .model import Check
 from .verdict import Subject
 
 
-class Families:
-    """Remembers what was found for the first check of each family in this process."""
-
-    def __init__(self) -> None:
-        self._first: dict[str, tuple[Subject, Findings]] = {}
-
-    def add(self, family: str, subject: Subject, findings: Findings) -> None:
-        self._first.setdefault(family, (subject, findings))
-
-    def inherited(self, family: str, subject: Subject, own: Findings) -> Findings | None:
-        """Return the findings for a later check. That the first repeats says nothing of it."""
-        first, found = self._first.get(family, (subject, own))
-        if first.relative == subject.relative:  # It is the first, or a retry of it.
-            return None
-        name = f"{first.name} ({first.place})" if first.place else first.name
-        causes = tuple(replace(cause, key=None, shown_for=name) for cause in found.causes)
-        return Findings(causes or own.causes, remarks=(remark("like another", name=name),))
+def inherited(first: Subject, found: Findings, own: Findings) -> Findings:
+    """Return the findings for a later check. That the first repeats says nothing of it."""
+    name = f"{first.name} ({first.place})" if first.place else first.name
+    causes = tuple(cause._replace(key=None, shown_for=name) for cause in found.causes)
+    return Findings(causes or own.causes, remarks=(remark("like another", name=name),))
 
 
 def family_of(check: Check, nodeid: str, *symptoms: object) -> str:

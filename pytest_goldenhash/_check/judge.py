@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from .._baseline.comparison import conflicts
 from .._baseline.model import Baseline
+from .._baseline.reading import Corrupt
 from .._remark import remark
+from .._sources.source import Aborted, WrongWorld
 from .verdict import Outcome, Stability
 
 
@@ -46,3 +48,12 @@ def wrong_world(
 def is_unchanged(old: Baseline, new: Baseline) -> bool:
     same = (old.format, old.identity, old.rows) == (new.format, new.identity, new.rows)
     return same and old.is_tight == new.is_tight and old.proposal.unstable is None
+
+
+def outcome_of(error: Corrupt | WrongWorld | Aborted) -> Outcome:
+    if isinstance(error, Aborted):
+        return Outcome("aborted", remark("raised", why=error.message), details=error.details)
+    if isinstance(error, WrongWorld):
+        return Outcome("wrong-world", remark("source refuses", why=str(error)))
+    topic = "damaged" if error.replaceable else "unreadable"
+    return Outcome("corrupt", remark(topic, why=str(error)))

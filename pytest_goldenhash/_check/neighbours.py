@@ -1,4 +1,4 @@
-"""Remarks on the baselines around a check's own: its variants, its namesakes, another folder."""
+"""Remarks on the baselines around a check's own: its variants and its namesakes."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,9 +10,8 @@ from .._baseline.model import Baseline, escape, unescape
 from .._baseline.reading import Corrupt, read
 from .._remark import Remark, remark
 from .._rerun.revision import Revision
+from .model import Project
 from .observe import Observation, scan_again
-from .places import relative
-from .project import Project
 
 _MOST_VARIANTS, _MOST_SIMILAR = 12, 5
 KINSHIP = ("kind", "seed", "variant")  # Baselines that differ in these have nothing in common.
@@ -32,7 +31,7 @@ def when_replaced(observed: Observation, project: Project) -> Iterator[Remark]:
         yield remark("variants behind", labels=behind)
 
 
-def predecessor(observed: Observation, nodeid: str, place: Project | Revision) -> Baseline | None:
+def predecessor(observed: Observation, place: Project | Revision) -> Baseline | None:
     """Return the test's baseline of other chunks, ticks or seeds, which has another file name."""
     found: Iterator[Baseline | None]
     if isinstance(place, Revision):
@@ -44,14 +43,9 @@ def predecessor(observed: Observation, nodeid: str, place: Project | Revision) -
     with suppress(Corrupt):
         for other in filter(None, islice(found, _MOST_VARIANTS)):
             alike = all(other.identity.get(part) == now.get(part) for part in KINSHIP)
-            if alike and other.provenance.get("test") == escape(nodeid):
+            if alike and other.provenance.get("test") == escape(observed.context.nodeid):
                 return other
     return None
-
-
-def other_golden_folder(project: Project) -> Iterator[Remark]:
-    if project.golden_above is not None:
-        yield remark("golden above", path=relative(project.golden_above, project.places.cwd))
 
 
 def _variants(observed: Observation, project: Project) -> Iterator[tuple[str, bool]]:

@@ -2,12 +2,11 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Places:
+class Places(NamedTuple):
     root: Path
     cwd: Path  # The user typed the command here.
     golden: Path

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from .._baseline.extent import Key, count
@@ -15,6 +14,7 @@ from .._sources.scan import require_options_used
 from .._sources.simulation import Episode
 from .._sources.source import Aborted, Managed, Source, WrongWorld
 from . import sources
+from .judge import outcome_of
 from .verdict import Outcome, Subject, Verdict
 
 # Not the negation of another seed here: `random.Random` drops the sign.
@@ -39,12 +39,9 @@ def judge_seeds(
                 made = sample.subject
             function = sources.function(make, seeds=chosen[:1], **options)
             source = {"world": world, "simulation": simulation, "function": function}[_kind(made)]
-        return _judge(replace(subject, extent=source.extent), source, chosen, optional)
-    except Aborted as error:
-        outcome = Outcome("aborted", remark("raised", why=error.message), details=error.details)
-    except WrongWorld as error:
-        outcome = Outcome("wrong-world", remark("source refuses", why=str(error)))
-    return Verdict(replace(subject, extent=source.extent), outcome)
+        return _judge(subject._replace(extent=source.extent), source, chosen, optional)
+    except (Aborted, WrongWorld) as error:
+        return Verdict(subject._replace(extent=source.extent), outcome_of(error))
 
 
 def _kind(made: object) -> str:

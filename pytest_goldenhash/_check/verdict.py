@@ -1,15 +1,11 @@
 """What a check comes to, as small frozen records. `_report` turns them into sentences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from .._baseline.extent import Comparison, Extent, Key
-from .._explain.change import Explanation
-from .._explain.edits.model import Blame, Reach
-from .._explain.findings import Findings
-from .._explain.repeats.model import Repeatability
+from .._explain.findings import Blame, Explanation, Findings, Reach, Repeatability
 from .._remark import Remark
 from .._result import Status
 from .places import Places
@@ -19,8 +15,7 @@ _MACHINE_LINES = ("python", "numpy", "platform")
 _MACHINE_LEVERS = {"cpu-math", "environment (sum)"}
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(NamedTuple):
     """The check that a verdict is about."""
 
     extent: Extent
@@ -41,8 +36,7 @@ class Subject:
         return self.places.artifacts / f"{self.relative}{ending}"
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     status: Status
     reason: Remark | None = None  # It is None for a pass, and where the comparison says it all.
     evidence: tuple[Remark, ...] = ()
@@ -53,12 +47,11 @@ class Outcome:
         return self.status in ("match", "captured")
 
 
-@dataclass(frozen=True)
-class Stability:
+class Stability(NamedTuple):
     """What running the check again has shown."""
 
-    repeats: Repeatability = Repeatability()  # noqa: RUF009 (it is frozen)
-    findings: Findings = Findings()  # noqa: RUF009
+    repeats: Repeatability = Repeatability()
+    findings: Findings = Findings()
     tolerate: frozenset[str] = frozenset()
     stressed: bool = False
 
@@ -75,8 +68,7 @@ class Stability:
         return list(dict.fromkeys(c.key for c in self.findings.causes if c.key is not None))
 
 
-@dataclass(frozen=True)
-class Drift:
+class Drift(NamedTuple):
     """How a baseline's provenance compares with today's."""
 
     differing: tuple[tuple[str, str, str], ...] = ()  # The header line, as it was and as it is.
@@ -88,16 +80,14 @@ class Drift:
         return [key for key, was, _ in self.differing if key in _MACHINE_LINES and was != "none"]
 
 
-@dataclass(frozen=True)
-class Family:
+class Family(NamedTuple):
     """Checks of one piece of code that came out in the same way have the same `id`."""
 
     id: str
     follows: bool = False  # Another of them was diagnosed in this one's place.
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     subject: Subject
     outcome: Outcome
     combined: str | None = None
@@ -107,16 +97,16 @@ class Verdict:
     change: Explanation | None = None
     drift: Drift = Drift()
     blame: Blame | None = None
-    reach: Reach = Reach()  # noqa: RUF009
+    reach: Reach = Reach()
     family: Family | None = None
     remarks: tuple[Remark, ...] = ()
     endings: tuple[str, ...] = ()  # Those of its artifacts.
 
     def overruled(self, outcome: Outcome) -> Self:
         """Return the verdict with an outcome that only the whole run could show."""
-        stability = replace(self.stability, stressed=False)
-        kept = replace(self, change=self.mismatch, stability=stability, family=None, remarks=())
-        return replace(kept, outcome=outcome, blame=None)
+        stability = self.stability._replace(stressed=False)
+        kept = self._replace(change=self.mismatch, stability=stability, family=None, remarks=())
+        return kept._replace(outcome=outcome, blame=None)
 
     @property
     def status(self) -> Status:

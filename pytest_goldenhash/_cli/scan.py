@@ -14,10 +14,10 @@ from .._baseline.model import FORMATS
 from .._baseline.writing import render
 from .._check import arguments, sources
 from .._check.conclude import conclude
-from .._check.examine import Decision, examine
-from .._check.model import Check
+from .._check.examine import examine
+from .._check.model import Check, Context, Project
+from .._check.observe import Decision, observe
 from .._check.places import Places
-from .._check.project import Context, Project
 from .._report.progress import Console
 from .._report.text import report
 from .._sources.saved import saved_world
@@ -54,7 +54,8 @@ def run(args: argparse.Namespace) -> int:
     )
     mode = "verify" if args.output is None else "capture"
     check = Check(world, name, path.name, mode, format=args.format)
-    exam = examine(check, project, Context(ignores_file=True))
+    observed = observe(check, project, Context(ignores_file=True))
+    exam = observed if isinstance(observed, Decision) else examine(observed, project)
     decision = exam if isinstance(exam, Decision) else conclude(exam, project, None)
     verdict = decision.verdict
     if decision.observed is None or verdict.status == "aborted":

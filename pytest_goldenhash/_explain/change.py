@@ -1,13 +1,12 @@
 """Explains a change from an old baseline: recovers the old content, and diffs it with today's."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import NamedTuple
 
 from .._baseline.chunks import ChunkSet, Region
 from .._baseline.extent import Comparison, Key
@@ -18,23 +17,23 @@ from .._changes import diff as diffs
 from .._changes.census import Census, Ground, Survey
 from .._changes.diff import Diff
 from .._changes.grids import lowest_y
-from .._changes.layout import Relayout
-from .._changes.noise import Noise, noise_in
+from .._changes.noise import noise_in
 from .._changes.scene import Scene, Sides
 from .._changes.unfold import view
 from .._remark import Remark, remark
 from .._rerun.git import last_change
-from .._rerun.messages import Conditions, Contents, Failed, Rescan
+from .._rerun.jobs import Contents, Rescan
+from .._rerun.messages import Conditions, Failed
 from .._rerun.rerunner import Rerunner
 from .._rerun.revision import Revision
-from .._sources.scan import Scan, scan
+from .._sources.scan import Scan
 from .._sources.source import Aborted, Source
 from .._sources.world import World
 from .._system.errors import best_effort
-from .._system.fake_files import files_of_the_test
-from .layout import Fetch, LayoutChange, Relaid, Rescanner, relaid
-from .repeats.model import Original, Repeatability
-from .stored import is_genuine, stored_content
+from .findings import Explanation, Repeatability, short
+from .layout import Fetch, Relaid, Rescanner, relaid
+from .repeats.model import Original
+from .stored import genuine, stored_content
 
 _LATER = 40  # So many differing keys, past those of the diff, show whether noise grows.
 _CELLS_SHOWN = 32 << 20  # That is 17 by 17 of Minecraft's chunks, and a few more.
@@ -48,6 +47,8 @@ class Change:
     old: Baseline
     scanned: Scan
     comparison: Comparison
+    store: Store | None = None
+    remarks: tuple[Remark, ...] = ()  # They say why some old content is lacking.
     relaid: Relaid | None = None
     # It holds the old content that was asked for so far, with None for what the store lacks.
     known: dict[Key, bytes | None] = field(default_factory=dict)
@@ -69,154 +70,106 @@ class Change:
         keys = () if isinstance(extent, Ticks) else islice(extent.in_order(), extent.most_stored)
         return [key for key in keys if key not in differing]
 
-    def stored(self, store: Store | None, keys: Iterable[Key]) -> dict[Key, bytes]:
+    def stored(self, keys: Iterable[Key]) -> dict[Key, bytes]:
         """Return the old content of those keys that it is known for."""
-        new, keys = self.scanned.baseline, list(keys)
+        new, store, keys = self.scanned.baseline, self.store, list(keys)
         asked = [key for key in keys if key not in self.known]
-        self.known.update(
-            dict.fromkeys(asked) | stored_content(self.source, store, self.old, asked)
-        )
+        self.known.update(dict.fromkeys(asked))
+        self.known.update(stored_content(self.source, store, self.old, asked))
         same = [key for key in asked if not self.known[key] and self.old.get(key) == new.get(key)]
         self.known.update(stored_content(self.source, store, new, same))
         return {key: packed for key in keys if (packed := self.known[key])}
 
 
-@dataclass(frozen=True)
-class OldContent:
-    change: Change  # It knows all the content that could be had.
-    remarks: tuple[Remark, ...] = ()  # They say why some is lacking.
+class OldCode(NamedTuple):
+    """A revision, which can give the content that the store lacks."""
+
+    revision: Revision
+    rerunner: Rerunner
+    in_order: bool  # Chunks depend on those that the scan has before them.
+
+    def regenerate(self, change: Change, keys: Sequence[Key]) -> tuple[dict[Key, bytes], Remark]:
+        """Return the genuine content that it gives, and why that may not be all."""
+        name = short(self.revision.name)
+        if isinstance(tree := self.revision.tree, Failed):
+            return {}, remark("revision failed", revision=name, why=tree.reason)
+        if not Path(tree.move(self.rerunner.target.test.file)).exists():
+            return {}, remark("no such test there", revision=name)
+        made = self.rerunner.one(Contents(tuple(keys), self.in_order), Conditions(tree=tree))
+        if isinstance(made, Failed):
+            return {}, remark("revision failed", revision=name, why=made.reason)
+        packed = {output.key: output.content or b"" for output in made}
+        return genuine(change.source, change.old, packed), remark("revision differs", revision=name)
 
 
-@dataclass(frozen=True)
-class Explanation:
-    """All that the reports say about a change."""
-
-    comparison: Comparison | None  # None if the two sides are not of the same world.
-    diff: Diff | None = None
-    noise: Noise | None = None
-    remarks: tuple[Remark, ...] = ()
-    revision: str = ""  # The old baseline is that of this revision.
-    census: Census | None = None
-    ground: Ground | None = None
-    layout: LayoutChange | None = None  # If a value moved too, the rest is of that alone.
-
-    @property
-    def conclusion(self) -> Literal["changed", "layout", "undecided"]:
-        """Return what the two sides alone show. Whether today's repeats is another question."""
-        if self.layout is None or self.layout.moved:
-            return "changed" if self.comparison else "undecided"
-        return "undecided" if self.layout.unchecked else "layout"
-
-
-def short(revision: str) -> str:
-    return revision[:7] if re.fullmatch("[0-9a-f]{13,64}", revision) else revision
-
-
-def with_layout(change: Change, store: Store | None) -> Change:
+def with_layout(change: Change) -> Change:
     """Find out whether the layout has changed. If it has, this runs the user's code again."""
 
-    def rescan(relayout: Relayout, expected: Baseline) -> Scan | None:
-        rules = replace(change.source.rules, relabel=relayout.as_before)
-        with suppress(Aborted), files_of_the_test():
-            return scan(replace(change.source, rules=rules), "", expected=expected, ask_again=False)
+    def rescan(job: Rescan) -> Scan | None:
+        with suppress(Aborted):
+            return job.begin()(change.source)
         return None
 
-    return _relaid(change, lambda keys: change.stored(store, keys), rescan)
+    return _relaid(change, change.stored, rescan)
 
 
 def _relaid(change: Change, fetch: Fetch, rescan: Rescanner) -> Change:
     keys = [key for part in change.keys for key in part]
     with best_effort():
-        return replace(
-            change, relaid=relaid(change.source, change.old, change.scanned, keys, fetch, rescan)
-        )
+        found = relaid(change.source, change.old, change.scanned, keys, fetch, rescan)
+        return replace(change, relaid=found)
     return change
 
 
-def old_content(
-    change: Change,
-    store: Store | None,
-    revision: Revision | None,
-    rerunner: Rerunner | None,
-    *,
-    in_order: bool,
-    file: Path | None,
-) -> OldContent:
+def with_old_content(change: Change, code: OldCode | None, file: Path | None) -> Change:
     """Gather the old content. If some is lacking, suggest the commit that last changed `file`."""
     keys, later = change.keys
-    packed = change.stored(store, [*keys, *later])
+    packed = change.stored([*keys, *later])
     if packed.keys() >= set(keys) and not (change.relaid and change.relaid.layout.unchecked):
-        return OldContent(change)
+        return change
     remarks: list[Remark] = [remark("partly stored" if packed else "not stored")]
-    if revision is not None and rerunner is not None:
+    if code is not None:
 
         def fetch(wanted: Sequence[Key]) -> dict[Key, bytes]:
-            nonlocal remarks
-            found = change.stored(store, wanted)
+            found = change.stored(wanted)
             if lacking := [key for key in wanted if key not in found]:
-                made, why = regenerate(change, lacking, revision, rerunner, in_order)
+                made, why = code.regenerate(change, lacking)
                 change.known.update(made)
-                remarks = [why, remark("no untracked files")]
-            return change.stored(store, wanted)
+                remarks[:] = why, remark("no untracked files")
+            return change.stored(wanted)
 
-        def rescan(relayout: Relayout, expected: Baseline) -> Scan | None:
-            (made,) = rerunner.run(
-                (Conditions(), Rescan(relayout.as_before, expected, change.source.known))
-            )
-            return None if isinstance(made, Failed) else made
+        def rescan(job: Rescan) -> Scan | None:
+            return None if isinstance(made := code.rerunner.one(job), Failed) else made
 
         # An unchanged chunk counts in the census, and shows in the pictures.
         around = change.unchanged if isinstance(change.source, World) else ()
         if fetch([*keys, *later, *around]).keys() >= set(keys):
-            return OldContent(_relaid(change, fetch, rescan))
-    if file is not None and (commit := last_change(file)) != (revision and revision.name):
+            return _relaid(change, fetch, rescan)
+    if file is not None and (commit := last_change(file)) != (code and code.revision.name):
         remarks += [remark("to regenerate"), remark("against command", revision=commit)]
-    return OldContent(change, tuple(remarks))
+    return replace(change, remarks=tuple(remarks))
 
 
-def regenerate(
-    change: Change, keys: Sequence[Key], revision: Revision, rerunner: Rerunner, in_order: bool
-) -> tuple[dict[Key, bytes], Remark]:
-    """Return the genuine content that the revision gives, and why it may not be all."""
-    if isinstance(tree := revision.tree, Failed):
-        return {}, remark("revision failed", revision=short(revision.name), why=tree.reason)
-    if not Path(tree.move(rerunner.target.test.file)).exists():
-        return {}, remark("no such test there", revision=short(revision.name))
-    (made,) = rerunner.run((Conditions(tree=tree), Contents(tuple(keys), in_order)))
-    if isinstance(made, Failed):
-        return {}, remark("revision failed", revision=short(revision.name), why=made.reason)
-    packed = {output.key: output.content or b"" for output in made}
-    sound = {
-        k: data for k, data in packed.items() if is_genuine(change.source, change.old, k, data)
-    }
-    return sound, remark("revision differs", revision=short(revision.name))
-
-
-def explain_change(
-    change: Change, old: OldContent, store: Store | None
-) -> tuple[Explanation, Scene | None]:
-    change = old.change
+def explain_change(change: Change) -> tuple[Explanation, Scene | None]:
     if (found := change.relaid) is None:
-        return _explain(change, old.remarks, store)
+        return _explain(change)
     if not found.layout.moved:
         # A diff would show the unchanged value of each attribute that was renamed.
         key = change.keys[0][0]
         sides = _sides(change, key, change.known.get(key), change.scanned.contents[key])
         scene = Scene(False, frozenset(), {}, {}, contents=sides)
-        return Explanation(change.comparison, remarks=old.remarks, layout=found.layout), scene
+        return Explanation(change.comparison, remarks=change.remarks, layout=found.layout), scene
     known = dict.fromkeys(found.comparison.keys) | dict(found.old)
-    moved = Change(change.source, change.old, found.scanned, found.comparison, known=known)
-    explanation, shown = _explain(moved, old.remarks, store)
+    moved = replace(change, scanned=found.scanned, comparison=found.comparison, known=known)
+    explanation, shown = _explain(moved)
     if explanation.diff is None and found.old and not found.comparison.ends:
-        return _explain(change, old.remarks, store)  # The names do not account for the difference.
-    return replace(explanation, layout=found.layout), shown
+        return _explain(change)  # The names do not account for the difference.
+    return explanation._replace(layout=found.layout), shown
 
 
-def _explain(
-    change: Change, remarks: tuple[Remark, ...], store: Store | None
-) -> tuple[Explanation, Scene | None]:
-    comparison, (keys, later) = change.comparison, change.keys
-    old = change.stored(store, [*keys, *later])
+def _explain(change: Change) -> tuple[Explanation, Scene | None]:
+    comparison, remarks, (keys, later) = change.comparison, change.remarks, change.keys
+    old = change.stored([*keys, *later])
     near = next((key for key in later if key in old), None)
     if near is not None and not old.keys() & set(keys):
         keys, remarks = [near], (remark("nearest stored", key=near), *remarks)
@@ -225,16 +178,16 @@ def _explain(
     if noise and noise.starts_small and later:
         noise = noise_in(diff, _diff(change, old, [*keys, *later]))
     if noise and comparison.ends:
-        noise = replace(noise, stays_small=False)
+        noise = noise._replace(stays_small=False)
     if change.source.extent.any_order and 0 < diff.compared < len(comparison.keys):
         remarks += (remark("partial diff", compared=diff.compared),)
     if diff.compared and not diff.layers:
         remarks += (remark("same at the tick's end"),)
     counted = keys if isinstance(change.source.extent, Ticks) else [*keys, *later]
-    census, ground = _survey(change, store, counted)
-    scene = _scene(change, store, keys[0], diff, ground) if keys else None
+    census, ground = _survey(change, counted)
+    scene = _scene(change, keys[0], diff, ground) if keys else None
     explanation = Explanation(comparison, diff if diff.layers else None, noise, remarks)
-    return replace(explanation, census=census, ground=ground), scene
+    return explanation._replace(census=census, ground=ground), scene
 
 
 def _diff(change: Change, old: Mapping[Key, bytes], keys: Sequence[Key]) -> Diff:
@@ -245,9 +198,7 @@ def _diff(change: Change, old: Mapping[Key, bytes], keys: Sequence[Key]) -> Diff
     return diff
 
 
-def _survey(
-    change: Change, store: Store | None, keys: Sequence[Key]
-) -> tuple[Census | None, Ground | None]:
+def _survey(change: Change, keys: Sequence[Key]) -> tuple[Census | None, Ground | None]:
     source, scanned = change.source, change.scanned
     survey = Survey(source.axes if isinstance(source, World) else None)
 
@@ -255,33 +206,31 @@ def _survey(
         was, now = (source.layers(view(side)) for side in sides)
         survey.add(key, was, now, lowest_y(key, now, scanned.layout))
 
-    for key, packed in change.stored(store, keys).items():
+    for key, packed in change.stored(keys).items():
         add(key, packed, scanned.contents[key])
         if not survey.counts:  # Reading the rest would only take time.
             break
     if not survey.counts:
         return None, None
     if survey.census().names or len(keys[0]) == 3:  # An unchanged chunk may hold the ground.
-        for key, packed in change.stored(store, change.unchanged).items():
+        for key, packed in change.stored(change.unchanged).items():
             add(key, packed, packed)
     return survey.census(), survey.ground()
 
 
-def _scene(
-    change: Change, store: Store | None, first: Key, diff: Diff, ground: Ground | None
-) -> Scene:
+def _scene(change: Change, first: Key, diff: Diff, ground: Ground | None) -> Scene:
     """Lay out what lies around the largest step in the ground, or else around the first change."""
     contents = change.scanned.contents
     ground = ground if ground and ground.columns and ground.key in contents else None
     middle = ground.key if ground else first
     window = _window(change, middle)
     new = {key: contents.get(key) for key in {*window} & {*change.comparison.keys}}
-    scene = _laid_out(change, middle, change.stored(store, window), new, diff)
+    scene = _laid_out(change, middle, change.stored(window), new, diff)
     if ground and ground.layer.rpartition(".")[2] == "blocks":
         step = diffs.Change(ground.layer, ground.at, "", "", "", ("", ""), in_world=True)
-        scene = replace(scene, first=step, changes=[step], ground=ground)
-    was = change.stored(store, [first]).get(first)
-    return replace(scene, contents=_sides(change, first, was, contents[first]))
+        scene = scene._replace(first=step, changes=[step], ground=ground)
+    was = change.stored([first]).get(first)
+    return scene._replace(contents=_sides(change, first, was, contents[first]))
 
 
 def _window(change: Change, middle: Key) -> Sequence[Key]:
@@ -301,7 +250,7 @@ def scene_of_two_runs(original: Original, found: Repeatability) -> Scene | None:
             one, other = repeat.sides
             scene = _laid_out(original, key, {key: one}, {key: other}, repeat.diff)
             contents = _sides(original, key, one, other)
-            return replace(scene, sides=("One run", "Another"), contents=contents)
+            return scene._replace(sides=("One run", "Another"), contents=contents)
     return None
 
 

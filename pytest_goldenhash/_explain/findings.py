@@ -1,14 +1,30 @@
-"""The causes that experiments proved, and what else a search came to."""
+"""What explains a verdict, as records: the causes, the repeats, the change and its edits."""
 
-from dataclasses import dataclass
+import re
+from typing import Literal, NamedTuple, Self
 
-from .._baseline.extent import Key
+from .._baseline.extent import Comparison, Divergence, Key
+from .._changes.census import Census, Ground
+from .._changes.diff import Diff
+from .._changes.layout import Renaming
+from .._changes.noise import Noise
 from .._remark import Remark
 from .._runtimes.lever import factor_of
+from .._runtimes.packages import Upgrade
+
+RepeatKind = Literal[
+    "repeat-generation",
+    "fresh state",
+    "after other use",
+    "repeat runs",
+    "save and load",
+    "another process",
+]
+MOST_LISTED = 500
+PACKAGE = "package."  # A header line of a baseline has this, and the name of a package that ran.
 
 
-@dataclass(frozen=True)
-class NamedSite:
+class NamedSite(NamedTuple):
     """A site, with each of its lines as `file:line`."""
 
     verb: str
@@ -19,8 +35,7 @@ class NamedSite:
     seeded: str | None = None  # The nearest of its callers that had a seed in hand.
 
 
-@dataclass(frozen=True)
-class Cause:
+class Cause(NamedTuple):
     """A factor that an experiment showed to move the hash."""
 
     lever: str  # The lever's name, or the factor's if it has none.
@@ -47,8 +62,7 @@ class Cause:
         return list(dict.fromkeys(filter(None, lines)))
 
 
-@dataclass(frozen=True)
-class Findings:
+class Findings(NamedTuple):
     causes: tuple[Cause, ...] = ()
     # True: other processes agree with this one. False: runs vary, whether or not a cause was
     # found. None: the experiments did not get far enough to say.
@@ -66,3 +80,106 @@ class Findings:
             each for each in self.remarks if each.topic in ("cannot rerun", "search failed")
         )
         return next((str(each.values["why"]) for each in failures), "")
+
+
+class Repeat(NamedTuple):
+    """A comparison of two outputs that should be equal."""
+
+    kind: RepeatKind
+    is_stable: bool
+    diff: Diff | None = None
+    sides: tuple[bytes, ...] = ()  # The packed content of each that is at hand, if they differ.
+
+
+class Repeatability(NamedTuple):
+    key: Key | None = None  # The chunk or tick that was looked at.
+    repeats: tuple[Repeat, ...] = ()
+    varied: bool = False
+    only_elsewhere: bool = False  # Runs in this process agree, and another process differs.
+    was_reversed: bool = False  # That process had its sets reversed, and not sorted.
+    in_one_order: bool = False  # Runs in the same order disagreed, which `order` cannot explain.
+    hashing_files: tuple[str, ...] = ()  # It saw these make sets, iterate them or take hashes.
+    summary: Remark | None = None
+    suspects: tuple[Key, ...] = ()
+    divergence: Divergence = Divergence()
+    other_order: tuple[Key, ...] = ()  # An order of chunks, not the scan's, that was tried.
+    causes: tuple[Cause, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    pin_error: str = ""  # Why the other process had to do without its pins.
+    unproved: str = ""  # Why the other process gave no answer.
+
+    def blaming(self, cause: Cause) -> Self:
+        return self._replace(varied=True, causes=(cause,))
+
+    def remarking(self, new: Remark) -> Self:
+        return self._replace(remarks=(*self.remarks, new))
+
+    def without_content(self) -> Self:
+        return self._replace(
+            repeats=tuple(each._replace(sides=()) for each in self.repeats), hashing_files=()
+        )
+
+
+class LayoutChange(NamedTuple):
+    renamings: tuple[Renaming, ...]
+    moved: bool  # Some value differs under the old names too.
+    unchecked: int = 0  # So many keys could not be compared, for want of their old content.
+
+
+class Explanation(NamedTuple):
+    """All that the reports say about a change."""
+
+    comparison: Comparison | None  # None if the two sides are not of the same world.
+    diff: Diff | None = None
+    noise: Noise | None = None
+    remarks: tuple[Remark, ...] = ()
+    revision: str = ""  # The old baseline is that of this revision.
+    census: Census | None = None
+    ground: Ground | None = None
+    layout: LayoutChange | None = None  # If a value moved too, the rest is of that alone.
+
+    @property
+    def conclusion(self) -> Literal["changed", "layout", "undecided"]:
+        """Return what the two sides alone show. Whether today's repeats is another question."""
+        if self.layout is None or self.layout.moved:
+            return "changed" if self.comparison else "undecided"
+        return "undecided" if self.layout.unchecked else "layout"
+
+
+def short(revision: str) -> str:
+    return revision[:7] if re.fullmatch("[0-9a-f]{13,64}", revision) else revision
+
+
+class Edit(NamedTuple):
+    file: str | None = None  # None for a package as a whole.
+    lines: tuple[int, int] | None = None
+    key: tuple[str | int, ...] | None = None
+    renamed_from: str | None = None
+    package: Upgrade | None = None
+    commit: str | None = None
+    proved: bool = False
+    moves: int | None = None  # So many chunks, ticks or seeds change if it alone is undone.
+    cells: int | None = None
+    together: bool = False  # It changes the output only along with another edit.
+    function: str = ""
+    was: str = ""  # The key's value, or the first line that differs.
+    now: str = ""
+    action: str = ""  # In place of those: "added", "deleted", "changed" or "3 hunks".
+    id: str = ""  # That of its hunk.
+
+
+class Blame(NamedTuple):
+    edits: tuple[Edit, ...] = ()  # The likeliest comes first.
+    remarks: tuple[Remark, ...] = ()
+    can_prove: bool = False  # --goldenhash-blame has not been tried, and could be.
+
+    @property
+    def proved(self) -> list[Edit]:
+        return [edit for edit in self.edits if edit.proved]
+
+
+class Reach(NamedTuple):
+    """How a check bears on the hunks since --goldenhash-against, by their ids."""
+
+    reached: tuple[str, ...] = ()  # It ran or read them, and no earlier check of its process did.
+    in_pack: tuple[str, ...] = ()

@@ -11,10 +11,12 @@ from .._changes.unfold import view
 from .._changes.walk import Cells, walk
 from .._hashing.stream.keyed import Keyed
 from .._remark import Remark, remark
-from .._rerun.messages import Conditions, Contents, Failed
+from .._rerun.jobs import Contents
+from .._rerun.messages import Failed
 from .._rerun.rerunner import Rerunner
 from .._sources.world import World
-from .repeats.model import Original, Repeatability
+from .findings import Repeatability
+from .repeats.model import Original
 
 _MOST_NAMES = 24
 _MOST_HIDDEN = 0.25  # Of the cells that are not air. A larger fold would leave little to check.
@@ -29,7 +31,7 @@ def fold_advice(
         return []
     if rerunner is not None and _advice(source, pairs):  # Other chunks may hold other trees.
         keys = tuple(islice(source.extent.in_order(), source.extent.most_diffed))[::-1]
-        (made,) = rerunner.run((Conditions(), Contents(keys, known=source.known)))
+        made = rerunner.one(Contents(keys, known=source.known))
         for output in () if isinstance(made, Failed) else made:
             if (first := original.output(output.key).content) and output.content:
                 pairs.append((first, output.content))

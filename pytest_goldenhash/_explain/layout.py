@@ -3,37 +3,30 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from .._baseline.comparison import compare
 from .._baseline.extent import Comparison, Divergence, Key
 from .._baseline.model import Baseline
-from .._changes.layout import Relayout, Renaming, guess, shapes
+from .._changes.layout import Relayout, guess, shapes
 from .._changes.rebuild import Rebuilt, with_same_digest
 from .._changes.unfold import unpacked
 from .._hashing.packing import pack, pack_layers
 from .._hashing.rules import EXACT
+from .._rerun.jobs import Rescan
 from .._sources.scan import Scan
 from .._sources.source import Source
 from .._sources.world import World
+from .findings import LayoutChange
 
 _SAMPLES = 5
 _ROUNDS = 4  # A class that appears late in a run is met only once the earlier ones are settled.
 Fetch = Callable[[Sequence[Key]], Mapping[Key, bytes]]
-# It scans under other names, and keeps the content that differs from a baseline. None is a failure.
-Rescanner = Callable[[Relayout, Baseline], Scan | None]
+Rescanner = Callable[[Rescan], Scan | None]  # It does the job here or in a child, or fails.
 
 
-@dataclass(frozen=True)
-class LayoutChange:
-    renamings: tuple[Renaming, ...]
-    moved: bool  # Some value differs under the old names too.
-    unchecked: int = 0  # So many keys could not be compared, for want of their old content.
-
-
-@dataclass(frozen=True)
-class Relaid:
+class Relaid(NamedTuple):
     """A change as it is under the old names, and without what only one side has."""
 
     layout: LayoutChange
@@ -72,7 +65,8 @@ def _under(
     def trimmed(packed: bytes) -> Any:
         return with_same_digest(unpacked(packed), relayout.without_removed)
 
-    if (scanned := rescan(relayout, old)) is None:
+    job = Rescan(old, relayout.as_before, known=source.known)
+    if (scanned := rescan(job)) is None:
         return None
     new, unchecked = scanned.baseline, 0
     comparison = compare(old, new)
@@ -84,9 +78,9 @@ def _under(
             unchecked += key not in stored
             if key not in stored or source.gives_row(trimmed(stored[key]), new, key):
                 old.rows[old.extent.slot(key)] = new[key]
-        comparison = replace(compare(old, new), divergence=Divergence(), ends=comparison.ends)
+        comparison = compare(old, new)._replace(divergence=Divergence(), ends=comparison.ends)
         if comparison.keys and comparison.keys[0] not in scanned.contents:
-            scanned = rescan(relayout, old) or scanned
+            scanned = rescan(replace(job, expected=old)) or scanned
     contents = dict(fetch([key for key in comparison.keys if key in scanned.contents]))
     for key in contents if relayout.removed else ():
         content = trimmed(contents[key])

@@ -17,7 +17,7 @@ from .._baseline import naming
 from .._baseline.comparison import compare
 from .._baseline.extent import Comparison, Key
 from .._baseline.model import Baseline, unescape
-from .._baseline.store import MAX_BASELINE, Store
+from .._baseline.store import MAX_BASELINE
 from .._baseline.ticks import Ticks
 from .._changes.rebuild import with_same_digest
 from .._changes.scene import Scene
@@ -26,15 +26,13 @@ from .._hashing.packing import unpack
 from .._hashing.rules import Exclusion
 from .._hashing.stream.keyed import Keyed
 from .._hashing.stream.wire import Record
-from .._remark import Remark, remark
-from .._rerun.rerunner import Rerunner
-from .._rerun.revision import Revision
+from .._remark import remark
 from .._sources.edges import KnownRows
 from .._sources.layers import layout_identity
-from .._sources.scan import Scan
 from .._sources.source import Output, Source, always
 from .._sources.world import World
-from .change import Change, Explanation, OldContent, explain_change, regenerate
+from .change import Change, OldCode, explain_change
+from .findings import Explanation
 from .stored import stored_content
 
 _SECONDS = 30  # What is not compared by then is reported as such.
@@ -44,12 +42,12 @@ _SECONDS = 30  # What is not compared by then is reported as such.
 class Rebase(Change):
     """Its scan holds today's content, rounded as the old side's was, and not yet folded."""
 
-    remarks: tuple[Remark, ...]  # They say how the identities differ.
     old_keys: Mapping[Key, Key]  # Those that both sides have, by today's. A seed's may differ.
 
 
-def rebase(source: Source, scanned: Scan, old: Baseline, remarks: tuple[Remark, ...]) -> Rebase:
+def rebase(change: Change) -> Rebase:
     """Run the user's code again, for the content of the keys that both sides have."""
+    source, old, scanned = change.source, change.old, change.scanned
     new, label = scanned.baseline, source.extent.label
     labelled = {old.extent.label(key): key for key in filter(old.has_content, old)}
     shared = {k: labelled[label(k)] for k in filter(new.has_content, new) if label(k) in labelled}
@@ -64,26 +62,21 @@ def rebase(source: Source, scanned: Scan, old: Baseline, remarks: tuple[Remark, 
                 room -= len(output.content)
             if room < 0 or len(contents) == len(shared):
                 break
-    scanned = replace(scanned, contents=contents)
-    return Rebase(source, old, scanned, Comparison([]), remarks=remarks, old_keys=shared)
+    change = replace(change, scanned=scanned._replace(contents=contents))
+    return Rebase(**vars(change), old_keys=shared)
 
 
-def explain_rebase(
-    change: Rebase,
-    store: Store | None,
-    revision: Revision | None,
-    rerunner: Rerunner | None,
-    in_order: bool,
-) -> tuple[Explanation, Scene | None]:
+def explain_rebase(change: Rebase, code: OldCode | None) -> tuple[Explanation, Scene | None]:
     keys = {key: change.old_keys[key] for key in change.scanned.contents}
     wanted, why = list(keys.values()), remark("not stored")
-    found = stored_content(change.source, store, change.old, wanted)
-    if (lacking := [key for key in wanted if key not in found]) and revision and rerunner:
+    found = stored_content(change.source, change.store, change.old, wanted)
+    if (lacking := [key for key in wanted if key not in found]) and code:
         if change.old.extent.header() != change.source.extent.header():
             ending = naming.ending(change.scanned.baseline.identity)
-            stem = str(rerunner.target.check.relative).removesuffix(ending)
-            rerunner = rerunner.of_baseline(stem + naming.ending(change.old.identity))
-        made, why = regenerate(change, lacking, revision, rerunner, in_order)
+            stem = str(code.rerunner.target.check.relative).removesuffix(ending)
+            rerunner = code.rerunner.of_baseline(stem + naming.ending(change.old.identity))
+            code = code._replace(rerunner=rerunner)
+        made, why = code.regenerate(change, lacking)
         found |= made
     deadline = monotonic() + _SECONDS
     pairs = [
@@ -97,7 +90,7 @@ def explain_rebase(
     total = sum(map(today.has_content, today))
     remarks = (*change.remarks, remark("rebased", compared=len(pairs), total=total))
     if moved.comparison.keys:
-        return explain_change(moved, OldContent(moved, remarks), None)
+        return explain_change(replace(moved, remarks=remarks))
     is_whole = len(pairs) == len(change.old_keys)
     return Explanation(_ends(change) if is_whole else None, remarks=remarks), None
 
@@ -139,7 +132,7 @@ def _of_stand_ins(change: Rebase, pairs: Sequence[tuple[Output, Output]]) -> Cha
 
     old, new = map(stand_in, zip(*pairs, strict=True))
     contents = {now.key: now.content for _, now in pairs if now.content}
-    scanned = replace(change.scanned, baseline=new, contents=contents)
+    scanned = change.scanned._replace(baseline=new, contents=contents)
     known = {was.key: was.content for was, _ in pairs}
     return Change(change.source, old, scanned, compare(old, new), known=known)
 

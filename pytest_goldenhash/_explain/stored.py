@@ -1,6 +1,7 @@
 """Reads content from the store. Content counts only if it hashes to the baseline's own digest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from .._baseline.extent import Key
 from .._baseline.model import Baseline
@@ -15,14 +16,15 @@ def stored_content(
     if store is None or not keys:
         return {}
     found = store.get(baseline.combined, keys)
-    sound = {key: data for key, data in found.items() if is_genuine(source, baseline, key, data)}
-    if len(sound) < len(found):
+    if len(sound := genuine(source, baseline, found)) < len(found):
         store.discard(baseline.combined)
     return sound
 
 
-def is_genuine(source: Source, baseline: Baseline, key: Key, packed: bytes) -> bool:
-    try:
-        return source.gives_row(unpacked(packed), baseline, key)
-    except (ValueError, TypeError, LookupError, AttributeError):
-        return False
+def genuine(source: Source, baseline: Baseline, contents: Mapping[Key, bytes]) -> dict[Key, bytes]:
+    sound = {}
+    for key, packed in contents.items():
+        with suppress(ValueError, TypeError, LookupError, AttributeError):
+            if source.gives_row(unpacked(packed), baseline, key):
+                sound[key] = packed
+    return sound

@@ -3,7 +3,6 @@
 import base64
 import shutil
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from .._baseline import files
@@ -31,13 +30,13 @@ class Ledger:
     def take(self, attempt: Attempt, check: CheckReport) -> None:
         """Write the artifacts of a check that has just come."""
         if check.verdict.subject.places != self._places:  # A remote worker's folders are not ours.
-            check = amended(check, subject=replace(check.verdict.subject, places=self._places))
+            check = amended(check, subject=check.verdict.subject._replace(places=self._places))
         try:
             self._write_artifacts(check)
         except OSError as error:
             failure = remark("artifacts not written", why=error.strerror)
             check = amended(check, endings=(), remarks=(*check.verdict.remarks, failure))
-        attempt.put(replace(check, artifacts=embeddable(check), dumps=None))
+        attempt.put(check._replace(artifacts=embeddable(check), dumps=None))
 
     def settle(self) -> None:
         """Judge what only the whole run shows, and then write the baselines."""
@@ -55,7 +54,7 @@ class Ledger:
                 self._overrule(attempt, check, Outcome("aborted", problem))
             else:
                 written.add(check.relative)
-                attempt.put(replace(check, capture=None))
+                attempt.put(check._replace(capture=None))
 
     def close(self) -> None:
         """Give up the captures that were not written. This happens after Ctrl-C too."""

@@ -10,52 +10,28 @@ import pytest
 
 from .._baseline import files
 from .._baseline.store import Store
-from .._check.project import Budget, Project
+from .._check.model import Budget, Project
 from .._report.progress import Console
 from .._rerun.messages import Test
-from .._rerun.pool import Invocation, Pool
 from .nodes import may_use_fixture, plain_id
 from .settings import SETTINGS
-
-_WORKERS_IDENTITY = ("workerid", "workercount", "testrunuid")
 
 
 def project_of(config: pytest.Config) -> Project:
     settings = config.stash[SETTINGS]
-    repository = settings.repository(Path(test.file) for test in _suite(config))
     return Project(
         settings.places,
         _console(config),
         _store(config),
         Budget(settings.budget),
-        repository,
-        repository.at(settings.against) if settings.against else None,
+        lambda: settings.repository(Path(test.file) for test in suite_of(config)),
+        settings.against,
         config.option.goldenhash_blame,
         files.golden_folder_above(config.rootpath) if settings.golden_is_a_guess else None,
     )
 
 
-def pool_of(config: pytest.Config) -> Pool:
-    """Return a pool whose children start as this pytest did, and end with it."""
-    worker = getattr(config, "workerinput", {})
-    invocation = Invocation(
-        f"{__package__}.child_main",
-        tuple(map(str, config.invocation_params.args)),
-        config.invocation_params.dir,
-        config.rootpath,
-        config.stash[SETTINGS].environ,
-        _suite(config),
-        worker.get("randomly_seed", getattr(config.option, "randomly_seed", None)),
-        {key: worker[key] for key in _WORKERS_IDENTITY if key in worker},
-        has_cache=hasattr(config, "cache"),
-        has_coverage=config.pluginmanager.has_plugin("pytest_cov"),
-    )
-    pool = Pool(invocation)
-    config.add_cleanup(lambda: pool.end_children(shared_too=True))
-    return pool
-
-
-def _suite(config: pytest.Config) -> tuple[Test, ...]:
+def suite_of(config: pytest.Config) -> tuple[Test, ...]:
     items = getattr(config.pluginmanager.get_plugin("session"), "items", ())
     return tuple(Test(plain_id(i.nodeid), str(i.path)) for i in items if may_use_fixture(i))
 

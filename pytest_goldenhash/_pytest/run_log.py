@@ -1,7 +1,7 @@
 """What became of each attempt of each test, and the checks that it made."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -52,8 +52,8 @@ class Attempt:
     def overrule(self, check: "CheckReport", outcome: "Outcome") -> None:
         """Fail the check and its test, whose other captures are then not written either."""
         late = check.ordinal in self.late or (self.is_last and self.outcome != "failed")
-        check = replace(check, verdict=check.verdict.overruled(outcome), fails_late=late)
-        self.put(replace(without_proposal(check), capture=None, is_provisional=False))
+        check = check._replace(verdict=check.verdict.overruled(outcome), fails_late=late)
+        self.put(without_proposal(check)._replace(capture=None, is_provisional=False))
 
 
 Made = tuple[Attempt, "CheckReport"]  # A check, with the attempt that made it.
@@ -109,14 +109,14 @@ class RunLog:
 
 def amended(check: "CheckReport", **changes: Any) -> "CheckReport":
     """Return the check with these fields of its verdict changed."""
-    return replace(check, verdict=replace(check.verdict, **changes))
+    return check._replace(verdict=check.verdict._replace(**changes))
 
 
 def without_proposal(check: "CheckReport") -> "CheckReport":
     """Return the check without its `.new` file, so that nobody can accept that output."""
     endings = tuple(ending for ending in check.verdict.endings if ending != ".new")
     artifacts = {ending: text for ending, text in check.artifacts.items() if ending != ".new"}
-    return replace(amended(check, endings=endings), artifacts=artifacts)
+    return amended(check, endings=endings)._replace(artifacts=artifacts)
 
 
 def _take_checks(report: pytest.TestReport) -> list["CheckReport"]:

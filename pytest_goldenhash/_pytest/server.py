@@ -1,7 +1,9 @@
 """A child that, for each order, runs a test as far as one of its checks and does a job there."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -10,12 +12,11 @@ import pytest
 from .._baseline.reading import Corrupt, read
 from .._check.model import Check
 from .._rerun.imports import todays_module
-from .._rerun.jobs import Task
 from .._rerun.messages import Failed, Order, Target, last_error
 from .._rerun.parent import Parent
 from .._result import GoldenHashFailure, Result
 from .._sources.scan import scan
-from .._sources.source import Aborted, WrongWorld
+from .._sources.source import Aborted, Source, WrongWorld
 from .._system.fake_files import files_of_the_test
 from .child import ChildRun, Selection
 from .nodes import why_not_passed
@@ -34,7 +35,7 @@ class Server(ChildRun):
         self._is_shared = self.launch.conditions.process == "shared"
         self._order: Order | None = None  # It awaits an answer.
         self._following: Order | None = None  # It came while the child waited at a check.
-        self._task: Task | None = None
+        self._perform: Callable[[Source], object]
         self._answer: object = None
         self._failure = self._uncollected = ""
 
@@ -66,6 +67,7 @@ class Server(ChildRun):
                 import_module(module)
         if conditions.process == "fork":
             import_module(".fixture", __package__)
+            import_module(".._rerun.jobs", __package__)
             self.parent.serve_in_forks(self._serve)
         while order := self._following or self.parent.next_order():
             answer = self._serve(order)
@@ -80,7 +82,7 @@ class Server(ChildRun):
             return None
         (temporary := self.launch.folder / str(order.number)).mkdir()
         os.environ["PYTEST_DEBUG_TEMPROOT"] = str(temporary)
-        self._task = Task(order.job)
+        self._perform = order.job.begin()
         tests = (*self.launch.conditions.before, order.target.test.nodeid)
         items = [self._items[test] for test in tests if test in self._items]
         for item, following in zip(items, [*items[1:], None], strict=False):
@@ -111,10 +113,13 @@ class Server(ChildRun):
         except Corrupt as error:
             source = check.source_for(error)
         order, result = self._order, Result("match", None, path)
-        if order is None or order.target is None or self._task is None or self._answer is not None:
+        if order is None or order.target is None or self._answer is not None:
             self.stop_test()
         elif (target.test.nodeid, target.check) == (order.target.test.nodeid, order.target.check):
-            self._answer = self._task.perform(source)
+            try:
+                self._answer = self._perform(replace(source, known=order.job.known))
+            except (Aborted, WrongWorld) as error:
+                self._answer = Failed(str(error))
             if (tree := self.launch.conditions.tree) and (file := todays_module(tree)):
                 self._answer = Failed(f"it imported today's {Path(file).name}, and not the copy's")
             self._wait_or_stop(order, target)
@@ -139,6 +144,6 @@ class Server(ChildRun):
             passes = [id for id, *_ in later.earlier] if later and later.test == here.test else []
             if following and following.job and here.check in passes:
                 self._order, self._following, self._answer = following, None, None
-                self._task = Task(following.job)
+                self._perform = following.job.begin()
                 return
         self.stop_test()

@@ -46,7 +46,7 @@ class Settings:
         # By "is Markdown". The last of each kind counts.
         self.reports = {path.suffix.lower() == ".md": path for path in named}
         self.budget = _budget(config)
-        self.against: str | None = option.goldenhash_against or None
+        self.against: str = option.goldenhash_against or ""
         if self.mode == "compare" and not self.against:
             raise pytest.UsageError("--goldenhash-mode=compare needs --goldenhash-against=REV")
         self.setup: str = _key(config, "goldenhash_setup")

@@ -9,7 +9,7 @@ from typing import Any
 from .._baseline.extent import count
 from .._check.places import shown_from
 from .._check.verdict import Verdict
-from .._explain.edits.model import Edit
+from .._explain.findings import Edit
 from .._report.lines import printable
 from .._report.machine import annotation, edit_annotation
 from .._report.run import Turnover, by_family, turnover_lines

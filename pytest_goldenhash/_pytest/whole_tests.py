@@ -1,27 +1,26 @@
 """A child that runs tests to their ends for --goldenhash-workers, and says how each went."""
 
 from collections import defaultdict
-from collections.abc import Generator
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Generator, Mapping
+from typing import Any, NamedTuple
 
 import pytest
 
+from .._report.check_report import CheckReport
 from .._rerun.parent import Parent
 from .child import ChildRun, Selection, switch_off_options
 from .disputes import between_attempts
 from .nodes import why_not_passed
-from .run_log import Attempt, Checks, RunLog
+from .run_log import Attempt, RunLog
 
 
-@dataclass(frozen=True)
-class TestRun:
+class TestRun(NamedTuple):
     """How a test's last attempt went. The defaults are those of a test that did not run."""
 
     text: str  # Why it did not pass.
     outcome: str = "failed"
     worker: object = "none"
-    checks: Checks = field(default_factory=dict)
+    checks: Mapping[tuple[int, str | None], CheckReport] = {}
     duration: float = 0
     is_golden: bool = True
     raised: bool = False  # It was a check that failed it.
@@ -44,13 +43,13 @@ class WholeRun(ChildRun):
 
     def adopt(self, config: pytest.Config) -> None:
         super().adopt(config)
-        adopt_orders(config, asdict(self._whole))
+        adopt_orders(config, self._whole._asdict())
         config.option.numprocesses, config.option.dist = self._whole.workers, self._whole.dist
         config.option.basetemp = str(self.launch.folder / "tmp")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["goldenhash_orders"] = asdict(self._whole)
+        node.workerinput["goldenhash_orders"] = self._whole._asdict()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:

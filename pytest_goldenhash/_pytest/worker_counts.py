@@ -4,7 +4,6 @@ import random
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -21,8 +20,9 @@ from .._rerun.messages import CheckId, Conditions, Failed, Target, Test, WholeTe
 from .._rerun.rerunner import Rerunner
 from .._system.errors import best_effort
 from .disputes import ATTEMPTS_DISAGREE
+from .follow_up import pool_of
 from .nodes import log_test, may_use_fixture
-from .project import pool_of, project_of
+from .project import project_of
 from .run_log import amended
 from .settings import SETTINGS
 from .whole_tests import TestRun
@@ -119,7 +119,7 @@ class Counts:
             elif check.verdict.status == "missing":
                 check = amended(check, outcome=Outcome("missing", remark("only counts compared")))
             self._table.append((f"{check.verdict.subject.name}  {item.nodeid}", cells))
-            sent.append(replace(check, attempt="").to_json())
+            sent.append(check._replace(attempt="").to_json())
         call: dict[str, Any] = {"goldenhash_checks": sent, "goldenhash_narrowed": True}
         others = [
             f"with -n {count} the test {run.outcome}:\n{run.text}"
@@ -149,7 +149,7 @@ class Counts:
         reason = remark("moves with workers" if differs else "no hash under workers")
         verdict = check.verdict.overruled(Outcome("unstable", reason, evidence))
         stability = Stability(findings=Findings((cause,) if cause else ()))
-        verdict = replace(verdict, stability=stability, change=None, endings=())
+        verdict = verdict._replace(stability=stability, change=None, endings=())
         return CheckReport(verdict, ordinal=check.ordinal, fingerprint=check.fingerprint)
 
     def _polluter(self, target: Target) -> Cause | None:

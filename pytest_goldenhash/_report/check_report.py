@@ -2,10 +2,9 @@
 
 import base64
 import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from .._baseline.extent import Extent
 from .._baseline.kinds import extent_of
@@ -15,8 +14,7 @@ if TYPE_CHECKING:
     from cattrs.preconf.json import JsonConverter
 
 
-@dataclass(frozen=True)
-class Dumps:
+class Dumps(NamedTuple):
     """For `deep`: every chunk, packed and in base 64, by the name of its file."""
 
     ending: str
@@ -24,15 +22,14 @@ class Dumps:
     chunks: dict[str, str]
 
 
-@dataclass(frozen=True)
-class CheckReport:
+class CheckReport(NamedTuple):
     """A verdict, with the contents of its files: a worker may share no disk with the controller."""
 
     verdict: Verdict
     attempt: str = ""  # It tells the attempts of a retried test apart.
     ordinal: int = 1  # Its place among the checks of its test.
     fingerprint: str | None = None  # The digest of its identity and rows together.
-    artifacts: dict[str, str] = field(default_factory=dict)  # By ending, compressed.
+    artifacts: Mapping[str, str] = {}  # By ending, compressed.
     dumps: Dumps | None = None
     capture: str | None = None  # The baseline to write if the test passes, compressed.
     # With a tolerance and no match: all rows, compressed, so that a later run can use their edges.

@@ -1,13 +1,12 @@
 """Edits as lines of a report, and as JSON."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 from .._baseline.extent import count
 from .._changes.spelling import spell_path
 from .._check.verdict import Verdict
-from .._explain.edits.model import Edit
+from .._explain.findings import Edit
 from .._system.secrets import masked
 from .commands import pytest_command
 from .lines import TextLine, printable
@@ -52,7 +51,8 @@ def edit_text(edit: Edit) -> str:
 
 
 def edit_json(edit: Edit) -> dict[str, Any]:
-    return {key: value for key, value in asdict(edit).items() if key in _IN_JSON}
+    package = edit.package and edit.package._asdict()
+    return {key: getattr(edit, key) for key in _IN_JSON} | {"package": package}
 
 
 def _difference(was: str, now: str) -> str:

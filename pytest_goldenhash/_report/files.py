@@ -11,8 +11,7 @@ from .._changes.diff import SAMPLE
 from .._changes.dump import dump_changes
 from .._changes.scene import Sides
 from .._changes.unfold import view
-from .._check.examine import Decision
-from .._check.observe import Observation
+from .._check.observe import Decision, Observation
 from .._check.verdict import Verdict
 from .._hashing.encode import digest
 from .._remark import remark
@@ -48,18 +47,18 @@ def report_of(decision: Decision, *, with_files: bool = True) -> CheckReport:
             artifacts[ending] = text
     except Exception as error:  # The verdict stands, whatever becomes of its illustration.
         failure = remark("file failed", why=swallow(error))
-        verdict = replace(verdict, remarks=(*verdict.remarks, failure))
+        verdict = verdict._replace(remarks=(*verdict.remarks, failure))
     if check.deep and scanned.contents and with_files:
         packed = {
             "_".join(map(str, key)): base64.b64encode(data).decode()
             for key, data in scanned.contents.items()
         }
         dumps = Dumps(".deep-verify" if differs else ".deep", scanned.layout.min_y, packed)
-    stability = replace(verdict.stability, repeats=verdict.stability.repeats.without_content())
+    stability = verdict.stability._replace(repeats=verdict.stability.repeats.without_content())
     endings = (*artifacts, *([dumps.ending] if dumps else []))
     shares_edges = check.source.rules.atol is not None and verdict.status != "match"
     return CheckReport(
-        replace(verdict, stability=stability, endings=endings),
+        verdict._replace(stability=stability, endings=endings),
         fingerprint=fingerprint(scanned.baseline),
         artifacts=artifacts,
         dumps=dumps,
@@ -91,7 +90,7 @@ def _proposal(verdict: Verdict, old: Baseline | None) -> Proposal:
     stability, changes = verdict.stability, []
     with best_effort():
         if verdict.change:
-            lines = change_lines(verdict.subject.extent, replace(verdict.change, comparison=None))
+            lines = change_lines(verdict.subject.extent, verdict.change._replace(comparison=None))
             changes = [masked(text)[:400] for _, text in lines if text != "unchanged"][:12]
     factors = ", ".join(cause.factor for cause in stability.findings.causes) or "cause unknown"
     return Proposal(
@@ -128,7 +127,7 @@ def full_report(verdict: Verdict) -> str:
     subject, repeats = verdict.subject, verdict.stability.repeats
     lines = [("baseline", subject.places.shown(subject.baseline))] if subject.baseline else []
     if verdict.mismatch is not None:
-        lines += change_lines(subject.extent, replace(verdict.mismatch, diff=None))
+        lines += change_lines(subject.extent, verdict.mismatch._replace(diff=None))
     lines += drift_lines(verdict.drift.differing, verdict.drift.same)
     parts = [layout(headline(verdict), [*lines, *remark_lines(repeats.remarks, subject)])]
     for repeat in repeats.repeats:

@@ -7,8 +7,7 @@ from typing import Any
 from .._baseline.extent import Extent, Key, count
 from .._changes.diff import Change
 from .._check.verdict import Verdict
-from .._explain.change import Explanation
-from .._explain.edits.model import Edit
+from .._explain.findings import Edit, Explanation
 from .._system.secrets import masked_data
 from .causes import command, proof
 from .check_report import CheckReport

@@ -20,8 +20,7 @@ from .._changes.census import Count
 from .._changes.diff import Change
 from .._changes.spelling import spell_path
 from .._check.verdict import Subject, Verdict
-from .._explain.change import Explanation, short
-from .._explain.findings import Cause
+from .._explain.findings import Cause, Explanation, short
 from . import text
 from .causes import proof
 from .check_report import CheckReport, decompress

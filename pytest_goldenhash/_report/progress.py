@@ -3,15 +3,14 @@
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .lines import printable
 
 QUIET_SECONDS = 2.0
 
 
-@dataclass(frozen=True)
-class Console:
+class Console(NamedTuple):
     write: Callable[[str], object]
     columns: int | None  # The terminal's width, or None for a log.
 

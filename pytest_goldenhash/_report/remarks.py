@@ -98,6 +98,6 @@ class _Speaker(Formatter):
             case ["against"]:
                 option = f"--goldenhash-against={value}"
                 return pytest_command(subject.places, [option], subject.nodeid)
-            case ["remark"]:  # JSON has made a dict of one that came from another process.
-                return say(value if isinstance(value, Remark) else Remark(**value), subject)
+            case ["remark"]:  # JSON has made a list of one that came from another process.
+                return say(Remark(*value), subject)
         return format(value, format_spec)

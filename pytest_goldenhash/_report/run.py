@@ -1,11 +1,10 @@
 """What reports say of a whole run: its tally, families, baselines and worker counts."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .._baseline.extent import count
-from .._explain.change import short
-from .._explain.edits.model import Edit
+from .._explain.findings import Edit, short
 from .check_report import CheckReport
 from .edits import edit_text
 from .lines import printable
@@ -14,8 +13,7 @@ VARIES = "varies"  # The attempts of a retried test gave different hashes.
 Cell = str | None  # A hash, VARIES, or None if the check gave no hash.
 
 
-@dataclass(frozen=True)
-class Turnover:
+class Turnover(NamedTuple):
     """The baselines that have come and gone since a revision, and the edits that none shows."""
 
     revision: str

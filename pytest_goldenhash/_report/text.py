@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._check.verdict import Subject, Verdict
-from .._explain.change import Explanation, short
-from .._explain.repeats.model import Repeat
+from .._explain.findings import Explanation, Repeat, short
 from .causes import finding_lines
 from .changes import sample_lines
 from .commands import next_step

@@ -11,18 +11,12 @@ from importlib.metadata import distribution, distributions, version
 from importlib.util import find_spec
 from pathlib import Path
 
+from .._runtimes.packages import Upgrade
 from .._system.processes import new_folder
 from .git import GitError, listing
 from .trees import SUBMODULE, build, write_files
 
 _MOST_PAIRS = 2500  # Of a deleted and an added file. Past that, only equal files are renames.
-
-
-@dataclass(frozen=True)
-class Upgrade:
-    name: str
-    was: str
-    now: str
 
 
 @dataclass(frozen=True, eq=False)

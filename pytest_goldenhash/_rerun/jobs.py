@@ -1,55 +1,98 @@
-"""Carries out a job in a child, once the test has reached the check."""
+"""What a child can be asked to do, once its test has reached the check."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
 
+from .._baseline.extent import Key
+from .._baseline.model import Baseline
 from .._runtimes import child
-from .._runtimes.experiment import Experiment
-from .._runtimes.footprint import OF_THIS_CHILD
+from .._runtimes.experiment import Agent, Plan, Reading, Released, Tracing
+from .._runtimes.footprint import OF_THIS_CHILD, Footprint
 from .._runtimes.plan_runner import PlanRunner
 from .._runtimes.tracing.tracer import Tracer
-from .._sources.scan import scan
-from .._sources.source import Aborted, Output, Source, WrongWorld, fresh_rows
+from .._sources.edges import KnownRows
+from .._sources.scan import Scan, scan
+from .._sources.source import Output, Source, fresh_rows
 from .._system.fake_files import files_of_the_test
-from .messages import Contents, Failed, Job, Rescan, Rows, Trace
+
+Answer = TypeVar("Answer")
 
 
-class Task:
-    """One job in progress. It begins just before the test is set up."""
+@dataclass(frozen=True)
+class Job(Generic[Answer]):
+    known: KnownRows = field(default_factory=KnownRows, kw_only=True)
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._tracer: Tracer | None = None
-        if isinstance(job, Experiment):
-            child.begin(job)
-            if job.tracing is not None:
-                self._tracer = Tracer(job.tracing)
-                self._tracer.start()
+    def begin(self) -> Callable[[Source], Answer]:
+        """Return what does the job. This is called just before the test is set up."""
+        return files_of_the_test()(self.perform)
 
-    def perform(self, source: Source) -> object:
-        job, source = self._job, replace(source, known=self._job.known)
-        if isinstance(job, Experiment):
-            return PlanRunner(source, job.agent, self._tracer).follow(job.plan)
-        try:
-            with files_of_the_test():
-                if isinstance(job, Rows):
-                    return scan(source, "").baseline.marks()
-                if isinstance(job, Trace):
-                    with OF_THIS_CHILD.watching(job.watched * (source.runtime != "python")):
-                        fresh_rows(source.serial(), job.keys)
-                    return OF_THIS_CHILD.footprint()
-                if isinstance(job, Rescan):
-                    source = replace(source, rules=replace(source.rules, relabel=job.relabel))
-                    return scan(source, "", expected=job.expected, ask_again=False)
-                return _contents(job, source)
-        except (Aborted, WrongWorld) as error:
-            return Failed(str(error))
+    def perform(self, source: Source) -> Answer:
+        raise NotImplementedError
 
 
-def _contents(job: Contents, source: Source) -> list[Output]:
-    chosen, order = set(job.keys), list(job.keys)
-    if job.in_order:
-        order = list(source.extent.in_order())
-        order = order[: 1 + max(map(order.index, chosen & {*order}), default=0)]
-    with source.serial().open() as instance:
-        made = instance.produce(order, lambda key: "" if key in chosen else None)
-        return [Output(output.key, output.row, output.content) for output in made if output.content]
+class Rows(Job[list[str]]):
+    """Gives `Baseline.marks` of the whole check."""
+
+    def perform(self, source: Source) -> list[str]:
+        return scan(source, "").baseline.marks()
+
+
+@dataclass(frozen=True)
+class Contents(Job[list[Output]]):
+    """Gives the output of these keys, with their content."""
+
+    keys: tuple[Key, ...]
+    in_order: bool = False  # The keys that the scan has before them are produced too.
+
+    def perform(self, source: Source) -> list[Output]:
+        chosen, order = dict.fromkeys(self.keys, ""), list(self.keys)
+        if self.in_order:
+            order = list(source.extent.in_order())
+            order = order[: 1 + max(map(order.index, chosen.keys() & order), default=0)]
+        with source.serial().open() as instance:
+            made = instance.produce(order, chosen.get)
+            return [Output(each.key, each.row, each.content) for each in made if each.content]
+
+
+@dataclass(frozen=True)
+class Rescan(Job[Scan]):
+    """Scans the whole check, perhaps with classes and attributes renamed."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+    expected: Baseline
+    relabel: Callable[[Any], Any] | None = None
+
+    def perform(self, source: Source) -> Scan:
+        source = replace(source, rules=replace(source.rules, relabel=self.relabel))
+        return scan(source, "", expected=self.expected, ask_again=False)
+
+
+@dataclass(frozen=True)
+class Trace(Job[Footprint]):
+    """Gives the footprint of a child that records, once it has produced these keys, or all."""
+
+    keys: tuple[Key, ...] | None
+    watched: tuple[str, ...]  # A program might read these.
+
+    def perform(self, source: Source) -> Footprint:
+        with OF_THIS_CHILD.watching(self.watched * (source.runtime != "python")):
+            fresh_rows(source.serial(), self.keys)
+        return OF_THIS_CHILD.footprint()
+
+
+@dataclass(frozen=True)
+class Experiment(Job[Reading]):
+    plan: Plan
+    released: Released = field(default_factory=Released)
+    agent: Agent | None = None
+    made_up: bool = False  # As in `Pinning`.
+    placebo: int = 0
+    watch: str = ""  # The lever whose `watch` is on.
+    tracing: Tracing | None = None
+
+    def begin(self) -> Callable[[Source], Reading]:
+        child.begin(self.released, self.made_up, self.placebo, self.watch)
+        if tracer := self.tracing and Tracer(self.tracing):
+            tracer.start()
+        return lambda source: PlanRunner(source, self.agent, tracer).follow(self.plan)

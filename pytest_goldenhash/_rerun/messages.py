@@ -2,16 +2,12 @@
 
 import os
 import pickle
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from .._baseline.extent import Key
-from .._baseline.model import Baseline
 from .._result import Status
-from .._runtimes.experiment import Experiment, Pins
-from .._sources.edges import KnownRows
+from .._runtimes.experiment import Pins
 
 GREETING = b"goldenhash child\n"  # Python may have printed something else before it.
 
@@ -28,8 +24,7 @@ class CheckId(NamedTuple):
     use: int
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     """The check to run again."""
 
     test: Test
@@ -38,8 +33,7 @@ class Target:
     earlier: tuple[tuple[CheckId, Status, str | None], ...] = ()
 
 
-@dataclass(frozen=True)
-class Tree:
+class Tree(NamedTuple):
     """A copy of the project, in place of the user's working tree."""
 
     moves: tuple[tuple[str, str], ...] = ()  # Folders of the project, with their places in it.
@@ -55,8 +49,7 @@ class Tree:
         return text
 
 
-@dataclass(frozen=True)
-class Conditions:
+class Conditions(NamedTuple):
     env: tuple[tuple[str, str | None], ...] = ()  # None unsets a variable.
     pins: Pins | None = None
     tree: Tree | None = None
@@ -67,45 +60,7 @@ class Conditions:
     recorded: bool = False  # From its start, the child notes what runs and is read.
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Asks for `Baseline.marks` of the whole check."""
-
-    known: KnownRows
-
-
-@dataclass(frozen=True)
-class Contents:
-    """Asks for the `Output` of these keys, with their content."""
-
-    keys: tuple[Key, ...]
-    in_order: bool = False  # The keys that the scan has before them are produced too.
-    known: KnownRows = KnownRows()  # noqa: RUF009 (it is frozen)
-
-
-@dataclass(frozen=True, eq=False)
-class Rescan:
-    """Asks for the `Scan` of the whole check, perhaps with classes and attributes renamed."""
-
-    relabel: Callable[[Any], Any] | None
-    expected: Baseline
-    known: KnownRows
-
-
-@dataclass(frozen=True)
-class Trace:
-    """Asks a child that records for its `Footprint`, once it has produced these keys, or all."""
-
-    keys: tuple[Key, ...] | None
-    watched: tuple[str, ...]  # A program might read these.
-    known: KnownRows = KnownRows()  # noqa: RUF009
-
-
-Job = Rows | Contents | Trace | Rescan | Experiment
-
-
-@dataclass(frozen=True)
-class WholeTests:
+class WholeTests(NamedTuple):
     """Asks for an ordinary run of the tests, with so many xdist workers."""
 
     tests: tuple[str, ...]
@@ -116,16 +71,14 @@ class WholeTests:
     budget: float  # With none, its captures are not proved.
 
 
-@dataclass(frozen=True)
-class Failed:
+class Failed(NamedTuple):
     """The child gave no answer: it crashed, timed out or never reached the check."""
 
     reason: str
     cannot_fork: bool = False
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     """The first message to a child."""
 
     args: tuple[str, ...]
@@ -137,13 +90,12 @@ class Launch:
     whole: WholeTests | None = None
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(NamedTuple):
     """Every later message. With no target, it asks the child to tear down all its fixtures."""
 
     number: int
     target: Target | None = None
-    job: Job | None = None
+    job: Any = None  # One of `jobs.py`, which must not be imported before the pins are in.
 
 
 def send(pipe: int, message: object) -> None:
@@ -155,8 +107,12 @@ def send(pipe: int, message: object) -> None:
 
 
 def receive(pipe: int) -> Any:
+    return pickle.loads(receive_pickled(pipe))
+
+
+def receive_pickled(pipe: int) -> bytes:
     """Read one message. Raises EOFError once the other side has closed the pipe."""
-    return pickle.loads(read_exactly(pipe, int.from_bytes(read_exactly(pipe, 8))))
+    return read_exactly(pipe, int.from_bytes(read_exactly(pipe, 8)))
 
 
 def read_exactly(pipe: int, size: int) -> bytes:

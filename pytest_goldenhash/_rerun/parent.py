@@ -3,6 +3,7 @@
 import _thread
 import gc
 import os
+import pickle
 import queue
 import signal
 import sys
@@ -37,7 +38,7 @@ class Parent:
         # This is called again and again once the parent has gone, and raises where that is safe.
         self.on_stop: Callable[[FrameType | None], None] = lambda frame: None
         # A SimpleQueue would do, but its `get` can miss a signal.
-        self._orders: queue.Queue[Order | None] = queue.Queue()
+        self._orders: queue.Queue[bytes] = queue.Queue()
         self._forks: set[int] = set()
         self._sending = threading.Lock()
         self._catch_signals()
@@ -47,7 +48,8 @@ class Parent:
 
     def next_order(self) -> Order | None:
         """Wait for an order. None means that there will be no more."""
-        return None if self.has_gone else self._orders.get()
+        pickled = b"" if self.has_gone else self._orders.get()
+        return pickle.loads(pickled) if pickled else None  # That imports, so no other thread may.
 
     def answer(self, order: Order, answer: object) -> None:
         with self._sending, suppress(OSError):
@@ -99,9 +101,9 @@ class Parent:
     def _listen(self) -> None:
         with suppress(EOFError, OSError):
             while True:
-                self._orders.put(messages.receive(self._input))
+                self._orders.put(messages.receive_pickled(self._input))
         self.has_gone = True
-        self._orders.put(None)
+        self._orders.put(b"")
         while True:
             if sys.platform == "win32":
                 signal.raise_signal(signal.SIGINT)

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from .._baseline.naming import split_nodeid
 from .._system.processes import FOLDER, Supervised, new_folder
 from . import messages
 from .git import OF_A_HOOK
-from .messages import Conditions, Failed, Job, Launch, Order, Target, Test, WholeTests
+from .messages import Conditions, Failed, Launch, Order, Target, Test, WholeTests
 
 _NOT_INHERITED = ("PYTEST_CURRENT_TEST", "COV_CORE_")
 _PATIENCE = 300.0  # Seconds for a child to tear down its fixtures and end its session.
@@ -83,7 +83,7 @@ class Child:
         seed, worker = invocation.randomly_seed, invocation.worker
         self._send(Launch(args, self._folder, tuple(tests), conditions, seed, worker, whole))
 
-    def ask(self, target: Target | None = None, job: Job | None = None) -> Future[Any]:
+    def ask(self, target: Target | None = None, job: object = None) -> Future[Any]:
         answer: Future[Any] = Future()
         with self._lock:
             if self.failure is not None:
@@ -138,7 +138,7 @@ class Pool:
         if conditions in self._unforkable or (
             conditions.process == "fork" and sys.platform != "linux"
         ):
-            conditions = replace(conditions, process="fresh")
+            conditions = conditions._replace(process="fresh")
         root, suite = self._invocation.root, self._invocation.suite
         serves_all = conditions.process == "shared" and target.test in suite
         key = conditions, None if serves_all else target.test
@@ -150,7 +150,7 @@ class Pool:
                 self._reusable[key] = child
         return child
 
-    def submit(self, target: Target, conditions: Conditions, job: Job) -> tuple[Child, Future[Any]]:
+    def submit(self, target: Target, conditions: Conditions, job: Any) -> tuple[Child, Future[Any]]:
         child = self.child_for(target, conditions)
         if conditions.process == "shared":
             self._in_a_test.add(child)

@@ -5,18 +5,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple
 
-from .._runtimes.experiment import Experiment, Reading
-from .._runtimes.footprint import Footprint
-from .._sources.scan import Scan
-from .._sources.source import Output
-from .messages import Conditions, Contents, Failed, Job, Rescan, Rows, Target, Trace
+from .jobs import Answer, Experiment, Job
+from .messages import Conditions, Failed, Target
 from .pool import Child, Pool
 
 _FIRST_LIMIT = 300.0  # Seconds for a child, until one has shown how long they take.
-Request = tuple[Conditions, Job]
+_FRESH = Conditions()
+Request = tuple[Conditions, Job[Any]]
 
 
 class OutOfTime(Exception):
@@ -53,24 +50,17 @@ class Rerunner:
             self._deadline, self._progress, self.durations = math.inf, None, []
             self._pool.end_children()
 
-    @overload
-    def run(self, *requests: tuple[Conditions, Rows]) -> list[list[str] | Failed]: ...
-    @overload
-    def run(self, *requests: tuple[Conditions, Contents]) -> list[list[Output] | Failed]: ...
-    @overload
-    def run(self, *requests: tuple[Conditions, Trace]) -> list[Footprint | Failed]: ...
-    @overload
-    def run(self, *requests: tuple[Conditions, Rescan]) -> list[Scan | Failed]: ...
-    @overload
-    def run(self, *requests: tuple[Conditions, Experiment]) -> list[Reading | Failed]: ...
-    def run(self, *requests: Request) -> list[Any]:
+    def one(self, job: Job[Answer], conditions: Conditions = _FRESH) -> Answer | Failed:
+        return self.run((conditions, job))[0]
+
+    def run(self, *requests: tuple[Conditions, Job[Answer]]) -> list[Answer | Failed]:
         """Return the answer to each request. One that was made before is not run again."""
         self._run_all([new for new in dict.fromkeys(requests) if new not in self._answers])
         return [self._answers[request] for request in requests]
 
     def of_baseline(self, relative: str) -> "Rerunner":
         """Return a rerunner for the test's check of another file, as in an older revision."""
-        target = replace(self.target, check=self.target.check._replace(relative=relative))
+        target = self.target._replace(check=self.target.check._replace(relative=relative))
         return Rerunner(self._pool, target, self._seconds, exclusive=self.exclusive)
 
     def end_children(self) -> None:

@@ -3,7 +3,7 @@
 import random
 import time
 
-from .experiment import Experiment, Pins, Released
+from .experiment import Pins, Released
 from .pins import imports, sets
 from .pins.pin import SETS, InChild, Pin, installed, start_all
 
@@ -29,18 +29,18 @@ def install(pins: Pins) -> None:
     _release(pins.released)
 
 
-def begin(experiment: Experiment) -> None:
-    """Set the pins for this experiment, just before its test is set up."""
+def begin(released: Released, made_up: bool, placebo: int, watch: str) -> None:
+    """Set the pins for an experiment, just before its test is set up."""
     from .runtime import LEVERS
 
-    _scatter(experiment.placebo)
-    InChild.pinning = InChild.pinning._replace(made_up=experiment.made_up)
+    _scatter(placebo)
+    InChild.pinning = InChild.pinning._replace(made_up=made_up)
     InChild.began = InChild.began or time.time()
     for pin in installed:
         pin.early, pin.touched = pin.early | pin.touched, {}
-    _release(experiment.released)
+    _release(released)
     start_all()
-    if experiment.watch and (start_watching := LEVERS[experiment.watch].watch):
+    if watch and (start_watching := LEVERS[watch].watch):
         start_watching()
 
 

@@ -1,16 +1,14 @@
 """What the parent asks of a pinned child, and what the child answers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from .._baseline.extent import Key
-from .._sources.edges import KnownRows
 from .pins.frames import Line, Site
 from .pins.pin import Pinning
 
 SKIPPED = ""  # Among `Entry.unseen`: a line that had been logged often enough.
-Touched = Mapping[str, Mapping[Site, int]]  # By lever: each site, with the latest phase it ran in.
+Touched = Mapping[Site, int]  # Each site, with the latest phase that it ran in.
 
 
 class Step(NamedTuple):
@@ -42,14 +40,12 @@ def second(keys: tuple[Key, ...], shift: int) -> Plan:
     return Step("build", number=shift, second=True), Step("run", keys, second=True)
 
 
-@dataclass(frozen=True)
-class Released:
+class Released(NamedTuple):
     settings: tuple[tuple[str, int], ...] = ()  # By lever. The others stay pinned.
     sites: tuple[Site, ...] | None = None  # None stands for every site.
 
 
-@dataclass(frozen=True)
-class Pins:
+class Pins(NamedTuple):
     """What a child installs before it imports pytest or the user's code."""
 
     pinning: Pinning
@@ -91,20 +87,7 @@ class Entry(NamedTuple):
     returns: bool = False
 
 
-@dataclass(frozen=True)
-class Experiment:
-    plan: Plan
-    released: Released = Released()
-    known: KnownRows = KnownRows()  # noqa: RUF009 (it is frozen)
-    made_up: bool = False  # As in `Pinning`.
-    placebo: int = 0
-    watch: str = ""  # The lever whose `watch` is on.
-    tracing: Tracing | None = None
-    agent: Agent | None = None
-
-
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     """What one `run` step of a plan gave."""
 
     rows: Mapping[Key, str]
@@ -115,20 +98,19 @@ class Run:
         return next((key for key, row in rows.items() if self.rows.get(key, row) != row), None)
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """What an experiment showed."""
 
     runs: tuple[Run, ...] = ()
     error: str = ""
-    touched: Touched = field(default_factory=dict)  # In the test.
-    early: Touched = field(default_factory=dict)  # Before it, as during imports.
+    touched: Mapping[str, Touched] = {}  # In the test, by lever.
+    early: Mapping[str, Touched] = {}  # Before it, as during imports.
     used: tuple[str, ...] = ()  # Of the levers whose pins see no calls, those that were used.
     carriers: tuple[str, ...] = ()
     watched: tuple[Site, ...] = ()
     log: tuple[Entry, ...] = ()
     check_line: tuple[Line, ...] = ()
-    seeds_in_hand: Mapping[Site, Line | None] = field(default_factory=dict)
+    seeds_in_hand: Mapping[Site, Line | None] = {}
     agent_error: str = ""  # Why nothing was pinned inside the program.
 
     @property

@@ -7,14 +7,13 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from functools import cache
 from inspect import CO_OPTIMIZED
 from time import perf_counter
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from .packages import packages_of
 from .pins.frames import Role, is_own, is_watched, role
@@ -24,19 +23,17 @@ _OPENED_ONCE = 0x80000020  # IN_ONESHOT | IN_OPEN
 _active: list["Recorder"] = []
 
 
-@dataclass(frozen=True)
-class Footprint:
-    functions: dict[str, set[str]] = field(default_factory=dict)  # Qualified names, by file.
+class Footprint(NamedTuple):
+    functions: Mapping[str, set[str]] = {}  # Qualified names, by file.
     names: frozenset[str] = frozenset()  # The globals and attributes that those functions name.
     paths: frozenset[str] = frozenset()  # The files that were opened, and folders listed.
-    packages: dict[str, str] = field(default_factory=dict)  # Their versions, by name.
+    packages: Mapping[str, str] = {}  # Their versions, by name.
 
     def __or__(self, other: "Footprint") -> "Footprint":
-        ran = {
-            file: names | other.functions.get(file, set()) for file, names in self.functions.items()
-        }
-        rest = self.names | other.names, self.paths | other.paths, self.packages | other.packages
-        return Footprint(other.functions | ran, *rest)
+        files = {*self.functions, *other.functions}
+        ran = {f: {*self.functions.get(f, ()), *other.functions.get(f, ())} for f in files}
+        packages = {**self.packages, **other.packages}
+        return Footprint(ran, self.names | other.names, self.paths | other.paths, packages)
 
 
 class Recorder:

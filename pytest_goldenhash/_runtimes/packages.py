@@ -9,8 +9,15 @@ from functools import cache
 from importlib.metadata import distributions
 from inspect import getattr_static, iscode, isfunction, ismodule
 from types import CodeType
+from typing import NamedTuple
 
 from .pins.frames import Role, is_own, role
+
+
+class Upgrade(NamedTuple):
+    name: str
+    was: str
+    now: str
 
 
 def packages_of(ran: Iterable[CodeType], *, follow: bool = False) -> dict[str, str]:

@@ -1,14 +1,12 @@
 """What a source must know of a baseline to give its rows: its edges, and the age of its rules."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from .._baseline.extent import Key
 
 
-@dataclass(frozen=True)
-class KnownRows:
+class KnownRows(NamedTuple):
     """Output that is within tolerance of one of these rows gets that very row."""
 
     tables: tuple[Mapping[Key, str], ...] = ()  # The first that fits is taken.
@@ -20,13 +18,13 @@ class KnownRows:
         return [row for table in self.tables if (row := table.get(key)) is not None]
 
     def then(self, rows: Mapping[Key, str]) -> Self:
-        return replace(self, tables=(*self.tables, rows))
+        return self._replace(tables=(*self.tables, rows))
 
     def only(self, keys: Iterable[Key]) -> Self:
         """Return the rows of these keys alone, as plain data for another process."""
         wanted = list(keys) if self.tables else []
         tables = tuple({k: table[k] for k in wanted if k in table} for table in self.tables)
-        return replace(self, tables=tables)
+        return self._replace(tables=tables)
 
     def __hash__(self) -> int:
         return len(self.tables)

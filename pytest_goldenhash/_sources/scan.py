@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import islice
 from time import monotonic
+from typing import NamedTuple
 
 from .._baseline.extent import Extent, Key
 from .._baseline.model import Baseline, escape
@@ -18,8 +18,7 @@ _QUICK = 0.25  # Seconds. A slower function is not asked again, since it has no 
 Progress = Callable[[int, int], None]
 
 
-@dataclass(frozen=True)
-class Scan:
+class Scan(NamedTuple):
     baseline: Baseline  # With no provenance yet.
     layout: Layout
     contents: Mapping[Key, bytes]

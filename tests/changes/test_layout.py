@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pytest_goldenhash import digest
 from pytest_goldenhash._baseline.comparison import compare
 from pytest_goldenhash._check import sources
-from pytest_goldenhash._explain.change import Change, OldContent, explain_change, with_layout
+from pytest_goldenhash._explain.change import Change, explain_change, with_layout
 from pytest_goldenhash._sources.scan import scan
 from tests.hashing.graphs import plans
 
@@ -23,7 +23,7 @@ def explained(old, new):
     after = scan(now, "", expected=before.baseline)
     comparison = compare(before.baseline, after.baseline)
     change = Change(now, before.baseline, after, comparison, known=dict(before.contents))
-    return explain_change(change, OldContent(with_layout(change, None)), None)[0]
+    return explain_change(with_layout(change))[0]
 
 
 def thing(name="Thing", module="game", /, **attributes):

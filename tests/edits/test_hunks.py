@@ -11,8 +11,9 @@ from pytest_goldenhash._explain.edits.describe import describe
 from pytest_goldenhash._explain.edits.hunks import hunks_of, text_hunks, undone
 from pytest_goldenhash._explain.edits.suspects import NAMED, RAN, Ranking, upgrades
 from pytest_goldenhash._report.edits import edit_text
-from pytest_goldenhash._rerun.changed import ChangedFile, Upgrade
+from pytest_goldenhash._rerun.changed import ChangedFile
 from pytest_goldenhash._runtimes.footprint import Footprint
+from pytest_goldenhash._runtimes.packages import Upgrade
 
 PACKAGE = Upgrade("p", "1", "2")
 

@@ -21,9 +21,14 @@ from pytest_goldenhash._baseline.extent import Comparison
 from pytest_goldenhash._changes.diff import Diff
 from pytest_goldenhash._check.places import Places
 from pytest_goldenhash._check.verdict import Outcome, Stability, Subject, Verdict
-from pytest_goldenhash._explain.change import Explanation
-from pytest_goldenhash._explain.findings import Cause, Findings, NamedSite
-from pytest_goldenhash._explain.repeats.model import Repeat, Repeatability
+from pytest_goldenhash._explain.findings import (
+    Cause,
+    Explanation,
+    Findings,
+    NamedSite,
+    Repeat,
+    Repeatability,
+)
 from pytest_goldenhash._remark import remark
 from pytest_goldenhash._report import page as page_module
 from pytest_goldenhash._report.check_report import CheckReport, compress

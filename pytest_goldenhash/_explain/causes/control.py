@@ -72,7 +72,7 @@ def _with_fewer_pins(round: Round, error: str) -> Round:
         pinning = whole._replace(without=(*whole.without, *sorted(without)), on=on)
         return not lab.one(round.trial(pinning=pinning, fresh=True)).error
 
-    lab.pins = replace(lab.pins, preload=())
+    lab.pins = lab.pins._replace(preload=())
     if works(()):  # One of our short cuts broke it.
         lab.forks = False
         lab.take_turns()

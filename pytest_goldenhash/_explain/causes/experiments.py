@@ -136,7 +136,7 @@ class Experimenter:
             blamed = {cause.factor for cause in (*self.round.found.causes.values(), *case.known)}
             is_wanted = any(cause.factor == factor for cause in case.known)
             # As the only cause, it would let a check pass whose runs differ for another reason.
-            is_ruled_out = factor == order.ORDER and case.in_one_order and not blamed
+            is_ruled_out = factor == order.ORDER and case.repeats.in_one_order and not blamed
             if factor in case.tolerate and (is_ruled_out or not (case.stress or case.varied)):
                 self._take([untried(factor, "tolerated")])
                 continue

@@ -48,7 +48,7 @@ def locate(
                 leads = differing[:_MOST_LEADS] or [pair[0].check_line]
                 has_leads = any(leads)
                 yield Evidence(leads=tuple(Site(_VERB, lines) for lines in leads if lines))
-            keyed = replace(cause, key=cause.key or pair[0].runs[-1].first_difference(pair[1].rows))
+            keyed = cause._replace(key=cause.key or pair[0].runs[-1].first_difference(pair[1].rows))
             best = _proved(round, keyed, trials, origins or ([] if alike else found[:1])) or best
             if best and not deep:
                 break
@@ -106,7 +106,7 @@ def _proved(
         groups = (*([origin] for origin in origins), *twos)
         guilty, topic = next((g for g in groups if _replays(round, trials, g)), []), "replayed"
     sites = name_sites([Site(_VERB, origin.entry.lines) for origin in guilty], round.case.root)
-    return replace(cause, traced=sites, proof=(*cause.proof, remark(topic))) if sites else None
+    return cause._replace(traced=sites, proof=(*cause.proof, remark(topic))) if sites else None
 
 
 def _differing(round: Round, trials: Sequence[Trial]) -> list[Reading] | None:

@@ -44,7 +44,7 @@ def _last_needed_key(setting: Setting, suspects: list[Lever]) -> Key:
 
 def _likelihood(setting: Setting, lever: Lever) -> int:
     round = setting.round
-    if round.case.only_elsewhere and lever.name == "hash-seed":
+    if round.case.repeats.only_elsewhere and lever.name == "hash-seed":
         return 9  # Nothing else stays the same within a process and not between two.
     if lever.invents and not lever.fragile and lever.name in round.control.used:
         return 3
@@ -116,7 +116,7 @@ def _examine_often_meant(setting: Setting, lever: Lever) -> Probing:
         if mends(round, trial) and _is_confirmed(round, trial, True):
             yield proved(cause := Cause(lever.name, key, round.proof("released", key, **what)))
             cause = (yield from find_sites(setting, lever, sites, what))[0] or cause
-            yield proved(replace(cause, proof=(*cause.proof, remark("back to the baseline"))))
+            yield proved(cause._replace(proof=(*cause.proof, remark("back to the baseline"))))
             return
         if round.case.stress and len(what["subjects"]) == 1:
             (at,) = name_sites([Site(sites[0].verb, sites[0].lines[:1])], round.case.root)
@@ -133,7 +133,7 @@ def _narrow(setting: Setting, lever: Lever, cause: Cause) -> Probing:
         if seen := one_for_each_line(round.one(watching).watched):
             # Beside a site that has its callers, they would only be repeated.
             shown = [site._replace(lines=site.lines[:1]) for site in seen] if sites else seen
-            yield proved(replace(cause, traced=name_sites(shown[:MOST_SITES], round.case.root)))
+            yield proved(cause._replace(traced=name_sites(shown[:MOST_SITES], round.case.root)))
             return
     if sites:
         return

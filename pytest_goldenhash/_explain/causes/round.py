@@ -14,7 +14,7 @@ from ..._runtimes.pins.frames import Site
 from ..._runtimes.pins.pin import Pinning
 from ..._runtimes.runtime import RUNTIMES, Runtime
 from ..._sources.source import Source
-from ..findings import Cause
+from ..findings import Cause, Repeatability
 from .trials import Evidence, Lab, Trial, When
 
 _CHEAP = 0.25  # Seconds. A longer check is cut down to the keys that are known to differ.
@@ -33,9 +33,7 @@ class Case:
     stress: bool = False
     earlier: tuple[str, ...] = ()  # The other tests that ran before this one in this process.
     varied: bool = False  # Two runs were seen to disagree.
-    only_elsewhere: bool = False  # They were in two processes, and those in this one agreed.
-    in_one_order: bool = False  # This and the next are as in `Repeatability`.
-    hashing_files: Collection[str] = ()
+    repeats: Repeatability = Repeatability()  # noqa: RUF009
     imported: Collection[str] = ()  # The modules that were loaded since the test began.
     ran: Sequence[CodeType] = ()  # The functions that this process saw running.
     same_python: bool = False  # The baseline was captured with this version.
@@ -114,8 +112,8 @@ class Round:
     def up_to(self, last: Key) -> Self:
         """Return the same round with every run ending at this key."""
         keys = self.keys[: self.keys.index(last) + 1]
-        run = replace(self.control.runs[0], rows={key: self.control.rows[key] for key in keys})
-        return replace(self, keys=keys, control=replace(self.control, runs=(run,)))
+        run = self.control.runs[0]._replace(rows={key: self.control.rows[key] for key in keys})
+        return replace(self, keys=keys, control=self.control._replace(runs=(run,)))
 
     def moves(self, reading: Reading) -> Key | None:
         """Return the first key at which the last run differs from the control."""

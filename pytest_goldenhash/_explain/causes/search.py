@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from ..._remark import Remark, remark
@@ -122,7 +121,8 @@ def _known(round: Round, found: Evidence) -> dict[str, Cause]:
 
 def find_causes(case: Case, rerunner: Rerunner) -> Findings:
     # Other parts of the standard library are pinned only at the utmost: every test runs them.
-    files, levers = {*case.hashing_files, *(code.co_filename for code in case.ran)}, _levers(case)
+    files = {*case.repeats.hashing_files, *(code.co_filename for code in case.ran)}
+    levers = _levers(case)
     files = {file for file in files if installed_as(file)[:1] not in _COMPILERS}
     ran = frozenset(file for file in files if role(file) in (Role.WATCHED, Role.MACHINERY))
     preload = tuple(_worth_preloading(case, ran)) if case.varied else ()
@@ -147,7 +147,7 @@ def find_causes(case: Case, rerunner: Rerunner) -> Findings:
         best.follow_values()
     findings = conclude(best.round)
     if findings.reproducible is False and not findings.causes:
-        return replace(findings, remarks=(*hazards(case.ran, case.root), *findings.remarks))
+        return findings._replace(remarks=(*hazards(case.ran, case.root), *findings.remarks))
     return findings
 
 
@@ -156,7 +156,8 @@ def _worth_preloading(case: Case, ran: frozenset[str]) -> Iterator[str]:
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")
         is_installed = isinstance(file, str) and is_watched(file) and not is_own(file)
-        if is_installed and (not case.only_elsewhere if file in ran else name in case.imported):
+        is_safe = not case.repeats.only_elsewhere if file in ran else name in case.imported
+        if is_installed and is_safe:
             yield name
 
 

@@ -3,7 +3,6 @@
 import glob
 import os
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path, PurePath
@@ -117,10 +116,10 @@ def blame_carriers(
         return False
     carriers = tuple(smallest(undoing(()).carriers, lambda few: undoing(few).rows == rows))
     proof = *cause.proof, remark("putting back", carriers=carriers)
-    yield proved(cause := replace(cause, carriers=carriers, proof=proof))
+    yield proved(cause := cause._replace(carriers=carriers, proof=proof))
     watched = round.one(round.trial((*before, Step("mark", names=carriers), *culprit))).watched
     lines = name_sites(one_for_each_line(watched)[:_MOST_LINES], round.case.root)
-    yield proved(replace(cause, traced=lines))
+    yield proved(cause._replace(traced=lines))
     return True
 
 
@@ -134,7 +133,7 @@ def _blame_stores(round: Round, cause: Cause, plan: Plan, rows: Mapping[Key, str
         if forgetting(site).rows == rows:
             uses = map(Site, ("stored", "read"), [(line,) for line in site.lines])
             proof = *cause.proof, remark("forgetting")
-            yield proved(replace(cause, sites=name_sites(uses, round.case.root), proof=proof))
+            yield proved(cause._replace(sites=name_sites(uses, round.case.root), proof=proof))
             return
 
 

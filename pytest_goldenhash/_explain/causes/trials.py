@@ -6,9 +6,10 @@ from itertools import count
 from typing import Literal
 
 from ..._remark import Remark, remark
+from ..._rerun.jobs import Experiment
 from ..._rerun.messages import Conditions, Failed
 from ..._rerun.rerunner import Rerunner
-from ..._runtimes.experiment import Agent, Experiment, Pins, Plan, Reading, Released, Tracing
+from ..._runtimes.experiment import Agent, Pins, Plan, Reading, Released, Tracing
 from ..._runtimes.pins.frames import Site
 from ..._runtimes.pins.pin import Pinning
 from ..._sources.edges import KnownRows
@@ -74,11 +75,11 @@ class Lab:
         # Forks of one process share its conditions, so those hold nothing of a single take.
         placebo = 0 if forks else trial.take
         at_first = pinning._replace(made_up=pinning.made_up and pinning.utmost)
-        pins = replace(self.pins, pinning=at_first, released=early, placebo=placebo)
+        pins = self.pins._replace(pinning=at_first, released=early, placebo=placebo)
         env = *trial.env, ("GOLDENHASH_PLACEBO", "x" * 37 * placebo or None)
         conditions = Conditions(env, pins, None, trial.before, "fork" if forks else "fresh")
         known = self.known.only({key for step in trial.plan for key in step.keys})
-        job = Experiment(trial.plan, late, known, pinning.made_up, trial.take, agent=self.agent)
+        job = Experiment(trial.plan, late, self.agent, pinning.made_up, trial.take, known=known)
         return conditions, replace(job, watch=trial.watch, tracing=trial.tracing)
 
 

@@ -1,18 +1,18 @@
 """Proves which edits moved a hash: controls first, then the search, then each culprit's effect."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
 from ..._changes.diff import Diff
 from ..._changes.unfold import view
 from ..._remark import remark
-from ..._rerun.messages import Contents, Failed, Rows
+from ..._rerun.jobs import Contents, Rows
+from ..._rerun.messages import Failed
 from ..._rerun.rerunner import Rerunner
 from ..change import Change
+from ..findings import MOST_LISTED, Blame, Edit
 from .describe import describe
-from .model import MOST_LISTED, Blame, Edit
 from .search import Hunks, Marks, Proof, Search
 from .suspects import NAMED, NEAR, Ranking
 from .workbench import Workbench
@@ -21,7 +21,8 @@ from .workbench import Workbench
 class Prover:
     def __init__(self, change: Change, bench: Workbench, rerunner: Rerunner) -> None:
         self._change, self._bench, self._rerunner = change, bench, rerunner
-        self._rows = Rows(change.source.held_to(change.old).knowing(change.scanned.baseline).known)
+        source = change.source.held_to(change.old).knowing(change.scanned.baseline)
+        self._rows = Rows(known=source.known)
         self._was, self._now = change.old.marks(), change.scanned.baseline.marks()
         self._answers: dict[Hunks, Marks | Failed] = {}
 
@@ -54,8 +55,8 @@ class Prover:
         alone = [unit if marks else unit | along for unit, marks in zip(guilty, runs, strict=True)]
         for unit, marks, cells in zip(guilty, self._trial(*alone), self._cells(alone), strict=True):
             moves = sum(a != b for a, b in zip_longest(marks, self._now)) if marks else None
-            edit = replace(describe(unit, root), proved=True, moves=moves, cells=cells)
-            yield replace(edit, together=bool(proof.partners) or moves == 0)
+            edit = describe(unit, root)._replace(proved=True, moves=moves, cells=cells)
+            yield edit._replace(together=bool(proof.partners) or moves == 0)
         packages = {hunk.file.package for unit in proof.tangled for hunk in unit}
         if len(packages) == 1 and (package := packages.pop()):
             yield Edit(package=package, proved=True)
@@ -68,7 +69,7 @@ class Prover:
         if len(sets) < 2 or source.extent.kind != "world" or {*keys} - scanned.contents.keys():
             yield from [None] * len(sets)
             return
-        job = Contents(keys, True, self._rows.known)
+        job = Contents(keys, True, known=self._rows.known)
         for outputs in self._bench.run(sets, job, self._rerunner):
             diff = Diff()
             for key, _, content, *_ in () if isinstance(outputs, Failed) else outputs:

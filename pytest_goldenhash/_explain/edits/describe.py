@@ -4,15 +4,14 @@ import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from ..._rerun.changed import ChangedFile
 from ..._rerun.git import GitError, git, git_bytes
+from ..findings import Edit
 from .hunks import Hunk, text_hunks, text_of, undone
 from .keys import changed_key
-from .model import Edit
 
 _MOST_COMMITS = 50  # Of one file. An edit that is older than these is put down to the oldest.
 _LONGEST = 2000  # Characters that are kept of each side, and searched for a function's heading.
@@ -31,23 +30,23 @@ def describe(hunks: Collection[Hunk], root: Path) -> Edit:
         name, old_name = (os.path.relpath(file.top / n, root.resolve()) for n in (name, old_name))
     edit = Edit(Path(name).as_posix(), package=file.package, commit=_commit(hunk), id=hunk.id)
     if hunk.kind == "name":
-        return replace(edit, renamed_from=Path(old_name).as_posix())
+        return edit._replace(renamed_from=Path(old_name).as_posix())
     if hunk.kind == "whole":
         action = "added" if file.old is None else "changed" if file.today else "deleted"
-        return replace(edit, action=action)
+        return edit._replace(action=action)
     text, was, now = text_of(file.new) or "", hunk.was.lstrip(","), hunk.now.lstrip(",")
     start, end = hunk.start + len(hunk.now) - len(now.lstrip()), last.start + len(last.now.rstrip())
-    edit = replace(
-        edit, lines=(text.count("\n", 0, start) + 1, text.count("\n", 0, max(start, end)) + 1)
+    edit = edit._replace(
+        lines=(text.count("\n", 0, start) + 1, text.count("\n", 0, max(start, end)) + 1)
     )
     if changed := changed_key(file.new.suffix.lower(), undone(text, hunks), text):
-        return replace(edit, key=changed[0], was=changed[1][:_LONGEST], now=changed[2][:_LONGEST])
+        return edit._replace(key=changed[0], was=changed[1][:_LONGEST], now=changed[2][:_LONGEST])
     headings = _HEADING.findall(text, max(0, start - _LONGEST), start)
     names = hunk.owners if file.new.suffix == ".py" else ["".join(h) for h in headings[-1:]]
     function = next(iter(names), "").removesuffix("()").replace(".<locals>", "")
     if len(hunks) > 1:
-        return replace(edit, function=function, action=f"{len(hunks)} hunks")
-    return replace(edit, function=function, was=was.strip()[:_LONGEST], now=now.strip()[:_LONGEST])
+        return edit._replace(function=function, action=f"{len(hunks)} hunks")
+    return edit._replace(function=function, was=was.strip()[:_LONGEST], now=now.strip()[:_LONGEST])
 
 
 def _commit(hunk: Hunk) -> str | None:

@@ -10,13 +10,12 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from ..._rerun.changed import Upgrade
 from ..._rerun.imports import installed_sources
 from ..._rerun.revision import Revision
 from ..._runtimes.footprint import Footprint
-from ..._runtimes.packages import providers
+from ..._runtimes.packages import Upgrade, providers
+from ..findings import PACKAGE
 from .hunks import Hunk, hunks_of
-from .model import PACKAGE
 from .pieces import COMPILED
 
 RAN, NAMED, NEAR = 3, 2, 1  # The ranks. An edit that a check has nothing to do with has 0.

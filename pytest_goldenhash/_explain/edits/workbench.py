@@ -2,19 +2,18 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import count, groupby
 from pathlib import Path
 from typing import Any
 
 from ..._remark import Remark, remark
 from ..._rerun import trees
-from ..._rerun.changed import ChangedFile, Upgrade, fetch, since_version
+from ..._rerun.changed import ChangedFile, fetch, since_version
 from ..._rerun.git import GitError
 from ..._rerun.messages import Conditions, Failed, Tree
 from ..._rerun.rerunner import Rerunner
 from ..._rerun.revision import Revision
-from ..._runtimes.packages import module_files
+from ..._runtimes.packages import Upgrade, module_files
 from ..._system.processes import new_folder
 from .hunks import Hunk, hunks_of, text_of, undone
 from .search import Hunks
@@ -35,7 +34,7 @@ class Workbench:
             try:
                 fetched.append(fetch(upgrade, root))
             except GitError as error:
-                self.remarks.append(remark("not fetched", **vars(upgrade), why=str(error)))
+                self.remarks.append(remark("not fetched", **upgrade._asdict(), why=str(error)))
                 continue
             for file in since_version(upgrade, fetched[-1]):
                 is_used = str(file.new) in imported or ranking.rank(Hunk(file, "whole"))
@@ -66,7 +65,7 @@ class _Copy:
         self._files = {file: Hunks(group) for file, group in groupby(hunks, lambda h: h.file)}
         self._undone, self._is_built = Hunks(hunks), False
         tree = base.copy(with_ignored=not base.repository.setup) if base else Tree()
-        self._tree = replace(tree, path=(*tree.path, str(self._packages)))
+        self._tree = tree._replace(path=(*tree.path, str(self._packages)))
         self._top = Path(tree.move(str(base.top))) if base else self._packages
         for old in fetched:
             shutil.copytree(old, self._packages, dirs_exist_ok=True)
@@ -86,7 +85,7 @@ class _Copy:
                 self._is_built = True
         except (GitError, OSError) as error:
             return Failed(str(error))
-        return replace(self._tree, version=next(_versions))
+        return self._tree._replace(version=next(_versions))
 
     def _place(self, file: ChangedFile, name: str) -> Path:
         return (self._packages if file.package else self._top) / name

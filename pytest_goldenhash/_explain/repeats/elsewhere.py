@@ -7,14 +7,14 @@ agree with that process. The same goes for a folder's files, and the results of 
 
 import os
 from contextlib import suppress
-from dataclasses import replace
 
 from ..._baseline.extent import Key
 from ..._remark import remark
-from ..._rerun.messages import Conditions, Contents, Failed
+from ..._rerun.jobs import Contents, Experiment
+from ..._rerun.messages import Conditions, Failed
 from ..._rerun.rerunner import Rerunner
 from ..._runtimes.agents.build import agent_for
-from ..._runtimes.experiment import Experiment, Pins, Plan, Reading, Released, Step, afresh, second
+from ..._runtimes.experiment import Pins, Plan, Reading, Released, Step, afresh, second
 from ..._runtimes.lever import AHEAD, factor_of
 from ..._runtimes.pins.pin import Pinning
 from ..._runtimes.programs import ADDRESS, IDENTITY_HASHES, SALT, THREADS
@@ -23,7 +23,8 @@ from ..._sources.programs import Program
 from ..._sources.programs.process import RESEED
 from ..._sources.source import Aborted, Source
 from ..._system.fake_files import files_of_the_test
-from .model import MOST_SUSPECTS, Original, Repeatability
+from ..findings import Repeatability
+from .model import MOST_SUSPECTS, Original
 
 _HASH_SEED = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
 _ORDERS = ["hash-seed", "address", "listing-order", "threads"]
@@ -36,7 +37,7 @@ _UNPINNED = Conditions(env=(("PYTHONHASHSEED", _HASH_SEED),), process="shared")
 def _pinned(order: int) -> Conditions:
     settings = dict.fromkeys(_CLOCKS, AHEAD) | dict.fromkeys(_ORDERS, order)
     pinning, released = Pinning(reach="all but frameworks"), Released(tuple(settings.items()))
-    return replace(_UNPINNED, pins=Pins(pinning, tuple(settings), released=released))
+    return _UNPINNED._replace(pins=Pins(pinning, tuple(settings), released=released))
 
 
 SECOND_PROCESS, _REVERSED = _pinned(0), _pinned(1)
@@ -47,8 +48,8 @@ def run_elsewhere(
 ) -> Reading:
     source, released = original.source, conditions.pins.released if conditions.pins else Released()
     known = source.known.only(original.scanned.baseline)
-    job = Experiment(_plan(source), released, known, agent=agent_for(source))
-    (answer,) = rerunner.run((conditions, job))
+    job = Experiment(_plan(source), released, agent_for(source), known=known)
+    answer = rerunner.one(job, conditions)
     return Reading(error=answer.reason) if isinstance(answer, Failed) else answer
 
 
@@ -72,15 +73,14 @@ def repeat_elsewhere(original: Original, found: Repeatability, rerunner: Rerunne
     if (sites or {*reading.used} & {*_ORDERS}) and not (reading.error or differing(reading)):
         reading = run_elsewhere(original, rerunner, conditions := _REVERSED)
     if reading.error:
-        found = replace(found, pin_error=reading.error)
+        found = found._replace(pin_error=reading.error)
         if (reading := run_elsewhere(original, rerunner, conditions := _UNPINNED)).error:
-            return replace(found, unproved=reading.error)
+            return found._replace(unproved=reading.error)
     if not (keys := differing(reading)):
-        return replace(found, pin_error=found.pin_error or reading.agent_error)
+        return found._replace(pin_error=found.pin_error or reading.agent_error)
     lines = (line for site in sites for line in (site.lines[0], site.made) if line)
     is_serial = original.source.serial() == original.source
-    return replace(
-        found,
+    return found._replace(
         key=keys[0],
         varied=True,
         in_one_order=is_serial,
@@ -99,7 +99,7 @@ def show_difference(
     """Add a diff of the key's content here against its content in the second process."""
     source, ours = original.source, original.output(key)
     job = Contents((key,), in_order=True, known=source.known.only([key]))
-    (theirs,) = rerunner.run((_REVERSED if found.was_reversed else SECOND_PROCESS, job))
+    theirs = rerunner.one(job, _REVERSED if found.was_reversed else SECOND_PROCESS)
     if isinstance(theirs, Failed) or not theirs:
         return found
     if ours.content is None and not rerunner.exclusive:  # Otherwise its fixtures are gone by now.
@@ -109,4 +109,4 @@ def show_difference(
         return found
     repeats = *found.repeats, original.compare("another process", ours, theirs[0])
     where = source.extent.diverge(key, ours.row, theirs[0].row)
-    return replace(found, key=key, repeats=repeats, divergence=where)
+    return found._replace(key=key, repeats=repeats, divergence=where)

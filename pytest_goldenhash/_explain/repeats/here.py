@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from time import perf_counter
 
 from ..._baseline.extent import Key
@@ -13,8 +12,8 @@ from ..._sources.simulation import Simulation
 from ..._sources.source import Aborted, Instance, Output, always, fresh_rows
 from ..._system.errors import swallow
 from ..._system.fake_files import files_of_the_test
-from ..findings import Cause
-from .model import Original, Repeat, Repeatability
+from ..findings import Cause, Repeat, Repeatability
+from .model import Original
 
 _CORE, _SPREAD = 9, 16
 _SPARE_SECONDS = 0.25
@@ -39,7 +38,7 @@ def before_capture(original: Original) -> Repeatability:
         raise Aborted(message, error.details, error.key) from error
     summary = remark("sample differs", moved=len(moved), sampled=len(sample), key=moved[0])
     found = _compare(original, moved[0], twice)
-    return replace(found, varied=True, suspects=tuple(moved), summary=summary, other_order=sample)
+    return found._replace(varied=True, suspects=tuple(moved), summary=summary, other_order=sample)
 
 
 def after_mismatch(original: Original, key: Key) -> Repeatability:
@@ -51,7 +50,7 @@ def after_mismatch(original: Original, key: Key) -> Repeatability:
             *_, again = instance.produce(keys, {key: ""}.get)
         fresh = original.compare("fresh state", original.output(key), again)
         return Repeatability(key, (fresh,), varied=not fresh.is_stable, suspects=(key,))
-    return replace(_compare(original, key, twice), suspects=(key,), other_order=(key,))
+    return _compare(original, key, twice)._replace(suspects=(key,), other_order=(key,))
 
 
 def _compare(original: Original, key: Key, twice: Sequence[Output]) -> Repeatability:
@@ -132,7 +131,7 @@ def probe_restore(original: Original, found: Repeatability) -> Repeatability:
         cause = Cause("restore", key, (proof, remark("only if run on")), aspect="shares")
     repeats = Repeat("repeat runs", True), original.compare("save and load", control, stray)
     summary = remark("restored run differs", at=pause, key=key)
-    return replace(found, summary=summary, repeats=repeats).blaming(cause)
+    return found._replace(summary=summary, repeats=repeats).blaming(cause)
 
 
 def repeat_here(original: Original, times: int = 1) -> Repeatability:
@@ -198,7 +197,7 @@ def _probe_order(original: Original, found: Repeatability) -> Repeatability:
     if key is None or not order or not (found.varied and original.source.has_instance):
         return found
     if (other := original.steady_row(key, order)) is None or original.steady_row(key) is None:
-        return replace(found, in_one_order=True)
+        return found._replace(in_one_order=True)
     if original.steady_row(key) != other:
         topic = "differs alone" if order == (key,) else "differs reversed"
     elif order == (key,) and original.steady_row(key, [key, key]) not in (None, other):

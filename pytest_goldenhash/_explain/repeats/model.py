@@ -1,72 +1,22 @@
-"""The one answer to "does it repeat?", and the scan of which it is asked."""
+"""The scan of which we ask whether it repeats."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Literal, Self
 
-from ..._baseline.extent import Divergence, Key
+from ..._baseline.extent import Key
 from ..._baseline.store import Store
 from ..._changes.diff import Diff
 from ..._changes.unfold import view
-from ..._remark import Remark
 from ..._sources.scan import Scan
 from ..._sources.source import Output, Source, fresh_rows
 from ..._system.errors import best_effort
 from ..._system.fake_files import real_files
-from ..findings import Cause
+from ..findings import Repeat, RepeatKind
 from ..stored import stored_content
 
 MOST_SUSPECTS = 16  # The experiments look at so many of the keys that differ.
 _CONTROLS = 3  # So many equal runs make a row steady.
-RepeatKind = Literal[
-    "repeat-generation",
-    "fresh state",
-    "after other use",
-    "repeat runs",
-    "save and load",
-    "another process",
-]
-
-
-@dataclass(frozen=True)
-class Repeat:
-    """A comparison of two outputs that should be equal."""
-
-    kind: RepeatKind
-    is_stable: bool
-    diff: Diff | None = None
-    sides: tuple[bytes, ...] = ()  # The packed content of each that is at hand, if they differ.
-
-
-@dataclass(frozen=True)
-class Repeatability:
-    key: Key | None = None  # The chunk or tick that was looked at.
-    repeats: tuple[Repeat, ...] = ()
-    varied: bool = False
-    only_elsewhere: bool = False  # Runs in this process agree, and another process differs.
-    was_reversed: bool = False  # That process had its sets reversed, and not sorted.
-    in_one_order: bool = False  # Runs in the same order disagreed, which `order` cannot explain.
-    hashing_files: tuple[str, ...] = ()  # It saw these make sets, iterate them or take hashes.
-    summary: Remark | None = None
-    suspects: tuple[Key, ...] = ()
-    divergence: Divergence = Divergence()  # noqa: RUF009 (it is frozen)
-    other_order: tuple[Key, ...] = ()  # An order of chunks, not the scan's, that was tried.
-    causes: tuple[Cause, ...] = ()
-    remarks: tuple[Remark, ...] = ()
-    pin_error: str = ""  # Why the other process had to do without its pins.
-    unproved: str = ""  # Why the other process gave no answer.
-
-    def blaming(self, cause: Cause) -> Self:
-        return replace(self, varied=True, causes=(cause,))
-
-    def remarking(self, new: Remark) -> Self:
-        return replace(self, remarks=(*self.remarks, new))
-
-    def without_content(self) -> Self:
-        return replace(
-            self, repeats=tuple(replace(each, sides=()) for each in self.repeats), hashing_files=()
-        )
 
 
 @dataclass(frozen=True)

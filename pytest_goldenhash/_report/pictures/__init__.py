@@ -1,7 +1,5 @@
 """What a mismatch looks like: before, after, and the changes between them."""
 
-from dataclasses import replace
-
 from ..._baseline.naming import safe
 from ..._changes.grids import chunk_of
 from ..._changes.scene import Scene
@@ -37,6 +35,6 @@ def _of_a_chunk_within(scene: Scene) -> Scene | None:
             first = next(
                 (c for c in scene.changes if c.in_world and c.layer.startswith(f"{name}.")), None
             )
-            first = first and replace(first, layer=first.layer.rpartition(".")[2])
+            first = first and first._replace(layer=first.layer.rpartition(".")[2])
             return Scene(True, frozenset(differing), old, new, chunk["min_y"], first)
     return None
