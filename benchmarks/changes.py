@@ -63,7 +63,7 @@ def change_against_pass(code):
             run_pytest(where, "--goldenhash-json=results.json", *options, expect=extra)
 
         run(0, "--golden-capture")
-        times = best({"pass": lambda: run(0), "change": lambda: run(1)}, 3)
+        times = best({"pass": lambda: run(0), "change": lambda: run(1)}, 7)
         (check,) = json.loads((where / "results.json").read_text())["checks"]
     return times["change"] / times["pass"] if check["conclusion"] == "changed" else math.inf
 

@@ -14,6 +14,7 @@ from .spelling import member, spell
 
 BIOME_STEP = 4
 LEAST_LIST = 4  # Narrower lists of lists are more likely points or records than a grid.
+_OPAQUE = 255
 _ASSUMED = {2: "xz", 3: "xyz"}
 
 
@@ -70,6 +71,33 @@ def as_grid(value: object) -> Any:
     if kinds in ({bool}, {int}, {float}):
         return np.array(cells).reshape(shape)
     return named_cells(value) or value
+
+
+def grid_of(value: object, axes: str | None) -> tuple[Any, str] | None:
+    """With 2 or 3 dimensions, and what it is: "text", "image", or "" for a plain grid.
+
+    An image has one number for each pixel.
+    """
+    if isinstance(value, Record) and value.name == "#image":
+        value = dict(value.fields)["colours"]
+    if (lines := map_lines(value)) and (
+        isinstance(value, str) or min(len(lines), len(lines[0])) >= LEAST_LIST
+    ):
+        return characters(lines), "text"
+    if isinstance(value, np.ndarray) and is_image(value.shape, value, axes):
+        pixels = np.full((*value.shape[:2], 4), _OPAQUE, np.uint8)
+        pixels[..., : value.shape[2]] = value
+        return pixels.view("<u4")[..., 0], "image"
+    value = as_grid(value)
+    if isinstance(value, np.ndarray) and value.dtype.kind == "b":
+        value = Keyed(value.astype(np.uint8), ["False", "True"])
+    numbers = isinstance(value, np.ndarray) and value.dtype.kind in "iuf"
+    drawable = (numbers or isinstance(value, Keyed)) and len(shape_of(value)) in (2, 3)
+    return (value, "") if drawable and 0 not in shape_of(value) else None
+
+
+def shape_of(layer: Any) -> tuple[int, ...]:
+    return tuple((layer.ids if isinstance(layer, Keyed) else layer).shape)
 
 
 def flattened(value: object) -> tuple[list[Any], tuple[int, ...]]:

@@ -8,6 +8,7 @@ from .._hashing.rules import Tolerance
 from .._hashing.stream.wire import record
 from .census import Ground
 from .diff import Change
+from .grids import chunk_of, grid_of
 from .rebuild import as_objects
 from .unfold import view
 
@@ -50,6 +51,11 @@ class Scene(NamedTuple):
     sides: tuple[str, str] = ("Before", "After")
     contents: Sides | None = None
     ground: Ground | None = None  # It is set if it moved. `first` is then where it moved most.
+
+    @property
+    def has_a_grid(self) -> bool:
+        layers = (layer for content in self.new.values() for layer in content.values())
+        return any(chunk_of(layer) or grid_of(layer, self.axes) for layer in layers)
 
     @property
     def ringed(self) -> str:

@@ -42,6 +42,12 @@ def view(packed: bytes) -> Any:
     return Graph({}).linked(content) if has_graph else content
 
 
+def forget_views() -> None:
+    """Empty the caches. Python searches what they hold several times as it ends."""
+    unpacked.cache_clear()
+    view.cache_clear()
+
+
 class Linked(Record):
     """An object of a graph. It equals only itself, and its fields may lead back to it."""
 

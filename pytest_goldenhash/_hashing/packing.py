@@ -7,12 +7,13 @@ containers, so bytes from a cache or another machine cannot run code.
 import math
 import struct
 import zlib
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from blake3 import blake3
 
 from .._system.errors import best_effort
 from .encode import encode
@@ -54,6 +55,21 @@ def _packed(stream: bytes, bodies: Bodies) -> bytes:
 
 def unpack(packed: bytes) -> Any:
     """Raises ValueError for bytes that `pack` did not write, or that inflate past MAX_BYTES."""
+    with _reading(packed) as reader:
+        return reader.value(0)
+
+
+def digest_of(packed: bytes) -> str:
+    """Return the digest of what was packed, without building it. It raises as `unpack` does."""
+    with _reading(packed) as reader:
+        if any(blake3(body).digest() != key for key, body in reader.bodies.items()):
+            raise ValueError("an array does not match its hash")
+        return blake3(reader.data[reader.at :]).hexdigest()
+
+
+@contextmanager
+def _reading(packed: bytes) -> Iterator["_Reader"]:
+    """Yield a reader that has the bodies of the arrays, and stands at the start of the stream."""
     try:
         inflater = zlib.decompressobj()
         reader = _Reader(memoryview(inflater.decompress(packed, MAX_BYTES)))
@@ -62,7 +78,7 @@ def unpack(packed: bytes) -> Any:
         for _ in range(reader.count()):
             key = bytes(reader.take(32))
             reader.bodies[key] = reader.take(reader.count())
-        return reader.value(0)
+        yield reader
     except (zlib.error, struct.error, LookupError, TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"damaged content: {error}") from error
 

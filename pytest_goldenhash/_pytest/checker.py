@@ -9,6 +9,7 @@ import pytest
 
 from .._baseline.model import Baseline
 from .._baseline.reading import Corrupt, parse
+from .._changes.unfold import without_collections
 from .._check.model import Check, Context
 from .._check.observe import Decision, observe
 from .._check.verdict import Verdict
@@ -44,7 +45,8 @@ class Checker:
 
     @cached_property
     def _follow_up(self) -> "FollowUp":
-        from .follow_up import FollowUp
+        with without_collections():  # So many new objects would set off a search of all memory.
+            from .follow_up import FollowUp
 
         return FollowUp(self._config, self._project)
 

@@ -1,8 +1,10 @@
 """What every child does: it keeps off the parent's files, and stops safely when it is told to."""
 
 import gc
+import inspect
 import os
 from collections.abc import Generator, Sequence
+from functools import partial
 from traceback import walk_stack
 from types import FrameType
 from typing import Any
@@ -39,15 +41,23 @@ def switch_off_options(config: pytest.Config) -> None:
         options["log_file"] = os.devnull
 
 
-def _hide_the_end(hook: str, listeners: Any, arguments: object) -> None:
+def _hide_the_end(config: pytest.Config, hook: str, listeners: Any, arguments: object) -> None:
     """Keep installed plugins from acting on the end of a child, which ran only part of the tests.
 
     A snapshot plugin would write what a pinned test gave, and delete what no test had used.
     """
-    for listener in listeners[:] if hook in _THE_END else ():
-        home = installed_as(listener.function.__code__.co_filename)
-        if home and home[0] not in HARNESS:
+    if hook not in _THE_END:
+        return
+    # A plugin that is installed as editable lies outside site-packages.
+    declared = {_package(plugin) for plugin, _ in config.pluginmanager.list_plugin_distinfo()}
+    for listener in listeners[:]:
+        package, file = _package(listener.function), listener.function.__code__.co_filename
+        if (package in declared or installed_as(file)) and package not in HARNESS:
             listeners.remove(listener)
+
+
+def _package(member: object) -> str:
+    return getattr(inspect.getmodule(member), "__name__", "").partition(".")[0]
 
 
 class Selection:
@@ -82,7 +92,9 @@ class ChildRun:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
         self.adopt(config)
-        config.pluginmanager.add_hookcall_monitoring(_hide_the_end, lambda *_: None)
+        config.pluginmanager.add_hookcall_monitoring(
+            partial(_hide_the_end, config), lambda *_: None
+        )
         return (yield)
 
     def pytest_unconfigure(self) -> None:

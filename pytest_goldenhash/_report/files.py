@@ -10,7 +10,7 @@ from .._baseline.writing import render
 from .._changes.diff import SAMPLE
 from .._changes.dump import dump_changes
 from .._changes.scene import Sides
-from .._changes.unfold import view
+from .._changes.unfold import forget_views, view
 from .._check.observe import Decision, Observation
 from .._check.verdict import Verdict
 from .._hashing.encode import digest
@@ -48,6 +48,7 @@ def report_of(decision: Decision, *, with_files: bool = True) -> CheckReport:
     except Exception as error:  # The verdict stands, whatever becomes of its illustration.
         failure = remark("file failed", why=swallow(error))
         verdict = verdict._replace(remarks=(*verdict.remarks, failure))
+    forget_views()
     if check.deep and scanned.contents and with_files:
         packed = {
             "_".join(map(str, key)): base64.b64encode(data).decode()
@@ -80,8 +81,8 @@ def _artifacts(decision: Decision, observed: Observation) -> Iterator[tuple[str,
         yield ".new", compress(render(proposed))
     if verdict.status in ("mismatch", "unstable"):
         yield _diagnosis(verdict, observed, decision.scene.contents if decision.scene else None)
-    if decision.scene is not None:
-        from .pictures import pictures  # Only a failure loads the drawing library.
+    if decision.scene is not None and decision.scene.has_a_grid:
+        from .pictures import pictures  # The drawing library loads slowly.
 
         yield from ((ending, compress([png])) for ending, png in pictures(decision.scene).items())
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pytest_goldenhash import Keyed, digest
 from pytest_goldenhash._baseline.state_hashes import hash_state
 from pytest_goldenhash._hashing import packing
-from pytest_goldenhash._hashing.packing import pack, unpack
+from pytest_goldenhash._hashing.packing import digest_of, pack, unpack
 from pytest_goldenhash._hashing.rules import Rules
 from pytest_goldenhash._hashing.stream.iris import iris_digest
 from pytest_goldenhash._hashing.stream.keyed import keyed_digest
@@ -56,7 +56,16 @@ def test_large_arrays_hash_alike_in_blocks_whatever_their_layout(shape):
 @settings(max_examples=400)
 @given(everything, st.none() | st.integers(-2, 4))
 def test_packed_content_comes_back_with_the_same_digest(value, decimals):
-    assert digest(unpack(pack(value, Rules(decimals)))) == digest(value, decimals=decimals)
+    packed = pack(value, Rules(decimals))
+    assert digest(unpack(packed)) == digest_of(packed) == digest(value, decimals=decimals)
+
+
+@given(values, st.data())
+def test_damaged_content_never_keeps_its_digest(value, data):
+    raw = bytearray(zlib.decompress(pack(value)))
+    raw[data.draw(st.integers(0, len(raw) - 1))] ^= data.draw(st.integers(1, 255))
+    with contextlib.suppress(ValueError):
+        assert digest_of(zlib.compress(raw)) != digest(value)
 
 
 @given(values)

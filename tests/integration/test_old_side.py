@@ -1,5 +1,6 @@
 import shutil
 import zipfile
+import zlib
 
 import pytest
 
@@ -54,6 +55,23 @@ def test_a_damaged_store_never_gives_a_false_diff(project, damage):
     assert (run.statuses, run.check["changes"]) == (["mismatch"], [])
     assert "--goldenhash-against=HEAD" in run.out
     assert not entry.exists()
+
+
+def test_a_stored_value_whose_array_was_altered_gives_no_diff(project):
+    project.tests("""
+        def test_it(goldenhash):
+            goldenhash.check_value(np.frombuffer(os.environ.get("CELLS", "sand").encode(), "u1"))
+    """)
+    project.capture()
+    (entry,) = entries(project)
+    with zipfile.ZipFile(entry) as archive:
+        (name,) = archive.namelist()
+        stream = zlib.decompress(archive.read(name))
+    assert len(project.run(CELLS="band").check["changes"]) == 1
+    with zipfile.ZipFile(entry, "w") as archive:
+        archive.writestr(name, zlib.compress(stream.replace(b"sand", b"silt")))
+    run = project.run(CELLS="band")
+    assert (run.statuses, run.check["changes"], entry.exists()) == (["mismatch"], [], False)
 
 
 @pytest.mark.parametrize(

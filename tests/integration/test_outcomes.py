@@ -227,6 +227,19 @@ def test_a_suite_without_the_fixture_loads_nothing_heavy_and_the_marker_selects(
     assert "= goldenhash =" not in project.call("pytest", "-m", "not goldenhash").out
 
 
+def test_a_match_loads_nothing_that_only_explains_a_failure(project):
+    project.tests("""
+        import sys
+        def test_it(goldenhash):
+            goldenhash.check_value([1, 2])
+            loaded = {name.rpartition(".")[2] for name in sys.modules}
+            print(sorted(loaded & {"follow_up", "rerunner", "psutil", "PIL"}))
+    """)
+    project.capture()
+    run = project.run("-s", PYTHONHASHSEED="random")  # So, in a new process.
+    assert (run.statuses, "[]" in run.out) == (["match"], True)
+
+
 @pytest.mark.parametrize(
     "broken",
     [

@@ -285,3 +285,13 @@ def test_a_child_does_not_let_a_snapshot_plugin_delete_or_write_files(project):
     """)
     assert project.run("--golden-capture", "--snapshot-update").statuses == ["captured"]
     assert project.run().ret == 0
+
+
+def test_a_child_hides_its_end_from_a_plugin_that_is_installed_as_editable(project):
+    project.write("snap-1.dist-info/METADATA", "Name: snap\nVersion: 1\n")
+    project.write("snap-1.dist-info/entry_points.txt", "[pytest11]\nsnapshots = snap\n")
+    project.write("snap.py", "def pytest_sessionfinish(): open('ends', 'a').write('x')")
+    project.plugins.append("snapshots")
+    project.world()
+    run = project.run("--golden-capture", PYTHONPATH=str(project.path))
+    assert (run.statuses, (project.path / "ends").read_text()) == (["captured"], "x")

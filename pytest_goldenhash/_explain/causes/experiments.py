@@ -37,6 +37,7 @@ _SURVEYS = {
 # By chance, so many strays would all fall on one side of the pairs once in 64 times.
 _STRAYS, _MOST_PAIRS = 6, 60
 _LONG, _FEWEST = 1.0, 25  # Seconds, and keys.
+_BRIEF = 0.05  # Seconds.
 
 
 class Experimenter:
@@ -158,12 +159,15 @@ def _survey(round: Round) -> Round | None:
     # Luck hides a factor that is used seldom. A long run uses it often, or else early.
     some = round.keys[: max(_FEWEST, len(round.keys) // 4) if case.seconds > _LONG else None]
     surveys = [survey for factor, survey in _SURVEYS.items() if factor not in case.tolerate]
+    # After a mismatch, all runs but one need only show that the first difference repeats.
+    brief = replace(round, keys=case.keys_within(_BRIEF))
 
     def trial(turn: int) -> Trial:
         # The second begins with `threads`, since some races happen only on first use.
-        steps = [step for survey in surveys[:: 3 - 2 * turn] for step in survey(round, turn)]
+        steps = [step for survey in surveys[:: 3 - 2 * turn] for step in survey(brief, turn)]
         vary = Step("vary", number=turn + 2, names=tuple(v.name for v in levers if v.may_miss))
-        plan = afresh(round.keys) if case.is_costly else (*steps, vary, *afresh(some))
+        last = some if turn == 1 else min(some, brief.keys, key=len)
+        plan = afresh(round.keys) if case.is_costly else (*steps, vary, *afresh(last))
         number = 3 if turn == 1 and case.is_costly else turn  # The third also changes the date.
         others = {} if case.stress else {v.name: 3 - turn for v in levers if v.ubiquitous}
         return Setting(round, number, "always", others).trial(levers, plan=plan, take=turn)

@@ -49,11 +49,15 @@ class Case:
     @property
     def first_keys(self) -> tuple[Key, ...]:
         """Return the keys with which a search begins."""
-        if self.stress or self.seconds <= _CHEAP or not self.suspects:
+        return self.keys_within(_CHEAP)
+
+    def keys_within(self, seconds: float) -> tuple[Key, ...]:
+        """Return the keys around the first suspect that take about so long, or else all."""
+        if self.stress or self.seconds <= seconds or not self.suspects:
             return self.every_key
         if "order" in self.tolerate:  # Only the scan's own order gives the scan's rows.
             return self.every_key[: self.every_key.index(self.suspects[0]) + 1]
-        return tuple(self.source.extent.near(self.suspects[0], _CHEAP / self.seconds))
+        return tuple(self.source.extent.near(self.suspects[0], seconds / self.seconds))
 
     @property
     def is_costly(self) -> bool:

@@ -6,12 +6,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import yaml
+
+def _yaml(text: str) -> Any:
+    """Read every value as text, and so take any tag and build no object."""
+    import yaml  # It loads slowly.
+
+    try:
+        return yaml.load(text, yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise ValueError(error) from None
+
 
 PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys([".json", ".mcmeta"], json.loads),
-    # This loader gives text for every value, and so takes any tag and builds no object.
-    **dict.fromkeys([".yaml", ".yml"], lambda text: yaml.load(text, yaml.BaseLoader)),
+    **dict.fromkeys([".yaml", ".yml"], _yaml),
     ".toml": tomllib.loads,
 }
 _ABSENT = object()
@@ -20,7 +28,7 @@ _ABSENT = object()
 def changed_key(suffix: str, was: str, now: str) -> tuple[tuple[str | int, ...], str, str] | None:
     """Return the innermost path that holds the whole difference, with its old and new value."""
     path: list[str | int] = []
-    with suppress(KeyError, ValueError, yaml.YAMLError, RecursionError):
+    with suppress(KeyError, ValueError, RecursionError):
         old, new = (PARSERS[suffix](text.removeprefix("\ufeff")) for text in (was, now))
         while type(old) is type(new) and isinstance(old, dict | list):
             old_items, new_items = _items(old, new), _items(new, old)

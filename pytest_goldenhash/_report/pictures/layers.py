@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..._baseline.extent import count
-from ..._changes.grids import axes_of
+from ..._changes.grids import axes_of, grid_of, shape_of
 from ..._changes.scene import Scene
 from ..._changes.walk import unequal, walk, within
 from ..._hashing.stream.keyed import Keyed
 from .colours import RAMP, rgb
 from .figure import SWATCH, Axis, Entry, Figure, Frame, PanelRow, legible
 from .paint import LESS, MORE, REPLACED, SAME, Drawing, Pixels, swatch
-from .tiles import Tiles, grid_of, rearranged, shape_of, tiles
+from .tiles import Tiles, rearranged, tiles
 
 _LABELS = {MORE: "cells higher", LESS: "cells lower", REPLACED: "NaN, sign of zero or type"}
 _OFF_SCALE = (

@@ -11,42 +11,17 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..._baseline.chunks import WINDOW
 from ..._baseline.extent import Key, count
-from ..._changes.grids import LEAST_LIST, as_grid, characters, is_image, map_lines
+from ..._changes.grids import shape_of
 from ..._changes.scene import Scene
 from ..._changes.walk import unequal
 from ..._hashing.stream.keyed import Keyed
-from ..._hashing.stream.wire import Record
 from .figure import Axis, Frame, PanelRow
 from .paint import SAME, UNCOMPARED, Drawing, commonest, paint_names, row
 
-_OPAQUE = 255
 # Past either of these, fewer chunks are drawn. The first allows 17 by 17 of Minecraft's.
 _MAX_CELLS = 32 << 20
 _MAX_COLUMNS = 2 << 20
 _MAX_SIDE = 136  # That leaves four pixels for each chunk.
-
-
-def grid_of(value: object, axes: str | None) -> tuple[Any, str] | None:
-    """With 2 or 3 dimensions, and what it is: "text", "image", or "" for a plain grid.
-
-    An image has one number for each pixel.
-    """
-    if isinstance(value, Record) and value.name == "#image":
-        value = dict(value.fields)["colours"]
-    if (lines := map_lines(value)) and (
-        isinstance(value, str) or min(len(lines), len(lines[0])) >= LEAST_LIST
-    ):
-        return characters(lines), "text"
-    if isinstance(value, np.ndarray) and is_image(value.shape, value, axes):
-        pixels = np.full((*value.shape[:2], 4), _OPAQUE, np.uint8)
-        pixels[..., : value.shape[2]] = value
-        return pixels.view("<u4")[..., 0], "image"
-    value = as_grid(value)
-    if isinstance(value, np.ndarray) and value.dtype.kind == "b":
-        value = Keyed(value.astype(np.uint8), ["False", "True"])
-    numbers = isinstance(value, np.ndarray) and value.dtype.kind in "iuf"
-    drawable = (numbers or isinstance(value, Keyed)) and len(shape_of(value)) in (2, 3)
-    return (value, "") if drawable and 0 not in shape_of(value) else None
 
 
 def rearranged(grid: Any, how: Callable[..., Any], *arguments: Any) -> Any:
@@ -158,10 +133,6 @@ class Tiles:
 def _axis(name: str, chunks: Sequence[int], size: int) -> Axis:
     starts = () if isinstance(chunks, range) else [chunk * size for chunk in chunks]
     return Axis(name, chunks[0] * size, len(chunks) * size, chunks=starts)
-
-
-def shape_of(layer: Any) -> tuple[int, ...]:
-    return tuple((layer.ids if isinstance(layer, Keyed) else layer).shape)
 
 
 def tiles(scene: Scene, read: Callable[[Mapping[str, Any]], Any]) -> Tiles | None:

@@ -13,8 +13,6 @@ from pathlib import Path
 from time import monotonic
 from typing import IO, Any, NoReturn, cast
 
-import psutil
-
 from ..._system.processes import Supervised
 from ..source import Aborted
 from .replies import decode
@@ -88,6 +86,8 @@ class Process:
 
     def executables(self) -> set[Path]:
         """Return what it and its helpers are running now."""
+        import psutil  # It loads slowly, and every child loads this module.
+
         found = set()
         with suppress(psutil.Error):
             for each in [top := psutil.Process(self._child.pid), *top.children(recursive=True)]:
