@@ -48,7 +48,8 @@ def report_of(decision: Decision, *, with_files: bool = True) -> CheckReport:
     except Exception as error:  # The verdict stands, whatever becomes of its illustration.
         failure = remark("file failed", why=swallow(error))
         verdict = verdict._replace(remarks=(*verdict.remarks, failure))
-    forget_views()
+    if with_files:  # Otherwise the check is to be explained again.
+        forget_views()
     if check.deep and scanned.contents and with_files:
         packed = {
             "_".join(map(str, key)): base64.b64encode(data).decode()
