@@ -57,7 +57,9 @@ class Inquiry:
         likely = [hunk for hunk in ranking.sorted(hunks) if ranking.rank(hunk) >= NAMED]
         if not (likely or packages) and (ranking.is_program or not traced):
             likely = ranking.unseen(hunks)  # Too little was seen to rule them out.
-        edits = _described(likely, self._project.places.root) + [Edit(package=p) for p in packages]
+        edits = _described(likely, self._project.places.root)
+        edits.sort(key=lambda edit: bool(edit.commit))  # What was committed has likely passed.
+        edits += [Edit(package=package) for package in packages]
         if base and not (edits or remarks):
             remarks = [remark("none ran" if hunks else "no edits", base=base.commit)]
         return Blame(tuple(edits), tuple(remarks), can_prove and not proves)

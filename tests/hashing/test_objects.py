@@ -292,3 +292,19 @@ def test_hashing_keeps_no_object_alive():
         assert alive() is None
     finally:
         gc.enable()
+
+
+def test_wrappers_that_forward_attributes_count_as_what_each_of_them_is():
+    def wrappers(hooks, last):
+        kind = type("Wrapper", (), hooks)
+        made = [kind() for _ in range(20)]
+        for wrapper, inner in zip(made, [*range(19), last], strict=True):
+            wrapper.inner = inner
+        return made
+
+    forwards = {"__getattr__": lambda self, name: getattr(self.inner, name)}
+    assert digest(wrappers(forwards, 19)) == digest(wrappers({}, 19))
+    # The last one is an array, though no other of its class is.
+    many = wrappers(forwards, np.arange(3))
+    assert digest(many) != digest(wrappers({}, np.arange(3)))
+    assert digest(many) != digest(wrappers(forwards, np.arange(1, 4)))

@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import MutableMapping, MutableSequence, MutableSet
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,7 +11,7 @@ from blake3 import blake3
 
 from ..stream.keyed import Keyed
 from ..stream.wire import ATOMS, LONG, SCALARS, Members, ObjectRecord, Record, array_header
-from ..values.attributes import intercepts_attributes, is_written_in_python
+from ..values.attributes import field_names, intercepts_attributes, is_written_in_python, slots
 from ..values.contents import LISTS, MAPPINGS, SETS, Contents
 from ..values.layouts import dict_layout, key_kinds
 from ..values.reduce import ARRAY_HOOKS
@@ -25,6 +26,9 @@ class Objects:
     def __init__(self, contents: Contents, *, containers: bool) -> None:
         self.contents, self.containers = contents, containers
         self.kinds: set[type] = set()  # Classes whose every instance is just its attributes.
+        # The same, but their `__getattr__` may make an array of any one instance.
+        self._dynamic_kinds: set[type] = set()
+        self._probed: dict[int, object] = {}  # By id: their instances that proved to be no array.
         self._unordered: dict[int, tuple[object, bool]] = {}
         # Weakly, since a cycle would keep the user's objects alive until the next collection.
         self.sketcher = Sketcher(weakref.proxy(self))
@@ -32,12 +36,25 @@ class Objects:
     def has_identity(self, value: Any, plain: Any) -> bool:
         kind = type(plain)
         if kind is ObjectRecord or (kind is Record and plain.of_attributes and _is_mutable(value)):
-            if _is_only_attributes(type(value), plain):
-                self.kinds.add(type(value))
+            own: type = type(value)
+            if _is_only_attributes(own, plain):
+                if not hasattr(own, "__getattr__"):
+                    self.kinds.add(own)
+                elif own.__dictoffset__ and not (slots(own) or field_names(own)):
+                    self._dynamic_kinds.add(own)  # Reading its `__dict__` never calls the hook.
             return True
         if self.containers and (kind in (list, dict) or (kind is Record and plain.of_attributes)):
             return not isinstance(value, tuple)
         return self.is_unordered(plain)
+
+    def is_just_attributes(self, value: object) -> bool:
+        """Tell whether an earlier instance has shown that, so that this need not be reduced."""
+        if (kind := type(value)) not in self._dynamic_kinds:
+            return kind in self.kinds
+        with suppress(Exception):  # Reducing it will report that.
+            if id(value) not in self._probed and not any(hasattr(value, h) for h in ARRAY_HOOKS):
+                self._probed[id(value)] = value
+        return id(value) in self._probed
 
     def is_unordered(self, plain: Any) -> bool:
         """Whether it is a set that holds objects, or a mapping whose keys do."""
@@ -85,6 +102,8 @@ class ReferringEncoder(TreeEncoder):
             return self.refer(value)
         plain = value
         if not self._simple or kind not in (list, tuple, dict):
+            if self.objects.is_just_attributes(value):
+                return self.refer(value)
             value, plain = self.contents.resolved(value)
             if self.objects.has_identity(value, plain):
                 if isinstance(plain, Record):
@@ -178,7 +197,7 @@ def _is_only_attributes(kind: type, sample: Record) -> bool:
         is_written_in_python(kind)
         and not any(str(name).startswith("#") for name, _ in sample.fields)
         and not intercepts_attributes(kind)
-        and not any(hasattr(kind, name) for name in (*ARRAY_HOOKS, "__getattr__"))
+        and not any(hasattr(kind, name) for name in ARRAY_HOOKS)
     )
 
 

@@ -132,8 +132,9 @@ class GraphEncoder(ReferringEncoder):
 
     def _layout_key(self, entry: tuple[Any, int]) -> tuple[Any, ...]:
         """Equal for instances that share a layout; empty for what has none."""
-        kind = type(entry[0])
-        return (kind, *getattr(entry[0], "__dict__", ())) if kind in self.kinds else ()
+        kind = type(value := entry[0])
+        has_layout = kind in self.kinds or self.objects.is_just_attributes(value)
+        return (kind, *getattr(value, "__dict__", ())) if has_layout else ()
 
     def _streams(self, key: tuple[Any, ...], entries: list[tuple[Any, int]]) -> Iterator[bytes]:
         values, numbers = zip(*entries, strict=True)
