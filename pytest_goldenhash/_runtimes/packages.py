@@ -1,12 +1,11 @@
 """Says which installed packages some code belongs to, or uses."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import distributions
+from importlib.metadata import Distribution, distributions
 from inspect import getattr_static, iscode, isfunction, ismodule
 from types import CodeType
 from typing import NamedTuple
@@ -53,9 +52,14 @@ def providers(file: str) -> list[tuple[str, str]]:
 def _providers(folder: str, top: str) -> list[tuple[str, str]]:
     from packaging.utils import canonicalize_name
 
-    listed = re.compile(rf"^{re.escape(top)}[/,]", re.MULTILINE)
-    found = (d for d in distributions(path=[folder]) if listed.search(d.read_text("RECORD") or ""))
+    found = (d for d, files in _installed(folder) if f"\n{top}/" in files or f"\n{top}," in files)
     return [(canonicalize_name(package.name), package.version) for package in found]
+
+
+@cache
+def _installed(folder: str) -> list[tuple[Distribution, str]]:
+    """Return the packages in a folder, each with a list of its files that begins a new line."""
+    return [(d, "\n" + (d.read_text("RECORD") or "")) for d in distributions(path=[folder])]
 
 
 def module_files() -> dict[str, str]:

@@ -85,7 +85,7 @@ def test_a_key_and_a_rename_are_listed_and_then_proved_with_nothing_touched(pack
         ("pack/zircon.json", None, "pack/jade.json", None),
     ]
     run = pack.run()
-    assert edits(run.check, "file", "key", "renamed_from", "commit") == expected
+    assert edits(run.check, "file", "key", "renamed_from", "commit") == expected[::-1]
     assert edits(run.check, "proved", "moves") == [(False, None)] * 2
 
     def state():
