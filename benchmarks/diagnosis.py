@@ -30,7 +30,7 @@ def measure():
                 "capture": lambda: run("--golden-capture", baselines=False),
                 "bare": lambda: run("--golden-capture", "--goldenhash-budget=0", baselines=False),
             },
-            rounds=3,
+            rounds=5,
         )
     yield "an intended change, against the passing run", times["change"] / times["pass"], "<= 2.5"
     yield "stress, against the passing run", times["stress"] / times["pass"], "<= 4"

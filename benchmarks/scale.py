@@ -40,8 +40,10 @@ def test_scale(goldenhash):
         at = (cx + 256) * 513 + cz + 256
         return Chunk(Keyed(cells[at : at + 64].reshape(4, 4, 4), palette))
 
+    # Under one name, only the second capture would also be compared with an earlier baseline.
+    radius = int(os.environ["RADIUS"])
     answer(start=time.perf_counter())
-    goldenhash.check_world(lambda seed: generate, name="wide", radius=int(os.environ["RADIUS"]))
+    goldenhash.check_world(lambda seed: generate, name=f"wide-{radius}", radius=radius)
 
 
 def pytest_unconfigure():
