@@ -20,7 +20,7 @@ SIDES = "enum Side {N, S} static Set<Side> sides = new HashSet<>(List.of(Side.va
 NODE = {
     "random": ("", "Math.floor(Math.random() * 9)", "global-rng"),
     "crypto": ("", 'require("node:crypto").randomInt(9)', "entropy"),
-    "date": ("", "new Date().getFullYear() % 9", "clock"),
+    "date": ("", "new Date().getUTCFullYear() % 9", "clock"),
     "spill": ("const seen = new Set();", "seen.has(cx + 1) + 0 * seen.add(cx).size", "order"),
 }
 JVM = {
@@ -33,7 +33,7 @@ JVM = {
         "(int) (9 * DoubleStream.generate(Math::random).findAny().getAsDouble())",
         "global-rng",
     ),
-    "date": ("", "java.time.LocalDate.now().getYear() % 9", "clock"),
+    "date": ("", "java.time.Year.now(java.time.ZoneOffset.UTC).getValue() % 9", "clock"),
     "threads": (
         "static int race(IntStream s) { var q = new Vector<Integer>();"
         " s.forEach(q::add); return q.get(0); }",
