@@ -76,4 +76,4 @@ def test_programs(goldenhash, request):
         "python": partial(check, lambda seed: lambda *key: chunks[key]),
         "c": partial(check, program(["./serve", "chunks"])),
     }
-    answer(**best(contenders, 1 if request.config.option.golden_capture else 15))
+    answer(**best(contenders, 1 if request.config.option.golden_capture else 45))

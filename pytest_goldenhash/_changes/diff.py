@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from .._baseline.extent import Key, point
 from .._hashing.rules import Tolerance
 from .._hashing.stream.keyed import Keyed
+from .._system.collector import without_collections
 from .grids import BIOME_STEP, axes_of, chunk_of, in_world, is_image
 from .spelling import InText, Path, jsonable, spell, spell_path
-from .unfold import without_collections
 from .walk import Cells, Found, Leaf, walk, within
 
 SAMPLE = 20  # Changes kept for each layer.

@@ -3,29 +3,18 @@
 The stream lists objects in tables. Here each is read from its table when it is first looked into.
 """
 
-import gc
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
 from .._hashing.packing import unpack
 from .._hashing.stream.wire import GRAPH, LONG, Entries, Members, ObjectRecord, Record, Reference
+from .._system.collector import without_collections
 
 SHARED = "#shared"  # It names a container that has an identity. Its one field is the container.
 ATOMS = frozenset({type(None), bool, int, float, str, bytes})
 _MOST_NESTED = 20
 Relabel = Callable[[Record], Record]
-
-
-@contextmanager
-def without_collections() -> Iterator[None]:
-    """Pause the garbage collector, which would search a large state again and again as it grows."""
-    with ExitStack() as stack:
-        if gc.isenabled():
-            gc.disable()
-            stack.callback(gc.enable)
-        yield
 
 
 # A report asks for the same two sides several times, and a large state takes seconds to read.

@@ -9,7 +9,6 @@ import pytest
 
 from .._baseline.model import Baseline
 from .._baseline.reading import Corrupt, parse
-from .._changes.unfold import without_collections
 from .._check.model import Check, Context
 from .._check.observe import Decision, observe
 from .._check.verdict import Verdict
@@ -18,6 +17,7 @@ from .._report.files import report_of
 from .._report.text import report as text_of
 from .._rerun.messages import Target
 from .._result import GoldenHashFailure, Result
+from .._system.collector import without_collections
 from .._system.fake_files import real_files
 from .._system.secrets import note_environment
 from . import attachments

@@ -11,6 +11,7 @@ from itertools import chain, groupby, islice
 from operator import add
 from typing import Any
 
+from ..._system.collector import without_collections
 from ..stream import wire
 from ..stream.wire import MAX_OBJECTS, TAGGED_COUNT, Record
 from ..values.contents import LISTS, MEMBER, SETS, Contents, Pairs, TooDeep, TooLarge, Unreadable
@@ -42,6 +43,7 @@ class GraphEncoder(ReferringEncoder):
         self._by_stream: dict[bytes, bytes] = {}
         self._classes: dict[tuple[Any, ...], Layout | None] = {}
 
+    @without_collections()
     def fields(self, value: Any) -> tuple[bytes, list[tuple[str, bytes]]]:
         """The whole stream, and what each top-level field accounts for."""
         value, plain = self.contents.resolved(value)

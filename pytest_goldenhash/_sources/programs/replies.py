@@ -24,13 +24,14 @@ _BESIDE = {
     **{tag: set() for tag in ("$bytes", "$chunk", "$float", "$map", "$set")},
 }
 _MINUS_ZERO = re.compile(rb'"\$float"(?<!\\.{8})\s*:\s*-0(?![.eE])')  # JSON's integer has no sign.
-_LONG = re.compile(rb"\d{600}")  # `int` can be set to read no more than 640 digits.
+_ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
+_LONG = b"0" * 600  # `int` can be set to read no more than 640 digits.
 
 
 def decode(text: bytes, raw: bytes) -> Any:
     """Raises ValueError, in few words."""
     reply, signed = _Reply(raw), _MINUS_ZERO.sub(rb"\g<0>.0", text)
-    integer = _long_integer if _LONG.search(text) else int
+    integer = _long_integer if _LONG in text.translate(_ZEROED) else int
     try:
         value = json.loads(signed.decode(), object_pairs_hook=reply.mapping, parse_int=integer)
     except RecursionError:
