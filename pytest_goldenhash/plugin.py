@@ -13,6 +13,7 @@ from ._pytest.controller import Controller
 from ._pytest.nodes import PortableIds
 from ._pytest.settings import BACKEND, SETTINGS, WORKER, Settings
 from ._pytest.worker import Worker
+from ._system.collector import without_collections
 from ._system.fake_files import real_files
 
 if TYPE_CHECKING:
@@ -91,7 +92,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def goldenhash(request: pytest.FixtureRequest) -> "GoldenHash":
     """Check that a world, a simulation or a value is what its baseline recorded."""
     config = request.config
-    with real_files():
+    with real_files(), without_collections():
         from ._pytest.fixture import GoldenHash
 
         if BACKEND not in config.stash:

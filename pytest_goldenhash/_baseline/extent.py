@@ -33,7 +33,8 @@ class Rows:
     def __setitem__(self, slot: int, row: str) -> None:
         if width := 32 * len(self.layers):
             end = 65 * len(self.layers) - 1
-            self.digests += bytes(max(0, slot * width - len(self.digests)))
+            if (lacking := slot * width - len(self.digests)) > 0:
+                self.digests += bytes(lacking)
             self.digests[slot * width : (slot + 1) * width] = bytes.fromhex(row[:end])
             row = row[end:]
         if row:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import Distribution, distributions
-from inspect import getattr_static, iscode, isfunction, ismodule
+from inspect import iscode, isfunction, ismodule
 from types import CodeType
 from typing import NamedTuple
 
@@ -64,5 +64,8 @@ def _installed(folder: str) -> list[tuple[Distribution, str]]:
 
 def module_files() -> dict[str, str]:
     """Return the file of each module that is loaded, without waking a lazy one."""
-    files = ((name, getattr_static(m, "__file__", None)) for name, m in list(sys.modules.items()))
-    return {name: file for name, file in files if isinstance(file, str)}
+    files = {}
+    for name, module in list(sys.modules.items()):
+        with suppress(AttributeError, KeyError):
+            files[name] = object.__getattribute__(module, "__dict__")["__file__"]
+    return {name: file for name, file in files.items() if isinstance(file, str)}

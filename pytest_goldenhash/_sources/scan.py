@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
+from functools import lru_cache
 from itertools import islice
 from time import monotonic
 from typing import NamedTuple
@@ -55,13 +56,15 @@ def scan(
     thinned = expected is not None and extent.most_diffed == 1
     spread = set(expected.spread(_SPREAD)) if expected is not None and thinned else set()
 
+    expected_row = lru_cache(1)((expected or {}).get)  # Each key is looked up twice in a row.
+
     def has_room(key: Key) -> bool:
         return (len(contents) < extent.most_diffed or key in spread) and room > 0
 
     def wanted(key: Key) -> str | None:
         if keep_all or (draft is not None and draft.wants_more):
             return ""
-        return expected.get(key) if expected is not None and has_room(key) else None
+        return expected_row(key) if has_room(key) else None
 
     with source.open() as instance, closing(instance.produce(None, wanted)) as outputs:
         for done, output in enumerate(outputs, 1):
@@ -72,7 +75,7 @@ def scan(
             elif layout != first.layout:
                 raise _uneven(extent, output, first)
             rows[extent.slot(key)] = row
-            differs = expected is not None and expected.get(key) != row
+            differs = expected is not None and expected_row(key) != row
             if differs and differing is None:
                 differing, first_differing[key] = key, row
                 if thinned:  # The store may lack this key, but have one soon after.

@@ -124,7 +124,7 @@ def runs(
         # halves the time.
         busy = bits.astype(np.bool_).nonzero()[0]
         inner = starts.view(np.uint64).take(busy).view(np.bool_).nonzero()[0]
-        ids = flat.reshape(-1, 8).take(busy, axis=0).take(inner)
+        ids = flat.view(f"V{8 * flat.itemsize}").take(busy).view(flat.dtype).take(inner)
     names, ranks, merged = _rank(ids, palette)
     if merged:
         # Two ids with one name make one run, or the palette's repeats would show in the digest.
@@ -178,7 +178,7 @@ def _order(used: Sequence[int], palette: Any) -> tuple[list[int], list[str], lis
     """The ids sorted by name, the distinct names, and the ids' ranks if some names repeat."""
     try:
         order = sorted(used, key=palette.__getitem__)
-        names = [palette[i] for i in order]
+        names = list(map(palette.__getitem__, order))
         "".join(names)  # The quickest test that all of them are text.
     except TypeError:
         wrong = next(i for i in used if not isinstance(palette[i], str))

@@ -15,6 +15,7 @@ from typing import NamedTuple
 Line = tuple[str, int]
 _DEPTH = 8  # Beyond so many lines, a chain goes on only as far as the user's own code.
 _SEED = re.compile("seed|random_state")
+_INSTALLED = re.compile("(?:.*/)?(?:site-packages|dist-packages|node_modules)/(.+)", re.DOTALL)
 _RUNTIMES = PurePath(__file__).parents[1]
 _INSIDE = tuple(f"{_RUNTIMES / name}{os.sep}" for name in ("pins", "tracing", "python"))
 _PRODUCT = f"{_RUNTIMES.parent}{os.sep}"
@@ -49,11 +50,8 @@ class Role(Enum):
 
 def installed_as(filename: str) -> tuple[str, ...]:
     """The parts of a path below site-packages; empty for a file that is elsewhere."""
-    parts = PurePath(filename).parts
-    for index in reversed(range(len(parts))):
-        if parts[index] in ("site-packages", "dist-packages", "node_modules"):
-            return parts[index + 1 :]
-    return ()
+    below = _INSTALLED.fullmatch(filename.replace(os.sep, "/"))
+    return tuple(below[1].split("/")) if below else ()
 
 
 @cache

@@ -53,6 +53,9 @@ def install() -> None:
     def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
         path = loader.path
         rewritten = InChild.pinning.has(SETS) and InChild.reaches(path)
+        # Where Python keeps no bytecode, every child would compile pytest and numpy again.
+        if not rewritten and os.access(cache_from_source(path), os.F_OK):
+            return real_get_code(loader, fullname)
         status = _stat(path)
         identity = ascii((path, status.st_mtime_ns, status.st_size, rewritten))
         entry = os.path.join(cache, hashlib.sha256(identity.encode()).hexdigest())
@@ -63,15 +66,13 @@ def install() -> None:
         code = real_get_code(loader, fullname)
         if rewritten and code is not None:
             code = _with_pinned_sets(code, loader.get_data(path), path)
-        # Where Python keeps no bytecode, every child would compile pytest and numpy again.
-        if rewritten or not os.access(cache_from_source(path), os.F_OK):
-            partial = f"{entry}.{_getpid()}"
-            with open(partial, "wb") as file:
-                file.write(marshal.dumps(code))
-            try:
-                os.replace(partial, entry)
-            except PermissionError:  # Windows, while another child reads the same entry.
-                os.remove(partial)
+        partial = f"{entry}.{_getpid()}"
+        with open(partial, "wb") as file:
+            file.write(marshal.dumps(code))
+        try:
+            os.replace(partial, entry)
+        except PermissionError:  # Windows, while another child reads the same entry.
+            os.remove(partial)
         return code
 
     def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
