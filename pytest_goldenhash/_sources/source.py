@@ -54,6 +54,10 @@ class Managed(ABC):
         """Its output, as a function of the seed."""
 
     @abstractmethod
+    def expect(self, keys: Sequence[Key]) -> None:
+        """Take note that these keys will be asked for in turn, though perhaps not to the end."""
+
+    @abstractmethod
     def end(self, *, at_once: bool) -> None: ...
 
 
@@ -105,7 +109,11 @@ class Instance:
 
     def produce(self, keys: Sequence[Key] | None = None, wanted: Wanted = never) -> Outputs:
         """The output of each key in turn; by default of all, in the extent's own order."""
-        return self._outputs(self.source.extent.in_order() if keys is None else keys, wanted)
+        if keys is None:
+            keys = self.source.extent.in_order()
+            if isinstance(self.subject, Managed) and self.source.threads == 1:
+                self.subject.expect(keys)
+        return self._outputs(keys, wanted)
 
     def _outputs(self, keys: Sequence[Key], wanted: Wanted) -> Outputs:
         if self.source.threads == 1:

@@ -3,12 +3,14 @@
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ..._baseline.extent import Key
 from ..._system.fake_files import real_files
 from ..source import Aborted, Managed, OwnProcesses
 from .process import RESEED, Process
@@ -44,9 +46,13 @@ class Session(Managed):
         self._program, self._seed_line = program, seed_line
         self._all: list[Process] = []
         self._idle = [self._start()]
+        self._following: Iterator[str] = iter(())
+
+    def expect(self, keys: Sequence[Key]) -> None:
+        self._following = map(_chunk_line, islice(keys, 1, None))
 
     def generate(self, *key: int) -> Any:
-        return self._ask("world", _line("chunk", " ".join(map(str, key))))
+        return self._ask("world", _chunk_line(key), next(self._following, ""))
 
     def step(self, events: object = ()) -> None:
         """`events` is a tick's list, or its one entry."""
@@ -89,14 +95,14 @@ class Session(Managed):
             raise
         return process
 
-    def _ask(self, kind: str, lines: str) -> Any:
+    def _ask(self, kind: str, lines: str, following: str = "") -> Any:
         if kind not in self.kinds:
             raise Aborted(f"the program serves a {' or a '.join(self.kinds)}, not a {kind}")
         try:
             process = self._idle.pop()
         except IndexError:
             process = self._start()
-        reply = process.ask(lines)
+        reply = process.ask(lines, following)
         self._idle.append(process)
         return reply
 
@@ -140,6 +146,10 @@ def _line(word: str, text: str) -> str:
     if "\n" in text or "\r" in text:
         raise Aborted(f"the {word} {text[:60]!r} has a line break, so no program can be sent it")
     return f"{word} {text}\n"
+
+
+def _chunk_line(key: Key) -> str:
+    return _line("chunk", " ".join(map(str, key)))
 
 
 def _plain(event: Any) -> Any:

@@ -50,7 +50,7 @@ class Process:
     ) -> None:
         self._timeout = timeout
         self._deadline: float | None = None
-        self._stalled = False
+        self._stalled, self._sent_ahead = False, ""
         self._greeting: list[str] = []
         self._errors: deque[bytes] = deque(maxlen=200)
         self._ended = threading.Event()
@@ -103,8 +103,11 @@ class Process:
             self._fail(f"speaks version {int(greeting[1])} of the protocol, and we speak {VERSION}")
         return greeting[2].decode().split()
 
-    def ask(self, lines: str) -> Any:
-        line = self._header(lines)
+    def ask(self, lines: str, following: str = "") -> Any:
+        """Return the reply. The program works on the `following` request while that is hashed."""
+        if self._sent_ahead not in ("", lines):
+            self._fail(f"was asked for {lines!r} while it owed a reply to {self._sent_ahead!r}")
+        line = self._header("" if self._sent_ahead else lines)
         if not (header := _HEADER.fullmatch(line)):
             self._unexpected(line, "a `reply` line")
         sizes = int(header[1]), int(header[2])
@@ -116,7 +119,8 @@ class Process:
         text, raw = map(self._output.read, sizes)
         if (len(text), len(raw)) != sizes:
             self._gone(" in the middle of its reply")
-        self._deadline = None
+        self._deadline, self._sent_ahead = None, following
+        self._send(following)
         try:
             return decode(text, raw)
         except ValueError as error:
@@ -127,6 +131,8 @@ class Process:
         if self._ended.is_set():
             return
         try:
+            if self._sent_ahead:  # The scan has stopped early.
+                self.ask(self._sent_ahead)
             self._deadline = monotonic() + _GRACE
             self._supervised.close_input()
             if extra := self._output.readline(_LINE):
