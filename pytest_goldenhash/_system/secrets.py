@@ -3,19 +3,21 @@
 import json
 import os
 import re
+from functools import lru_cache
 from typing import Any
 
 _SECRET_NAME = re.compile(
     r"SECRET|TOKEN|PASSW|PASSPHRASE|CREDENTIAL|API_?KEY|(^|_)(KEYS?|PASS|AUTH|DSN)(_|$)", re.I
 )
+_is_secret = lru_cache(maxsize=1024)(_SECRET_NAME.search)
 _SHORTEST = 6  # Shorter text, such as "true", stands in too many innocent places.
 _known: dict[str, set[str]] = {}  # Each value that was seen, with the ways to write it.
 
 
 def note_environment() -> None:
     """Remember today's secrets, since a test may set one and take it away before its report."""
-    for name, value in list(os.environ.items()):
-        if _SECRET_NAME.search(name) and value not in _known:
+    for name in filter(_is_secret, list(os.environ)):
+        if (value := os.environ.get(name, "")) not in _known:
             names_a_file = os.path.isabs(value) and os.path.exists(value)
             parts = [] if names_a_file else [value.strip(), *value.splitlines()]
             forms = {form for p in parts for form in (p, repr(p)[1:-1], json.dumps(p)[1:-1])}

@@ -160,9 +160,10 @@ def test_a_scan_asks_ahead_but_never_takes_one_chunk_for_another():
     assert fresh_rows(world) == fresh_rows(world, list(world.extent))
     with world.open() as instance:  # One that stops early leaves no stray reply.
         assert next(instance.produce()).key == (0, 0)
-    with pytest.raises(Aborted, match="owed a reply"), world.open() as instance:
+    with world.open() as instance:
         instance.subject.expect([(0, 0), (0, 1)])
-        list(instance.produce([(0, 0), (1, 1)]))
+        with pytest.raises(Aborted, match="owed a reply"):
+            list(instance.produce([(0, 0), (1, 1)]))
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from . import wire
 _PALETTES = (list, tuple, np.ndarray, Sequence, Mapping)
 Palette = Sequence[str | None] | Mapping[int, str | None] | Mapping[str, int] | NDArray[Any]
 _SMALL = 4096
+_SAMPLE = 128  # So many groups of eight cells show whether nearly every cell starts a run.
 _BYTES = bytes(range(256))
 
 
@@ -84,7 +85,7 @@ def stream(layer: Keyed) -> tuple[bytes, bytes]:
     layer = listed(layer)
     ids = layer.ids
     names, bits, ranks = runs(ids.ravel(), layer.palette)
-    body: list[Any] = [wire.COUNT.pack(len(names)), *map(_name_bytes, names), bits.data, ranks.data]
+    body: list[Any] = [wire.COUNT.pack(len(names)), *map(_name_bytes, names), bits, ranks]
     return wire.array_header(f"k{ranks.itemsize}", ids.shape), b"".join(body)
 
 
@@ -117,7 +118,7 @@ def runs(
     bits = np.packbits(starts, bitorder="little")
     if not flat.size:
         return [], bits, np.empty(0, np.uint8)
-    if flat.size <= _SMALL or flat.size % 8 or np.count_nonzero(starts[:_SMALL]) > _SMALL * 0.9:
+    if flat.size <= _SMALL or flat.size % 8 or bytes(bits[:_SAMPLE]).count(255) > _SAMPLE // 2:
         ids = flat[starts]
     else:
         # Terrain is mostly long runs. Skipping the groups of eight cells in which none starts

@@ -49,7 +49,7 @@ def _blocks_and_biomes(chunk: Chunk) -> dict[str, Keyed]:
     if chunk.biomes is None:
         return {"blocks": blocks, "biomes": Keyed(np.zeros(grid, np.uint8), [DEFAULT_BIOME])}
     biomes = _keyed("biomes", chunk.biomes)
-    for size in (shape, grid):
+    for size in (shape, grid) if biomes.ids.ndim == 2 else ():
         if biomes.ids.shape == size[::2]:
             biomes = Keyed(np.broadcast_to(biomes.ids[:, None], size), biomes.palette)
     if biomes.ids.shape == shape:
