@@ -253,7 +253,8 @@ def test_a_match_loads_nothing_that_only_explains_a_failure(project):
 def test_no_failure_in_an_illustration_replaces_the_verdict(project, broken):
     project.tests("""
         def test_changed(goldenhash):
-            goldenhash.check_world(lambda s: lambda x, z: [os.getenv("V")], radius=0, deep=True)
+            grid = lambda x, z: np.full((2, 2), len(os.getenv("V", "")))
+            goldenhash.check_world(lambda s: grid, radius=0, deep=True)
         def test_noisy(goldenhash):
             step = lambda sim: sim.append(random.random())
             goldenhash.check_simulation(lambda s: [], ticks=1, step=step, state=str, mode="capture")
