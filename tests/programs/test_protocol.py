@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -103,6 +104,12 @@ def test_minus_zero_keeps_its_sign_only_as_a_float_and_integers_have_any_size():
     digits = b"7" + b"0" * 4998 + b"3"
     huge = 7 * 10**4999 + 3
     assert digest(decode(b"[%s, -%s, 5]" % (digits, digits), b"")) == digest([huge, -huge, 5])
+
+
+@given(st.sampled_from(["", "-"]), st.text("0019", min_size=1, max_size=9), st.integers(60, 900))
+def test_a_long_integer_keeps_every_digit(sign, part, times):
+    text = f"{sign}1{part * times}"
+    assert decode(text.encode(), b"") == int(Decimal(text))
 
 
 def test_on_windows_the_executable_is_found_by_cwd_path_and_extension(tmp_path):

@@ -3,7 +3,6 @@
 import json
 import math
 import re
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -98,7 +97,12 @@ class _Reply:
 
 
 def _long_integer(text: str) -> int:
-    return int(Decimal(text))
+    """Read it by halves, since `int` takes quadratic time and refuses many digits."""
+    if len(text) < len(_LONG):
+        return int(text)
+    half, sign = len(text) // 2, -1 if text.startswith("-") else 1
+    high: int = _long_integer(text[:-half]) * 10**half
+    return high + sign * _long_integer(text[-half:])
 
 
 def _is_count(value: object) -> bool:
