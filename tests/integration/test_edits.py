@@ -110,7 +110,6 @@ def test_a_file_that_only_an_import_reads_is_listed(pack):
     assert edits(pack.run().check, "file") == [("size.json",)]
 
 
-@pytest.mark.slow
 def test_an_edit_that_is_not_committed_is_the_first_suspect(pack):
     change(pack, "gen.py", "[0] * SIZE", "SIZE * [0]")
     commit(pack)
@@ -118,6 +117,7 @@ def test_an_edit_that_is_not_committed_is_the_first_suspect(pack):
     assert edits(pack.run().check, "file") == [("pack/ruby.json",), ("gen.py",)]
 
 
+@pytest.mark.slow
 def test_a_deleted_file_comes_back(pack):
     (pack.path / "pack/ruby.json").unlink()
     assert "edit     pack/ruby.json deleted  (not committed)  alone: 9 chunks" in blame(pack).out
