@@ -114,7 +114,15 @@ def reach(pack, path):
 
 
 def search_cost(make):
-    listed = sources.world(make, Options(seed=SEED, chunks=candidates(make)))
+    generated = set()
+
+    def recording(seed):
+        subject = make(seed)
+        generate = getattr(subject, "generate", subject)
+        return lambda *key: generated.add(key) or generate(*key)
+
+    searched(recording)
+    listed = sources.world(make, Options(seed=SEED, chunks=generated))
     contenders = {"search": lambda: searched(make), "scan": lambda: scan(listed, "w")}
     times = best(contenders, 4, time.process_time)
     return times["search"] / times["scan"]

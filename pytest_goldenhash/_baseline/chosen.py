@@ -16,7 +16,9 @@ from .chunks import Chunks, ChunkSet, Region
 from .extent import Key
 from .seeds import Seeds, spell_seed
 
-CANDIDATES_PER_KEY = 16
+SEEDS_PER_KEY = 16
+_CHUNKS_PER_KEY = 32  # With fewer, `cover=64` often misses a biome that is 0.1% of the world.
+_NEAR = 4  # Chunks, in each direction.
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,18 @@ class ChosenChunks(ChunkSet):
         return replace(self, keys=tuple(sorted(keys)))
 
     def candidates(self, salt: str) -> list[Key]:
-        wanted = CANDIDATES_PER_KEY * self.cover
+        wanted = _CHUNKS_PER_KEY * self.cover
         if isinstance(self.pool, Region) and len(self.pool) > 2 * wanted:
             return _drawn(self.pool, wanted, salt)
         keys = shuffled(self.pool, salt)
         return keys[:wanted] if isinstance(self.pool, Region) else keys
+
+    def drawn_near(self, keys: Iterable[Key], each: int, salt: str) -> set[Key]:
+        """Return up to `each` chunks of the pool near each of `keys`, with `salt` as the seed."""
+        found = set()
+        for x, z in keys:
+            found.update(_drawn(Region((x, z), _NEAR), each, f"{salt} {x} {z}"))
+        return {key for key in found if key in self.pool}
 
     def with_neighbours(self, keys: Sequence[Key]) -> tuple[Key, ...]:
         order: list[Key] = []

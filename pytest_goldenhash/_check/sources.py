@@ -8,7 +8,7 @@ from numbers import Integral
 from typing import Any
 
 from .._baseline import kinds
-from .._baseline.chosen import CANDIDATES_PER_KEY, ChosenChunks, ChosenSeeds
+from .._baseline.chosen import SEEDS_PER_KEY, ChosenChunks, ChosenSeeds
 from .._baseline.chunks import Chunks
 from .._baseline.reading import MAX_LINE
 from .._baseline.seeds import Seeds, seed_of
@@ -137,7 +137,7 @@ def _seeds(options: Options) -> Seeds:
     seeds = options.seeds
     cover = 0 if options.cover is None else kinds.cover_of(options.cover)
     if cover and seeds is SEEDS:
-        seeds = min(CANDIDATES_PER_KEY * cover, kinds.MAX_SEEDS)
+        seeds = min(SEEDS_PER_KEY * cover, kinds.MAX_SEEDS)
     if isinstance(seeds, Integral):
         seeds = range(kinds.integer("seeds, as a number of seeds,", seeds, 1, kinds.MAX_SEEDS))
     pool = kinds.seeds(seeds)

@@ -169,7 +169,7 @@ class GoldenHash:
             chunks: The chunks to generate in place of a square, as pairs or triples. With `cover`
                 they are the candidates.
             cover: Check only so many chunks. A capture picks those that cover the most content,
-                from 16 candidates for each, and the baseline records which.
+                from 32 candidates for each, and the baseline records which.
             axes: How plain arrays are indexed, such as "zx". It affects only reports and pictures.
             fold: Names to hash as another name, such as `{"*_leaves": "air"}`.
             threads: How many threads share one generator.

@@ -13,9 +13,9 @@ from pytest_goldenhash import Chunk, Keyed, digest, saved_world
 from pytest_goldenhash._check.cover.candidates import search
 from pytest_goldenhash._hashing.rules import EXACT
 from pytest_goldenhash._sources.aborting import Aborted
-from pytest_goldenhash._sources.holdings.holding import holding_of
+from pytest_goldenhash._sources.holdings.holding import Kind, holding_of
 from tests import sources_of
-from tests.cover.patchwork import BIOMES, Patchwork
+from tests.cover.patchwork import BIOMES, Patchwork, roll
 from tests.hashing.values import everything
 from tests.sources.saved.worlds import chunk, section, write_chunks
 
@@ -31,7 +31,7 @@ def seeds_of(function, **options):
 
 def test_a_few_chunks_hold_every_biome_that_the_candidates_have():
     found = searched(sources_of.world(Patchwork, cover=12))
-    assert (len(found.keys), found.candidates) == (12, 192)
+    assert (len(found.keys), found.candidates) == (12, 384)
     assert {Patchwork(1337).biome(*key) for key in found.keys} == set(BIOMES)
     assert max(abs(at) for key in found.keys for at in key) in range(500, 1001)
 
@@ -53,7 +53,7 @@ def test_any_number_of_threads_or_processes_chooses_the_same_keys():
     ("options", "candidates"),
     [
         ({"radius": 1, "center": (50, 50)}, 9),
-        ({"radius": 4}, 64),
+        ({"radius": 6}, 128),
         ({"chunks": [(x, 1, 7) for x in range(70)]}, 70),
     ],
 )
@@ -151,15 +151,60 @@ def test_no_secret_or_constant_text_is_listed(monkeypatch):
     assert searched(sources_of.function(level, cover=1)).seen == {"value.on": ("x", "y")}
 
 
-def test_a_pair_is_a_block_within_a_biome_and_not_only_beside_it():
-    blocks = np.zeros((8, 4, 4), np.uint8)
-    blocks[5, 1, 1] = 1
+def amounts(kind, blocks, biomes):
     layers = {
         "blocks": (Keyed(blocks, ["stone", "ruby[lit=true]"]), EXACT),
-        "biomes": (Keyed([[[0]], [[1]]], ["plains", "desert"]), EXACT),
+        "biomes": (Keyed(biomes, ["plains", "desert"]), EXACT),
     }
-    pairs = {trait[2:] for trait in holding_of(layers, names_only=False).details}
-    assert pairs == {("stone", "plains"), ("stone", "desert"), ("ruby", "desert")}
+    found = holding_of(layers, names_only=False).amounts
+    return {trait[3:]: amount for trait, amount in found.items() if trait[0] is kind}
+
+
+def test_a_pair_is_a_block_within_a_biome_and_not_beside_it_or_on_its_border():
+    blocks = np.zeros((16, 4, 4), np.uint8)
+    blocks[[5, 9, 13], 1, 1] = 1  # The first may lie past the border, and the last past another.
+    pairs = amounts(Kind.PAIR, blocks, [[[0]], [[0]], [[1]], [[1]]])
+    assert pairs.keys() == {("stone", "plains"), ("stone", "desert"), ("ruby", "desert")}
+    assert pairs["ruby", "desert"] == 1
+
+
+def test_a_vein_counts_once_and_a_layer_many_times():
+    blocks = np.zeros((8, 8, 8), np.uint8)
+    blocks[1:3, 1:3, 1:3] = blocks[5, 2:7, 5] = 1
+    counts = amounts(Kind.NAME, blocks, [[[0]]])
+    assert (counts["ruby", None], counts["stone", None] > 30) == (2, True)
+
+
+def meadows(seed):
+    """A world with few meadows, each of 400 chunks, in which one chunk in five has a poppy."""
+
+    def generate(cx, cz):
+        is_meadow = roll(seed, cx // 20, cz // 20) < 12
+        top = "poppy" if is_meadow and roll(cx, cz) < 200 else "grass"
+        return Chunk([[["stone"], [top]]], [[["meadow" if is_meadow else "plains"]]])
+
+    return generate
+
+
+def test_what_no_candidate_has_is_found_near_one_and_a_later_capture_keeps_it():
+    def tops(seed, keys):
+        return {meadows(seed)(*key).blocks[0][1][0] for key in keys}
+
+    found_nearby = 0
+    for seed in range(12):
+        source = sources_of.world(meadows, cover=4, seed=seed)
+        keys = searched(source).keys
+        found_nearby += "poppy" in tops(seed, keys) - tops(seed, source.candidates())
+        assert searched(source, keys).keys == keys
+    assert found_nearby >= 2
+
+
+def test_nearby_chunks_stay_within_the_radius():
+    def generate(cx, cz):
+        assert max(abs(cx), abs(cz)) <= 6
+        return Chunk([[[f"block_{cx}_{cz}"]]])
+
+    assert searched(sources_of.world(lambda seed: generate, cover=2, radius=6)).nearby > 0
 
 
 @given(everything)
@@ -177,7 +222,7 @@ def test_a_search_says_whether_it_was_still_finding_names():
     def endless(seed):
         return lambda cx, cz: Chunk([[[f"block_{cx}"]]])
 
-    assert searched(sources_of.world(endless, cover=2)).late_names == 8
+    assert searched(sources_of.world(endless, cover=2)).late_names == 16
     plain = partial(Patchwork, biomes={"plains": BIOMES["plains"]})
     assert searched(sources_of.world(plain, cover=2)).late_names == 0
 

@@ -35,7 +35,8 @@ def chosen(project):
 
 def test_a_cover_catches_an_edit_to_a_rare_biome_and_blame_names_it(project):
     run = pack(project).capture()
-    assert run.after("  holds") == "5 biomes, 7 blocks, chosen from 128 candidates"
+    holds = "5 biomes, 7 blocks, chosen from 256 candidates and 31 nearby chunks"
+    assert run.after("  holds") == holds
     assert run.check["holds"]["biomes"] == sorted(BIOMES)
     project.commit()
     edit(project, crater=[15, "tuff", 1])

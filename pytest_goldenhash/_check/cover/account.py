@@ -43,6 +43,8 @@ def account(new: Baseline, holds: Holds, search: CoverSearch | None) -> Iterator
             yield remark("offer cover")
         return
     candidates = count(search.candidates, "candidate")
+    if search.nearby:
+        candidates += f" and {count(search.nearby, 'nearby chunk')}"
     yield remark("cover holds", what=_sizes(held), candidates=candidates)
     if left_out := _difference(_plain(search.seen), held):
         yield remark("no room for names", what=_listed(left_out))

@@ -1,24 +1,27 @@
 """Searches for a cover: generates candidate chunks or seeds, and picks the most varied few."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
 from ..._baseline.baseline import Holds
+from ..._baseline.chosen import ChosenChunks
 from ..._baseline.chunks import Region
 from ..._baseline.extent import Key
 from ..._runtimes.pins.frames import is_own
 from ..._sources.aborting import Aborted
-from ..._sources.holdings.holding import Holding, Line, Trait, plain_name
-from ..._sources.holdings.inventory import Inventory
+from ..._sources.holdings.holding import Kind
 from ..._sources.holdings.probe import Probe
-from ..._sources.source import Source, fresh_rows
-from .choice import Traits, filled, improved, union_of
+from ..._sources.source import Instance, Source, fresh_rows
+from .choice import Choice
+from .table import Table
+from .worth import UNIT
 
-_MOST_TRAITS = 1 << 15  # Of one rank. It bounds the memory that a candidate takes.
-_MOST_ROUNDS = 4
-_ALL_TRACED, _LONGEST_STRIDE = 256, 4
+_MOST_LINE_ROUNDS = 4
+_ALL_TRACED, _LONGEST_STRIDE = 256, 8
+_MOST_NEAR_ROUNDS, _NEAR_PER_KEY = 4, 4
+_LEAST_GAIN = UNIT // 2  # In one round of nearby chunks.
 
 
 class CoverSearch(NamedTuple):
@@ -26,6 +29,7 @@ class CoverSearch(NamedTuple):
 
     keys: tuple[Key, ...]  # The chosen ones.
     candidates: int
+    nearby: int  # How many chunks near the candidates were looked at too.
     seen: Holds  # The names of all the candidates.
     late_names: int  # How many names only the last quarter of the candidates had.
     details: int  # How many pairs of names and other details the candidates have.
@@ -42,59 +46,128 @@ def search(
     `recorded` is the old baseline's choice, which stays unless a replacement adds something new.
     `progress(done, total)` is called after each candidate.
     """
-    keys = source.candidates(recorded)
-    table, places = _Table(), {key: index for index, key in enumerate(keys)}
-    for done, (key, holding) in enumerate(_holdings(source, keys), 1):
-        table.add(key, holding)
-        progress(done, len(keys))
-    traits = table.traits_of(keys)
-    kept = [places[key] for key in recorded if key in places]
-    chosen = filled(traits, kept, source.extent.cover)
+    keys, extent = source.candidates(recorded), source.extent
+    is_region = isinstance(getattr(extent, "pool", None), Region)
+    is_drawn = is_region and not source.reads_files
+    # Recorded chunks were chosen for what is rare, so they would skew the rates.
+    sample = source.candidates() if is_drawn else keys
+    # Tracing slows even numpy's code down by a third. Chunks of a region can be chosen by their
+    # names, so only some of them are traced.
+    stride = min(_LONGEST_STRIDE, -(-len(sample) // _ALL_TRACED)) if is_region else 1
+    probed = replace(source.choosing(keys), probe=Probe(is_own, frozenset(sample[::stride])))
+    with probed.open() as instance:
+        searcher = _Searcher(instance, keys, sample, progress)
+        chosen = searcher.filled([key for key in recorded if key in searcher.table.amounts])
+        if is_drawn and not recorded:
+            chosen = searcher.refined(chosen)
     # Improve the choice until it is stable, so that a later capture leaves the file untouched.
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MOST_LINE_ROUNDS):
         chosen.sort()
-        runners = _first_to_run(source, [keys[at] for at in chosen], table)
-        with_lines = list(traits)
-        for bit, key in enumerate(runners):
-            with_lines[places[key]] = traits[places[key]]._replace(lines=1 << bit)
-        if (better := improved(with_lines, chosen)) == chosen:
+        runners = set(_first_to_run(source, chosen, searcher.table))
+        if (better := searcher.with_news(chosen, runners)) == chosen:
             break
         chosen = better
-    everything, held = union_of(traits), union_of(traits[index] for index in chosen)
-    late = everything.without(union_of(traits[: len(traits) - len(traits) // 4]))
-    return CoverSearch(
-        tuple(sorted(keys[index] for index in chosen)),
-        len(keys),
-        table.inventory.holds(table.varying_words()),
-        late.names.bit_count() + late.words.bit_count(),
-        everything.details.bit_count(),
-        held.details.bit_count(),
-    )
+    return searcher.result(chosen)
 
 
-def _holdings(source: Source, keys: Sequence[Key]) -> Iterator[tuple[Key, Holding]]:
-    """Generate the chunks or seeds in sorted order, and yield each with its output's features.
+class _Searcher:
+    """Generates the candidates `keys` with `instance`, and chooses among them.
 
-    Those are names (of blocks, say), pairs of names, sizes of numbers and lines of code that ran.
-    The check's own threads or processes are used.
+    `sample` is those of them that are a fair sample of all that could be generated.
     """
-    # Tracing slows even numpy's code down by a third. Chunks that were drawn at random can be
-    # chosen by their names, so only some of them are traced.
-    is_drawn = isinstance(getattr(source.extent, "pool", None), Region)
-    stride = min(_LONGEST_STRIDE, -(-len(keys) // _ALL_TRACED)) if is_drawn else 1
-    probed = replace(source.choosing(keys), probe=Probe(is_own, stride))
-    with probed.open() as instance, closing(instance.produce()) as outputs:
-        try:
-            for output in outputs:
-                assert output.holding is not None
-                yield output.key, output.holding
-        except Aborted as error:
-            limit = "radius= or chunks=" if source.extent.is_spatial else "seeds="
-            advice = f"it is one of the candidates for cover, which {limit} can limit"
-            raise Aborted(f"{error.message} ({advice})", error.details, error.key) from error
+
+    def __init__(
+        self,
+        instance: Instance,
+        keys: Sequence[Key],
+        sample: Sequence[Key],
+        progress: Callable[[int, int], None],
+    ) -> None:
+        self.table = Table()
+        self._instance, self._progress = instance, progress
+        self._keys, self._sample = keys, sample
+        self._generate(None)
+        self._totals = self.table.totals(sample)
+
+    def filled(self, kept: Sequence[Key]) -> list[Key]:
+        """Return the `kept` chunks or seeds, and the best others for the places that are left."""
+        choice = self._choice(self._keys, kept)
+        choice.fill(self._instance.source.extent.cover)
+        if not kept:
+            choice.improve()
+        return [self._keys[at] for at in choice.chosen]
+
+    def refined(self, chosen: Sequence[Key]) -> list[Key]:
+        """Return the `chosen` chunks after swaps with chunks near them, for as long as those pay.
+
+        A rare biome is drawn once or twice, and its best chunks lie near those.
+        """
+        source, keys = self._instance.source, list(self._keys)
+        assert isinstance(source.extent, ChosenChunks)
+        for turn in range(_MOST_NEAR_ROUNDS):
+            near = source.extent.drawn_near(chosen, _NEAR_PER_KEY, f"{source.seed!r} {turn}")
+            fresh = sorted(near - self.table.amounts.keys())
+            self._generate(fresh)
+            keys += fresh
+            choice = self._choice(keys, chosen)
+            before = choice.total_worth()
+            choice.improve()
+            chosen = [keys[at] for at in choice.chosen]
+            if choice.total_worth() - before < _LEAST_GAIN:
+                break
+        return list(chosen)
+
+    def with_news(self, chosen: Sequence[Key], runners: Container[Key]) -> list[Key]:
+        """Return `chosen` after each swap with a candidate that adds both a new trait and worth.
+
+        Each of `runners` counts as having a line of code of its own.
+        """
+        keys = list(dict.fromkeys([*self._keys, *chosen]))
+        choice = self._choice(keys, chosen, runners)
+        while choice.improve(only_for_news=True):
+            pass
+        return [keys[at] for at in choice.chosen]
+
+    def result(self, chosen: Sequence[Key]) -> CoverSearch:
+        table, sample = self.table, self._sample
+        is_held, in_sample = table.totals(chosen) > 0, table.totals(sample) > 0
+        is_late = in_sample & (table.totals(sample[: len(sample) - len(sample) // 4]) == 0)
+        is_news = table.appraise(self._totals).is_news
+        details = is_news & table.of_kinds(Kind.DETAIL, Kind.PAIR)
+        return CoverSearch(
+            keys=tuple(sorted(chosen)),
+            candidates=len(sample),
+            nearby=len(table.amounts) - len(sample),
+            seen=table.inventory.holds(table.varying_words()),
+            late_names=int((is_late & is_news & table.of_kinds(Kind.NAME, Kind.WORD)).sum()),
+            details=int(details.sum()),
+            details_held=int((details & is_held).sum()),
+        )
+
+    def _choice(
+        self, keys: Sequence[Key], chosen: Sequence[Key], runners: Container[Key] = ()
+    ) -> Choice:
+        table, places = self.table, {key: at for at, key in enumerate(keys)}
+        amounts = [table.with_line(key) if key in runners else table.amounts[key] for key in keys]
+        return Choice(amounts, *table.appraise(self._totals), [places[key] for key in chosen])
+
+    def _generate(self, keys: Sequence[Key] | None) -> None:
+        """Add the chunks or seeds `keys` to the table; for None, all those of the instance."""
+        extent = self._instance.source.extent
+        total = len(self.table.amounts) + len(extent if keys is None else keys)
+        with closing(self._instance.produce(keys)) as outputs:
+            try:
+                for output in outputs:
+                    assert output.holding is not None
+                    self.table.add(output.key, output.holding)
+                    self._progress(len(self.table.amounts), total)
+            except Aborted as error:
+                limit = "radius= or chunks=" if extent.is_spatial else "seeds="
+                advice = f"it is one of the candidates for cover, which {limit} can limit"
+                raise Aborted(f"{error.message} ({advice})", error.details, error.key) from error
 
 
-def _first_to_run(source: Source, chosen: Sequence[Key], table: "_Table") -> Iterator[Key]:
+def _first_to_run(source: Source, chosen: Sequence[Key], table: Table) -> Iterator[Key]:
     """Yield each chunk or seed that is the first, in a serial rerun, to run some line of user code.
 
     The `chosen` ones are rerun first, then those that `table` records as the first to run a line.
@@ -106,7 +179,8 @@ def _first_to_run(source: Source, chosen: Sequence[Key], table: "_Table") -> Ite
     keys = list(dict.fromkeys([*chosen, *table.pioneers.values()]))
     if not source.is_serial:  # Fill this process's caches, as a serial search has.
         fresh_rows(source.serial(), keys)
-    with replace(source.serial(), probe=Probe(is_own, sorted_keys=False)).open() as instance:
+    probe = Probe(is_own, frozenset(keys), sorted_keys=False)
+    with replace(source.serial(), probe=probe).open() as instance:
         for output in instance.produce(keys):
             if output.holding and not unseen.isdisjoint(output.holding.new_lines):
                 yield output.key
@@ -114,67 +188,3 @@ def _first_to_run(source: Source, chosen: Sequence[Key], table: "_Table") -> Ite
             if not unseen:
                 break
     yield from sorted({table.pioneers[line] for line in unseen})
-
-
-class _Numbering:
-    """Assigns a bit to each feature of output, such as a block's name, so that a set is an int."""
-
-    def __init__(self) -> None:
-        self._bits: dict[Trait, int] = {}
-
-    def bits_of(self, traits: set[Trait]) -> int:
-        if new := traits.difference(self._bits):
-            for trait in sorted(new, key=repr)[: _MOST_TRAITS - len(self._bits)]:
-                self._bits[trait] = len(self._bits)
-            traits = traits & self._bits.keys()
-        return sum(1 << self._bits[trait] for trait in traits)
-
-    def in_layers(self, layers: set[str]) -> int:
-        return self.bits_of({trait for trait in self._bits if not layers.isdisjoint(trait[:2])})
-
-
-class _Table:
-    """Records what each candidate's output contains, such as block names, without the output."""
-
-    def __init__(self) -> None:
-        self.inventory = Inventory()
-        self.pioneers: dict[Line, Key] = {}  # The first candidate that ran each line.
-        self._traits: dict[Key, Traits] = {}
-        self._names, self._words, self._details = _Numbering(), _Numbering(), _Numbering()
-        self._stacks, self._bands = _Numbering(), _Numbering()
-
-    def add(self, key: Key, holding: Holding) -> None:
-        self.inventory.add(holding)
-        for line in holding.new_lines:
-            self.pioneers.setdefault(line, key)
-        names, words, details = set[Trait](), set[Trait](), holding.details
-        for layer, found in holding.in_grids.items():
-            names.update((layer, "", plain_name(name), None) for name in found)
-            details.update((layer, "", name, None) for name in found if "[" in name)
-        for layer, found in holding.words.items():
-            counted = found & self.inventory.words.get(layer, {}).keys()
-            words.update((layer, "", word, None) for word in counted)
-        self._traits[key] = Traits(
-            names=self._names.bits_of(names),
-            words=self._words.bits_of(words),
-            details=self._details.bits_of(details),
-            stacks=self._stacks.bits_of(holding.stacks),
-            bands=self._bands.bits_of(holding.bands),
-        )
-
-    def traits_of(self, keys: Sequence[Key]) -> list[Traits]:
-        """Return the features of each chunk's or seed's output, such as block names, as bit sets.
-
-        Strings that seem to be ids or free text are left out, since they differ in every output.
-        """
-        free = self.inventory.free_text()
-        useless = Traits(words=self._words.in_layers(free), details=self._details.in_layers(free))
-        return [self._traits[key].without(useless) for key in keys]
-
-    def varying_words(self) -> set[str]:
-        """Return the layers that have several different strings outside grids, but not free text.
-
-        A layer with only one string is left out, since that may be a setting.
-        """
-        varying = {layer for layer, words in self.inventory.words.items() if len(words) > 1}
-        return varying - self.inventory.free_text()

@@ -1,124 +1,116 @@
-"""Chooses the candidates that together have the most traits, such as names and lines of code.
+"""Chooses the few candidates whose traits, such as names and lines of code, are worth the most.
 
-A candidate's traits are one set of bits for each rank. One trait of a higher rank is worth more
-than any number of a lower one. Ties go to the earlier candidate, so the choice is repeatable.
+Each candidate has an amount of each of its traits. A table says what every total amount of a trait
+is worth, and a choice is worth the sum over all traits. The arithmetic is in integers and ties go
+to the earlier candidate, so every machine chooses alike.
 """
 
-import heapq
-import operator
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-_MOST_TRIED = 32  # Of the candidates that would add the most, for each replacement.
+import numpy as np
+from numpy.typing import NDArray
+
+PLENTY = 64  # A greater total of one trait is worth no more than this one.
 
 
-class Traits(NamedTuple):
-    """The features of one chunk's or seed's output, by which a varied sample is chosen.
+class Amounts(NamedTuple):
+    """The traits of one candidate's output, such as block names, and how much of each it has."""
 
-    Each field is a bit set of one kind of feature. The kinds that matter most come first.
+    traits: NDArray[np.int32]  # Rows of the table of worth.
+    amounts: NDArray[np.uint8]  # Each is from 1 to `PLENTY`.
+
+
+def joined(candidates: Sequence[Amounts]) -> Amounts:
+    """Return the traits and amounts of the candidates, one after another."""
+    return Amounts._make(map(np.concatenate, zip(*candidates, strict=True)))
+
+
+class Choice:
+    """Holds some of the `candidates`, and tracks what each of the others would add to their worth.
+
+    `worth[trait, total]` is the worth of having that total amount of the trait, up to `PLENTY`.
+    `is_news` marks the traits that count as something new when the choice lacks them.
     """
 
-    names: int = 0  # Those in grids, such as biomes and blocks.
-    lines: int = 0  # Of the project's own code.
-    words: int = 0  # Names outside grids.
-    details: int = 0
-    stacks: int = 0  # They rank with the details, but are never worth a replacement.
-    bands: int = 0
+    def __init__(
+        self,
+        candidates: Sequence[Amounts],
+        worth: NDArray[np.int64],
+        is_news: NDArray[np.bool_],
+        chosen: Iterable[int] = (),
+    ) -> None:
+        self.chosen = list(chosen)  # Indices into `candidates`.
+        self._candidates, self._worth, self._is_news = candidates, worth, is_news
+        self._totals = np.zeros(len(worth), np.int64)
+        for index in self.chosen:
+            self._totals[candidates[index].traits] += candidates[index].amounts
+        traits, amounts = joined(candidates)
+        owners = np.arange(len(candidates)).repeat([len(each.traits) for each in candidates])
+        self._gains = np.zeros(len(candidates), np.int64)
+        np.add.at(self._gains, owners, self._gain(traits, self._totals[traits], amounts))
+        # Sorted by trait, so that the candidates which have a trait lie in one slice.
+        order = traits.astype(np.min_scalar_type(len(worth))).argsort(kind="stable")
+        self._owners, self._amounts = owners[order], amounts[order]
+        self._bounds = traits[order].searchsorted(np.arange(len(worth) + 1)).tolist()
 
-    def union(self, other: "Traits") -> "Traits":
-        return Traits._make(map(operator.or_, self, other))
+    def total_worth(self) -> int:
+        return int(self._worth[np.arange(len(self._worth)), self._totals.clip(max=PLENTY)].sum())
 
-    def common(self, other: "Traits") -> "Traits":
-        return Traits._make(map(operator.and_, self, other))
+    def fill(self, size: int) -> None:
+        """Add the candidate that adds the most, again and again, until `size` or all are chosen."""
+        while len(self.chosen) < min(size, len(self._candidates)):
+            self.chosen.append(self._best(self._gains.copy()))
+            self._count(self.chosen[-1], 1)
 
-    def without(self, other: "Traits") -> "Traits":
-        return Traits._make(map(operator.and_, self, map(operator.invert, other)))
+    def improve(self, *, only_for_news: bool = False) -> bool:
+        """Swap each chosen candidate for one that adds more, and tell whether any was swapped.
 
-    def sizes(self) -> tuple[int, ...]:
-        return tuple(map(int.bit_count, self))
+        With `only_for_news`, a newcomer must also have something new.
+        """
+        before, may_enter = list(self.chosen), self._with_news() | (not only_for_news)
+        for place, old in enumerate(before):
+            with_old = self._totals.copy(), self._gains.copy()
+            self._count(old, -1)
+            gains = np.where(may_enter, self._gains, -1)
+            if gains[best := self._best(gains)] <= self._gains[old]:
+                self._totals, self._gains = with_old
+                continue
+            self.chosen[place] = best
+            self._count(best, 1)
+            if only_for_news:
+                may_enter = self._with_news()
+        return self.chosen != before
 
+    def _with_news(self) -> NDArray[np.bool_]:
+        """Return a mask of the candidates that have something new to the choice."""
+        found = np.zeros(len(self._candidates), np.bool_)
+        for trait in np.flatnonzero(self._is_news & (self._totals == 0)).tolist():
+            found[self._owners[self._bounds[trait] : self._bounds[trait + 1]]] = True
+        return found
 
-def union_of(all_traits: Iterable[Traits]) -> Traits:
-    found = Traits()
-    for traits in all_traits:
-        found = found.union(traits)
-    return found
+    def _best(self, gains: NDArray[np.int64]) -> int:
+        """Return the index of the greatest of `gains`, after setting the chosen ones' to -1."""
+        gains[self.chosen] = -1
+        return int(gains.argmax())
 
+    def _count(self, index: int, sign: int) -> None:
+        """Add a candidate's amounts to the totals (or subtract them), and update the gains."""
+        traits, amounts = self._candidates[index]
+        old = self._totals[traits]
+        new = self._totals[traits] = old + sign * amounts.astype(np.int64)
+        matters = np.minimum(old, new) < PLENTY
+        traits, old, new = traits[matters], old[matters, None], new[matters, None]
+        rows, any_amount = traits[:, None], np.arange(PLENTY + 1)
+        changes = self._gain(rows, new, any_amount) - self._gain(rows, old, any_amount)
+        for trait, change in zip(traits.tolist(), changes, strict=True):
+            holders = slice(self._bounds[trait], self._bounds[trait + 1])
+            self._gains[self._owners[holders]] += change.take(self._amounts[holders])
 
-def filled(candidates: Sequence[Traits], kept: Sequence[int], size: int) -> list[int]:
-    """Return up to `size` indices into `candidates`: those `kept`, then the most varied others.
-
-    If the picks have every feature of the output before `size` is reached, the rest are picked as
-    if from scratch, so that each feature occurs again.
-    """
-    chosen, size = list(kept), min(size, len(candidates))
-    held = union_of(candidates[index] for index in kept)
-    left = {index: candidates[index] for index in sorted({*range(len(candidates))} - {*kept})}
-    while len(chosen) < size:
-        picks = list(islice(_greedy_picks(left, held), size - len(chosen)))
-        if not (picks or any(held)):  # The rest hold nothing at all.
-            picks = list(left)[: size - len(chosen)]
-        chosen += picks
-        for index in picks:
-            del left[index]
-        held = Traits()
-    return chosen
-
-
-def _greedy_picks(candidates: Mapping[int, Traits], held: Traits) -> Iterator[int]:
-    """Yield, one by one, the index of the candidate with the most traits that are still lacking.
-
-    A trait is a feature of output, such as a block's name. It is lacking if it is neither in `held`
-    nor in a candidate already yielded. The picks end when none is lacking.
-    """
-    first_of = {traits: index for index, traits in reversed(list(candidates.items()))}
-    lacking = union_of(first_of).without(held)
-
-    def cost(index: int) -> tuple[int, ...]:
-        names, lines, words, details, stacks, bands = candidates[index].common(lacking).sizes()
-        return -names, -lines, -words, -details - stacks, -bands
-
-    # A candidate's gain can only shrink, so only the best-looking one needs a new count.
-    heap = sorted((cost(index), index) for index in first_of.values())
-    while any(lacking):
-        counted, index = heapq.heappop(heap)
-        if (now := cost(index)) == counted:
-            lacking = lacking.without(candidates[index])
-            yield index
-        elif any(now):
-            heapq.heappush(heap, (now, index))
-
-
-def improved(candidates: Sequence[Traits], chosen: Sequence[int]) -> list[int]:
-    """Return the `chosen` indices, after swapping in candidates that make the output more varied.
-
-    A swap must gain more than it loses in the `Traits` fields `names`, `lines` and `words`,
-    compared in that order. One that gains only `details` must lose nothing in those four fields.
-    """
-    chosen = list(chosen)
-    while swap := _best_swap(candidates, chosen):
-        place, index = swap
-        chosen[place] = index
-    return chosen
-
-
-def _best_swap(candidates: Sequence[Traits], chosen: Sequence[int]) -> tuple[int, int] | None:
-    """Return a swap that makes the output of the `chosen` candidates more varied, or None.
-
-    `chosen` has indices into `candidates`. The swap is a position in it and the index to put there.
-    """
-    held, shared = Traits(), Traits()
-    for index in chosen:
-        shared, held = shared.union(held.common(candidates[index])), held.union(candidates[index])
-    # For each place, what no other place holds.
-    own = [(candidates[index].without(shared), place) for place, index in enumerate(chosen)]
-    gains = [(traits.without(held).sizes()[:4], index) for index, traits in enumerate(candidates)]
-    gains.sort(key=lambda pair: pair[0], reverse=True)
-    for gain, index in gains[:_MOST_TRIED]:
-        if not any(gain):
-            break
-        loss, place = min((only.without(candidates[index]).sizes(), at) for only, at in own)
-        if gain[:3] > loss[:3] or not any(loss[:4]):
-            return place, index
-    return None
+    def _gain(
+        self, traits: NDArray[np.integer], totals: NDArray[np.int64], amounts: NDArray[np.integer]
+    ) -> NDArray[np.int64]:
+        """Return how much more each trait is worth once its amount is added to its total."""
+        after = self._worth[traits, np.minimum(totals + amounts, PLENTY)]
+        gain: NDArray[np.int64] = after - self._worth[traits, np.minimum(totals, PLENTY)]
+        return gain

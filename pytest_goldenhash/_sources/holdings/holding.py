@@ -3,11 +3,11 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from enum import IntEnum
 from itertools import combinations, product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +17,27 @@ from ..._changes.spelling import spell
 from ..._hashing.encode import encode
 from ..._hashing.packing import read_stream
 from ..._hashing.rules import Rules
-from ..._hashing.stream.keyed import Keyed, listed, positions, runs
+from ..._hashing.stream.keyed import Keyed, listed, runs
 from ..._hashing.stream.wire import Entries, Members, Record
 from ..._hashing.values.tree import Bodies
+from .patches import Pairs, Patches, patches_of
+
+
+class Kind(IntEnum):
+    """The kinds of trait that a chunk's or seed's output can have."""
+
+    NAME = 0  # A name in a grid, such as a biome or a block.
+    LINE = 1  # A line of the project's own code.
+    WORD = 2  # A name outside grids.
+    DETAIL = 3  # A field, a flag, a small integer, a block's state, or two names in one output.
+    PAIR = 4  # A name of one grid within a name of another: a block within a biome.
+    STACK = 5  # One name on top of another.
+    BAND = 6  # The rough size of a number.
+    AREA = 7  # The share of a chunk that one biome takes.
+
 
 # A trait is one thing that output can hold: a layer, a second layer or "", and one or two values.
-Trait = tuple[str, str, object, object]
+Trait = tuple[Kind, str, str, object, object]
 Line = tuple[str, int]  # A file, and a line's number.
 
 LONGEST_NAME = 200
@@ -45,24 +60,9 @@ class Holding:
 
     in_grids: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     words: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # Outside grids.
-    details: set[Trait] = field(default_factory=set)  # Pairs of names, fields, flags and codes.
-    stacks: set[Trait] = field(default_factory=set)  # Which name lies on which.
-    bands: set[Trait] = field(default_factory=set)  # The rough sizes of numbers.
+    # The number of patches of what lies in a grid, the size of an area, and otherwise 1.
+    amounts: dict[Trait, int] = field(default_factory=dict)
     new_lines: frozenset[Line] = frozenset()  # The code ran them, and no earlier output did.
-
-
-class _NamedRuns(NamedTuple):
-    """An array of names, as runs of equal cells."""
-
-    layer: str
-    shape: tuple[int, ...]
-    names: Sequence[str]
-    starts: NDArray[np.intp]  # The flat index of each run's first cell.
-    ranks: NDArray[Any]  # The index in `names` of each run's name.
-
-    def cells(self) -> NDArray[Any]:
-        """Expand the runs to a flat array of all cells, each an index into `self.names`."""
-        return self.ranks.repeat(np.diff(self.starts, append=math.prod(self.shape)))
 
 
 def holding_of(layers: Mapping[str, tuple[Any, Rules]], *, names_only: bool) -> Holding:
@@ -77,6 +77,7 @@ def holding_of(layers: Mapping[str, tuple[Any, Rules]], *, names_only: bool) -> 
             layer = read_stream(encode(layer, rules, name, bodies).data, bodies)
         reader.add(name, layer, 0)
     if not names_only:
+        reader.add_words()
         reader.add_pairs()
         reader.add_bands()
     return reader.found
@@ -101,12 +102,12 @@ class _Reader:
 
     def __init__(self, names_only: bool) -> None:
         self.found, self._names_only = Holding(), names_only
-        self._grids: list[_NamedRuns] = []
+        self._grids: list[tuple[str, Patches]] = []
         self._numbers: dict[str, list[Any]] = defaultdict(list)
 
     def add(self, layer: str, value: Any, depth: int) -> None:
         if value is None or type(value) is bool:
-            self.found.details.add((layer, "", repr(value), None))
+            self._add_detail(layer, repr(value))
         elif type(value) in (int, float):
             self._numbers[layer].append(value)
         elif type(value) is str and "\n" not in value:
@@ -150,7 +151,7 @@ class _Reader:
         A key like a field's name extends the path `layer`. Other text is recorded as a name in it.
         """
         if type(key) is str and _FIELD.fullmatch(key):
-            self.found.details.add((layer, "", key, None))
+            self._add_detail(layer, key)
             layer = f"{layer}.{key}"
         elif type(key) is str and key and not (key.startswith("#") or _PLACE_OR_ID.search(key)):
             self._add_word(layer, key)
@@ -160,19 +161,25 @@ class _Reader:
         if 0 < len(word) <= LONGEST_NAME:
             self.found.words[layer].add(word)
 
+    def _add_detail(self, layer: str, value: object) -> None:
+        self.found.amounts[Kind.DETAIL, layer, "", value, None] = 1
+
     def _add_grid(self, layer: str, cells: Keyed) -> None:
         names, bits, ranks = runs(cells.ids.ravel(), cells.palette)
         self.found.in_grids[layer].update(names)
         if self._names_only or not names:
             return
-        grid = _NamedRuns(layer, cells.ids.shape, names, positions(bits), ranks)
-        self._grids.append(grid)
-        if len(names) == 1:  # A chunk that lies within one biome shows more of that biome.
-            self.found.bands.add((layer, "", "only", names[0]))
-        elif len(grid.shape) == 3:
-            heights = _coordinates(grid.shape, 1).take(grid.starts)
-            self.found.bands.add((layer, "", "top", int(heights.max()) // 8))
-            self.found.stacks.update((layer, "", *pair) for pair in _stacked(grid, heights))
+        grid, amounts = patches_of(cells.ids.shape, names, bits, ranks), self.found.amounts
+        self._grids.append((layer, grid))
+        for name, count in zip(names, grid.counts, strict=True):
+            if (plain := plain_name(name)) != name:
+                self._add_detail(layer, name)
+            trait = Kind.NAME, layer, "", plain, None
+            amounts[trait] = amounts.get(trait, 0) + count
+        if len(grid.shape) == 3 and len(names) > 1:
+            stacks, top = grid.stacked()
+            amounts[Kind.BAND, layer, "", "top", top // 8] = 1
+            amounts.update({(Kind.STACK, layer, "", upper, lower): n for upper, lower, n in stacks})
 
     def _add_array(self, layer: str, cells: NDArray[Any]) -> None:
         if self._names_only or not cells.size:
@@ -180,77 +187,55 @@ class _Reader:
         low, high = np.array([cells.min(), cells.max()]).tolist()
         if cells.dtype.kind != "f" and low >= 0 and high < _CODES:
             codes = np.flatnonzero(np.bincount(cells.ravel().astype(np.uint8, copy=False)))
-            self.found.details.update((layer, "", code, None) for code in codes.tolist())
+            for code in codes.tolist():
+                self._add_detail(layer, code)
         else:
             self._numbers[layer] += low, high
+
+    def add_words(self) -> None:
+        for layer, words in self.found.words.items():
+            self.found.amounts.update({(Kind.WORD, layer, "", word, None): 1 for word in words})
 
     def add_bands(self) -> None:
         for layer, numbers in self._numbers.items():
             for end, number in (("low", min(numbers)), ("high", max(numbers))):
-                self.found.bands.add((layer, "", end, _band(number)))
+                self.found.amounts[Kind.BAND, layer, "", end, _band(number)] = 1
 
     def add_pairs(self) -> None:
-        """Add to `found.details` the pairs of names, such as (block, biome), from two layers.
+        """Record the pairs of names, such as (block, biome), from two layers.
 
         Names in two grids must lie at one place. Other names need only be in the same output.
         """
-        grids = sorted(self._grids, key=lambda grid: -math.prod(grid.shape))[:_MOST_PAIRED_LAYERS]
-        for fine, coarse in combinations(grids, 2):
-            self._add_pairs(fine.layer, coarse.layer, _meeting(fine, coarse))
+        grids = sorted(self._grids, key=lambda each: -each[1].size)[:_MOST_PAIRED_LAYERS]
+        for layer, grid in grids[1:]:
+            for name, area in zip(grid.names, grid.areas, strict=True):
+                self.found.amounts[Kind.AREA, layer, "", plain_name(name), None] = area
+        for (layer, fine), (other, coarse) in combinations(grids, 2):
+            self._add_pairs(Kind.PAIR, layer, other, _meeting(fine, coarse))
         words = sorted(self.found.words.items())[:_MOST_PAIRED_LAYERS]
-        in_grids = [(grid.layer, set(grid.names)) for grid in grids]
+        in_grids = [(layer, set(grid.names)) for layer, grid in grids]
         for (layer, names), (other, others) in (*product(in_grids, words), *combinations(words, 2)):
             if len(names) * len(others) <= _MOST_LOOSE_PAIRS:
-                self._add_pairs(layer, other, product(names, others))
+                self._add_pairs(Kind.DETAIL, layer, other, list(product(names, others, [1])))
 
-    def _add_pairs(self, layer: str, other: str, pairs: Iterable[tuple[str, str]]) -> None:
-        self.found.details.update((layer, other, plain_name(a), plain_name(b)) for a, b in pairs)
+    def _add_pairs(self, kind: Kind, layer: str, other: str, pairs: Pairs) -> None:
+        amounts = self.found.amounts
+        for name, second, count in pairs:
+            trait = kind, layer, other, plain_name(name), plain_name(second)
+            amounts[trait] = amounts.get(trait, 0) + count
 
 
-def _meeting(fine: _NamedRuns, coarse: _NamedRuns) -> Iterable[tuple[str, str]]:
-    """Return the pairs of names, such as (block, biome), that lie at one place in two grids.
+def _meeting(fine: Patches, coarse: Patches) -> Pairs:
+    """Count the patches of each name in the `fine` grid that lie within each name of the other.
 
-    Only the first cell of each run of equal cells in `fine` is looked at.
+    If the grids do not have the same axes, each name is taken to lie within all the others.
     """
-    if len(coarse.names) == 1 or len(fine.shape) != len(coarse.shape):
-        fits = len(fine.names) * len(coarse.names) <= _MOST_LOOSE_PAIRS
-        return product(fine.names, coarse.names) if fits else ()
-    places = _coarser_cells(fine.shape, coarse.shape).take(fine.starts)
-    return _distinct_pairs(fine.names, fine.ranks, coarse.names, coarse.cells().take(places))
-
-
-def _stacked(grid: _NamedRuns, heights: NDArray[Any]) -> Iterable[tuple[str, str]]:
-    """Return the (upper, lower) pairs of names that lie on each other in a grid [x, y, z].
-
-    Only the first cell of each run of equal cells is looked at, and `heights` has the y of each.
-    """
-    is_raised = heights > 0
-    beneath = grid.cells().take(grid.starts[is_raised] - grid.shape[2])
-    return _distinct_pairs(grid.names, grid.ranks[is_raised], grid.names, beneath)
-
-
-def _distinct_pairs(
-    names: Sequence[str], ranks: NDArray[Any], others: Sequence[str], other_ranks: NDArray[Any]
-) -> list[tuple[str, str]]:
-    """Return the pairs of names that two arrays of indices give, each once."""
-    size = len(others)
-    codes = ranks.astype(np.intp) * size + other_ranks
-    is_small = len(names) * size <= _MOST_LOOSE_PAIRS  # Counting is then quicker than sorting.
-    found = np.bincount(codes).nonzero()[0] if is_small else np.unique(codes)
-    return [(names[code // size], others[code % size]) for code in found.tolist()]
-
-
-@lru_cache(maxsize=4)
-def _coarser_cells(fine: tuple[int, ...], coarse: tuple[int, ...]) -> NDArray[Any]:
-    """Map each flat index of a `fine` grid to the index of the same place in a `coarse` one."""
-    axes = [np.arange(size) * other // size for size, other in zip(fine, coarse, strict=True)]
-    return np.ravel(np.ravel_multi_index(np.ix_(*axes), coarse)).astype(np.int32)
-
-
-@lru_cache(maxsize=4)
-def _coordinates(shape: tuple[int, ...], axis: int) -> NDArray[Any]:
-    """Return the coordinate along `axis` of every cell of a grid, as a flat array."""
-    return np.broadcast_to(np.indices(shape, np.int32, sparse=True)[axis], shape).ravel()
+    if len(fine.shape) == len(coarse.shape):
+        return fine.within(coarse)
+    if len(fine.names) * len(coarse.names) > _MOST_LOOSE_PAIRS:
+        return []
+    counted = zip(fine.names, fine.counts, strict=True)
+    return [(name, other, count) for name, count in counted for other in coarse.names]
 
 
 def _band(number: float) -> object:

@@ -2,8 +2,7 @@
 
 import sys
 import threading
-import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from types import CodeType, FrameType
 from typing import Any
@@ -22,21 +21,21 @@ class Probe:
     """
 
     is_own: Callable[[str], bool]  # It tells whether a file is the project's own.
-    stride: int = 1  # One key in so many is traced.
+    traced: Container[Key]
     sorted_keys: bool = True  # A line counts for the lowest key that runs it, not the earliest.
     _tracers: dict[int, "_Tracer"] = field(default_factory=dict)  # By thread.
 
     def call(self, key: Key, function: Callable[[], Any]) -> Any:
         """Return `function()`, noting the lines that it runs and no earlier chunk or seed ran.
 
-        Only about one `key` in `stride` is traced.
+        Nothing is noted unless `key` is one of `traced`.
         """
         tracer = self._tracers.get(threading.get_ident())
         # A cluster may hand a worker its batches in any order, and then lines count anew.
         if tracer is None or (self.sorted_keys and key < tracer.key):
             tracer = self._tracers[threading.get_ident()] = _Tracer(self.is_own)
         tracer.key, tracer.new_lines, usual = key, set(), sys.gettrace()
-        if zlib.crc32(repr(key).encode()) % self.stride:
+        if key not in self.traced:
             return function()
         sys.settrace(tracer.on_call)
         try:

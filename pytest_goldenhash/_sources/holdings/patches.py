@@ -1,0 +1,140 @@
+"""Counts the patches of each name in a grid: in all, within another grid's names, and on others.
+
+A patch is one piece of a name, such as a flower, a tree's crown or a vein of ore. It is counted by
+its corner, which is a cell that differs from the cell before it on every axis. A large piece, such
+as a layer of soil, counts as several.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._hashing.stream.keyed import positions
+
+_WHOLE_AREA = 16  # The units in which a name's share of a grid is measured.
+_LARGEST_PATCH = 12  # In cells.
+_MOST_COUNTED = 1 << 14  # With more possible pairs of names, sorting is quicker than counting.
+Pairs = list[tuple[str, str, int]]  # Two names, and a number of patches that is at least 1.
+
+
+class Patches:
+    """A grid of names, given as runs of equal cells. Only each run's first cell is looked at.
+
+    `bits` marks those cells, and `ranks` has each run's index in `names`.
+    """
+
+    def __init__(
+        self, shape: tuple[int, ...], names: Sequence[str], bits: NDArray[Any], ranks: NDArray[Any]
+    ) -> None:
+        self.shape, self.size, self.names = shape, math.prod(shape), names
+        self._ranks, self._starts = ranks.astype(np.intp), positions(bits)
+        self._lengths = np.concatenate((self._starts[1:], [self.size])) - self._starts
+        self._cells = ranks.repeat(self._lengths)
+        # By axis: the rank of the cell before each run, wrapping around at the grid's edges.
+        self._before = [
+            self._cells.take(self._starts - math.prod(shape[axis + 1 :]))
+            for axis in range(len(shape) - 1)
+        ]
+        self._masks: dict[tuple[int, ...], NDArray[np.bool_]] = {}  # What `_inner` has returned.
+        self._is_corner = np.ones(len(ranks), np.bool_)
+        for length, before in zip(shape, self._before, strict=False):
+            if length > 1:
+                self._is_corner &= before != ranks
+
+    @cached_property
+    def counts(self) -> list[int]:
+        """Return how many patches each of `names` has."""
+        return self._counted(self._ranks, len(self.names), slice(None))[1]
+
+    @cached_property
+    def areas(self) -> list[int]:
+        """Return the share of the grid that each of `names` takes, in sixteenths, rounded up."""
+        sizes = np.bincount(self._cells).tolist()
+        return [-(-_WHOLE_AREA * size // self.size) for size in sizes]
+
+    def within(self, coarse: "Patches") -> Pairs:
+        """Count the patches of each name, such as a block's, within each name of a `coarse` grid.
+
+        The grids span the same space, with equally many axes. Coarse cells that a border may cross
+        are left out, since their blocks may be those of the next biome.
+        """
+        places = _coarser_cells(self.shape, coarse.shape).take(self._starts)
+        if self.shape not in coarse._masks:
+            coarse._masks[self.shape] = coarse._inner(self.shape)
+        is_inner = coarse._masks[self.shape].take(places)
+        return self._pairs(coarse.names, coarse._cells.take(places), is_inner)
+
+    def stacked(self) -> tuple[Pairs, int]:
+        """Count the patches of each name on top of each name, in a grid [x, y, z].
+
+        The greatest y at which a run starts is returned too.
+        """
+        heights = _coordinates(self.shape, 1).take(self._starts)
+        return self._pairs(self.names, self._before[1], heights > 0), int(heights.max())
+
+    def _inner(self, fine: tuple[int, ...]) -> NDArray[np.bool_]:
+        """Return a mask of the cells whose next cells, on the first and last axis, have their name.
+
+        An axis is skipped if it has one cell, or as many as the shape `fine` has.
+        """
+        cells = self._cells.reshape(self.shape)
+        is_inner = np.ones(self.shape, np.bool_)
+        for axis in (0, -1):
+            if self.shape and 1 < self.shape[axis] < fine[axis]:
+                along, marks = cells.swapaxes(axis, 0), is_inner.swapaxes(axis, 0)
+                marks[:-1] &= marks[1:] & (along[:-1] == along[1:])
+                marks[-1] = False
+        return is_inner
+
+    def _pairs(self, others: Sequence[str], other_ranks: NDArray[Any], among: Any) -> Pairs:
+        """Count patches by their name and by a second name, whose rank `other_ranks` gives by run.
+
+        Only the runs that the index `among` selects are counted.
+        """
+        size = len(others)
+        codes = self._ranks * size + other_ranks
+        counted = zip(*self._counted(codes, len(self.names) * size, among), strict=True)
+        return [(self.names[code // size], others[code % size], count) for code, count in counted]
+
+    def _counted(self, codes: NDArray[np.intp], most: int, among: Any) -> tuple[list[int], ...]:
+        """Return the different `codes` of the runs that `among` selects, and each code's patches.
+
+        All the codes are less than `most`.
+        """
+        codes, distinct = codes[among], None
+        if most > _MOST_COUNTED:
+            distinct, codes = np.unique(codes, return_inverse=True)
+        cells = np.bincount(codes, self._lengths[among])
+        found = cells.nonzero()[0]
+        corners = np.bincount(codes, self._is_corner[among])[found]
+        counts = np.maximum(corners, np.ceil(cells[found] / _LARGEST_PATCH)).astype(np.intp)
+        return (found if distinct is None else distinct[found]).tolist(), counts.tolist()
+
+
+def patches_of(
+    shape: tuple[int, ...], names: Sequence[str], bits: NDArray[Any], ranks: NDArray[Any]
+) -> Patches:
+    """Return `Patches` of these runs. Most grids of biomes have one name, and those are reused."""
+    return _uniform(shape, names[0]) if len(names) == 1 else Patches(shape, names, bits, ranks)
+
+
+@lru_cache(maxsize=256)
+def _uniform(shape: tuple[int, ...], name: str) -> Patches:
+    return Patches(shape, [name], np.ones(1, np.uint8), np.zeros(1, np.uint8))
+
+
+@lru_cache(maxsize=4)
+def _coarser_cells(fine: tuple[int, ...], coarse: tuple[int, ...]) -> NDArray[Any]:
+    """Map each flat index of a `fine` grid to the index of the same place in a `coarse` one."""
+    axes = [np.arange(size) * other // size for size, other in zip(fine, coarse, strict=True)]
+    return np.ravel(np.ravel_multi_index(np.ix_(*axes), coarse)).astype(np.int32)
+
+
+@lru_cache(maxsize=4)
+def _coordinates(shape: tuple[int, ...], axis: int) -> NDArray[Any]:
+    """Return the coordinate along `axis` of every cell of a grid, as a flat array."""
+    return np.broadcast_to(np.indices(shape, np.int32, sparse=True)[axis], shape).ravel()
