@@ -35,6 +35,10 @@ def test_every_fast_path_for_names_gives_the_specified_runs(kinds, run):
         assert keyed_digest(layer) == digest(layer) == reference.digest(np.array(names)[ids])
 
 
+def test_an_unused_entry_of_a_small_palette_may_be_unhashable():
+    assert keyed_digest(Keyed([0, 0], ["a", []])) == digest(np.array(["a", "a"]))
+
+
 def test_a_small_layer_changed_in_place_is_never_answered_from_memory():
     layer, seen = Keyed(np.zeros((2, 2), np.uint16), ["a", "b"]), set()
     for change in (lambda: None, lambda: layer.ids.fill(1), layer.palette.reverse):

@@ -1,7 +1,6 @@
 """Arrays of names, such as a chunk's blocks, and their run-length encoding for hashing."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
@@ -114,8 +113,10 @@ def keyed_digest(layer: Keyed) -> str:
     ids, palette = layer.ids, layer.palette
     if ids.size <= _SMALL and len(palette) <= 128:
         # Neighbouring chunks often have the very same biomes. The key is their whole content.
-        with suppress(TypeError):
+        try:
             return _remembered(ids.tobytes(), ids.dtype, ids.shape, tuple(palette))
+        except TypeError:  # The palette may hold something unhashable that no cell uses.
+            pass
     return _digest(layer)
 
 
@@ -141,14 +142,14 @@ def runs(
     bits = np.packbits(starts, bitorder="little")
     if not flat.size:
         return [], bits, np.empty(0, np.uint8)
-    if flat.size <= _SMALL or flat.size % 8 or bytes(bits[:_SAMPLE]).count(255) > _SAMPLE // 2:
+    if flat.size <= _SMALL or flat.size % 8 or bits[:_SAMPLE].tobytes().count(255) > _SAMPLE // 2:
         ids = flat[starts]
     else:
         # Terrain is mostly long runs. Skipping the groups of eight cells in which none starts
         # halves the time.
         busy = bits.astype(np.bool_).nonzero()[0]
-        inner = starts.view(np.uint64).take(busy).view(np.bool_).nonzero()[0]
-        ids = flat.view(f"V{8 * flat.itemsize}").take(busy).view(flat.dtype).take(inner)
+        inner = starts.reshape(-1, 8).take(busy, axis=0).ravel().nonzero()[0]
+        ids = flat.reshape(-1, 8).take(busy, axis=0).take(inner)
     names, ranks, merged = _rank(ids, palette)
     if merged:
         # Two ids with one name make one run, or the palette's repeats would show in the digest.
