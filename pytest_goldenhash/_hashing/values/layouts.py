@@ -73,9 +73,11 @@ def _layout(head: bytes, keys: tuple[Any, ...], getter: Any) -> KeyTemplate:
     keys = tuple(sorted(keys, key=_stream))
     head += TAGGED_COUNT.pack(b"d", len(keys))
     head, *texts = (text.replace(b"%", b"%%") for text in (head, *map(_stream, keys)))
-    # With fewer than two keys, a getter does not return a tuple.
-    read = getter(*keys) if len(keys) > 1 else lambda item: [getter(key)(item) for key in keys]
-    return KeyTemplate(head + b"".join(text + b"%b" for text in texts), read)
+    template = head + b"".join(text + b"%b" for text in texts)
+    if not keys:
+        return KeyTemplate(template, lambda _: ())
+    read = getter(*keys)  # With one key, it does not return a tuple.
+    return KeyTemplate(template, read if len(keys) > 1 else lambda item: (read(item),))
 
 
 def _stream(key: Any) -> bytes:

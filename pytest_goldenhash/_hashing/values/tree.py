@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import is_dataclass
 from enum import Enum
+from functools import reduce
 from itertools import chain, islice, repeat
 from math import isnan
-from operator import add, call, is_, itemgetter, mod
+from operator import add, call, iadd, is_, itemgetter, mod
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,12 @@ from .contents import Pairs, TooDeep, UnreadablePart, ValueContents, is_plain
 from .layouts import KeyTemplate, dict_layout, record_layout
 
 BULK = 8  # From this length on, a list of one type is encoded a column at a time.
-_MANY = 128  # From this length on, a column repays the fixed cost of numpy.
+MANY = 128  # From this length on, a column repays the fixed cost of numpy.
 _DEEPEST_COLUMN = 3  # Below this level items are encoded one by one, which notices a cycle.
 _HEADS = [TAGGED_COUNT.pack(b"l", size) for size in range(LONG)]  # Of short lists, by length.
 _ATOMS_BUT_FLOAT = ATOMS - {float}
 _EXACT = SCALARS | {float: wire.real}
+_BOOLEANS = np.array([list(SCALARS[bool](flag)) for flag in (False, True)], np.uint8)
 Bodies = dict[bytes, bytes]  # The bytes of each array's cells, by their hash.
 
 
@@ -185,7 +187,7 @@ class TreeEncoder:
         """
         sizes = list(map(len, rows))
         # Their items make one column, which is then cut up.
-        parts = iter(self.column(list(chain.from_iterable(rows)), depth + 1))
+        parts = iter(self.column(_flattened(rows), depth + 1))
         cut = map(b"".join, map(islice, repeat(parts), sizes))
         return map(add, map(_HEADS.__getitem__, sizes), cut)
 
@@ -202,9 +204,8 @@ class TreeEncoder:
 
         `depth` counts the levels of containers that were taken apart to get those items.
         """
-        columns = [
-            self.column(list(map(itemgetter(at), rows)), depth) for at in range(len(rows[0]))
-        ]
+        items, width = _flattened(rows), len(rows[0])
+        columns = [self.column(items[at::width], depth) for at in range(width)]
         # What all rows have in common goes into the template once.
         common = [next(c).replace(b"%", b"%%") if type(c) is repeat else b"%b" for c in columns]
         template = template.replace(b"%%", b"%%%%") % tuple(common)
@@ -221,7 +222,7 @@ class TreeEncoder:
 
         `kinds` is the set of their types.
         """
-        is_long = len(items) >= _MANY
+        is_long = len(items) >= MANY
         if kinds == {float} and not isnan(sum(items)):
             if is_long:
                 return StreamMatrix.of_numbers(b"f", "d", items)
@@ -231,6 +232,8 @@ class TreeEncoder:
                 if is_long:
                     return StreamMatrix.of_numbers(b"i", "q", items)
                 return list(map(wire.TAGGED_INT.pack, repeat(b"i"), items))
+        if kinds == {bool} and is_long:
+            return StreamMatrix(_BOOLEANS.take(np.frombuffer(bytes(items), np.uint8), axis=0))
         if kinds == {str}:
             distinct = set(items)
             if is_long and 2 * len(distinct) > len(items):
@@ -278,6 +281,11 @@ class TreeEncoder:
             data = b"".join(pieces)
             self.bodies[hasher.update(data).digest()] = data
         return header + hasher.digest()
+
+
+def _flattened(rows: Iterable[Sequence[Any]]) -> list[Any]:
+    """Return the items of all the rows as one list, sooner than `chain` would."""
+    return reduce(iadd, rows, [])
 
 
 def _unzipped(pairs: Pairs) -> tuple[list[Any], list[Any]]:
