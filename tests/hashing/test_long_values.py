@@ -83,6 +83,41 @@ def test_a_key_that_only_equals_a_text_keeps_its_type():
     assert digest([*rows, {Side.left: 0, "right": 0}]) != digest([*rows, {"left": 0, "right": 0}])
 
 
+def test_a_key_that_only_equals_a_common_key_keeps_its_type():
+    Side = enum.StrEnum("Side", ["left"])
+    rows = [None, *({"left": n} for n in range(20))]
+    assert digest([*rows, {Side.left: 0}]) != digest([*rows, {"left": 0}])
+    rows = [None, *({key: 0} for key in (1, 1.0, True) for _ in range(20))]
+    assert encode(rows).data == reference.stream(rows)
+
+
+@pytest.mark.parametrize("names", [3, 12, 400])
+def test_dicts_with_optional_keys_in_any_order_have_the_specified_stream(names):
+    rng = random.Random(names)
+    keys = ["", "%b", "é" * 128, *map(str, range(names - 3))]
+    rows = [{key: rng.choice(ODD) for key in rng.sample(keys, n % 4)} for n in range(1000)]
+    assert encode(rows).data == reference.stream(rows)
+
+
+def test_rows_of_several_lengths_keep_their_order():
+    rng = random.Random(0)
+    events = [
+        lambda: (),
+        lambda: (rng.randrange(99), "rain"),
+        lambda: [rng.randrange(99), rng.random(), rng.random() < 0.5],
+        lambda: ("take", rng.choice(ODD), rng.random() < 0.5, (rng.random(), None)),
+        lambda: rng.sample(ODD, rng.randrange(5, 16)),
+    ]
+    rows = [rng.choice(events)() for _ in range(1000)]
+    assert encode(rows).data == reference.stream(rows)
+
+
+def test_a_long_list_of_booleans_has_the_specified_stream():
+    flags = [n % 3 == 0 for n in range(200)]
+    for value in (flags, dict(enumerate(flags)), [*flags, 1]):
+        assert encode(value).data == reference.stream(value)
+
+
 def test_the_entries_of_a_state_keyed_by_cells_are_one_field():
     state = {(x, -x): x for x in range(200)}
     assert hash_state(state).fields == {"...": blake3(reference.stream(state)[9:]).hexdigest(4)}
@@ -112,14 +147,16 @@ def test_a_chain_of_dataclasses_becomes_a_graph_just_past_the_limit():
     assert is_graph(100)
 
 
-def test_a_dict_that_grows_while_it_is_read_counts_as_it_was():
+@pytest.mark.parametrize("alike", [0, 20])
+def test_a_dict_that_grows_while_it_is_read_counts_as_it_was(alike):
     class Registering:
         def __goldenhash__(self):
             holder["late"] = 1
             return 0
 
     holder = {"a": Registering(), "b": 2}
-    assert digest([holder]) == digest([{"a": 0, "b": 2}])
+    before = [None, *[{"a": 1, "b": 1}] * alike]
+    assert digest([*before, holder]) == digest([*before, {"a": 0, "b": 2}])
 
 
 MANY = [f"n{n * 7919 % 3000}" for n in range(3000)]

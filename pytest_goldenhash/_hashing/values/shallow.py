@@ -1,18 +1,23 @@
 """A quicker encoder for nested lists, tuples and dicts that have no regular structure."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain
-from operator import add
 from typing import Any
 
 from ..stream import wire
 from ..stream.wire import ATOMS, MAX_DEPTH, SCALARS, TAGGED_COUNT
 from .contents import ValueContents
-from .tree import BULK, Bodies, TreeEncoder
+from .layouts import dict_layout
+from .tree import BULK, MANY, Bodies, TreeEncoder
 
 _BUILT_IN = ATOMS | {list, tuple, dict}
 _SHORT = 32  # A longer container is always tried as a column.
 _LEVELS = 4  # So many levels may skip `enter`, which notices a cycle.
+_GROUPED = 4 * MANY  # So many rows are likely to make groups that are long enough for numpy.
+_COMMON = 6  # So many dicts with the same keys are worth a template.
+_MAX_SHAPES = 256  # Past so many different tuples of keys, dicts are too unlike to keep counting.
+_CONSTANTS = {value: SCALARS[type(value)](value) for value in (None, False, True)}
 _LIST_HEADS = [TAGGED_COUNT.pack(b"l", size) for size in range(_SHORT)]
 _DICT_HEADS = [TAGGED_COUNT.pack(b"d", size) for size in range(_SHORT)]
 _pack_int, _pack_float = wire.TAGGED_INT.pack, wire.TAGGED_FLOAT.pack
@@ -30,6 +35,9 @@ class ShallowEncoder(TreeEncoder):
         self.max_depth = MAX_DEPTH // 2
         self._levels = 0 if contents.exclude or contents.is_selective else _LEVELS
         self._texts: dict[str, bytes] = {}  # The streams of the texts that were met.
+        self._sightings: dict[tuple[str, ...], int] = {}  # How many dicts had these keys.
+        # The fields of each `KeyTemplate`, in a plain tuple because that unpacks faster.
+        self._layouts: dict[tuple[str, ...], tuple[bytes, Callable[[Any], Sequence[Any]]]] = {}
 
     def each(self, items: Sequence[Any]) -> Iterable[bytes]:
         return self.irregular(items) if len(items) < BULK else self.column(items)
@@ -44,7 +52,7 @@ class ShallowEncoder(TreeEncoder):
         # Taking the rows apart pays only if their items are alike, or are slow to read singly.
         kinds = set(map(type, chain.from_iterable(rows[:_SHORT])))
         if len(kinds) > 1 and kinds <= _BUILT_IN:
-            return self.irregular(rows)
+            return self.irregular(rows) if len(rows) < _GROUPED else self._by_length(rows, depth)
         return super().ragged(rows, depth)
 
     def mixed_scalars(self, items: Sequence[Any]) -> Iterable[bytes]:
@@ -52,6 +60,20 @@ class ShallowEncoder(TreeEncoder):
 
     def irregular(self, items: Sequence[Any]) -> Iterable[bytes]:
         return self._streams(items, self._levels)
+
+    def _by_length(self, rows: Sequence[Any], depth: int) -> Iterable[bytes]:
+        """Return the canonical bytes of each row, serialising rows of one length together.
+
+        Such rows tend to have the same type in each position, as the events in a log do.
+        """
+        sizes, groups = list(map(len, rows)), defaultdict(list)
+        for size, row in zip(sizes, rows, strict=True):
+            groups[size].append(row)
+        streams = {
+            size: iter(self.irregular(group) if len(group) < MANY else self.column(group, depth))
+            for size, group in groups.items()
+        }
+        return map(next, map(streams.__getitem__, sizes))
 
     def _streams(self, items: Iterable[Any], levels: int) -> list[bytes]:
         """Return the canonical bytes of each item.
@@ -62,31 +84,53 @@ class ShallowEncoder(TreeEncoder):
         for item in items:
             kind = type(item)
             if kind is str:
-                stream = texts.get(item) or texts.setdefault(item, wire.text(item))
+                streams.append(texts.get(item) or texts.setdefault(item, wire.text(item)))
             elif kind is int and item.bit_length() < 64:
-                stream = _pack_int(b"i", item)
+                streams.append(_pack_int(b"i", item))
             elif kind is float and self.exact and item == item:
-                stream = _pack_float(b"f", item)
+                streams.append(_pack_float(b"f", item))
             elif kind is dict and levels and (len(item) < BULK or _is_simple(item.values())):
-                values = [*item.values()]  # The user's `__goldenhash__` may change the dict.
-                keys = self._streams(item, levels - 1)
-                entries = sorted(map(add, keys, self._streams(values, levels - 1)))
-                stream = _DICT_HEADS[len(entries)] + b"".join(entries)
+                streams.append(self._short_dict(item, levels - 1))
             elif (
                 (kind is list or kind is tuple)
                 and levels
                 and (len(item) < BULK or _is_simple(item))
             ):
-                stream = _LIST_HEADS[len(item)] + b"".join(self._streams(item, levels - 1))
+                streams.append(_LIST_HEADS[len(item)] + b"".join(self._streams(item, levels - 1)))
+            elif item is None or kind is bool:
+                streams.append(_CONSTANTS[item])
             elif scalar := SCALARS.get(kind):
-                stream = scalar(item)
+                streams.append(scalar(item))
             else:
                 skipped = self._levels - levels
                 self.max_depth -= skipped
-                stream = self.value(item)
+                streams.append(self.value(item))
                 self.max_depth += skipped
-            streams.append(stream)
         return streams
+
+    def _short_dict(self, mapping: dict[Any, Any], levels: int) -> bytes:
+        """Return the canonical bytes of a short dict, from a template if its keys are common."""
+        for key in mapping:
+            if type(key) is not str:  # It may equal a key with another stream, as 1.0 equals 1.
+                break
+        else:
+            if layout := self._layouts.get(keys := tuple(mapping)):
+                template, read = layout
+                return template % tuple(self._streams(read(mapping), levels))
+            if len(self._sightings) < _MAX_SHAPES:
+                self._count(keys, mapping)
+        mapping = mapping.copy()  # The user's `__goldenhash__` may change the dict.
+        entries = self._streams(mapping.values(), levels)
+        for at, stream in enumerate(self._streams(mapping, levels)):
+            entries[at] = stream + entries[at]
+        entries.sort()
+        return _DICT_HEADS[len(entries)] + b"".join(entries)
+
+    def _count(self, keys: tuple[str, ...], mapping: dict[str, Any]) -> None:
+        """Count one more dict with these keys, and make their template once they are common."""
+        self._sightings[keys] = count = self._sightings.get(keys, 0) + 1
+        if count == _COMMON and (shared := dict_layout(mapping, self.contents)):
+            self._layouts[keys] = shared.template, shared.read
 
 
 def _is_simple(items: Collection[Any]) -> bool:
