@@ -20,6 +20,7 @@ from .._sources.source import Source
 from .._system.fake_files import files_of_the_test, real_files
 from .decide import decide, outcome_of, wrong_world
 from .observation import Check, Context, Decision, Observation, Project
+from .places import below
 from .verdict import Stability, Subject, Verdict
 
 if TYPE_CHECKING:
@@ -149,7 +150,7 @@ def _read_baseline(
     if context.ignores_file or (check.mode == "verify" and context.pending is not None):
         return context.pending
     try:
-        found = read(project.places.golden / check.relative)
+        found = read(below(project.places.golden, check.relative))
     except Corrupt as error:
         if check.mode != "capture" or not error.replaceable:
             raise

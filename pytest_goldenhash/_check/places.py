@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -43,7 +44,7 @@ class Places(NamedTuple):
 
     def test_file(self, nodeid: str) -> Path:
         """Return the file of the test that has this id."""
-        return (self.ids_from or self.root) / _file_in(nodeid)
+        return below(self.ids_from or self.root, _file_in(nodeid))
 
     def id_from(self, folder: Path, nodeid: str) -> str:
         """Return a test's id with its file's path made relative to `folder`."""
@@ -83,13 +84,22 @@ def absolute(base: Path, text: str) -> Path:
     return Path(os.path.abspath(base / os.path.expanduser(text)))
 
 
+# pathlib is slow, and a report names the same few paths many times, so these three are cached.
+@lru_cache
+def below(folder: Path, name: str) -> Path:
+    """Return the path of `name`, which may have several parts, in `folder`."""
+    return folder / name
+
+
+@lru_cache
 def shown_from(path: Path, base: Path) -> str:
     """Return the path relative to `base` if it lies below `base`, or else the whole path."""
     return (path.relative_to(base) if path.is_relative_to(base) else path).as_posix()
 
 
+@lru_cache
 def relative(path: Path, base: Path) -> str:
-    """Return the path relative to `base`, or the whole path if it is on another drive."""
+    """Return an absolute path relative to `base`, or the whole path if it is on another drive."""
     try:
         return Path(os.path.relpath(path, base)).as_posix()
     except ValueError:

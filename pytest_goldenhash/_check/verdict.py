@@ -9,7 +9,7 @@ from .._baseline.extent import Comparison, Extent, Key
 from .._explain.findings import Blame, Explanation, Findings, Reach, Repeatability
 from .._remark import Remark
 from .._result import Status
-from .places import Places
+from .places import Places, below
 
 Conclusion = Literal["changed", "layout", "machine", "varies", "undecided"]
 # What to do about a failure. "accept", "create" and "replace" all write a baseline: for an intended
@@ -34,10 +34,12 @@ class Subject(NamedTuple):
 
     @property
     def baseline(self) -> Path | None:
-        return self.places.golden / self.relative if self.relative and not self.compared else None
+        if not self.relative or self.compared:
+            return None
+        return below(self.places.golden, self.relative)
 
     def artifact(self, ending: str) -> Path:
-        return self.places.artifacts / f"{self.relative}{ending}"
+        return below(self.places.artifacts, f"{self.relative}{ending}")
 
 
 class Outcome(NamedTuple):

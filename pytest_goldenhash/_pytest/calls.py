@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import cache
 from typing import TYPE_CHECKING, Any, get_args
 
 import pytest
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
     from .server import Server
 
 __tracebackhide__ = True
-_module_path = cache(relative)  # Many tests share a module.
 
 
 def require_a_mode(value: object) -> str | None:
@@ -135,7 +133,7 @@ class Calls:
             name = places.without_folders(arguments.name_of(name))
             path = str(naming.relative_path(name, identity, None))
             return name, files.locate(places.golden, path, name)
-        ending, module = naming.ending(identity), _module_path(self._item.path, places.base)
+        ending, module = naming.ending(identity), relative(self._item.path, places.base)
         self._unnamed[ending] += 1
         name = self._test_name() + (f"#{n}" if (n := self._unnamed[ending]) > 1 else "")
         return name, str(naming.relative_path(name, identity, module))

@@ -12,18 +12,23 @@ class History:
     """Finds the commit that last changed a baseline, and caches git's answers for all checks."""
 
     def __init__(self) -> None:
-        self._of_folder, self._real = cache(_FolderHistory), cache(Path.resolve)
+        self._of_folder, self._place = cache(_FolderHistory), cache(_place)
 
     def last_change(self, file: Path, golden: Path) -> str:
         """Return the last commit that changed a baseline `file`, or "HEAD" if it is uncommitted.
 
         `golden` is the folder that holds the baselines.
         """
-        folder, parent = self._real(golden), self._real(file.parent)
-        if not parent.is_relative_to(folder):  # A link leads out of the golden folder.
-            folder = parent
-        name = (parent / file.name).relative_to(folder).as_posix()
-        return self._of_folder(folder).last_change(name)
+        folder, steps = self._place(file.parent, golden)
+        return self._of_folder(folder).last_change("/".join([*steps, file.name]))
+
+
+def _place(parent: Path, golden: Path) -> tuple[Path, tuple[str, ...]]:
+    """Return the real folder whose history covers `parent`, and the steps from it to `parent`."""
+    folder, parent = golden.resolve(), parent.resolve()
+    if not parent.is_relative_to(folder):  # A link leads out of the golden folder.
+        folder = parent
+    return folder, parent.relative_to(folder).parts
 
 
 class _FolderHistory:

@@ -125,16 +125,18 @@ def _modules_of(package: Distribution) -> Iterator[tuple[str, Path]]:
 
 
 def _is_named_or_installed_from(package: Distribution, top: Path) -> bool:
-    from urllib.request import url2pathname  # It loads ssl, which no passing run needs.
-
     from packaging.utils import canonicalize_name
 
     url = urlsplit(json.loads(package.read_text("direct_url.json") or "{}").get("url", ""))
-    origin = Path(url2pathname(url.path)).resolve()
-    # A wheel that lies in the project may be anyone's.
-    if url.scheme == "file" and origin.is_relative_to(top) and origin.is_dir():
-        return True
-    return canonicalize_name(package.name or "") in map(canonicalize_name, _project_names(top))
+    if url.scheme == "file":
+        from urllib.request import url2pathname  # It loads ssl, which is slow.
+
+        origin = Path(url2pathname(url.path)).resolve()
+        # A wheel that lies in the project may be anyone's.
+        if origin.is_relative_to(top) and origin.is_dir():
+            return True
+    names = map(canonicalize_name, _project_names(top))
+    return any(canonicalize_name(package.name or "") == name for name in names)
 
 
 def _has_a_tracked_package(modules: Mapping[str, Path], top: Path) -> bool:

@@ -37,7 +37,9 @@ class Repository:
     _revisions: dict[str, "Revision"] = field(default_factory=dict)
 
     def at(self, name: str) -> "Revision":
-        return self._revisions.setdefault(name, Revision(self, name))
+        if name not in self._revisions:
+            self._revisions[name] = Revision(self, name)
+        return self._revisions[name]
 
     def is_edit(self, file: ChangedFile) -> bool:
         """Tell whether a changed file is the user's edit, which a copy of the old code must revert.

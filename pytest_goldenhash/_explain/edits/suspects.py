@@ -77,7 +77,7 @@ class Ranking:
         """
         file, places = hunk.file, self._places(hunk.file.new)
         ran = {name for place in places for name in self.footprint.functions.get(place, ())}
-        is_given = not {file.new, *file.new.parents}.isdisjoint(self.given)
+        is_given = any(map(file.new.is_relative_to, self.given))
         if hunk.is_inert:
             return 0
         if is_given or (places & self.footprint.paths and not (ran and hunk.owners)):
