@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import uuid
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -26,19 +25,22 @@ def write_atomically(path: Path, blocks: Iterable[bytes], *, replace: bool = Tru
 
     Without `replace`, raises FileExistsError if there is a file by the time the bytes are ready.
     """
-    path = path.resolve()  # A symbolic link stays, and its target is written.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    if path.is_symlink() or not path.parent.is_dir():
+        path = path.resolve()  # A symbolic link stays, and its target is written.
+        path.parent.mkdir(parents=True, exist_ok=True)
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
-        with draft.open("wb") as file:
+        with open(draft, "wb") as file:
             file.writelines(blocks)
             file.flush()
             os.fsync(file.fileno())
         if not replace:
             path.touch(exist_ok=False)  # Of two runs that claim the name, only one succeeds.
         os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+    except BaseException:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
+        raise
 
 
 def locate(folder: Path, relative: str, name: str) -> str:

@@ -1,4 +1,5 @@
 import io
+import sys
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -164,6 +165,23 @@ def test_a_write_that_is_interrupted_leaves_the_old_file_and_nothing_else(tmp_pa
     (tmp_path / "b").write_text("old")
     with pytest.raises(KeyboardInterrupt):
         files.write_atomically(tmp_path / "b", blocks())
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"b": "old"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="symbolic links need a privilege")
+@pytest.mark.parametrize(("target", "written"), [("kept/b", "link"), ("kept", "link/b")])
+def test_a_write_follows_a_link_even_if_its_target_is_yet_to_be_made(tmp_path, target, written):
+    (tmp_path / "link").symlink_to(tmp_path / target)
+    for content in (b"first", b"second"):
+        files.write_atomically(tmp_path / written, [content])
+        assert (tmp_path / "link").is_symlink()
+        assert [path.read_bytes() for path in (tmp_path / "kept").iterdir()] == [content]
+
+
+def test_a_write_that_may_not_replace_a_file_leaves_it_and_nothing_else(tmp_path):
+    (tmp_path / "b").write_text("old")
+    with pytest.raises(FileExistsError):
+        files.write_atomically(tmp_path / "b", [b"new"], replace=False)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"b": "old"}
 
 
