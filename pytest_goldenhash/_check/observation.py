@@ -55,7 +55,9 @@ class Check(NamedTuple):
         It is unchanged if neither gives a format, or if it does not support that one.
         """
         format = self.format or (found.format if found is not None else None)
-        return replace(source, format=format) if format in source.formats else source
+        if format == source.format or format not in source.formats:
+            return source
+        return replace(source, format=format)
 
 
 class Meter(Protocol):

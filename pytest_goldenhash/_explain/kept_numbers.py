@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
@@ -63,6 +64,7 @@ def _by_key(baseline: Baseline) -> dict[Key, list[Number]]:
     return {key: stored[place] for key, place in places if place in stored}
 
 
+@lru_cache  # The outputs of a parametrised test have the same paths.
 def _naturally(path: str) -> str:
     """Return a sort key for a path, by which `[9]` comes before `[10]`."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)

@@ -24,18 +24,21 @@ def edition_of(baseline: Baseline) -> KnownRows:
 def rules_for(rules: Rules, known: KnownRows, format: str) -> Rules:
     """Return `rules`, set to hash as version `known.version` of the file format `format` did."""
     version = min(known.version, VERSIONS[format])
-    return replace(rules, older=version < 3, before_v4=version < 4)
+    older, before_v4 = version < 3, version < 4
+    if (older, before_v4) == (rules.older, rules.before_v4):
+        return rules
+    return replace(rules, older=older, before_v4=before_v4)
 
 
-def marked(baseline: Baseline, known: KnownRows, seen: Seen) -> Baseline:
-    """Return a new run's baseline with `version` and `since` filled in.
+def versions_of(format: str, known: KnownRows, seen: Seen) -> tuple[int, int]:
+    """Return `version` and `since` for a new run's baseline in the file format `format`.
 
     `version` is the format version by whose rules it was hashed. `since` is the oldest version that
     gives the same digests for the kinds of content in `seen`.
     """
-    version = min(known.version, VERSIONS[baseline.format])
+    version = min(known.version, VERSIONS[format])
     changed = [at for at, names in _changes(seen).items() if names and at <= version]
-    return replace(baseline, version=version, since=max(changed, default=1))
+    return version, max(changed, default=1)
 
 
 def is_current(baseline: Baseline) -> bool:

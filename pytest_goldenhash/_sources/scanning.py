@@ -77,7 +77,7 @@ def scan(
     first_differing: dict[Key, str] = {}  # So that asking for it again gives this row, if it can.
     source = source.knowing(first_differing)
     # Beyond the diff, a spread of keys shows whether a small difference stays small.
-    thinned = expected is not None and extent.most_diffed == 1
+    thinned = expected is not None and extent.most_diffed == 1 and total > 1
     spread = set(expected.spread(_SPREAD)) if expected is not None and thinned else set()
 
     expected_row = lru_cache(1)((expected or {}).get)  # Each key is looked up twice in a row.
@@ -122,8 +122,10 @@ def scan(
     require_options_used(source, seen)
     identity = source.identity() | {"name": escape(name)} | layout_identity(first.layout)
     recorded = expected.combined if expected is not None and not differing else None
-    baseline = Baseline(source.format, identity, {}, extent, rows, recorded)
-    baseline = older_files.marked(baseline, source.known, seen)
+    version, since = older_files.versions_of(source.format, source.known, seen)
+    baseline = Baseline(
+        source.format, identity, {}, extent, rows, recorded, version=version, since=since
+    )
     return Scan(
         baseline, first.layout, contents, seen, again, samples.contents, sampling, inventory
     )

@@ -318,6 +318,8 @@ class Source:
 
         If `known` lists the chunks or seeds that `cover=` chose, the copy generates those.
         """
+        if KnownRows() == known == self.known:
+            return self
         extent = self.extent.choosing(known.chosen) if known.chosen else self.extent
         return replace(self, known=known, extent=extent)
 

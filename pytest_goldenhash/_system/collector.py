@@ -2,14 +2,16 @@
 
 import gc
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 
 @contextmanager
 def without_collections() -> Iterator[None]:
     """Pause the garbage collector in the block, so that it does not keep scanning new objects."""
-    with ExitStack() as stack:
-        if gc.isenabled():
-            gc.disable()
-            stack.callback(gc.enable)
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
         yield
+    finally:
+        if was_enabled:
+            gc.enable()
