@@ -57,7 +57,9 @@ def investigate(scanned: FirstScan, project: Project) -> Decision:
     found = _change_to_explain(scanned, project)
     if status == "mismatch" and isinstance(found, Change):
         original = replace(original, mismatched=found.comparison.keys[:MOST_SUSPECTS])
-    with nullcontext() if status == "match" or recorder.has_run else recorder:
+    # Recording leaves an audit hook that slows the whole process, and a value has no code to rerun.
+    is_recorded = status != "match" and not recorder.has_run and original.source.can_rebuild
+    with recorder if is_recorded else nullcontext():
         stability = _repeat(observed, original, project)
     has_footprint = status != "match" and not original.source.reads_files
     footprint = _footprint(recorder, original.source) if has_footprint else Footprint()

@@ -107,3 +107,21 @@ def test_a_check_that_is_reported_again_keeps_its_right_to_pictures():
     assert all(map(PictureAllowance(is_limited=False).admits, verdicts))
     limited = PictureAllowance(is_limited=True)
     assert [sum(map(limited.admits, verdicts)) for _ in range(2)] == [20, 20]
+
+
+def test_a_value_that_differs_leaves_no_audit_hook_to_slow_later_tests(project):
+    project.tests("""
+        def test_value(goldenhash, monkeypatch):
+            import sys
+
+            hooks = []
+            monkeypatch.setattr(sys, "addaudithook", hooks.append)
+            try:
+                goldenhash.check_value(os.environ.get("SHIFT", "0"))
+            finally:
+                print(f"{len(hooks)} hooks were added")
+    """)
+    project.capture(NO_CHILDREN)
+    out = project.run(NO_CHILDREN, SHIFT="1").out
+    assert "MISMATCH" in out
+    assert "0 hooks were added" in out
