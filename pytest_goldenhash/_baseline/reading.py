@@ -1,10 +1,8 @@
 """Parses baseline files in the native or the Iris format, and raises `Corrupt` for damaged ones."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
@@ -29,7 +27,6 @@ MAX_FILE = 1 << 30
 MAX_LINE = 1 << 20
 MAX_ROW = 1 << 28  # With a tolerance, a row has up to a byte for each float.
 MAX_HEADER = 1000
-_BOM = "\ufeff"
 _FIRST = re.compile(r"#\s*(iris-)?goldenhash\s+v(\d{1,9})", re.IGNORECASE)
 _IRIS = {"kind": "world", "layers": "blocks biomes"}
 _REQUIRED = {"world": ("seed", "layers"), "simulation": ("seed",)}  # Beside name and extent.
@@ -54,10 +51,8 @@ class Corrupt(Exception):
 def read(path: Path) -> Baseline | None:
     """Return the baseline in a file, or None if there is no such file. Raises Corrupt."""
     try:
-        with path.open(encoding="utf-8") as file:
-            first = file.readline(MAX_ROW).removeprefix(_BOM)  # The codec "utf-8-sig" is slow.
-            rest = iter(partial(file.readline, MAX_ROW), "")
-            return parse(chain([first], rest), os.fstat(file.fileno()).st_size)
+        with path.open(encoding="utf-8-sig") as file:
+            return parse(iter(lambda: file.readline(MAX_ROW), ""), path.stat().st_size)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except UnicodeDecodeError:

@@ -74,7 +74,6 @@ def role(filename: str) -> Role:
 
 
 @cache
-@cache
 def is_own(filename: str) -> bool:
     """Tell whether a file is part of the user's project, and not a library or the test tools."""
     return role(filename) is Role.WATCHED and not installed_as(filename)
