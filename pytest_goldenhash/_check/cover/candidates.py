@@ -129,9 +129,10 @@ class _Searcher:
         return [keys[at] for at in choice.chosen]
 
     def result(self, chosen: Sequence[Key]) -> CoverSearch:
+        """Return the `chosen` keys, with what the search saw and what they hold of that."""
         table, sample = self.table, self._sample
-        is_held, in_sample = table.totals(chosen) > 0, table.totals(sample) > 0
-        is_late = in_sample & (table.totals(sample[: len(sample) - len(sample) // 4]) == 0)
+        early = len(sample) - len(sample) // 4
+        is_late = (table.totals(sample[early:]) > 0) & (table.totals(sample[:early]) == 0)
         is_news = table.appraise(self._totals).is_news
         details = is_news & table.of_kinds(Kind.DETAIL, Kind.PAIR)
         return CoverSearch(
@@ -141,7 +142,7 @@ class _Searcher:
             seen=table.inventory.holds(table.varying_words()),
             late_names=int((is_late & is_news & table.of_kinds(Kind.NAME, Kind.WORD)).sum()),
             details=int(details.sum()),
-            details_held=int((details & is_held).sum()),
+            details_held=int((details & (table.totals(chosen) > 0)).sum()),
         )
 
     def _choice(

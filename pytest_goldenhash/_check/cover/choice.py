@@ -21,9 +21,12 @@ class Amounts(NamedTuple):
     amounts: NDArray[np.uint8]  # Each is from 1 to `PLENTY`.
 
 
-def joined(candidates: Sequence[Amounts]) -> Amounts:
-    """Return the traits and amounts of the candidates, one after another."""
-    return Amounts._make(map(np.concatenate, zip(*candidates, strict=True)))
+def totals_of(candidates: Iterable[Amounts], size: int) -> NDArray[np.int64]:
+    """Return how much the candidates have together of each of the traits, which number `size`."""
+    totals = np.zeros(size, np.int64)
+    for traits, amounts in candidates:
+        totals[traits] += amounts
+    return totals
 
 
 class Choice:
@@ -42,17 +45,17 @@ class Choice:
     ) -> None:
         self.chosen = list(chosen)  # Indices into `candidates`.
         self._candidates, self._worth, self._is_news = candidates, worth, is_news
-        self._totals = np.zeros(len(worth), np.int64)
-        for index in self.chosen:
-            self._totals[candidates[index].traits] += candidates[index].amounts
-        traits, amounts = joined(candidates)
-        owners = np.arange(len(candidates)).repeat([len(each.traits) for each in candidates])
-        self._gains = np.zeros(len(candidates), np.int64)
-        np.add.at(self._gains, owners, self._gain(traits, self._totals[traits], amounts))
+        self._totals = totals_of((candidates[index] for index in self.chosen), len(worth))
         # Sorted by trait, so that the candidates which have a trait lie in one slice.
-        order = traits.astype(np.min_scalar_type(len(worth))).argsort(kind="stable")
-        self._owners, self._amounts = owners[order], amounts[order]
-        self._bounds = traits[order].searchsorted(np.arange(len(worth) + 1)).tolist()
+        traits, amounts = map(np.concatenate, zip(*candidates, strict=True))
+        traits = traits.astype(np.min_scalar_type(len(worth)))  # Narrow integers sort sooner.
+        order, sizes = traits.argsort(kind="stable"), [len(each.traits) for each in candidates]
+        self._owners = np.arange(len(candidates), dtype=np.int32).repeat(sizes)[order]
+        self._amounts = amounts[order]
+        self._bounds = traits[order].searchsorted(np.arange(len(worth) + 1, dtype=traits.dtype))
+        self._gains = np.zeros(len(candidates), np.int64)
+        wanted = np.flatnonzero(self._totals < PLENTY)
+        self._add_to_gains(wanted, self._gains_by_amount(wanted, self._totals[wanted]))
 
     def total_worth(self) -> int:
         return int(self._worth[np.arange(len(self._worth)), self._totals.clip(max=PLENTY)].sum())
@@ -86,7 +89,7 @@ class Choice:
         """Return a mask of the candidates that have something new to the choice."""
         found = np.zeros(len(self._candidates), np.bool_)
         for trait in np.flatnonzero(self._is_news & (self._totals == 0)).tolist():
-            found[self._owners[self._bounds[trait] : self._bounds[trait + 1]]] = True
+            found[self._owners[self._holders(trait)]] = True
         return found
 
     def _best(self, gains: NDArray[np.int64]) -> int:
@@ -100,17 +103,23 @@ class Choice:
         old = self._totals[traits]
         new = self._totals[traits] = old + sign * amounts.astype(np.int64)
         matters = np.minimum(old, new) < PLENTY
-        traits, old, new = traits[matters], old[matters, None], new[matters, None]
-        rows, any_amount = traits[:, None], np.arange(PLENTY + 1)
-        changes = self._gain(rows, new, any_amount) - self._gain(rows, old, any_amount)
-        for trait, change in zip(traits.tolist(), changes, strict=True):
-            holders = slice(self._bounds[trait], self._bounds[trait + 1])
-            self._gains[self._owners[holders]] += change.take(self._amounts[holders])
+        traits, old, new = traits[matters], old[matters], new[matters]
+        changes = self._gains_by_amount(traits, new) - self._gains_by_amount(traits, old)
+        self._add_to_gains(traits, changes)
 
-    def _gain(
-        self, traits: NDArray[np.integer], totals: NDArray[np.int64], amounts: NDArray[np.integer]
+    def _gains_by_amount(
+        self, traits: NDArray[np.integer], totals: NDArray[np.int64]
     ) -> NDArray[np.int64]:
-        """Return how much more each trait is worth once its amount is added to its total."""
-        after = self._worth[traits, np.minimum(totals + amounts, PLENTY)]
-        gain: NDArray[np.int64] = after - self._worth[traits, np.minimum(totals, PLENTY)]
-        return gain
+        """Return a row for each trait, of the worth that each amount would add to its total."""
+        sums = np.minimum(totals[:, None] + np.arange(PLENTY + 1), PLENTY)
+        worth: NDArray[np.int64] = self._worth[traits[:, None], sums]
+        return worth - worth[:, :1]
+
+    def _add_to_gains(self, traits: NDArray[np.integer], by_amount: NDArray[np.int64]) -> None:
+        """Add to the gain of each candidate that has a trait, from the trait's row, by amount."""
+        for trait, row in zip(traits.tolist(), by_amount, strict=True):
+            holders = self._holders(trait)
+            self._gains[self._owners[holders]] += row.take(self._amounts[holders])
+
+    def _holders(self, trait: int) -> slice:
+        return slice(self._bounds[trait], self._bounds[trait + 1])

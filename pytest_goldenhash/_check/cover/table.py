@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..._baseline.extent import Key
 from ..._sources.holdings.holding import Holding, Kind, Line, Trait
 from ..._sources.holdings.inventory import Inventory
-from .choice import PLENTY, Amounts, joined
+from .choice import PLENTY, Amounts, totals_of
 from .worth import Appraisal, appraise
 
 _MOST_TRAITS = 1 << 14  # Of one kind. It bounds the memory that a search takes.
@@ -46,8 +46,7 @@ class Table:
 
     def totals(self, keys: Sequence[Key]) -> NDArray[np.int64]:
         """Return how much of each trait these candidates have together, by the trait's number."""
-        traits, amounts = joined([self.amounts[key] for key in keys])
-        return np.bincount(traits, amounts, len(self._numbers)).astype(np.int64)
+        return totals_of((self.amounts[key] for key in keys), len(self._numbers))
 
     def appraise(self, sample: NDArray[np.int64]) -> Appraisal:
         """Return what each trait is worth, given the `totals` of a fair `sample` of the candidates.
