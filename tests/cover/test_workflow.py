@@ -60,6 +60,22 @@ def test_a_cover_that_is_too_small_says_what_it_left_out(project):
     assert re.match(r"3 biomes \(.*\); 3 blocks \(", run.after("  no room"))
 
 
+def test_a_name_that_came_only_from_the_order_of_the_search_is_not_said_to_lack_room(project):
+    project.tests("""
+        from pytest_goldenhash import Chunk
+        def make(seed):
+            made = []
+            def generate(cx, cz):
+                made.append(cx)
+                return Chunk([[["moth" if len(made) == 30 else "air"]]])
+            return generate
+        def test_it(goldenhash):
+            goldenhash.check_world(make, cover=2, tolerate=["order"])
+    """)
+    run = project.capture(NO_CHILDREN)
+    assert (run.check["holds"]["blocks"], "no room" in run.out) == (["air"], False)
+
+
 def test_a_later_capture_finds_a_new_biome_that_moved_no_hash_and_keeps_the_other_keys(project):
     pack(project).capture(NO_CHILDREN)
     files, keys = project.files(), chosen(project)

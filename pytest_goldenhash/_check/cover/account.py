@@ -46,7 +46,8 @@ def account(new: Baseline, holds: Holds, search: CoverSearch | None) -> Iterator
     if search.nearby:
         candidates += f" and {count(search.nearby, 'nearby chunk')}"
     yield remark("cover holds", what=_sizes(held), candidates=candidates)
-    if left_out := _difference(_plain(search.seen), held):
+    # Where chunks depend on their order, a name can be lost although the cover had room for it.
+    if not search.had_room and (left_out := _difference(_plain(search.seen), held)):
         yield remark("no room for names", what=_listed(left_out))
     if lacking := search.details - search.details_held:
         yield remark("no room for details", lacking=lacking, total=search.details)

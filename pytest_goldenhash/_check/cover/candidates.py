@@ -31,6 +31,7 @@ class CoverSearch(NamedTuple):
     candidates: int
     nearby: int  # How many chunks near the candidates were looked at too.
     seen: Holds  # The names of all the candidates.
+    had_room: bool  # Whether the chosen ones had all those names, when they were candidates.
     late_names: int  # How many names only the last quarter of the candidates had.
     details: int  # How many pairs of names and other details the candidates have.
     details_held: int
@@ -134,15 +135,18 @@ class _Searcher:
         early = len(sample) - len(sample) // 4
         is_late = (table.totals(sample[early:]) > 0) & (table.totals(sample[:early]) == 0)
         is_news = table.appraise(self._totals).is_news
+        is_held = table.totals(chosen) > 0
+        names = is_news & table.of_kinds(Kind.NAME, Kind.WORD)
         details = is_news & table.of_kinds(Kind.DETAIL, Kind.PAIR)
         return CoverSearch(
             keys=tuple(sorted(chosen)),
             candidates=len(sample),
             nearby=len(table.amounts) - len(sample),
             seen=table.inventory.holds(table.varying_words()),
-            late_names=int((is_late & is_news & table.of_kinds(Kind.NAME, Kind.WORD)).sum()),
+            had_room=bool(is_held[names].all()),
+            late_names=int(is_late[names].sum()),
             details=int(details.sum()),
-            details_held=int((details & (table.totals(chosen) > 0)).sum()),
+            details_held=int(is_held[details].sum()),
         )
 
     def _choice(
