@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -54,7 +55,7 @@ class Inquiry:
         hunks, ranking = hunks_since(base), self._ranking(base, self._observed.footprint)
         packages = self._upgrades(change, base)
         if traced := self._trace_from_the_start(verdict, change, ranking.unseen(hunks)):
-            ranking = self._ranking(base, ranking.footprint | traced)
+            ranking = self._whole_ranking(base, ranking.footprint | traced)
         can_prove = self._can_run and bool(hunks or packages)
         likely = [hunk for hunk in ranking.sorted(hunks) if ranking.rank(hunk) >= NAMED]
         is_read = bool(likely)
@@ -79,10 +80,11 @@ class Inquiry:
         packages, footprint = self._upgrades(change, base), self._observed.footprint
         if not (hunks_since(base) or packages):
             return listed
-        traced = self._project.footprints.get(_family_of(verdict)) or Footprint()
-        rankings = self._ranking(base, footprint), self._ranking(base, footprint | traced)
+        in_check = anywhere = self._ranking(base, footprint)
+        if traced := self._project.footprints.get(_family_of(verdict)):
+            anywhere = self._whole_ranking(base, footprint | traced)
         is_reproducible = bool(verdict.stability.findings.reproducible)
-        case = BlameCase(verdict.subject, change, packages, *rankings, is_reproducible)
+        case = BlameCase(verdict.subject, change, packages, in_check, anywhere, is_reproducible)
         proof = prove(case, self._project, rerunner, pool)
         edits = proof.edits
         if not proof.proved:
@@ -110,7 +112,7 @@ class Inquiry:
             job, shared = Trace(None, _places(unseen)), Conditions(recorded=True, process="shared")
             with suppress(OutOfTime):
                 if not isinstance(traced := self._rerunner.one(job, shared), Failed):
-                    unseen = self._ranking(revision, traced).unseen(unseen)
+                    unseen = self._whole_ranking(revision, traced).unseen(unseen)
         reached = tuple(hunk.id for hunk in {*new} - {*unseen})
         known.update(reached)
         in_pack = (h.id for h in hunks if pack and h.file.new.is_relative_to(pack.resolve()))
@@ -155,6 +157,17 @@ class Inquiry:
             named = (Path(program.cwd or "", word) for word in program.argv)
             given += [path for path in named if os.path.isfile(path)]
         return Ranking(footprint, revision, {path.resolve() for path in given if path}, True)
+
+    def _whole_ranking(self, revision: Revision | None, traced: Footprint) -> Ranking:
+        """Return the ranking for a check that was `traced` from the start of its process.
+
+        If Python used no file of `pack=`, a subprocess or a compiled library must read it, so all
+        of its files count as read.
+        """
+        ranking, pack = self._ranking(revision, traced), self._check.pack
+        if pack is None or ranking.has_used(pack.resolve()):
+            return ranking
+        return replace(ranking, given={*ranking.given, pack.resolve()})
 
     def _trace_from_the_start(
         self, verdict: Verdict, change: Change, unseen: list[Hunk]

@@ -35,6 +35,7 @@ def pack(project):
     ores = {
         "pack/ruby.json": '{"block": 2, "tries": 8}',
         "pack/jade.json": '{"block": 3, "tries": 5}',
+        "pack/notes.txt": "to do",
     }
     check = "goldenhash.check_world(make, radius=1, pack='pack')"
     test = f"from gen import make\ndef test_it(goldenhash): {check}"
@@ -82,6 +83,30 @@ def test_a_key_and_a_rename_are_listed_and_then_proved_with_nothing_touched(pack
 def test_a_file_that_only_an_import_reads_is_listed(pack):
     pack.write("size.json", "65")
     pack.write("notes.txt", "nothing reads this")
+    assert edits(pack.run().check, "file") == [("size.json",)]
+
+
+READ_ELSEWHERE = """
+import pathlib, subprocess, sys
+ORES = pathlib.Path(__file__).with_name("pack") / "ores.txt"
+def test_it(goldenhash):
+    command = [sys.executable, "-Sc", "import sys; print(open(sys.argv[1]).read())", ORES]
+    goldenhash.check_function(lambda seed: subprocess.check_output(command), seeds=1, pack="pack")
+"""
+
+
+def test_a_pack_that_only_another_process_reads_is_suspected_and_counts_as_checked(project):
+    start(project, {"test_it.py": READ_ELSEWHERE, "pack/ores.txt": "ruby"})
+    project.write("pack/ores.txt", "jade")
+    project.write("size.json", "nothing reads this")
+    run = project.run("--goldenhash-against=HEAD")
+    assert edits(run.check, "file") == [("pack/ores.txt",)]
+    assert re.findall(r"unchecked.*: (.*)", run.out) == ["size.json added  (not committed)"]
+
+
+def test_a_file_that_python_skips_in_a_pack_that_it_reads_is_not_listed(pack):
+    pack.write("size.json", "65")
+    pack.write("pack/notes.txt", "nothing reads this")
     assert edits(pack.run().check, "file") == [("size.json",)]
 
 

@@ -65,7 +65,7 @@ class Ranking:
 
     footprint: Footprint
     revision: Revision | None
-    given: Collection[Path] = ()  # The files and folders that a program is known to be given.
+    given: Collection[Path] = ()  # The files and folders that are known to be read outside Python.
     is_program: bool = False
 
     def rank(self, hunk: Hunk) -> int:
@@ -99,6 +99,12 @@ class Ranking:
         """Tell whether an edit is to the project's C, Rust or such code that the check may use."""
         is_source = hunk.file.new.suffix in COMPILED and not hunk.file.package
         return is_source and (self.is_program or self._has_native_code)
+
+    def has_used(self, path: Path) -> bool:
+        """Tell whether the check was seen to read or run this file, or any file in this folder."""
+        used = map(Path, [*self.footprint.paths, *self.footprint.functions])
+        places = self._places(path)
+        return any(file.is_relative_to(place) for file in used for place in places)
 
     def sorted(self, hunks: Iterable[Hunk]) -> list[Hunk]:
         return sorted(hunks, key=lambda hunk: (hunk.is_inert, -self.rank(hunk)))
