@@ -103,13 +103,13 @@ class _Searcher:
 
         A rare biome is drawn once or twice, and its best chunks lie near those.
         """
-        source, keys = self._instance.source, list(self._keys)
+        source = self._instance.source
         assert isinstance(source.extent, ChosenChunks)
         for turn in range(_MOST_NEAR_ROUNDS):
             near = source.extent.drawn_near(chosen, _NEAR_PER_KEY, f"{source.seed!r} {turn}")
             fresh = sorted(near - self.table.amounts.keys())
             self._generate(fresh)
-            keys += fresh
+            keys = [*chosen, *fresh]
             choice = self._choice(keys, chosen)
             before = choice.total_worth()
             choice.improve()

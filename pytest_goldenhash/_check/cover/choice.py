@@ -6,6 +6,7 @@ to the earlier candidate, so every machine chooses alike.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +53,8 @@ class Choice:
         order, sizes = traits.argsort(kind="stable"), [len(each.traits) for each in candidates]
         self._owners = np.arange(len(candidates), dtype=np.int32).repeat(sizes)[order]
         self._amounts = amounts[order]
-        self._bounds = traits[order].searchsorted(np.arange(len(worth) + 1, dtype=traits.dtype))
+        bounds = traits[order].searchsorted(np.arange(len(worth) + 1, dtype=traits.dtype))
+        self._holders = list(starmap(slice, pairwise(bounds.tolist())))  # By trait.
         self._gains = np.zeros(len(candidates), np.int64)
         wanted = np.flatnonzero(self._totals < PLENTY)
         self._add_to_gains(wanted, self._gains_by_amount(wanted, self._totals[wanted]))
@@ -89,7 +91,7 @@ class Choice:
         """Return a mask of the candidates that have something new to the choice."""
         found = np.zeros(len(self._candidates), np.bool_)
         for trait in np.flatnonzero(self._is_news & (self._totals == 0)).tolist():
-            found[self._owners[self._holders(trait)]] = True
+            found[self._owners[self._holders[trait]]] = True
         return found
 
     def _best(self, gains: NDArray[np.int64]) -> int:
@@ -118,8 +120,5 @@ class Choice:
     def _add_to_gains(self, traits: NDArray[np.integer], by_amount: NDArray[np.int64]) -> None:
         """Add to the gain of each candidate that has a trait, from the trait's row, by amount."""
         for trait, row in zip(traits.tolist(), by_amount, strict=True):
-            holders = self._holders(trait)
-            self._gains[self._owners[holders]] += row.take(self._amounts[holders])
-
-    def _holders(self, trait: int) -> slice:
-        return slice(self._bounds[trait], self._bounds[trait + 1])
+            holders = self._holders[trait]
+            np.add.at(self._gains, self._owners[holders], row.take(self._amounts[holders]))

@@ -30,12 +30,13 @@ class Table:
         for line in holding.new_lines:
             self.pioneers.setdefault(line, key)
         found = holding.amounts
-        if not found.keys() <= self._numbers.keys():
-            self._number(found.keys() - self._numbers.keys())
+        numbers = list(map(self._numbers.get, found))
+        if None in numbers:
+            self._number([trait for trait in found if trait not in self._numbers])
             found = {trait: found[trait] for trait in found if trait in self._numbers}
-        traits = np.fromiter(map(self._numbers.get, found), np.int32)
+            numbers = list(map(self._numbers.get, found))
         amounts = np.minimum(np.fromiter(found.values(), np.int64), PLENTY)
-        self.amounts[key] = Amounts(traits, amounts.astype(np.uint8))
+        self.amounts[key] = Amounts(np.array(numbers, np.int32), amounts.astype(np.uint8))
 
     def with_line(self, key: Key) -> Amounts:
         """Return a candidate's amounts, with a trait for a line of code that no other one runs."""

@@ -31,7 +31,7 @@ class Kind(IntEnum):
     WORD = 2  # A name outside grids.
     DETAIL = 3  # A field, a flag, a small integer, a block's state, or two names in one output.
     PAIR = 4  # A name of one grid within a name of another: a block within a biome.
-    STACK = 5  # One name on top of another.
+    STACK = 5  # One name on top of another, in output that has no biomes.
     BAND = 6  # The rough size of a number.
     AREA = 7  # The share of a chunk that one biome takes.
 
@@ -78,6 +78,7 @@ def holding_of(layers: Mapping[str, tuple[Any, Rules]], *, names_only: bool) -> 
         reader.add(name, layer, 0)
     if not names_only:
         reader.add_words()
+        reader.add_stacks()
         reader.add_pairs()
         reader.add_bands()
     return reader.found
@@ -176,10 +177,6 @@ class _Reader:
                 self._add_detail(layer, name)
             trait = Kind.NAME, layer, "", plain, None
             amounts[trait] = amounts.get(trait, 0) + count
-        if len(grid.shape) == 3 and len(names) > 1:
-            stacks, top = grid.stacked()
-            amounts[Kind.BAND, layer, "", "top", top // 8] = 1
-            amounts.update({(Kind.STACK, layer, "", upper, lower): n for upper, lower, n in stacks})
 
     def _add_array(self, layer: str, cells: NDArray[Any]) -> None:
         if self._names_only or not cells.size:
@@ -200,6 +197,19 @@ class _Reader:
         for layer, numbers in self._numbers.items():
             for end, number in (("low", min(numbers)), ("high", max(numbers))):
                 self.found.amounts[Kind.BAND, layer, "", end, _band(number)] = 1
+
+    def add_stacks(self) -> None:
+        """Record which names lie on top of which, if the output has only one grid.
+
+        Where there is no grid of biomes, grass on sand and grass on dirt tell two biomes apart.
+        """
+        if len(self._grids) != 1:
+            return
+        [(layer, grid)], amounts = self._grids, self.found.amounts
+        if len(grid.shape) == 3 and len(grid.names) > 1:
+            stacks, top = grid.stacked()
+            amounts[Kind.BAND, layer, "", "top", top // 8] = 1
+            amounts.update({(Kind.STACK, layer, "", upper, lower): n for upper, lower, n in stacks})
 
     def add_pairs(self) -> None:
         """Record the pairs of names, such as (block, biome), from two layers.

@@ -32,23 +32,26 @@ class Patches:
     ) -> None:
         self.shape, self.size, self.names = shape, math.prod(shape), names
         self._ranks, self._starts = ranks.astype(np.intp), positions(bits)
-        self._lengths = np.concatenate((self._starts[1:], [self.size])) - self._starts
-        self._cells = ranks.repeat(self._lengths)
+        lengths = np.concatenate((self._starts[1:], [self.size])) - self._starts
+        self._cells = ranks.repeat(lengths)
         # By axis: the rank of the cell before each run, wrapping around at the grid's edges.
         self._before = [
             self._cells.take(self._starts - math.prod(shape[axis + 1 :]))
             for axis in range(len(shape) - 1)
         ]
         self._masks: dict[tuple[int, ...], NDArray[np.bool_]] = {}  # What `_inner` has returned.
-        self._is_corner = np.ones(len(ranks), np.bool_)
+        is_corner = np.ones(len(ranks), np.bool_)
         for length, before in zip(shape, self._before, strict=False):
             if length > 1:
-                self._is_corner &= before != ranks
+                is_corner &= before != ranks
+        # A corner outweighs all the cells, so one sum of weights counts both corners and cells.
+        self._corner = self.size + 1
+        self._weights = lengths + is_corner * float(self._corner)
 
     @cached_property
     def counts(self) -> list[int]:
         """Return how many patches each of `names` has."""
-        return self._counted(self._ranks, len(self.names), slice(None))[1]
+        return list(self._counted(self._ranks, len(self.names), self._weights).values())
 
     @cached_property
     def areas(self) -> list[int]:
@@ -90,29 +93,38 @@ class Patches:
                 marks[-1] = False
         return is_inner
 
-    def _pairs(self, others: Sequence[str], other_ranks: NDArray[Any], among: Any) -> Pairs:
+    def _pairs(
+        self, others: Sequence[str], other_ranks: NDArray[Any], among: NDArray[np.bool_]
+    ) -> Pairs:
         """Count patches by their name and by a second name, whose rank `other_ranks` gives by run.
 
-        Only the runs that the index `among` selects are counted.
+        Only the runs that the mask `among` selects are counted.
         """
-        size = len(others)
+        names, size = self.names, len(others)
         codes = self._ranks * size + other_ranks
-        counted = zip(*self._counted(codes, len(self.names) * size, among), strict=True)
-        return [(self.names[code // size], others[code % size], count) for code, count in counted]
+        counted = self._counted(codes, len(names) * size, self._weights * among)
+        return [(names[code // size], others[code % size], n) for code, n in counted.items()]
 
-    def _counted(self, codes: NDArray[np.intp], most: int, among: Any) -> tuple[list[int], ...]:
-        """Return the different `codes` of the runs that `among` selects, and each code's patches.
+    def _counted(self, codes: NDArray[np.intp], most: int, weights: NDArray[Any]) -> dict[int, int]:
+        """Return the number of patches by code, in ascending order, given each run's code.
 
-        All the codes are less than `most`.
+        All the codes are less than `most`. Runs whose weight is 0 are left out.
         """
-        codes, distinct = codes[among], None
+        distinct = None
         if most > _MOST_COUNTED:
             distinct, codes = np.unique(codes, return_inverse=True)
-        cells = np.bincount(codes, self._lengths[among])
-        found = cells.nonzero()[0]
-        corners = np.bincount(codes, self._is_corner[among])[found]
-        counts = np.maximum(corners, np.ceil(cells[found] / _LARGEST_PATCH)).astype(np.intp)
-        return (found if distinct is None else distinct[found]).tolist(), counts.tolist()
+        sums = np.bincount(codes, weights).astype(np.int64)
+        places = sums.nonzero()[0]
+        found, counts = places if distinct is None else distinct[places], {}
+        for code, total in zip(found.tolist(), sums[places].tolist(), strict=True):
+            corners, cells = divmod(total, self._corner)
+            counts[code] = corners if cells <= corners * _LARGEST_PATCH else _pieces(cells)
+        return counts
+
+
+def _pieces(cells: int) -> int:
+    """Return the fewest patches into which so many cells can be cut."""
+    return -(-cells // _LARGEST_PATCH)
 
 
 def patches_of(
