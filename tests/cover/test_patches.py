@@ -6,17 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from pytest_goldenhash import Keyed
+from pytest_goldenhash import Chunk, Keyed
+from pytest_goldenhash._check.cover.candidates import search
 from pytest_goldenhash._hashing.rules import EXACT
 from pytest_goldenhash._sources.holdings.holding import Kind, holding_of
+from tests import sources_of
 
 NAMES = ["air", "dirt", "grass", "sand"]
 
 
-def traits(kind, **grids):
-    layers = {name: (Keyed(ids, NAMES), EXACT) for name, ids in grids.items()}
-    found = holding_of(layers, names_only=False).amounts
-    return {trait[3:]: amount for trait, amount in found.items() if trait[0] is kind}
+def patches_by_name(ids):
+    found = holding_of({"blocks": (Keyed(ids, NAMES), EXACT)}, names_only=False).amounts
+    return {trait[3]: amount for trait, amount in found.items() if trait[0] is Kind.NAME}
 
 
 @given(
@@ -29,13 +30,16 @@ def test_a_name_has_a_patch_for_each_corner_or_for_every_twelve_cells(ids):
         for at, cell in enumerate(flat)
         if (at == 0 or cell != flat[at - 1]) and all(cell != flat[at - step] for step in steps)
     )
-    assert traits(Kind.NAME, blocks=ids) == {
-        (NAMES[cell], None): max(corners[cell], math.ceil(cells / 12))
+    assert patches_by_name(ids) == {
+        NAMES[cell]: max(corners[cell], math.ceil(cells / 12))
         for cell, cells in Counter(flat).items()
     }
 
 
-def test_what_lies_on_what_counts_only_where_there_are_no_biomes():
-    blocks = np.array([[[1, 3], [2, 2]]])
-    assert traits(Kind.STACK, blocks=blocks) == {("grass", "dirt"): 1}
-    assert traits(Kind.STACK, blocks=blocks, biomes=np.zeros((1, 1, 1), int)) == {}
+def test_a_world_with_no_biomes_is_chosen_from_by_what_lies_on_what():
+    def generate(cx, cz):
+        layers = [3, 1, 2, 0] if cx != 23 else [1, 3, 2, 0]
+        return Chunk(Keyed(np.reshape(layers, (1, 4, 1)), NAMES))
+
+    source = sources_of.world(lambda seed: generate, cover=2, chunks=[(x, 0) for x in range(50)])
+    assert (23, 0) in search(source, (), lambda done, total: None).keys

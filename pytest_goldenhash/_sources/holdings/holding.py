@@ -19,6 +19,7 @@ from ..._hashing.packing import read_stream
 from ..._hashing.rules import Rules
 from ..._hashing.stream.keyed import Keyed, listed, runs
 from ..._hashing.stream.wire import Entries, Members, Record
+from ..._hashing.values.chunk import DEFAULT_BIOME
 from ..._hashing.values.tree import Bodies
 from .patches import Pairs, Patches, patches_of
 
@@ -199,13 +200,14 @@ class _Reader:
                 self.found.amounts[Kind.BAND, layer, "", end, _band(number)] = 1
 
     def add_stacks(self) -> None:
-        """Record which names lie on top of which, if the output has only one grid.
+        """Record which names lie on top of which, if the output has one grid and no biomes.
 
-        Where there is no grid of biomes, grass on sand and grass on dirt tell two biomes apart.
+        Grass on sand and grass on dirt then tell two biomes apart. Named biomes do that sooner.
         """
-        if len(self._grids) != 1:
+        grids = [(layer, grid) for layer, grid in self._grids if [*grid.names] != [DEFAULT_BIOME]]
+        if len(grids) != 1:
             return
-        [(layer, grid)], amounts = self._grids, self.found.amounts
+        [(layer, grid)], amounts = grids, self.found.amounts
         if len(grid.shape) == 3 and len(grid.names) > 1:
             stacks, top = grid.stacked()
             amounts[Kind.BAND, layer, "", "top", top // 8] = 1
