@@ -18,7 +18,7 @@ from hypothesis.extra import numpy as arrays
 
 from pytest_goldenhash import Chunk, Keyed, digest, program
 from pytest_goldenhash._sources.aborting import Aborted
-from pytest_goldenhash._sources.programs import process
+from pytest_goldenhash._sources.programs import process, waiting
 from pytest_goldenhash._sources.programs.process import as_windows_needs
 from pytest_goldenhash._sources.programs.replies import decode
 from pytest_goldenhash._sources.source import fresh_rows
@@ -200,6 +200,12 @@ def test_a_reply_that_is_never_flushed_is_reported_before_the_timeout(impatient,
 )
 def test_a_slow_program_is_not_taken_for_one_that_does_not_flush(impatient, slowly):
     assert fresh_rows(sources_of.world(program(script(slowly)), radius=0))
+
+
+@pytest.mark.parametrize("on_a_timer", ["futex_wait_queue", "futex_do_wait"])
+def test_a_thread_on_a_timer_may_be_at_work_under_any_kernel(on_a_timer):
+    assert not waiting.is_idle(on_a_timer, has_begun_reply=False)
+    assert waiting.is_idle(on_a_timer, has_begun_reply=True)
 
 
 def test_a_scan_asks_ahead_but_never_takes_one_chunk_for_another():

@@ -11,7 +11,6 @@ def awaits_a_request(pid: int, *, has_begun_reply: bool) -> bool:
     """
     import psutil  # It loads slowly, and every child loads this module.
 
-    idle = ("do_wait", "futex") if has_begun_reply else ("do_wait",)
     is_reading = False
     try:
         requests = Path(f"/proc/{pid}/fd/0").readlink()
@@ -20,11 +19,18 @@ def awaits_a_request(pid: int, *, has_begun_reply: bool) -> bool:
                 waits_in = (thread / "wchan").read_text()
                 if "pipe" in waits_in and _file_in_call(thread) == requests:
                     is_reading = True
-                elif not any(name in waits_in for name in idle):
+                elif not is_idle(waits_in, has_begun_reply=has_begun_reply):
                     return False
     except (OSError, ValueError, psutil.Error):
         return False
     return is_reading
+
+
+def is_idle(kernel_function: str, *, has_begun_reply: bool) -> bool:
+    """Tell whether a thread that sleeps in this function of the kernel has no work to do."""
+    if "futex" in kernel_function:  # A lock or a timer. Newer kernels call it `futex_do_wait`.
+        return has_begun_reply
+    return "do_wait" in kernel_function  # It waits for a child process.
 
 
 def _file_in_call(thread: Path) -> Path:
