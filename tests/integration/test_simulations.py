@@ -1,4 +1,5 @@
 import re
+import time
 
 import pytest
 
@@ -66,6 +67,38 @@ def test_with_every_the_interval_is_given_and_no_system_is_blamed(project):
     run = project.run(NO_CHILDREN, PLANT="change")
     assert located(run) == ("mismatch", 660, None, ["agents", "total"])
     assert "ticks 601 to 660" in run.out
+
+
+STRAYING = """
+import itertools, os, time
+RUNS = itertools.count()
+class Game:
+    def __init__(self, seed):
+        self.tick, self.x = 0, 0
+        self._strays_at = {strays_at}
+    def count(self):
+        self.tick += 1
+    def walk(self):
+        self.x += 10 * self.tick if self.tick == self._strays_at else 1
+def test_it(goldenhash):
+    systems, state = lambda game: [game.count, game.walk], lambda game: dict(x=game.x)
+    goldenhash.check_simulation(Game, ticks=4, systems=systems, state=state)
+"""
+
+
+def test_a_run_that_strayed_a_tick_earlier_does_not_accuse_the_first_system(project):
+    project.tests(STRAYING.format(strays_at="[None, 3, 2, 2][min(next(RUNS), 3)]"))
+    run = project.run("--golden-capture", NO_CHILDREN)
+    assert located(run) == ("unstable", 3, "walk", ["x"])
+
+
+@pytest.mark.slow
+def test_a_child_that_strayed_a_tick_earlier_does_not_accuse_the_first_system(project, monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    in_child = f"(3 if time.time() > {time.time() - 60} else 2)"  # Some children get an old date.
+    strays_at = f"{in_child} if 'PYTHONHASHSEED' in os.environ else None"
+    project.tests(STRAYING.format(strays_at=strays_at))
+    assert located(project.run("--golden-capture")) == ("unstable", 3, None, ["x"])
 
 
 def test_a_simulation_that_does_not_repeat_is_shown_by_path_and_never_accepted(project):

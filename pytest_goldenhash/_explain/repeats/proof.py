@@ -264,10 +264,14 @@ def show_difference(
     """
     source, ours = original.source, original.output(key)
     variation = _SECOND if found.was_reversed else _FIRST
-    job = Contents((key,), True, _released(variation, source), known=source.known.only([key]))
-    theirs = rerunner.one(job, variation.conditions)
-    if isinstance(theirs, Failed) or not theirs or ours.row == theirs[0].row:
+    keys = tuple(original.scan_up_to(key)[-2:])
+    job = Contents(keys, True, _released(variation, source), known=source.known.only(keys))
+    answer = rerunner.one(job, variation.conditions)
+    outputs = {} if isinstance(answer, Failed) else {output.key: output for output in answer}
+    if (theirs := outputs.pop(key, ours)).row == ours.row:
         return found
-    repeats = *found.repeats, original.compare("another process", ours, theirs[0])
-    where = source.extent.diverge(key, ours.row, theirs[0].row)
+    repeats = *found.repeats, original.compare("another process", ours, theirs)
+    where = source.extent.diverge(key, ours.row, theirs.row)
+    if any(before.row != original.rows[before.key] for before in outputs.values()):
+        where = where._replace(system=None)  # It has only inherited the tick before's difference.
     return found._replace(key=key, repeats=repeats, divergence=where)

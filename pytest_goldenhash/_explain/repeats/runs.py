@@ -41,13 +41,18 @@ def first_stray(
         return next((o for o in instance.produce(keys, traced.get) if o.row != traced[o.key]), None)
 
 
-def difference(original: Original, one: Output, other: Output) -> Repeatability:
-    """Return a report that the output varies, with the diff of two outputs of one tick."""
+def difference(original: Original, other: Output, stray: Output) -> Repeatability:
+    """Return a report that the output varies, with the diff of two outputs of one tick.
+
+    `stray` is where a run first left `original`, so those two name the system. `other` may be from
+    a run that left it earlier, whose first system has only inherited a difference.
+    """
+    key = stray.key
     return Repeatability(
-        one.key,
-        (original.compare("repeat runs", one, other),),
+        key,
+        (original.compare("repeat runs", other, stray),),
         varied=True,
-        summary=remark("differs between runs", key=one.key),
-        suspects=(one.key,),
-        divergence=original.source.extent.diverge(one.key, one.row, other.row),
+        summary=remark("differs between runs", key=key),
+        suspects=(key,),
+        divergence=original.source.extent.diverge(key, original.rows[key], stray.row),
     )
