@@ -6,11 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from pytest_goldenhash import Chunk, Keyed
-from pytest_goldenhash._check.cover.candidates import search
+from pytest_goldenhash import Keyed
 from pytest_goldenhash._hashing.rules import EXACT
 from pytest_goldenhash._sources.holdings.holding import Kind, holding_of
-from tests import sources_of
 
 NAMES = ["air", "dirt", "grass", "sand"]
 
@@ -34,12 +32,3 @@ def test_a_name_has_a_patch_for_each_corner_or_for_every_twelve_cells(ids):
         NAMES[cell]: max(corners[cell], math.ceil(cells / 12))
         for cell, cells in Counter(flat).items()
     }
-
-
-def test_a_world_with_no_biomes_is_chosen_from_by_what_lies_on_what():
-    def generate(cx, cz):
-        layers = [3, 1, 2, 0] if cx != 23 else [1, 3, 2, 0]
-        return Chunk(Keyed(np.reshape(layers, (1, 4, 1)), NAMES))
-
-    source = sources_of.world(lambda seed: generate, cover=2, chunks=[(x, 0) for x in range(50)])
-    assert (23, 0) in search(source, (), lambda done, total: None).keys

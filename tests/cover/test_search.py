@@ -168,6 +168,15 @@ def test_a_pair_is_a_block_within_a_biome_and_not_beside_it_or_on_its_border():
     assert pairs["ruby", "desert"] == 1
 
 
+def test_a_world_with_no_biomes_is_chosen_from_by_what_lies_on_what():
+    def generate(cx, cz):
+        layers = [3, 1, 2, 0] if cx != 23 else [1, 3, 2, 0]
+        return Chunk(Keyed(np.reshape(layers, (1, 4, 1)), ["air", "dirt", "grass", "sand"]))
+
+    source = sources_of.world(lambda seed: generate, cover=2, chunks=[(x, 0) for x in range(50)])
+    assert (23, 0) in searched(source).keys
+
+
 def test_a_vein_counts_once_and_a_layer_many_times():
     blocks = np.zeros((8, 8, 8), np.uint8)
     blocks[1:3, 1:3, 1:3] = blocks[5, 2:7, 5] = 1

@@ -260,7 +260,7 @@ def show_difference(
     """Regenerate the chunk or tick `key` in a child process, and add its diff to `found`.
 
     The diff is against the test's own output. Returns the updated copy, or `found` itself if the
-    child fails or agrees.
+    child fails or agrees. No system is named if the child's tick before `key` differs too.
     """
     source, ours = original.source, original.output(key)
     variation = _SECOND if found.was_reversed else _FIRST
@@ -273,5 +273,5 @@ def show_difference(
     repeats = *found.repeats, original.compare("another process", ours, theirs)
     where = source.extent.diverge(key, ours.row, theirs.row)
     if any(before.row != original.rows[before.key] for before in outputs.values()):
-        where = where._replace(system=None)  # It has only inherited the tick before's difference.
+        where = where._replace(system=None)
     return found._replace(key=key, repeats=repeats, divergence=where)

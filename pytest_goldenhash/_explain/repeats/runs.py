@@ -44,8 +44,8 @@ def first_stray(
 def difference(original: Original, other: Output, stray: Output) -> Repeatability:
     """Return a report that the output varies, with the diff of two outputs of one tick.
 
-    `stray` is where a run first left `original`, so those two name the system. `other` may be from
-    a run that left it earlier, whose first system has only inherited a difference.
+    `stray` is the first tick at which some run differs from `original`. The system at fault is
+    found from those two, since the run that gave `other` may have differed at an earlier tick.
     """
     key = stray.key
     return Repeatability(

@@ -202,7 +202,8 @@ class _Reader:
     def add_stacks(self) -> None:
         """Record which names lie on top of which, if the output has one grid and no biomes.
 
-        Grass on sand and grass on dirt then tell two biomes apart. Named biomes do that sooner.
+        Such pairs stand in for biomes: grass on sand and grass on dirt come from different rules.
+        A `Chunk` that is given no biomes has a grid of only DEFAULT_BIOME, which is ignored here.
         """
         grids = [(layer, grid) for layer, grid in self._grids if [*grid.names] != [DEFAULT_BIOME]]
         if len(grids) != 1:

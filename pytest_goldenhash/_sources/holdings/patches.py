@@ -44,9 +44,10 @@ class Patches:
         for length, before in zip(shape, self._before, strict=False):
             if length > 1:
                 is_corner &= before != ranks
-        # A corner outweighs all the cells, so one sum of weights counts both corners and cells.
-        self._corner = self.size + 1
-        self._weights = lengths + is_corner * float(self._corner)
+        # A run weighs its length, and a corner adds more than the whole grid's cells. So `divmod`
+        # splits a sum of weights into corners and cells, and one `bincount` serves for both.
+        self._corner_weight = self.size + 1
+        self._weights = lengths + is_corner * float(self._corner_weight)
 
     @cached_property
     def counts(self) -> list[int]:
@@ -117,14 +118,9 @@ class Patches:
         places = sums.nonzero()[0]
         found, counts = places if distinct is None else distinct[places], {}
         for code, total in zip(found.tolist(), sums[places].tolist(), strict=True):
-            corners, cells = divmod(total, self._corner)
-            counts[code] = corners if cells <= corners * _LARGEST_PATCH else _pieces(cells)
+            corners, cells = divmod(total, self._corner_weight)
+            counts[code] = max(corners, math.ceil(cells / _LARGEST_PATCH))
         return counts
-
-
-def _pieces(cells: int) -> int:
-    """Return the fewest patches into which so many cells can be cut."""
-    return -(-cells // _LARGEST_PATCH)
 
 
 def patches_of(
