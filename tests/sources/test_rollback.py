@@ -122,3 +122,30 @@ def test_a_load_that_raises_is_aborted_with_its_tick():
 def test_a_rollback_that_cannot_be_done_is_refused(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         repeats(**options)
+
+
+class Straying(Game):
+    """Its second system moves it at tick 5, and the next tick's first system may put that right."""
+
+    def __init__(self, seed, strays, recovers):
+        super().__init__(seed)
+        self._strays, self._recovers = strays, recovers
+
+    def move(self, events=()):
+        super().move(events)
+        self.x -= self._strays and self._recovers and self.tick == 6
+
+    def cast_spells(self, events=()):
+        super().cast_spells(events)
+        self.x += self._strays and self.tick == 5
+
+
+@pytest.mark.parametrize("recovers", [False, True])
+def test_a_control_run_that_strays_is_reported_at_its_own_first_difference(recovers):
+    runs = itertools.count()  # The scan, its repeat, the rollback, and then the first control.
+
+    def make(seed):
+        return Straying(seed, next(runs) == 3, recovers)
+
+    found = repeats(make, lose="charge", rollback=1)
+    assert (found.key, found.divergence[:2], found.causes) == ((5,), ("cast spells", ("x",)), ())

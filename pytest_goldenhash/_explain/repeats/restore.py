@@ -3,6 +3,7 @@
 from contextlib import closing, suppress
 from dataclasses import replace
 
+from ..._baseline.extent import Key
 from ..._baseline.states import END, stages, state_row
 from ..._baseline.ticks import Ticks
 from ..._hashing.rules import Seen
@@ -99,11 +100,11 @@ def _blamed(
     """
     key = stray.key
     for _ in range(controls):
-        with source.open() as instance:
-            control = next(instance.produce([key], always), Output(key, END))
-        if control.row != original.rows[key]:
-            found = run_again(original)
-            return found if found.varied else difference(original, original.output(key), control)
+        control = _unbroken(original, key)
+        if control.row != original.rows[control.key]:
+            if (found := run_again(original)).varied:
+                return found
+            return difference(original, original.output(control.key), control)
     found = difference(original, control, stray)
     proofs, aspect = [proof], ""
     if fields := found.divergence.fields:
@@ -120,6 +121,22 @@ def _blamed(
     repeats = Repeat("repeat runs", True), original.compare("save and load", control, stray)
     cause = Cause("restore", key, tuple(proofs), aspect=aspect)
     return found._replace(summary=summary, repeats=repeats).blaming(cause)
+
+
+def _unbroken(original: Original, last: Key) -> Output:
+    """Run a simulation to tick `last` with no save, and return the output at which it stopped.
+
+    It stops sooner at a tick that differs from `original`.
+    """
+    rows = original.rows
+
+    def wanted(key: Key) -> str:
+        return always(key) if key == last else rows[key]
+
+    with original.source.open() as instance:
+        outputs = instance.produce(original.scan_up_to(last), wanted)
+        stops = (each for each in outputs if each.key == last or each.row != rows[each.key])
+        return next(stops, Output(last, END))
 
 
 def _is_live(original: Original, source: Simulation, pause: int) -> bool:
