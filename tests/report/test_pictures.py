@@ -347,6 +347,12 @@ def test_a_compound_word_gets_a_shade_of_its_last_part():
     assert 0 < np.abs(np.subtract(leaves, jungle)).max() <= 30
 
 
+def test_many_kinds_of_leaves_in_one_picture_are_all_green():
+    found = colours(f"{wood}_leaves" for wood in "abcdefghijkl")
+    assert len(set(found.values())) == 12
+    assert all(green > max(red, blue) for red, green, blue in found.values())
+
+
 # Machado, Oliveira and Fernandes (2009), at full severity, for linear RGB.
 EYES = {
     "typical": np.eye(3),

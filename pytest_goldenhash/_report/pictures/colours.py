@@ -4,11 +4,12 @@ Things that meet in common terrain differ in lightness or between blue and yello
 between red and green.
 """
 
+import colorsys
 import random
 import re
 import tomllib
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from importlib import resources
 from itertools import cycle
 
@@ -66,12 +67,24 @@ def _wishes(name: str) -> Iterator[Colour]:
     natural, first, chance = _natural(name, code), code % len(_SPARE), random.Random(code)
     yield from (liked := [natural] if natural else _SPARE[first:] + _SPARE[:first])
     for attempt, colour in enumerate(cycle(liked)):
-        reach = min(255, 2 * attempt)
-        yield _shifted(colour, [chance.randint(-reach, reach) for _ in colour])
+        yield _varied(colour, min(1, attempt / 128), chance)
 
 
-def _shifted(colour: Colour, shifts: Sequence[int] | int) -> Colour:
-    red, green, blue = np.add(colour, shifts).clip(0, 255).tolist()
+def _varied(colour: Colour, reach: float, chance: random.Random) -> Colour:
+    """Return a random variation of a colour. `reach` is from 0, for none, to 1, for the widest.
+
+    The hue changes last, and the colour never gets greyer, so that leaves stay green.
+    """
+    hue, saturation, value = colorsys.rgb_to_hsv(*(part / 255 for part in colour))
+    hue += chance.uniform(-0.5, 0.5) * reach**2
+    saturation = chance.uniform(saturation, min(1, saturation + reach))
+    value = chance.uniform(value * (1 - reach), min(1, value + reach))
+    red, green, blue = (round(255 * x) for x in colorsys.hsv_to_rgb(hue % 1, saturation, value))
+    return red, green, blue
+
+
+def _shifted(colour: Colour, shift: int) -> Colour:
+    red, green, blue = np.add(colour, shift).clip(0, 255).tolist()
     return red, green, blue
 
 
