@@ -78,6 +78,8 @@ class Store:
             with zipfile.ZipFile(packed, "w") as archive:
                 for key, content in contents.items():
                     archive.writestr(zipfile.ZipInfo(_member(key)), content)
+            if self._holds(combined, packed.getvalue()):  # Replacing a file waits for the disk.
+                return
             with open(draft, "wb") as file:
                 self._size += file.write(packed.getbuffer())
             os.replace(draft, self._path(combined))
@@ -86,6 +88,12 @@ class Store:
         except OSError:
             with suppress(OSError):
                 os.unlink(draft)
+
+    def _holds(self, combined: str, entry: bytes) -> bool:
+        """Tell whether the cache file for this baseline hash already has exactly these bytes."""
+        with suppress(OSError), open(self._path(combined), "rb") as file:
+            return file.read(len(entry) + 1) == entry and self.has(combined)
+        return False
 
     def _path(self, combined: str) -> str:
         return f"{self.folder}{os.sep}{combined}.zip"

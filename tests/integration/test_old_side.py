@@ -1,3 +1,4 @@
+import os
 import shutil
 import zipfile
 import zlib
@@ -148,6 +149,19 @@ def test_the_store_is_bounded_and_evicts_only_its_own_files(tmp_path, monkeypatc
     assert len(Store(tmp_path).get("3" * 64, [(n, 0) for n in range(9)])) == 2
     assert len(list(tmp_path.iterdir())) == 3
     assert (tmp_path / "holiday.zip").exists()
+
+
+def test_an_entry_of_the_store_is_rewritten_only_if_its_bytes_differ(tmp_path):
+    entry, cache = tmp_path / f"{'1' * 64}.zip", Store(tmp_path)
+    cache.put("1" * 64, {(0,): b"one"})
+    first = entry.stat().st_ino
+    os.utime(entry, (0, 0))
+    cache.put("1" * 64, {(0,): b"one"})
+    assert entry.stat().st_ino == first
+    assert entry.stat().st_mtime > 0  # It counts as recently used.
+    entry.write_bytes(entry.read_bytes().replace(b"one", b"two"))
+    cache.put("1" * 64, {(0,): b"one"})
+    assert cache.get("1" * 64, [(0,)]) == {(0,): b"one"}
 
 
 def test_289_real_chunks_take_under_3_mb(tmp_path, data):
