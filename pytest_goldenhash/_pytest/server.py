@@ -19,6 +19,7 @@ from .._rerun.redirect_imports import todays_module
 from .._result import GoldenHashFailure, Result
 from .._runtimes.barrier.barrier import barrier
 from .._runtimes.barrier.freedom import Freedom
+from .._runtimes.footprint import unrecorded
 from .._system.fake_files import files_of_the_test
 from .child_guards import ChildRun, Selection
 from .nodes import tear_down, why_not_passed
@@ -84,9 +85,10 @@ class Server(ChildRun):
             for module in conditions.pins.preload:
                 with suppress(Exception):  # The test will import it in its own way.
                     import_module(module)
-        if conditions.process == "fork":
+        with unrecorded():  # Every job needs these, and recording would slow their import down.
             import_module(".fixture", __package__)
             import_module(".._rerun.jobs", __package__)
+        if conditions.process == "fork":
             self.parent.serve_in_forks(self._serve)
         while order := self._following or self.parent.next_order():
             answer = self._serve(order)

@@ -11,11 +11,13 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from time import sleep
 from typing import Any, ClassVar
 
 # Set for a child run, which then needs no guardian: the parent's covers it and this folder.
 FOLDER = "GOLDENHASH_FOLDER"
 _GRACE = 3.0  # Seconds between asking a process to end and killing it.
+_POLL = 0.004  # Seconds.
 
 
 class Supervised:
@@ -51,9 +53,13 @@ class Supervised:
             self.terminate()
 
     def has_ended(self, within: float = 0) -> bool:
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(within)
-        return self.process.returncode is not None
+        """Wait at most about `within` seconds for the process to end, and tell whether it has."""
+        # `Popen.wait` sleeps ever longer between its polls, and so can return 50 ms late.
+        for _ in range(round(within / _POLL)):
+            if self.process.poll() is not None:
+                break
+            sleep(_POLL)
+        return self.process.poll() is not None
 
     def terminate(self) -> None:
         """End the process and its descendants, with SIGTERM and then SIGKILL, from any thread."""
