@@ -5,25 +5,30 @@ import io
 import json
 import os
 import re
-import warnings
+import sys
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .values import images
+from .image_files import read_image
 
 MAX_BYTES = 1 << 30  # In all, once images and archives are unpacked.
 MAX_ENTRIES = 100_000
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-# A file that holds one of these characters is binary, so its line endings are left alone.
+# A file that holds one of these characters is binary.
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_IMAGE_FORMATS = ("PNG", "GIF", "JPEG", "WEBP", "BMP", "TGA", "TIFF")
-_TIFF_BITS, _TIFF_SAMPLES, _TIFF_PRIVATE = 258, 277, 32768
-_ORIENTATION = 274
+# Only a file's name can say that it is text: the heights 60, 13 and 10 are valid UTF-8 too.
+_TEXT_SUFFIXES = """
+    .txt .text .log .out .md .rst .tex .csv .tsv .jsonl .ndjson .yaml .yml .toml .ini .cfg .conf
+    .properties .xml .html .htm .svg .css .sql .dot .gltf .mtl .tmx .tscn .tres .snbt .mcfunction
+    .mcmeta .py .js .ts .lua .c .h .cpp .hpp .cs .java .rs .go .glsl
+"""
+_FLOAT_DIGITS = 17  # So many significant digits identify any 64-bit float.
 Spend = Callable[[int], None]  # Counts so many bytes towards MAX_BYTES, or raises ValueError.
 
 
@@ -31,9 +36,9 @@ def files(path: str | os.PathLike[str]) -> Any:
     """Read the file or folder at `path` now, and return its content for a check or for `digest`.
 
     A folder becomes a dict from each file's relative path to its content. Images count by their
-    pixels and frames, `.npy` and `.npz` by their arrays, JSON by its values, text by its lines,
-    whatever their endings, and anything else by its bytes. Raises OSError for what cannot be
-    opened, and ValueError for a damaged file.
+    pixels, frames and metadata, `.npy` and `.npz` by their arrays, JSON by its values, and files
+    such as `.txt` and `.csv` by their text, with LF or CRLF. Anything else counts by its bytes.
+    Raises OSError for what cannot be opened, and ValueError for a damaged file.
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must name a file or a folder, not {type(path).__name__}")
@@ -79,23 +84,46 @@ def _read(file: Path, spend: Spend) -> object:
         raise ValueError(f"{file}: {error}") from None
     data, ending = file.read_bytes(), file.suffix.lower()
     try:
-        return _READERS.get(ending, _text_or_bytes)(data, spend)
+        return _READERS.get(ending, _verbatim)(data, spend)
     except Exception as error:  # Each decoder has errors of its own for a damaged file.
         why = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
         raise ValueError(f"{file} cannot be read as {ending}: {why}") from None
 
 
-def _text_or_bytes(data: bytes, spend: Spend) -> str | bytes:
-    encoding = json.detect_encoding(data) if data.startswith(_MARKS) else "utf-8"
+def _verbatim(data: bytes, spend: Spend) -> str | bytes:
+    """Return every byte of a file, as text if it can be, since a report shows text by its lines."""
+    return _decoded(data, "utf-8")
+
+
+def _text(data: bytes, spend: Spend) -> str | bytes:
+    """Return a text file without its byte order mark, and with LF if every line ends in CRLF."""
+    text = _decoded(data, json.detect_encoding(data) if data.startswith(_MARKS) else "utf-8")
+    if isinstance(text, str) and text.count("\n") == text.count("\r\n"):
+        return text.replace("\r\n", "\n")
+    return text
+
+
+def _decoded(data: bytes, encoding: str) -> str | bytes:
+    """Return `data` as text, or unchanged if it is not text in this encoding."""
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+        text = data.decode(encoding)
     except UnicodeError:
         return data
-    return data if _CONTROLS.search(text) else text.removesuffix("\n")
+    return data if _CONTROLS.search(text) else text
 
 
 def _json(data: bytes, spend: Spend) -> object:
-    return json.loads(data, object_pairs_hook=_without_repeats)
+    return json.loads(data, object_pairs_hook=_without_repeats, parse_float=_number)
+
+
+def _number(text: str) -> float | Decimal:
+    """Return a JSON number as a float, or as a `Decimal` if no float has its size or its digits."""
+    number, exact = float(text), Decimal(text)
+    digits = len(exact.as_tuple().digits)
+    is_normal = sys.float_info.min <= abs(number) <= sys.float_info.max
+    if is_normal and digits <= _FLOAT_DIGITS:
+        return number
+    return number if Decimal(f"{number:.{digits - 1}e}") == exact else exact
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -125,45 +153,11 @@ def _npz(data: bytes, spend: Spend) -> object:
         )
 
 
-def _image(data: bytes, spend: Spend) -> object:
-    from PIL import Image, ImageOps, UnidentifiedImageError
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # We have a limit of size ourselves.
-            image = Image.open(io.BytesIO(data), formats=_IMAGE_FORMATS)
-    except UnidentifiedImageError:
-        if data.startswith((b"II", b"MM")):  # Pillow cannot decode many kinds of TIFF.
-            return data
-        raise ValueError("it is not an image") from None
-    for frame in images.each_frame(image):
-        spend(4 * frame.width * frame.height)
-        if not _is_decoded_whole(frame):
-            return data
-    if getattr(image, "n_frames", 1) > 1:
-        return images.animation(image)
-    is_turned = image.getexif().get(_ORIENTATION, 1) != 1
-    return images.pixels(ImageOps.exif_transpose(image) if is_turned else image)
-
-
-def _is_decoded_whole(image: Any) -> bool:
-    """Tell whether Pillow decodes an image's current frame without losing any data.
-
-    Pillow cuts 16-bit colour to 8 bits, and drops a TIFF's extra channels and private tags.
-    """
-    if image.format == "TIFF":
-        tags = image.tag_v2
-        has_more = any(tag >= _TIFF_PRIVATE for tag in tags)  # Such as a map's place on Earth.
-        if has_more or tags.get(_TIFF_SAMPLES, 1) != len(image.getbands()):
-            return False
-        return len(image.getbands()) == 1 or max(tags.get(_TIFF_BITS, [8])) <= 8
-    is_deep = any(";16B" in str(tile[3]) for tile in image.tile or ())
-    return not is_deep or len(image.getbands()) == 1
-
-
 _READERS: dict[str, Callable[[bytes, Spend], object]] = {
-    **dict.fromkeys([".png", ".apng", ".gif", ".jpg", ".jpeg", ".webp"], _image),
-    **dict.fromkeys([".bmp", ".tga", ".tif", ".tiff"], _image),
+    **dict.fromkeys([".png", ".apng", ".gif", ".jpg", ".jpeg", ".webp"], read_image),
+    **dict.fromkeys([".bmp", ".tga", ".tif", ".tiff"], read_image),
     **dict.fromkeys([".json", ".geojson"], _json),
+    **dict.fromkeys(_TEXT_SUFFIXES.split(), _text),
     ".npy": _npy,
     ".npz": _npz,
 }

@@ -35,12 +35,25 @@ def npy(*arrays, **options):
     return file.getvalue()
 
 
-def png(width, height, depth, rows):
-    """Return an RGB file of a kind that Pillow cannot write."""
-    header = struct.pack(">IIBBBBB", width, height, depth, 2, 0, 0, 0)
-    chunks = (b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND")
+def png(width, height, depth, rows, *more, kind=2):
+    """Return a file that Pillow cannot write, by default in RGB, with `more` chunks."""
+    header = struct.pack(">IIBBBBB", width, height, depth, kind, 0, 0, 0)
+    chunks = (b"IHDR" + header, *more, b"IDAT" + zlib.compress(rows), b"IEND")
     framed = ((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+def tiff(pixels, tags=(), rest=b""):
+    """Return a file of one row of 8-bit greys. `rest` lies at offset 512, after the pixels."""
+    tags = {256: len(pixels), 257: 1, 258: 8, 262: 1, 273: 256, 279: len(pixels), **dict(tags)}
+    entries = (struct.pack("<HHII", tag, 4, 1, tags[tag]) for tag in sorted(tags))
+    head = b"II*\0" + struct.pack("<IH", 8, len(tags)) + b"".join(entries)
+    return head.ljust(256, b"\0") + pixels.ljust(256, b"\0") + rest
+
+
+def bmp(pixel):
+    """Return a file of one pixel of 32 bits, whose header does not say what the last 8 hold."""
+    return b"BM" + struct.pack("<6IHH24x", 58, 0, 54, 40, 1, 1, 1, 32) + pixel
 
 
 def test_a_folder_is_a_mapping_from_relative_paths_wherever_it_lies(tmp_path):
@@ -53,15 +66,33 @@ def test_a_folder_is_a_mapping_from_relative_paths_wherever_it_lies(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
-@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_line_endings_and_a_byte_order_mark_make_no_difference(read, encoding, ending):
-    assert read("a.csv", f"é,b{ending}1,2{ending}".encode(encoding)) == "é,b\n1,2"
+    assert read("a.csv", f"é,b{ending}1,2{ending}".encode(encoding)) == "é,b\n1,2\n"
     assert read("a.json", f'{{{ending}"é": 1.5}}{ending}'.encode(encoding)) == {"é": 1.5}
 
 
 @pytest.mark.parametrize("data", [b"\x01\r\n\x02", b"\xe9\r\n", b"A\0B\0"])
 def test_what_is_not_text_counts_by_its_bytes(read, data):
     assert read("heights.raw", data) == data
+
+
+@pytest.mark.parametrize("name", ["a.raw", "a.pgm", "a.dat", "a"])
+def test_a_file_that_is_not_named_as_text_counts_by_every_byte(read, name):
+    cells = [b"<\n<", b"<\r<", b"<\r\n<", b"<\n<\n", b"\xef\xbb\xbf<\n<", "<\n<".encode("utf-16")]
+    assert len({digest(read(name, data)) for data in cells}) == len(cells)
+
+
+def test_a_lone_carriage_return_mixed_endings_and_the_last_ending_count(read):
+    texts = [b"a\nb\n", b"a\rb\n", b"a\r\nb\n", b"a\nb\r\n", b"a\nb", b"\n", b""]
+    assert len({digest(read("a.txt", data)) for data in texts}) == len(texts)
+
+
+def test_a_json_number_that_no_float_holds_counts_by_its_digits(read):
+    numbers = [b"0.0", b"1e-400", b"1e400", b"1e500", b"0.1", b"0.1000000000000000000001"]
+    assert len({digest(read("a.json", data)) for data in numbers}) == len(numbers)
+    floats = b"[0.10000000000000001, 0.10000000000000000555, 5e-324, -0.00, 1E2]"
+    assert digest(read("a.json", floats)) == digest([0.1, 0.1, 5e-324, -0.0, 100.0])
 
 
 def test_an_image_counts_by_its_pixels_however_it_is_stored(read):
@@ -98,6 +129,70 @@ def test_the_low_bits_of_deep_pixels_count(read):
 def test_where_a_tiff_lies_on_earth_counts(read):
     placed = (saved(Image.new("F", (1, 1)), "TIFF", tiffinfo={33550: n}) for n in (1.0, 2.0))
     assert len({digest(read("a.tif", data)) for data in placed}) == 2
+
+
+def grey(shade, format, **options):
+    return saved(Image.new("L", (2, 2), shade), format, **options)
+
+
+def turned_film(orientation):
+    (exif := Image.Exif())[274] = orientation
+    return grey(0, "png", save_all=True, append_images=[Image.new("L", (2, 2), 9)], exif=exif)
+
+
+# Each makes a file from 1 or 2, and Pillow shows the same pixels for both.
+UNSEEN = {
+    "frames with no header.tif": lambda n: grey(0, "tiff", description="images=2") + bytes([n] * 4),
+    "shape.tif": lambda n: grey(0, "tiff", description=f'{{"shape": [{n}, {3 - n}, 2]}}'),
+    "sign.tif": lambda n: tiff(b"\xc8", {339: n}),
+    "sign of 32 bits.tif": lambda n: tiff(b"\xff" * 4, {256: 1, 258: 32, 339: n}),
+    "inverted.tif": lambda n: tiff(b"\xff" if n == 1 else b"\0", {262: n - 1}),
+    "SubIFD.tif": lambda n: tiff(b"\0", {330: 512}, bytes([n])),
+    "scale.tif": lambda n: grey(0, "tiff", dpi=(n, n)),
+    "alpha.bmp": lambda n: bmp(bytes([9, 9, 9, n])),
+    "private chunk.png": lambda n: png(1, 1, 8, bytes(4), b"grAb" + bytes([n])),
+    "text.png": lambda n: png(1, 1, 8, bytes(4), b"tEXtpeak\0%d" % n),
+    "gamma.png": lambda n: png(1, 1, 8, bytes(4), b"gAMA" + n.to_bytes(4)),
+    "deep transparency.png": lambda n: png(1, 1, 16, bytes(3), b"tRNS\0%c" % n, kind=0),
+    "turned film.png": turned_film,
+    "profile.webp": lambda n: grey(0, "webp", icc_profile=bytes([n])),
+    "comment.gif": lambda n: grey(0, "gif", comment=bytes([n])),
+    "segment.jpg": lambda n: grey(0, "jpeg", extra=b"\xff\xe3\0\3" + bytes([n])),
+    "id.tga": lambda n: grey(0, "tga", id_section=bytes([n])),
+    **{
+        f"second image.{format}": lambda n, format=format: grey(0, format) + grey(n * 99, format)
+        for format in ("png", "gif", "jpeg", "webp", "bmp")
+    },
+}
+
+
+@pytest.mark.parametrize("name", UNSEEN)
+def test_what_pillow_leaves_out_of_the_pixels_counts(read, name):
+    assert digest(read(name, UNSEEN[name](1))) != digest(read(name, UNSEEN[name](2)))
+
+
+@pytest.mark.parametrize(
+    ("format", "modes", "options"),
+    [
+        ("png", "1 L LA P RGB RGBA I;16", {"dpi": (100, 100)}),
+        ("tiff", "1 L LA RGB RGBA I;16 I F", {}),
+        ("tiff", "L RGB I;16 F", {"compression": "tiff_lzw"}),
+        ("jpeg", "L RGB CMYK", {"progressive": True}),
+        ("webp", "RGB RGBA", {}),
+        ("gif", "L P", {}),
+        ("bmp", "1 L P RGB", {}),
+        ("tga", "L P RGB RGBA", {"rle": True}),
+    ],
+)
+def test_an_ordinary_image_counts_by_its_pixels_alone(read, format, modes, options):
+    for mode in modes.split():
+        image = Image.radial_gradient("L").convert(mode)
+        assert read(f"a.{format}", saved(image, format, **options)).name == "#image"
+
+
+def test_metadata_can_be_excluded_by_name(read):
+    dated = (read("a.png", png(1, 1, 8, bytes(4), b"tEXtDate\0%d" % n)) for n in (1, 2))
+    assert len({digest(image, exclude=["Date"]) for image in dated}) == 1
 
 
 def test_arrays_count_as_arrays(read, tmp_path):
