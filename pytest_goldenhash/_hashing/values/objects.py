@@ -9,11 +9,17 @@ from functools import partial
 from typing import Any
 
 from ..stream.wire import ATOMS, ObjectRecord, Record, record
-from .attributes import attributes, is_library, is_written_in_python
+from .attributes import attributes, is_library, is_standard, is_written_in_python, package_of
 from .libraries import library_content
 from .reduce import ARRAY_HOOKS, NotPlain, reduce
 
 _USUAL_RESULTS = ATOMS | {dict, list, tuple}
+_STANDARD_HANDLES = ("ctypes", "_ctypes", "mmap", "sqlite3")
+_HEAP_TYPE = 1 << 9  # A flag of the types that are not built into the interpreter.
+
+
+class NativeHandle(TypeError):
+    """The value refers to state that native code keeps, unlike a lock or a socket."""
 
 
 def content(value: Any) -> tuple[object, bool]:
@@ -38,7 +44,7 @@ def content(value: Any) -> tuple[object, bool]:
                 raise
         return _object(value), False
     except Exception as error:
-        if type(error) in (TypeError, ValueError, NotPlain):
+        if type(error) in (TypeError, ValueError, NotPlain, NativeHandle):
             raise
         why = str(error).strip().partition("\n")[0][:120]
         raise TypeError(f"cannot read this {kind.__name__} ({why})") from None
@@ -70,7 +76,7 @@ def _object(value: Any) -> object:
         reducer: Any = copyreg.dispatch_table.get(kind)
         parts = reducer(value) if reducer else value.__reduce_ex__(4)
     except Exception:
-        raise refusal from None
+        raise (NativeHandle(*refusal.args) if _is_handle(kind) else refusal) from None
     if isinstance(parts, str):
         return record("#name", name=parts)
     _, arguments, state, items, pairs = (*parts, None, None, None)[:5]
@@ -80,6 +86,18 @@ def _object(value: Any) -> object:
     native |= {"#items": items and list(items), "#pairs": pairs and list(pairs)}
     fields |= {name: part for name, part in native.items() if part is not None}
     return (Record if is_library(kind) else ObjectRecord)(kind.__name__, tuple(fields.items()))
+
+
+def _is_handle(kind: type) -> bool:
+    """Tell whether a native type is a pointer, a capsule, or an object of an extension module."""
+    if kind.__name__.endswith(("Lock", "Socket", "Logger")):
+        return False
+    native = next(base for base in reversed(kind.__mro__) if not is_written_in_python(base))
+    if package_of(native) == "builtins":  # PyO3 and SWIG may name no module of their own.
+        return native.__name__ in ("PyCapsule", "SwigPyObject") or bool(
+            native.__flags__ & _HEAP_TYPE
+        )
+    return package_of(native) in _STANDARD_HANDLES or not is_standard(native)
 
 
 def _has_only_a_name(value: object) -> bool:

@@ -1,15 +1,18 @@
 """Builds the error for a value that cannot be hashed, with the path to each part at fault."""
 
-import json
 import reprlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ..rules import spelled
 from ..stream import keyed
 from ..stream.wire import MAX_OBJECTS, SCALARS, Record
 from .contents import LISTS, MAPPINGS, MEMBER, RECORDS, TooDeep, UnreadablePart, ValueContents
+from .objects import NativeHandle
 
 _MOST = 12  # Places in one message.
+_LONGEST = 8  # Steps in a path to exclude.
+_WHOLE = ("value", "state", "events")  # Any other root is the name of one of a chunk's layers.
 _ADVICE = "give the class a __goldenhash__() method or register() a function for it"
 
 
@@ -21,10 +24,14 @@ class _Place(NamedTuple):
     step: str  # The step as a path in `exclude` spells it; empty if such a path skips it.
     named: bool = False  # It is an attribute or a key, not an index.
     sealed: bool = False  # It is a field of one of our own records, which `exclude` cannot match.
+    is_key: bool = False  # It leads to a mapping's key. A path in `exclude` follows only the items.
+
+
+_Group = list[tuple[list[_Place], Exception]]  # The path to each of some parts, and its error.
 
 
 def refusal(value: object, contents: ValueContents, root: str, cause: Exception) -> Exception:
-    """Return an error that names each unhashable part of `value`, and says how to exclude them.
+    """Return an error that names each unhashable part of `value`, and says what to do.
 
     `root` is the value's name in the message. `cause`, the error that stopped the encoder, is
     reported if the search finds no such part.
@@ -33,12 +40,14 @@ def refusal(value: object, contents: ValueContents, root: str, cause: Exception)
     if not found:
         return type(cause)(f"{root}: {cause}")
     # The places that differ only in their indices are named once.
-    groups: dict[str, list[tuple[list[_Place], Exception]]] = {}
+    groups: dict[tuple[str, bool], _Group] = {}
     for place, error in found:
-        path = _path(place) if len(groups) <= _MOST else [place]
-        groups.setdefault(_pattern(path) if len(path) <= 8 else place.step, []).append(
-            (path, error)
-        )
+        if len(groups) > _MOST:
+            break
+        path = _path(place)
+        by_path = _can_follow(path)
+        entry = _pattern(path) if by_path else _nearest_name(path)
+        groups.setdefault((entry, by_path), []).append((path, error))
     said = []
     for (path, error), *others in list(groups.values())[:_MOST]:
         texts = [place.text for place in path]
@@ -47,10 +56,33 @@ def refusal(value: object, contents: ValueContents, root: str, cause: Exception)
     message = "; ".join(said) + ("; and others" if len(groups) > _MOST else "")
     if not isinstance(found[0][1], TypeError):
         return ValueError(message)
-    entries = [entry for pattern, group in groups.items() for entry in _entries(pattern, group)]
-    if not all(entries) or any(place.sealed for place, _ in found):
-        return TypeError(f"{message}; {_ADVICE}")
-    return TypeError(f"{message}; pass exclude={json.dumps(entries)}, or {_ADVICE}")
+    if any(isinstance(error, NativeHandle) for _, error in found):
+        how = "return them from state=" if root == "state" else "check them in place of the object"
+        return TypeError(
+            f"{message}; an object's real state lies behind its native handle, so excluding the "
+            f"handle would check nothing of that state; read the values that matter, such as "
+            f"positions, and {how}, or {_ADVICE}; exclude only a handle whose state does not "
+            f"matter, such as a window's"
+        )
+    return TypeError(f"{message}; {_exclusion_advice(groups, contents)}")
+
+
+def _exclusion_advice(groups: dict[tuple[str, bool], _Group], contents: ValueContents) -> str:
+    """Return advice with an `exclude=` that also keeps the present entries, if one would work.
+
+    `groups` is keyed by an entry, and by whether that is a path rather than a bare name.
+    """
+    entries, reach = [], ""
+    for (entry, by_path), group in groups.items():
+        if by_path:
+            entries += _entries(entry, group)
+        else:
+            entries.append(entry)
+            reach = " (a bare name is left out at every depth)"
+    if not all(entries):
+        return _ADVICE
+    listed = dict.fromkeys([*contents.exclude.entries(), *map(spelled, entries)])
+    return f"pass exclude=[{', '.join(listed)}]{reach}, or {_ADVICE}"
 
 
 def _unreadable(
@@ -60,7 +92,8 @@ def _unreadable(
 
     The search is breadth first, so that each part is reported by its shortest path.
     """
-    queue: list[tuple[object, _Place, bool]] = [(value, _Place(None, root, ""), False)]
+    top = _Place(None, root, "" if root in _WHOLE else root.removeprefix("."), root not in _WHOLE)
+    queue: list[tuple[object, _Place, bool]] = [(value, top, False)]
     seen: set[int] = set()
     for item, place, in_object in queue:
         try:
@@ -86,19 +119,19 @@ def _unreadable(
             if type(part) not in SCALARS and type(part) is not float:
                 queue.append((part, _below(place, plain, key), inner))
             if is_key:
-                queue.append((key, _Place(place, "{a key}", "*"), inner))
+                queue.append((key, _Place(place, "{a key}", "*", is_key=True), inner))
 
 
 def _below(parent: _Place, holder: object, key: object) -> _Place:
     if key is MEMBER:
         return _Place(parent, "{a member}", "*")
     if type(holder) in RECORDS:
-        if key == "#items":
-            return _Place(parent, "", "")
         sealed = isinstance(holder, Record) and not holder.of_attributes
+        if key == "#items":
+            return _Place(parent, "", "", sealed=sealed)
         return _Place(parent, f".{str(key).lstrip('#')}", str(key), named=True, sealed=sealed)
     if isinstance(key, str):
-        return _Place(parent, f'["{key[:40]}"]', key, named=True)
+        return _Place(parent, f'["{key[:40]}"]', key or "*", named=bool(key))
     step = str(key) if type(holder) in LISTS or type(key) is int else "*"
     return _Place(parent, f"[{reprlib.repr(key)}]", step)
 
@@ -111,6 +144,25 @@ def _path(place: _Place) -> list[_Place]:
     return path[::-1]
 
 
+def _can_follow(path: Sequence[_Place]) -> bool:
+    """Tell whether a short dotted path in `exclude=` can lead to the last of these steps."""
+    is_blocked = any(place.sealed for place in path) or any(place.is_key for place in path[:-1])
+    return not is_blocked and len(path) <= _LONGEST and "." not in path[-1].step
+
+
+def _nearest_name(path: Sequence[_Place]) -> str:
+    """Return the last attribute or text key of a path, or "" if a key or a sealed field follows.
+
+    Excluding a name above those would leave out a whole mapping or table.
+    """
+    for place in reversed(path):
+        if place.sealed or place.is_key:
+            break
+        if place.named and not place.step.startswith("#"):  # The encoder added such a field.
+            return place.step
+    return ""
+
+
 def _pattern(path: Sequence[_Place]) -> str:
     """Return a path as an entry for `exclude=`, with `*` in place of each index."""
     steps = [place for place in path if place.step]
@@ -119,7 +171,7 @@ def _pattern(path: Sequence[_Place]) -> str:
     return ".".join(p.step if p.named and "." not in p.step else "*" for p in steps)
 
 
-def _entries(pattern: str, group: Sequence[tuple[list[_Place], Exception]]) -> list[str]:
+def _entries(pattern: str, group: _Group) -> list[str]:
     """Return the entries for `exclude=` that leave out a group of unhashable parts.
 
     `group` has each part's path and error, and `pattern` is the dotted path that matches them all,
