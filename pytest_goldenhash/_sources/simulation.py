@@ -14,6 +14,7 @@ from .._baseline.extent import Key
 from .._baseline.states import END, State, stages, state_row, systems_row
 from .._baseline.ticks import Ticks
 from .._hashing.rules import Seen
+from .._remark import Remark, remark
 from .aborting import Aborted, aborted, call_or_abort
 from .idling import IdleWatch
 from .inputs import InputLog
@@ -21,6 +22,7 @@ from .managed import closed
 from .parallel import call
 from .source import Instance, Output, Outputs, Source, Wanted, never
 
+_LONG_RUN = 10  # In fewer ticks, it is no surprise if only the first changes the state.
 System = tuple[str, Callable[..., object]]  # Its name, and a function that may take the events.
 # The tick that was last loaded, and the output of a later one.
 Replayed = tuple[int | None, Output]
@@ -170,9 +172,7 @@ class Simulation(Source):
         """
 
     def require_proof(self, baseline: Baseline) -> None:
-        rows = [baseline[key] for key in baseline if baseline.has_content(key)]
-        states = {frozenset(stage.fields.items()) for row in rows for stage in stages(row)}
-        if len(baseline) == 1 or len(states) > 1 or len({row[:64] for row in rows}) > 1:
+        if len(baseline) == 1 or _changes(_state_rows(baseline)):
             return
         if not self.extent.last_tick(baseline.rows):
             raise Aborted("the run ends at tick 0, so a baseline would prove nothing of the step")
@@ -180,6 +180,12 @@ class Simulation(Source):
             "the state is the same at every hashed tick, so a baseline would prove nothing of the "
             "step; does state return what the step changes?"
         )
+
+    def warnings(self, baseline: Baseline) -> list[Remark]:
+        later, last = _state_rows(baseline)[1:], self.extent.last_tick(baseline.rows)
+        if last < _LONG_RUN or len(later) < 2 or _changes(later):
+            return super().warnings(baseline)
+        return [remark("state at rest", tick=self.extent.every), *super().warnings(baseline)]
 
     def events(self, tick: int) -> tuple[object, ...]:
         """Return the extra arguments for this tick's step: a copy of its inputs, or none.
@@ -281,6 +287,17 @@ class Running(Instance):
         value = source.state_of(self.subject) if value is None else value
         output = source.output(key, value, wanted)
         return output._replace(row=f"{output.row} {END}{last}")
+
+
+def _state_rows(baseline: Baseline) -> list[str]:
+    return [baseline[key] for key in baseline if baseline.has_content(key)]
+
+
+def _changes(rows: Sequence[str]) -> bool:
+    """Tell whether the state differs between any two of these ticks, or of their systems."""
+    if len({row[:64] for row in rows}) > 1:
+        return True
+    return len({frozenset(stage.fields.items()) for row in rows for stage in stages(row)}) > 1
 
 
 def _method(sim: object, name: str, given: Callable[..., object] | None) -> Callable[..., object]:
