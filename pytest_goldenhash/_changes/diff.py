@@ -200,10 +200,8 @@ def _beyond(
             ):
                 yield found
         else:
-            was = found.was
-            if integers and found.names is None and was.dtype.kind in "iu":
-                was = np.where(np.abs(was.astype(np.float64)) < 2**53, was, np.nan)
-            if (far := ~within(was, found.now, bounds)).any():
+            far = ~within(found.was, found.now, bounds, integers=integers and found.names is None)
+            if far.any():
                 yield found._replace(where=found.where[far], was=found.was[far], now=found.now[far])
 
 

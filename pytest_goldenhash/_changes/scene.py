@@ -9,7 +9,7 @@ from .._hashing.rules import Tolerance
 from .._hashing.stream.wire import record
 from .census import Ground
 from .diff import Difference
-from .grids import chunk_of, grid_of
+from .grids import chunk_of, grid_of, parts_to_draw
 from .rebuild import as_objects
 from .unfold import view
 
@@ -61,7 +61,8 @@ class Scene(NamedTuple):
 
     @property
     def has_a_grid(self) -> bool:
-        layers = (layer for content in self.new.values() for layer in content.values())
+        contents = map(parts_to_draw, self.new.values())
+        layers = (layer for content in contents for layer in content.values())
         return any(chunk_of(layer) or grid_of(layer, self.axes) for layer in layers)
 
     @property

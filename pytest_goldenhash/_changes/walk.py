@@ -284,11 +284,15 @@ def unequal(old: Any, new: Any) -> NDArray[np.bool_]:
     return np.ones(shape_of(new), np.bool_)
 
 
-def within(was: NDArray[Any], now: NDArray[Any], bounds: Bounds) -> NDArray[np.bool_]:
+def within(
+    was: NDArray[Any], now: NDArray[Any], bounds: Bounds, *, integers: bool = False
+) -> NDArray[np.bool_]:
     """Return a mask that is true where `now` is within the tolerance `bounds` of `was`.
 
-    The mask is all false unless `was` is an array of floats.
+    Only floats can be, unless `integers` says that the tolerance reaches those too.
     """
+    if integers and was.dtype.kind in "iu":
+        was = np.where(np.abs(was.astype(np.float64)) < 2**53, was, np.nan)
     if was.dtype.kind != "f":
         return np.zeros(was.shape, np.bool_)
     with np.errstate(all="ignore"):

@@ -13,7 +13,10 @@ from pytest_goldenhash._baseline.naming import safe
 from pytest_goldenhash._changes.diff import Diff
 from pytest_goldenhash._changes.scene import Scene
 from pytest_goldenhash._hashing.packing import pack, unpack
+from pytest_goldenhash._hashing.rules import Tolerance
+from pytest_goldenhash._hashing.stream.wire import record
 from pytest_goldenhash._hashing.values.chunk import chunk_layers
+from pytest_goldenhash._hashing.values.images import pixels
 from pytest_goldenhash._report.pictures import pictures
 from pytest_goldenhash._report.pictures.colours import AIR, RAMP, colours
 from pytest_goldenhash._report.pictures.figure import Axis, Frame
@@ -294,6 +297,62 @@ def test_values_off_the_scale_have_colours_of_their_own():
 def test_equal_numbers_of_another_type_are_not_called_unchanged():
     (row,) = layer(np.ones((2, 2), np.float32), np.ones((2, 2))).rows
     assert labels(row.marks) == ["NaN, sign of zero or type: 4"]
+
+
+def image(cells):
+    return pixels(Image.fromarray(cells.astype(np.uint8)))
+
+
+def as_rgb(cells):
+    return np.dstack([cells] * 3).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("layers", "atol", "changed"),
+    [
+        (lambda cells: {"h": cells.astype(float)}, 2, 1),
+        (lambda cells: {"h": cells.astype(float).tolist()}, 2, 1),
+        (lambda cells: {"h": cells}, {"h": 2}, 1),
+        (lambda cells: {"h": cells.tolist()}, {"h": 2}, 1),
+        (lambda cells: {"h": as_rgb(cells)}, {"h": 2}, 1),
+        (lambda cells: {"h.png": image(cells)}, {"h.png": 2}, 1),
+        (lambda cells: {"h.png": image(cells)}, 2, 1),
+        (lambda cells: {"h.png": pixels(Image.fromarray(cells.astype(np.uint16)))}, 2, 1),
+        (lambda cells: {"h.gif": record("#animation", frames=[image(cells)])}, {"h.gif": 2}, 1),
+        (lambda cells: dict(image(cells).fields), {"value": 2}, 1),
+        # These integers are exact, since no tolerance names them.
+        (lambda cells: {"h": cells}, 2, 36),
+        (lambda cells: {"h": as_rgb(cells)}, 2, 36),
+        (lambda cells: {"h": cells, "g": 0}, {"g": 2}, 36),
+    ],
+)
+def test_a_picture_leaves_out_what_the_tolerance_allows(layers, atol, changed):
+    old, new = np.full((6, 6), 100), np.full((6, 6), 101)
+    new[3, 3] = 151
+    found = scene({(0, 0): layers(old)}, {(0, 0): layers(new)}, kind="value")
+    assert found.has_a_grid
+    ((_, figure),) = layer_figures(found._replace(atol=Tolerance.of(atol)))
+    assert labels(figure.rows[0].marks)[0].endswith(f": {changed}")
+
+
+def test_a_layer_that_moved_only_within_the_tolerance_is_not_drawn():
+    old, new = ({"calm": np.full((4, 4), n / 8), "moved": np.full((4, 4), 9.0 * n)} for n in (0, 1))
+    found = scene({(0, 0): old}, {(0, 0): new})._replace(atol=Tolerance.of(1))
+    assert [name for name, _ in layer_figures(found)] == ["moved"]
+
+
+def test_an_array_of_small_codes_is_brightened_alike_on_both_sides():
+    old = np.full((6, 6, 3), (1, 0, 0), np.uint8)
+    old[0, 0] = 2, 5, 0
+    new = old.copy()
+    new[1, 1] = 5, 1, 0
+    (row,) = layer(old, new).rows
+    assert seen(row, 0, 0)[:2] == [(102, 255, 0)] * 2
+    assert seen(row, 1, 1)[:2] == [(51, 0, 0), (255, 51, 0)]
+    assert labels(row.legend) == ["brightened: no value is over 5"]
+    new[2, 2] = 200
+    (row,) = layer(old, new).rows
+    assert (seen(row, 0, 0)[0], row.legend) == ((2, 5, 0), [])
 
 
 GRIDS = arrays.arrays(st.sampled_from(["?", "u1", "u8", "i8", "f2", "f8"]), (2, 3))

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..._baseline.extent import count
-from ..._changes.grids import axes_of, grid_of, parts_to_draw, shape_of
+from ..._changes.grids import axes_of, grid_of, shape_of
 from ..._changes.scene import Scene
-from ..._changes.walk import unequal, walk, within
-from ..._hashing.rules import Bounds
+from ..._changes.walk import unequal, walk
 from ..._hashing.stream.keyed import Keyed
 from .colours import RAMP, rgb
 from .figure import (
@@ -31,6 +30,7 @@ from .figure import (
 from .paint import LESS, MORE, REPLACED, SAME, Drawing, Pixels, swatch
 from .sheet import card, chunks_to_show, colours_for, sheet_notes
 from .tiles import Tiles, in_view, only_at, rearranged, tiles
+from .tolerated import scene_to_draw
 
 _LABELS = {MORE: "cells higher", LESS: "cells lower", REPLACED: "NaN, sign of zero or type"}
 _OFF_SCALE = (
@@ -40,6 +40,7 @@ _OFF_SCALE = (
 )
 MAX_LAYERS = 4
 _MOST_KINDS = 24  # Integers with no more values than this are taken for ids, not for amounts.
+_DARK = 64  # An image with no value as high as this, such as a grid of small codes, looks black.
 _ASSUMED = {
     2: '[x, z]; if it is [row, column], pass axes="zx"',
     3: '[x, y, z], with y up; if not, pass axes=, as in "zyx"',
@@ -123,8 +124,7 @@ def layer_figures(scene: Scene, without: Sequence[str] = ()) -> Iterator[tuple[s
 
     At most `MAX_LAYERS` are drawn, and the names in `without` are skipped.
     """
-    old, new = ({k: parts_to_draw(v) for k, v in side.items()} for side in (scene.old, scene.new))
-    scene = scene._replace(old=old, new=new)
+    scene = scene_to_draw(scene)
     shown = [scene.new[key] for key in sorted(scene.differing) if key in scene.new]
     both = [key for key in scene.differing if key in scene.old and key in scene.new]
 
@@ -173,15 +173,14 @@ def _figure(scene: Scene, name: str, model: Any, kind: str) -> Figure | None:
 
     if (layer := tiles(scene, read)) is None:
         return None
-    atol = scene.atol.for_part(name) if scene.atol else None
     rows: list[PanelRow] = []
     cards: list[Card] = []
     if scene.is_scattered:
-        layer = _only_this_layer(layer, atol)
+        layer = _only_this_layer(layer)
         cards = _cards(layer, scene, kind)
         notes = sheet_notes(scene, layer, cards)
     else:
-        layer = _only_this_layer(in_view(scene, layer), atol)
+        layer = _only_this_layer(in_view(scene, layer))
         rows, summary = _rows(layer, scene, kind)
         notes = [*layer.notes(tiled=scene.tiled), *filter(None, [summary])]
     if scene.tiled and not (scene.axes or kind):
@@ -212,20 +211,11 @@ def _cards(layer: Tiles, scene: Scene, kind: str) -> list[Card]:
     return cards
 
 
-def _only_this_layer(layer: Tiles, atol: Bounds | None) -> Tiles:
+def _only_this_layer(layer: Tiles) -> Tiles:
     """Return a copy in which a chunk counts as differing only if this layer may have changed.
 
-    New values within the tolerance `atol` of the old are first replaced by the old. If the layer
-    changed in no chunk, the set of differing chunks is kept.
+    If the layer changed in no chunk, the set of differing chunks is kept.
     """
-    if atol:
-        pairs = ((key, layer.old[key], layer.new[key]) for key in layer.compared)
-        calm = {
-            key: np.where(within(old, new, atol), old, new)
-            for key, old, new in pairs
-            if isinstance(new, np.ndarray) and old.dtype == new.dtype
-        }
-        layer = replace(layer, new={**layer.new, **calm})
     same = {key for key in layer.compared if not any(walk(layer.old[key], layer.new[key]))}
     return replace(layer, differing=layer.differing - same or layer.differing)
 
@@ -297,11 +287,23 @@ def _draw(layer: Tiles, frame: Frame) -> Drawing:
 
 
 def _images(layer: Tiles, frame: Frame) -> Drawing:
-    def pixels(side: Mapping[Any, Any]) -> Any:
-        packed = np.ascontiguousarray(frame.sample(layer.join(side, 0, "<u4")))
-        rgba = packed[..., None].view(np.uint8).astype(np.float32)
-        return 255 + (rgba[..., :3] - 255) * rgba[..., 3:] / 255  # Over white.
+    """Return a drawing of RGBA pixels. If all are dark, each colour channel is brightened."""
+    old, new = (layer.join(side, 0, "<u4") for side in (layer.old, layer.new))
+    brightest = np.maximum(_channels(old), _channels(new))[..., :3].max(axis=(0, 1))
+    gain, legend = np.ones(3), []
+    if 0 < brightest.max() < _DARK:
+        gain = 255 / brightest.clip(1)
+        legend = [LegendEntry(None, f"brightened: no value is over {brightest.max()}")]
 
-    sides = [pixels(layer.old), pixels(layer.new)]
+    def pixels(packed: NDArray[Any]) -> Any:
+        rgba = _channels(frame.sample(packed)).astype(np.float32)
+        return 255 + (rgba[..., :3] * gain - 255) * rgba[..., 3:] / 255  # Over white.
+
+    sides = [pixels(old), pixels(new)]
     marks = layer.marks(lambda key: layer.unequal(key) * REPLACED)
-    return Drawing(sides, [], marks, {REPLACED: "pixels changed"}, has_backdrop=True)
+    return Drawing(sides, legend, marks, {REPLACED: "pixels changed"}, has_backdrop=True)
+
+
+def _channels(packed: NDArray[Any]) -> NDArray[np.uint8]:
+    """Split each 32-bit pixel into its red, green, blue and alpha, along a new last axis."""
+    return np.ascontiguousarray(packed)[..., None].view(np.uint8)
