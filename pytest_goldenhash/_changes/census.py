@@ -96,6 +96,18 @@ def may_be_ground(name: str) -> bool:
     return is_ground(name) or (is_unclear and not is_known)
 
 
+@lru_cache(maxsize=4096)
+def _is_growth(name: str) -> bool:
+    is_fluid = "_".join(_words(name)).endswith(_WORDS["fluid"])
+    return not (is_ground(name) or is_air(name) or is_fluid)
+
+
+@lru_cache(maxsize=4096)
+def _is_unknown(name: str) -> bool:
+    """Tell whether a block counts as terrain only because its name suggests nothing else."""
+    return is_ground(name) and _words(name)[-1] not in _WORDS["soil"]
+
+
 def _words(name: str) -> list[str]:
     """Return the lower-case words of a block's name, without namespace, state or `_with_...`.
 
@@ -114,12 +126,34 @@ def highest(filled: NDArray[np.bool_]) -> NDArray[Any]:
     return np.where(filled.any(axis=1), filled.shape[1] - 1 - filled[:, ::-1].argmax(axis=1), -1)
 
 
-def ground_of(blocks: Keyed) -> NDArray[Any]:
-    """Return two stacked height maps of the terrain in an `[x, y, z]` array of blocks.
+def grounds_of(old: Keyed, new: Keyed) -> NDArray[Any]:
+    """Return the terrain's old and new heights, from two `[x, y, z]` arrays of blocks of one shape.
 
-    The first counts only blocks that are surely terrain. The second adds those that may be plants.
+    Each side has two stacked height maps. The first counts only blocks that are surely terrain, and
+    the second adds those that may be plants.
     """
-    return np.array([highest(cells_that(test, blocks)) for test in (is_ground, may_be_ground)])
+    sure = [cells_that(is_ground, side) for side in (old, new)]
+    if not np.array_equal(sure[0], sure[1]):
+        shared = sure[0] & sure[1]
+        sure[0] &= ~_in_place_of_plants(old, new, shared)
+        sure[1] &= ~_in_place_of_plants(new, old, shared)
+    possible = [cells_that(may_be_ground, side) for side in (old, new)]
+    return np.array([list(map(highest, masks)) for masks in zip(sure, possible, strict=True)])
+
+
+def _in_place_of_plants(
+    blocks: Keyed, other: Keyed, shared: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """Return a mask of the `blocks` that have an unknown name, where the `other` side has a plant.
+
+    Such a block may be a plant too. It is left out if its column has that name in a cell of
+    `shared`, which masks the cells that are terrain on both sides.
+    """
+    found = cells_that(_is_unknown, blocks) & cells_that(_is_growth, other)
+    for name in {blocks.palette[index] for index in np.unique(blocks.ids[found])}:
+        here, there = (cells_that(name.__eq__, side) for side in (blocks, other))
+        found &= ~(here & ((here | there) & shared).any(axis=1, keepdims=True))
+    return found
 
 
 def sure_rise(was: NDArray[Any], now: NDArray[Any]) -> NDArray[Any]:
@@ -160,10 +194,10 @@ class Survey:
         self._ground_layer = self._ground_layer or next(solid, "")
         was, now = before.get(self._ground_layer), after.get(self._ground_layer)
         if was and now and now.heights and was.heights == now.heights:
-            tops = ground_of(was.cells), ground_of(now.cells)
             place = (key[0], key[-1]) if len(key) > 1 else (0, 0)
-            if tops[0].shape == tops[1].shape:
-                self._stacks[place].append((key, now.heights.start, np.array(tops)))
+            if was.cells.ids.shape == now.cells.ids.shape:
+                tops = grounds_of(was.cells, now.cells)
+                self._stacks[place].append((key, now.heights.start, tops))
 
     def census(self) -> Census:
         blocks: dict[tuple[str, str], list[Any]] = defaultdict(list)

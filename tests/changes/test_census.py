@@ -78,6 +78,9 @@ def ground_between(old, new):
         ("stone mod:sand", "stone mod:dry_grass"),
         ("stone mod:snow", "stone mod:gravel"),
         ("stone mod:grass", "stone"),  # It may have been a tuft.
+        ("stone sand cactus", "stone sand agave"),
+        ("loam agave agave", "loam cactus cactus"),
+        ("loam minecraft:oak_log minecraft:oak_leaves", "loam minecraft:oak_log mod:foliage"),
     ],
 )
 def test_nothing_is_said_of_the_ground_where_the_names_leave_it_open(old, new):
@@ -91,6 +94,13 @@ def test_nothing_is_said_of_the_ground_where_the_names_leave_it_open(old, new):
         ("stone stone stone mod:grass", "stone mod:sand", 0, 1),
         ("stone minecraft:snow", "stone minecraft:sand", 1, 0),
         ("stone mod:grass", "mod:ruby mod:grass", 0, 0),
+        ("loam fern", "loam loam", 1, 0),
+        ("marl loam fern", "marl marl loam fern", 1, 0),
+        ("marl marl loam", "marl loam fern", 0, 1),
+        ("marl cactus", "marl marl marl agave", 3, 0),
+        ("marl fern", "marl sand", 1, 0),
+        ("marl water", "marl loam", 1, 0),
+        ("marl", "marl loam", 1, 0),
     ],
 )
 def test_the_ground_under_an_unclear_top_moves_as_far_as_is_sure(old, new, rose, fell):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._baseline.extent import Key, point
-from ..._changes.census import cells_that, ground_of, highest, is_air, sure_rise
+from ..._changes.census import cells_that, grounds_of, highest, is_air, sure_rise
 from ..._changes.grids import BIOME_STEP
 from ..._changes.scene import Scene
 from ..._hashing.stream.keyed import Keyed
@@ -62,7 +62,7 @@ def from_above(
     tops = top_blocks(blocks)
 
     def mark(key: Key) -> NDArray[Any]:
-        rise = sure_rise(ground_of(blocks.old[key]), ground_of(blocks.new[key]))
+        rise = sure_rise(*grounds_of(blocks.old[key], blocks.new[key]))
         other_top = tops.unequal(key) | levels.unequal(key)
         other_biome = per_block(biomes.unequal(key).any(1), tops)
         rules = [rise > 0, rise < 0, other_top, blocks.unequal(key).any(1), other_biome]
