@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._baseline.extent import Key, count
+from .._baseline.chunks import Region
+from .._baseline.extent import Extent, Key, Rows, count
 from .._baseline.kinds import integer
 from .._baseline.seeds import Seed, seed_of
+from .._baseline.ticks import Ticks
 from .._hashing.encode import digest
 from .._hashing.rules import Seen
 from .._remark import Remark, remark
@@ -18,7 +20,7 @@ from .._sources.source import Source
 from . import sources
 from .decide import decide_seeds, outcome_of
 from .options import Options
-from .verdict import Subject, Verdict
+from .verdict import Outcome, Subject, Verdict
 
 # The negative seed is not the negation of another one, since `random.Random` drops the sign.
 _NEGATIVE, _LARGE, _HUGE = -1_234_567, (1 << 31) - 1, (1 << 63) - 25
@@ -99,6 +101,7 @@ def _judge(subject: Subject, source: Source, seeds: Sequence[Seed], optional: se
     """
     outputs, refused, seen = {}, [], Seen()
     unstable: dict[Seed, Remark] = {}
+    longest = Rows()
     for seed in seeds:
         try:
             first, second = (_rows(source.seeded(seed), seen) for _ in range(2))
@@ -109,12 +112,31 @@ def _judge(subject: Subject, source: Source, seeds: Sequence[Seed], optional: se
             refused.append(remark("seed refused", seed=seed, why=error.message))
             continue
         outputs[seed] = digest(first)
+        longest = max(longest, Rows(rest=dict(enumerate(first.values()))), key=len)
         if moved := next((key for key in first if first[key] != second.get(key)), None):
             topic = "seed's key varies" if source.has_instance else "seed varies"
             unstable[seed] = remark(topic, seed=seed, key=moved)
     require_options_used(source, seen)
     outcome, size = decide_seeds(outputs, unstable), count(len(outputs), "seed")
+    if outcome.status == "mismatch":
+        outcome = _with_size(outcome, source.extent, longest)
     return Verdict(subject, outcome, digest(outputs), size, remarks=tuple(refused))
+
+
+def _with_size(outcome: Outcome, extent: Extent, rows: Rows) -> Outcome:
+    """Add to a failure how many ticks or chunks were compared, and the argument that runs more.
+
+    `rows` has the digests of the longest run.
+    """
+    if isinstance(extent, Region):
+        hints = [remark("more chunks", radius=extent.radius)]
+    elif isinstance(extent, Ticks):
+        has_ended = extent.last_tick(rows) < extent.ticks
+        hints = [] if has_ended else [remark("more ticks", ticks=extent.ticks)]
+    else:
+        return outcome
+    reason = remark("seeds compared", why=outcome.reason, size=extent.size(rows))
+    return outcome._replace(reason=reason, evidence=(*outcome.evidence, *hints))
 
 
 def _rows(source: Source, seen: Seen) -> dict[Key, str]:

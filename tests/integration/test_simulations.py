@@ -200,5 +200,21 @@ def test_seeds_must_repeat_and_must_matter(project):
     assert run.statuses == ["match", "match", "unstable", "mismatch", "aborted"]
     assert "seed -1234567 is not accepted" in run.out
     assert "seed 0: chunk (0,0) differs" in run.out
-    assert "100 seeds give 30 different outputs" in run.out
+    assert "100 seeds give 30 different outputs in 9 chunks" in run.out
+    assert "pass radius= with more than 1" in run.out
     assert project.files() == {}
+
+
+@pytest.mark.parametrize(("length", "ran", "hinted"), [(100, 20, True), (6, 5, False)])
+def test_an_ignored_seed_is_reported_with_the_ticks_that_ran(project, length, ran, hinted):
+    project.tests(f"""
+        def late(seed):
+            for tick in range({length}):
+                yield {{"x": seed if tick > 25 else tick}}
+        def test_default(goldenhash): goldenhash.check_seeds(late, seeds=[1, 2, 3])
+        def test_longer(goldenhash): goldenhash.check_seeds(late, seeds=[1, 2, 3], ticks=30)
+    """)
+    run = project.run()
+    assert run.statuses == ["mismatch", "match" if hinted else "mismatch"]
+    assert f"3 seeds give 1 different output in {ran} ticks" in run.out
+    assert ("pass ticks= with more than 20" in run.out) == hinted
