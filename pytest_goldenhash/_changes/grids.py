@@ -215,8 +215,14 @@ def map_lines(value: object) -> list[str] | None:
     # Lines may have lost their trailing spaces; a list of words has no such excuse.
     even = 2 * sum(map(len, lines)) if isinstance(value, str) else min(map(len, lines)) * len(lines)
     is_map = len(lines) > 1 and width > 1 and even >= width * len(lines)
-    is_map = is_map and not is_writing(lines)
+    is_map = is_map and not (is_writing(lines) or _is_csv(lines))
     return lines if is_map and masked(text := "\n".join(lines)) == text else None
+
+
+def _is_csv(lines: list[str]) -> bool:
+    """Tell whether lines of unequal lengths all have the same number of commas, or the like."""
+    counts = ({line.count(separator) for line in lines} for separator in ",;\t")
+    return len(set(map(len, lines))) > 1 and any(len(n) == 1 and 0 not in n for n in counts)
 
 
 def is_writing(lines: list[str]) -> bool:

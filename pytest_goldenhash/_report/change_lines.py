@@ -12,6 +12,7 @@ from .lines import TextLine
 
 _MOST_LISTED = 10
 _MAP_SIDE = 17
+_LAST_BITS = f"only the last bits differ (at most {NOISE_ULPS} ulp)"
 
 
 def what_differs(extent: Extent, comparison: Comparison) -> str:
@@ -132,7 +133,10 @@ def _tally_lines(layer: str, tally: Tally, most: int) -> Iterator[str]:
     if tally.rebuilt and tally.of_cells:
         yield f"{layer}: another type or shape, so its cells are not compared"
     if tally.of_cells and tally.count:
-        box = f" within {point(tally.box[0])} to {point(tally.box[1])}" if tally.box else ""
+        box = ""
+        if tally.box:
+            low, high = map(point, tally.box)
+            box = f" at {low}" if low == high else f" within {low} to {high}"
         yield f"{layer}: {count(tally.count, 'cell')}{box}"
     common = sorted(
         (-n, was, now) for was, to in tally.transitions.items() for now, n in to.items()
@@ -143,11 +147,11 @@ def _tally_lines(layer: str, tally: Tally, most: int) -> Iterator[str]:
         yield f"  and {count(len(common) - most, 'other transition')}"
     if len(tally.kinds) > 1:  # Different fields have different units, so no maximum is shown.
         if tally.noise:
-            yield f"only last-bit noise (at most {NOISE_ULPS} ulp)"
+            yield _LAST_BITS
     elif tally.numbers:
         absolute = (
             spell(tally.absolute) if isinstance(tally.absolute, int) else f"{tally.absolute:.3g}"
         )
-        noise = f"; only last-bit noise (at most {NOISE_ULPS} ulp)" if tally.noise else ""
+        noise = f"; {_LAST_BITS}" if tally.noise else ""
         indent = "  " if tally.of_cells else ""
         yield f"{indent}largest difference {absolute}, relative {tally.relative:.3g}{noise}"

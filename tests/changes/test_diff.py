@@ -29,7 +29,7 @@ def test_a_diff_is_empty_exactly_when_the_digests_are_equal(old, new):
     [
         (np.uint16([11, 900]), np.uint16([1, 900]), "largest difference 10, relative 0.909"),
         (np.uint64([2**64 - 1]), np.int64([-1]), "largest difference 18446744073709551616"),
-        (np.float32([1]), np.nextafter(np.float32([1]), 2), "only last-bit noise"),
+        (np.float32([1]), np.nextafter(np.float32([1]), 2), "only the last bits differ"),
         (np.zeros(1), -np.zeros(1), "value[0]: 0.0 -> -0.0"),
         (np.array([np.nan, 1]), np.array([np.nan, np.nan]), "value[1]: 1.0 -> nan"),
         (np.zeros(2), np.zeros(3), "float64 of shape (2,) -> float64 of shape (3,)"),

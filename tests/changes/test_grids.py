@@ -3,6 +3,7 @@
 import datetime
 import random
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -15,12 +16,15 @@ from pytest_goldenhash._changes.grids import grid_of, parts_to_draw
 from pytest_goldenhash._changes.unfold import view
 from pytest_goldenhash._hashing.packing import pack
 from pytest_goldenhash._hashing.values.images import pixels
+from pytest_goldenhash._report.change_lines import diff_lines
 
 WRITING = {
     "prose": "The wolf came to the river.\nIt drank, and then it went away.\nNobody saw it go.",
     "Russian": "Волк спустился к реке.\nНикто его не видел.",  # noqa: RUF001
     "a table": "town,rain,heat\nOslo,0.53,12.5\nLima,0.04,21.0",
     "numbers": "10.25,31.5,47\n18.75,29.5,60\n11.25,33.5,48",
+    "a small table": "id,x\n0,3.3333333333333335\n",
+    "tabs": "x\ty\n1\t0.5\n2\t0.25",
     "code": "def grow(tree):\n    tree.age += 1\n    return tree",
     "words": ("wolf", "bear", "deer", "hare"),
 }
@@ -34,6 +38,7 @@ def noise(tiles):
 MAPS = {
     "a dungeon": "##########\n#..@..gk.#\n#.D..$.oT+\n#..abc...#\n##########",
     "trimmed lines": "  ####\n###..#\n#....####\n#########",
+    "commas as tiles": "#,..#\n#.,.#\n#..,#",
     "runs of letters": "WWWWSSGGGF\nWWWSSGGFFM\nWWSGGGFMRT",
     "few letters": noise("gws."),
     "digits": noise("0123456789"),
@@ -79,6 +84,16 @@ def changes(old, new):
 )
 def test_a_change_in_a_table_is_named_by_its_column_and_row(table, old, new, change):
     assert changes(table({"a": old}), table({"a": new})) == [change]
+
+
+def test_one_changed_cell_is_at_a_place_and_several_are_within_a_box():
+    def said(*cells):
+        diff = Diff()
+        diff.add_state("value", np.zeros(20), np.isin(np.arange(20), cells).astype(float))
+        return next(text for label, text in diff_lines(diff) if label == "changed")
+
+    assert said(17) == "value: 1 cell at (17)"
+    assert said(3, 17) == "value: 2 cells within (3) to (17)"
 
 
 def test_a_change_of_a_whole_column_is_said_once():

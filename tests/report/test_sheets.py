@@ -84,6 +84,11 @@ def test_a_full_sheet_has_room_for_a_small_change_in_a_rare_biome():
     assert list(opened(pictures(found))) == [".map.png", ".section.png"]
 
 
+def test_one_chunk_is_not_said_to_lie_apart():
+    sheet = terrain_sheet(changed({(3, -700): chunk(dirt=TOP)}))
+    assert sheet.notes[0] == f"The hash differs in 1 of {len(FAR)} chunks."
+
+
 def test_a_chunk_with_no_old_side_has_one_panel_and_comes_last():
     new = dict.fromkeys(FAR[:2], chunk(dirt=TOP))
     sheet = terrain_sheet(changed(new, lost=FAR[:1]))

@@ -78,7 +78,8 @@ def colours_for(layers: Iterable[Tiles]) -> Mapping[str, Colour]:
 
 def sheet_notes(scene: Scene, layer: Tiles, cards: Sequence[Card]) -> list[str]:
     differing, checked = scene.totals or (len(scene.differing), len(scene.places))
-    share = f"The hash differs in {differing:,} of {count(checked, 'chunk')}, which lie apart."
+    apart = ", which lie apart" if differing > 1 else ""
+    share = f"The hash differs in {differing:,} of {count(checked, 'chunk')}{apart}."
     if len(cards) < differing:
         share += f" This shows {len(cards)}."
     return [share, *layer.notes(tiled=False)]
