@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .._hashing.floats.shapes import columns_of, data_field, is_table
 from .._hashing.stream.wire import LONG, Entries, Record, field_name
 from .._system.secrets import masked
+from .grids import flattened
 from .spelling import spell
 from .unfold import ATOMS, Linked, held
 
@@ -141,11 +142,9 @@ def floats_in(
     `names` is `(top-level field,)`, or `(column, top-level field)` within a table column that is
     listed in `columns`. `root` is the field's name for an output that has no fields.
     """
-    top, met = held(content), set[int]()
-    named: Iterable[tuple[object, object]] = [(root, top)]
-    if isinstance(top, dict | Entries) or (isinstance(top, Record) and top.of_attributes):
-        named, met = top.fields if isinstance(top, Record) else top.items(), {id(top)}
-    todo: list[tuple[tuple[str, ...], Any]] = [((field_name(key),), part) for key, part in named]
+    named = _named_parts(top := held(content))
+    met = {id(top)} if named else set[int]()
+    todo: list[tuple[tuple[str, ...], Any]] = [((n,), part) for n, part in named or [(root, top)]]
     singles: dict[tuple[str, ...], list[float]] = {}
     while todo:
         names, value = todo.pop()
@@ -166,6 +165,28 @@ def floats_in(
         elif isinstance(value, tuple):
             todo += [(names, part) for part in value]
     yield from ((names, np.array(floats)) for names, floats in singles.items())
+
+
+def integer_parts(content: Any, root: str) -> Iterator[str]:
+    """Yield the names of an output's top-level fields and table columns that hold only integers.
+
+    `root` is the name of an output that has no fields.
+    """
+    for field, part in _named_parts(top := held(content)) or [(root, top)]:
+        for name, value in columns_of(part) if is_table(part) else [(field, part)]:
+            cells, _ = flattened(value := _inner(value))
+            is_array = isinstance(value, np.ndarray) and value.dtype.kind in "iu"
+            if is_array or all(type(cell) is int for cell in cells):
+                yield field_name(name)
+
+
+def _named_parts(top: Any) -> list[tuple[str, Any]]:
+    """Return the top-level fields of an output, under the names that a tolerance knows them by."""
+    if isinstance(top, Record) and top.of_attributes:
+        return [(field_name(name), part) for name, part in top.fields]
+    if isinstance(top, dict | Entries):
+        return [(field_name(key), part) for key, part in top.items()]
+    return []
 
 
 def _is_number(value: object) -> bool:

@@ -113,11 +113,16 @@ def decision_of(
     size = original.source.extent.size(original.rows.rows)
     verdict = Verdict(observed.subject, outcome, original.rows.combined, size, stability, change)
     verdict = verdict._replace(drift=_drift(observed), family=family)
+    rules = original.source.rules
+    verdict = verdict._replace(has_tolerance=bool(rules.tolerance) or rules.decimals is not None)
     verdict = verdict._replace(holds=observed.holds, merged=observed.merged)
     if verdict.change or project.revision:
         verdict = _with_edits(verdict, Inquiry(observed, project, rerunner))
     is_proved = outcome.status == observed.status and not stability.repeats.unproved
     keeps_file = outcome.status == "mismatch" or (is_proved and observed.writes)
+    # Advice to widen a tolerance waits for the children, which may yet find an edit to suspect.
+    if rerunner or not (verdict.has_tolerance and has_work(observed, project)):
+        advice = [*_float_remarks(observed, verdict), *advice]
     verdict = verdict._replace(remarks=(*_remarks(observed, verdict), *advice))
     return Decision(verdict, observed, observed.file if keeps_file else None, scene)
 
@@ -156,11 +161,17 @@ def _remarks(observed: Observation, verdict: Verdict) -> Iterator[Remark]:
         yield remark("no proposal", why=stability.repeats.unproved)
     if verdict.status == "mismatch" and source.reads_files and not stability.repeats.varied:
         yield remark("saved files differ")
-    if verdict.status in ("mismatch", "unstable"):
-        yield from float_advice(
-            verdict.change.noise if verdict.change else None,
-            observed.floats or Floats(),
-            source.rules.decimals,
-            by_processor=any(cause.factor == "cpu-math" for cause in stability.findings.causes),
-            machine=[] if stability.varies else verdict.drift.of_machine,
-        )
+
+
+def _float_remarks(observed: Observation, verdict: Verdict) -> list[Remark]:
+    if verdict.status not in ("mismatch", "unstable"):
+        return []
+    stability = verdict.stability
+    return float_advice(
+        verdict.change.noise if verdict.change else None,
+        observed.floats or Floats(),
+        observed.original.source.rules.decimals,
+        by_processor=any(cause.factor == "cpu-math" for cause in stability.findings.causes),
+        machine=[] if stability.varies else verdict.drift.of_machine,
+        may_be_noise=verdict.may_be_noise,
+    )

@@ -16,6 +16,7 @@ Conclusion = Literal["changed", "layout", "machine", "varies", "undecided"]
 # change, where there is none, and over a damaged file.
 Remedy = Literal["accept", "create", "replace", "retry", "skip the proof", "stress"]
 _MACHINE_LINES = ("python", "numpy", "platform")
+_DATA_LINES = ("pack", "inputs")
 _MACHINE_LEVERS = {"cpu-math", "environment (sum)", "threads (processors)"}
 
 
@@ -120,6 +121,7 @@ class Verdict(NamedTuple):
     change: Explanation | None = None
     merged: tuple[MergedSide, ...] = ()
     drift: Drift = Drift()
+    has_tolerance: bool = False  # The check has `atol`, `rtol` or `decimals`.
     blame: Blame | None = None
     reach: Reach = Reach()
     family: Family | None = None
@@ -165,6 +167,28 @@ class Verdict(NamedTuple):
             return self.comparison.keys
         varying = self.stability.repeats.suspects or self.stability.moved
         return varying if self.status == "unstable" else []
+
+    @property
+    def edit_is_proved(self) -> bool:
+        """Tell whether an edit of the project's own files was shown to change the output."""
+        return any(not edit.package for edit in (self.blame or Blame()).proved)
+
+    @property
+    def may_be_noise(self) -> bool:
+        """Tell whether a small difference in floats may be called noise.
+
+        A tolerance says how much noise the user expects. A difference beyond it may be noise only
+        if the machine or a package has changed, and no edit is suspected.
+        """
+        if not self.has_tolerance:
+            return True
+        blame = self.blame or Blame()
+        edits = blame.proved or blame.edits
+        has_other_data = any(key in _DATA_LINES for key, _, _ in self.drift.differing)
+        if has_other_data or not all(edit.package for edit in edits):
+            return False
+        by_machine = any(cause.lever in _MACHINE_LEVERS for cause in self.stability.findings.causes)
+        return bool(edits or by_machine or self.drift.of_machine)
 
     @property
     def conclusion(self) -> Conclusion | None:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from .._baseline.extent import Comparison
 from .._changes.noise import Noise
-from .._changes.number_paths import floats_in
+from .._changes.number_paths import floats_in, integer_parts
 from .._changes.unfold import view
-from .._hashing.rules import Tolerance
+from .._hashing.rules import Tolerance, spelled
 from .._remark import Remark, remark
 from .._sources.source import SINGLE
 from .._system.best_effort import best_effort
@@ -70,26 +70,28 @@ def float_advice(
     *,
     by_processor: bool,
     machine: Sequence[str],
+    may_be_noise: bool,
 ) -> list[Remark]:
     """Return advice for a mismatch that float noise may explain, such as a tolerance to pass.
 
     `noise` is None if the old values are unknown. `by_processor` says that the CPU's maths was
     proved to be a cause. `machine` names what differs between this machine and the baseline's.
-    `decimals` is the number of places to which the check rounds floats, if it does.
+    `decimals` is the number of places to which the check rounds floats, if it does. Unless
+    `may_be_noise`, no wider tolerance is advised.
     """
     here = f"{sys.platform}-{platform.machine().lower()}"
     topic = "pass a tolerance" if decimals is None else "replace decimals"
     if noise and decimals is not None and noise.only_floats and noise.largest < 1.5 / 10**decimals:
         finer = {"atol": float(f"1e{-decimals - 2}")}
         return [remark("one rounding step"), _advice(topic, [finer], floats)]
-    if noise and noise.stays_small:
+    if may_be_noise and noise and noise.stays_small:
         found = "sampled noise" if noise.is_sampled else "small noise"
         return [remark(found, largest=noise.largest), _advice(topic, noise.tolerances, floats)]
-    if noise and noise.starts_small:
+    if may_be_noise and noise and noise.starts_small:
         return [remark("growing noise", variant=here)]
     if not (by_processor or machine):
         return []
-    if not floats.may_differ:
+    if not (floats.may_differ and may_be_noise):
         if by_processor:
             return [remark("processor decides", variant=here)]
         return [remark("machine may decide", variant=here, machine=list(machine))]
@@ -121,7 +123,7 @@ def tolerance_warnings(original: Original) -> Iterator[Remark]:
             continue
         if idle := [name for name, _ in sizes if name not in original.scanned.seen.reached]:
             if idle == [None]:
-                yield remark("tolerance idle", option=option)
+                yield _idle_warning(option, original.scanned.samples.values())
             else:
                 yield remark("names idle", option=option, names=list(map(repr, idle)))
     counts = []
@@ -130,6 +132,18 @@ def tolerance_warnings(original: Original) -> Iterator[Remark]:
     for name, hidden, total in counts:
         if 2 * hidden > total:
             yield remark("values under atol", field=name, hidden=hidden, total=total)
+
+
+def _idle_warning(option: str, contents: Iterable[bytes]) -> Remark:
+    """Return the warning that `option` found no floats, with an example if it could name integers.
+
+    `contents` has packed outputs.
+    """
+    with best_effort():  # Content may be too large to unpack.
+        for content in _read(contents):
+            if name := next(integer_parts(content, SINGLE), None):
+                return remark("integers unnamed", option=option, field=spelled(name))
+    return remark("tolerance idle", option=option)
 
 
 def _hidden(contents: Iterable[bytes], tolerance: Tolerance) -> list[tuple[str, int, int]]:

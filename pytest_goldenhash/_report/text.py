@@ -174,8 +174,9 @@ def _repeat_lines(verdict: Verdict) -> Iterator[TextLine]:
         if stability.findings.reproducible:
             said.append("another process STABLE")
             noise = verdict.mismatch.noise
-            conclusion = ": it repeats here" if noise and noise.starts_small else ": a real change"
-            if other := " and ".join(verdict.drift.of_machine):
+            is_noise = noise and noise.starts_small and verdict.may_be_noise
+            conclusion = ": it repeats here" if is_noise else ": a real change"
+            if (other := " and ".join(verdict.drift.of_machine)) and not verdict.edit_is_proved:
                 conclusion = f": it repeats here, but the other {other} may be the cause"
         elif not stability.findings.causes:
             conclusion = ": no sign of nondeterminism in this process"

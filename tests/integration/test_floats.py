@@ -139,11 +139,81 @@ def test_another_platform_may_decide_integers_but_not_as_float_noise(project):
 
 
 def test_a_processor_that_decides_integers_calls_for_a_variant_and_no_tolerance():
+    proof = {"by_processor": True, "machine": [], "may_be_noise": True}
     topics = [
-        [said.topic for said in float_advice(None, floats, None, by_processor=True, machine=[])]
+        [said.topic for said in float_advice(None, floats, None, **proof)]
         for floats in (Floats(may_differ=False), Floats(may_differ=True))
     ]
     assert topics == [["processor decides"], ["perhaps floats"]]
+
+
+DECAY = """
+    import math
+    def test_it(goldenhash):
+        goldenhash.check_value([math.exp(-t / 3.0) for t in range(10)], OPTIONS)
+"""
+
+
+def slowed(project, options, *, header=None, commit=False):
+    """Capture a decay, and then slow it a little. The baseline gets another `header` line."""
+    test = DECAY.replace("OPTIONS", options)
+    project.tests(test)
+    project.capture(NO_CHILDREN)
+    if header:
+        (file,) = project.golden.rglob("*.hashes")
+        text = re.sub(f"#{header}=.*\n", "", file.read_text())
+        file.write_text(text.replace("#numpy=", f"#{header}=0.1\n#numpy="))
+    if commit:
+        project.commit()
+    project.tests(test.replace("3.0", "3.00002"))
+
+
+@pytest.mark.parametrize("options", ["rtol=1e-6", "atol=1e-9", "decimals=9"])
+def test_a_small_change_beyond_a_chosen_tolerance_is_a_real_change(project, options):
+    slowed(project, options)
+    out = project.run().out
+    assert "another process STABLE: a real change" in out
+    assert not re.search(r"noise|pass \wtol|replace decimals|repeats here", out)
+
+
+@pytest.mark.parametrize("header", ["platform", "package.pluggy"])
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_wider_tolerance_is_advised_elsewhere_unless_an_edit_is_suspected(
+    project, header, is_edited
+):
+    slowed(project, "rtol=1e-6", header=header, commit=is_edited)
+    run = project.run()
+    assert run.statuses == ["mismatch"]
+    assert ("noise" in run.out, advice(run) is not None) == (not is_edited, not is_edited)
+
+
+def test_a_proved_edit_clears_the_other_platform(project):
+    slowed(project, "rtol=1e-6", header="platform", commit=True)
+    run = project.run("--goldenhash-blame")
+    assert [edit["proved"] for edit in run.check["edits"]] == [True]
+    assert "another process STABLE: a real change" in run.out
+
+
+@pytest.mark.parametrize(
+    ("value", "field"),
+    [
+        ("{'label': 'a', 'mixed': [1, 'a'], 'n': np.arange(5)}", "n"),
+        ("{'stats': {'hp': 3}, 'rows': [[1, 2], [3, 4]]}", "rows"),
+        ("np.arange(5)", "value"),
+        ("{'table': __import__('pandas').DataFrame({'who': ['a'], 'hp': [3]})}", "hp"),
+        ("{'label': 'a'}", None),
+    ],
+)
+def test_the_example_of_a_tolerance_for_integers_can_be_pasted(project, value, field):
+    test = f"def test_it(goldenhash): goldenhash.check_value({value}, atol=1)"
+    project.tests(test)
+    run = project.capture(NO_CHILDREN)
+    assert "atol reaches nothing" in run.out
+    example = run.after("as in ")
+    assert example == (f'atol={{"{field}": ...}}' if field else "")
+    if field:
+        project.tests(test.replace("atol=1", example.replace("...", "1")))
+        assert "reaches nothing" not in project.capture(NO_CHILDREN).out
 
 
 def test_a_new_tolerance_for_an_image_moves_nothing(project):
