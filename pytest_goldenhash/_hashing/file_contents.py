@@ -20,14 +20,9 @@ from .image_files import read_image
 MAX_BYTES = 1 << 30  # In all, once images and archives are unpacked.
 MAX_ENTRIES = 100_000
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-# A file that holds one of these characters is binary.
+# A file that holds one of these characters is binary, so its line endings are left alone.
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-# Only a file's name can say that it is text: the heights 60, 13 and 10 are valid UTF-8 too.
-_TEXT_SUFFIXES = """
-    .txt .text .log .out .md .rst .tex .csv .tsv .jsonl .ndjson .yaml .yml .toml .ini .cfg .conf
-    .properties .xml .html .htm .svg .css .sql .dot .gltf .mtl .tmx .tscn .tres .snbt .mcfunction
-    .mcmeta .py .js .ts .lua .c .h .cpp .hpp .cs .java .rs .go .glsl
-"""
+_TEXT_SUFFIXES = ".txt .log .md .csv .tsv .jsonl .yaml .yml .toml .ini .xml .html .svg"
 _FLOAT_DIGITS = 17  # So many significant digits identify any 64-bit float.
 Spend = Callable[[int], None]  # Counts so many bytes towards MAX_BYTES, or raises ValueError.
 
@@ -36,9 +31,9 @@ def files(path: str | os.PathLike[str]) -> Any:
     """Read the file or folder at `path` now, and return its content for a check or for `digest`.
 
     A folder becomes a dict from each file's relative path to its content. Images count by their
-    pixels, frames and metadata, `.npy` and `.npz` by their arrays, JSON by its values, and files
-    such as `.txt` and `.csv` by their text, with LF or CRLF. Anything else counts by its bytes.
-    Raises OSError for what cannot be opened, and ValueError for a damaged file.
+    pixels and frames, `.npy` and `.npz` by their arrays, JSON by its values, text by its lines,
+    whatever their endings, and anything else by its bytes. Raises OSError for what cannot be
+    opened, and ValueError for a damaged file.
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must name a file or a folder, not {type(path).__name__}")
@@ -84,32 +79,37 @@ def _read(file: Path, spend: Spend) -> object:
         raise ValueError(f"{file}: {error}") from None
     data, ending = file.read_bytes(), file.suffix.lower()
     try:
-        return _READERS.get(ending, _verbatim)(data, spend)
+        return _READERS.get(ending, _unnamed)(data, spend)
     except Exception as error:  # Each decoder has errors of its own for a damaged file.
         why = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
         raise ValueError(f"{file} cannot be read as {ending}: {why}") from None
 
 
-def _verbatim(data: bytes, spend: Spend) -> str | bytes:
-    """Return every byte of a file, as text if it can be, since a report shows text by its lines."""
-    return _decoded(data, "utf-8")
+def _text_or_bytes(data: bytes, spend: Spend) -> str | bytes:
+    """Return a file's text without its byte order mark and kind of line ending, or else `data`."""
+    text = _decoded(data)
+    return data if text is None else re.sub("\r\n?", "\n", text).removesuffix("\n")
 
 
-def _text(data: bytes, spend: Spend) -> str | bytes:
-    """Return a text file without its byte order mark, and with LF if every line ends in CRLF."""
-    text = _decoded(data, json.detect_encoding(data) if data.startswith(_MARKS) else "utf-8")
-    if isinstance(text, str) and text.count("\n") == text.count("\r\n"):
-        return text.replace("\r\n", "\n")
-    return text
+def _unnamed(data: bytes, spend: Spend) -> str | bytes:
+    """Return the content of a file whose name does not say what it holds.
 
-
-def _decoded(data: bytes, encoding: str) -> str | bytes:
-    """Return `data` as text, or unchanged if it is not text in this encoding."""
-    try:
-        text = data.decode(encoding)
-    except UnicodeError:
+    The heights 60, 13 and 10 are valid text too, in which 13 would equal 10. So the file is read as
+    text only if it has no CR, or if all its lines end in CRLF.
+    """
+    text = _decoded(data) or ""
+    if "\r" in text and not text.count("\r") == text.count("\r\n") == text.count("\n"):
         return data
-    return data if _CONTROLS.search(text) else text
+    return _text_or_bytes(data, spend)
+
+
+def _decoded(data: bytes) -> str | None:
+    """Return `data` as text, if it is UTF-8 or has a byte order mark, and is not binary."""
+    try:
+        text = data.decode(json.detect_encoding(data) if data.startswith(_MARKS) else "utf-8")
+    except UnicodeError:
+        return None
+    return None if _CONTROLS.search(text) else text
 
 
 def _json(data: bytes, spend: Spend) -> object:
@@ -118,7 +118,9 @@ def _json(data: bytes, spend: Spend) -> object:
 
 def _number(text: str) -> float | Decimal:
     """Return a JSON number as a float, or as a `Decimal` if no float has its size or its digits."""
-    number, exact = float(text), Decimal(text)
+    if repr(number := float(text)) == text:  # Nearly always, and this is far quicker.
+        return number
+    exact = Decimal(text)
     digits = len(exact.as_tuple().digits)
     is_normal = sys.float_info.min <= abs(number) <= sys.float_info.max
     if is_normal and digits <= _FLOAT_DIGITS:
@@ -157,7 +159,7 @@ _READERS: dict[str, Callable[[bytes, Spend], object]] = {
     **dict.fromkeys([".png", ".apng", ".gif", ".jpg", ".jpeg", ".webp"], read_image),
     **dict.fromkeys([".bmp", ".tga", ".tif", ".tiff"], read_image),
     **dict.fromkeys([".json", ".geojson"], _json),
-    **dict.fromkeys(_TEXT_SUFFIXES.split(), _text),
+    **dict.fromkeys(_TEXT_SUFFIXES.split(), _text_or_bytes),
     ".npy": _npy,
     ".npz": _npz,
 }

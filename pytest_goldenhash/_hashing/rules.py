@@ -141,9 +141,6 @@ class Tolerance:
             pairs.append(next(given, Pair(0, 0)))
         return Bounds(*pairs) if pairs[0].noise or pairs[1].noise else None
 
-    def for_part(self, name: object) -> Bounds | None:
-        return self.bounds(name)
-
     def widened(self) -> Self:
         """Return a copy in which the difference that must fail is 1,024 or more times `noise`.
 

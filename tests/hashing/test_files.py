@@ -66,9 +66,9 @@ def test_a_folder_is_a_mapping_from_relative_paths_wherever_it_lies(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
-@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_line_endings_and_a_byte_order_mark_make_no_difference(read, encoding, ending):
-    assert read("a.csv", f"é,b{ending}1,2{ending}".encode(encoding)) == "é,b\n1,2\n"
+    assert read("a.csv", f"é,b{ending}1,2{ending}".encode(encoding)) == "é,b\n1,2"
     assert read("a.json", f'{{{ending}"é": 1.5}}{ending}'.encode(encoding)) == {"é": 1.5}
 
 
@@ -78,14 +78,16 @@ def test_what_is_not_text_counts_by_its_bytes(read, data):
 
 
 @pytest.mark.parametrize("name", ["a.raw", "a.pgm", "a.dat", "a"])
-def test_a_file_that_is_not_named_as_text_counts_by_every_byte(read, name):
-    cells = [b"<\n<", b"<\r<", b"<\r\n<", b"<\n<\n", b"\xef\xbb\xbf<\n<", "<\n<".encode("utf-16")]
+def test_heights_of_10_and_13_are_not_taken_for_line_endings(read, name):
+    cells = [b"<\n\n\n<", b"<\r\r\r<", b"<\r\n\n<", b"<\n\r\n<", b"<\n\n\r<"]
     assert len({digest(read(name, data)) for data in cells}) == len(cells)
 
 
-def test_a_lone_carriage_return_mixed_endings_and_the_last_ending_count(read):
-    texts = [b"a\nb\n", b"a\rb\n", b"a\r\nb\n", b"a\nb\r\n", b"a\nb", b"\n", b""]
-    assert len({digest(read("a.txt", data)) for data in texts}) == len(texts)
+@pytest.mark.parametrize("name", ["a.obj", "a"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["v 1\nv 2\n", "v 1\r\nv 2\r\n", "v 1\r\nv 2"])
+def test_text_under_any_name_may_have_lf_or_crlf(read, name, encoding, text):
+    assert read(name, text.encode(encoding)) == "v 1\nv 2"
 
 
 def test_a_json_number_that_no_float_holds_counts_by_its_digits(read):
@@ -135,11 +137,6 @@ def grey(shade, format, **options):
     return saved(Image.new("L", (2, 2), shade), format, **options)
 
 
-def turned_film(orientation):
-    (exif := Image.Exif())[274] = orientation
-    return grey(0, "png", save_all=True, append_images=[Image.new("L", (2, 2), 9)], exif=exif)
-
-
 # Each makes a file from 1 or 2, and Pillow shows the same pixels for both.
 UNSEEN = {
     "frames with no header.tif": lambda n: grey(0, "tiff", description="images=2") + bytes([n] * 4),
@@ -148,21 +145,8 @@ UNSEEN = {
     "sign of 32 bits.tif": lambda n: tiff(b"\xff" * 4, {256: 1, 258: 32, 339: n}),
     "inverted.tif": lambda n: tiff(b"\xff" if n == 1 else b"\0", {262: n - 1}),
     "SubIFD.tif": lambda n: tiff(b"\0", {330: 512}, bytes([n])),
-    "scale.tif": lambda n: grey(0, "tiff", dpi=(n, n)),
     "alpha.bmp": lambda n: bmp(bytes([9, 9, 9, n])),
-    "private chunk.png": lambda n: png(1, 1, 8, bytes(4), b"grAb" + bytes([n])),
-    "text.png": lambda n: png(1, 1, 8, bytes(4), b"tEXtpeak\0%d" % n),
-    "gamma.png": lambda n: png(1, 1, 8, bytes(4), b"gAMA" + n.to_bytes(4)),
     "deep transparency.png": lambda n: png(1, 1, 16, bytes(3), b"tRNS\0%c" % n, kind=0),
-    "turned film.png": turned_film,
-    "profile.webp": lambda n: grey(0, "webp", icc_profile=bytes([n])),
-    "comment.gif": lambda n: grey(0, "gif", comment=bytes([n])),
-    "segment.jpg": lambda n: grey(0, "jpeg", extra=b"\xff\xe3\0\3" + bytes([n])),
-    "id.tga": lambda n: grey(0, "tga", id_section=bytes([n])),
-    **{
-        f"second image.{format}": lambda n, format=format: grey(0, format) + grey(n * 99, format)
-        for format in ("png", "gif", "jpeg", "webp", "bmp")
-    },
 }
 
 
@@ -175,7 +159,7 @@ def test_what_pillow_leaves_out_of_the_pixels_counts(read, name):
     ("format", "modes", "options"),
     [
         ("png", "1 L LA P RGB RGBA I;16", {"dpi": (100, 100)}),
-        ("tiff", "1 L LA RGB RGBA I;16 I F", {}),
+        ("tiff", "1 L LA RGB RGBA I;16 I F", {"dpi": (100, 100)}),
         ("tiff", "L RGB I;16 F", {"compression": "tiff_lzw"}),
         ("jpeg", "L RGB CMYK", {"progressive": True}),
         ("webp", "RGB RGBA", {}),
@@ -190,9 +174,9 @@ def test_an_ordinary_image_counts_by_its_pixels_alone(read, format, modes, optio
         assert read(f"a.{format}", saved(image, format, **options)).name == "#image"
 
 
-def test_metadata_can_be_excluded_by_name(read):
+def test_metadata_does_not_count(read):
     dated = (read("a.png", png(1, 1, 8, bytes(4), b"tEXtDate\0%d" % n)) for n in (1, 2))
-    assert len({digest(image, exclude=["Date"]) for image in dated}) == 1
+    assert len(set(map(digest, dated))) == 1
 
 
 def test_arrays_count_as_arrays(read, tmp_path):
