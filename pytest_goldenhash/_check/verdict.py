@@ -30,6 +30,7 @@ class Subject(NamedTuple):
     relative: str | None = None  # Its baseline's path below the golden folder, if it has one.
     place: str = ""  # It tells checks of one name apart: "seed 3, center 0,0".
     forced: bool = False  # The test gave the mode.
+    is_capture: bool = False  # Its mode is "capture".
     has_lines: bool = True  # Its runtime can name the lines of a cause.
     compared: str = ""  # The git revision to compare with, in place of a baseline.
 
@@ -178,17 +179,13 @@ class Verdict(NamedTuple):
         """Tell whether a small difference in floats may be called noise.
 
         A tolerance says how much noise the user expects. A difference beyond it may be noise only
-        if the machine or a package has changed, and no edit is suspected.
+        if no edit of the project or its data is suspected.
         """
         if not self.has_tolerance:
             return True
         blame = self.blame or Blame()
-        edits = blame.proved or blame.edits
         has_other_data = any(key in _DATA_LINES for key, _, _ in self.drift.differing)
-        if has_other_data or not all(edit.package for edit in edits):
-            return False
-        by_machine = any(cause.lever in _MACHINE_LEVERS for cause in self.stability.findings.causes)
-        return bool(edits or by_machine or self.drift.of_machine)
+        return not has_other_data and all(edit.package for edit in blame.proved or blame.edits)
 
     @property
     def conclusion(self) -> Conclusion | None:

@@ -139,7 +139,7 @@ def test_listed_chunks_in_three_dimensions_with_a_text_seed(project):
     assert all(data.startswith(b"#goldenhash v4\n") for data in project.files().values())
     run = project.run(NO_CHILDREN, f"--goldenhash-report={project.path / 'r.html'}", EDIT="1")
     assert [check["chunks"] for check in run.checks] == [[[1, 2, -1]]] * 2
-    assert "1 cell within (5,18,-1) to (5,18,-1)" in run.out
+    assert "1 cell at (5,18,-1)" in run.out
     assert "assumed [x, y, z]" in run.out
     assert "block (5,18,-1)  air -> ore" in run.out
     assert any(name.endswith(".section.png") for name in run.checks[0]["artifacts"])
@@ -158,7 +158,7 @@ def test_axes_move_coordinates_and_no_hash(project):
     project.capture()
     told, untold = project.run(NO_CHILDREN, EDIT="1", AXES="zx"), project.run(NO_CHILDREN, EDIT="1")
     assert told.check["combined"] == untold.check["combined"]
-    assert ("within (9,3) to (9,3)" in told.out, "assumed" in told.out) == (True, False)
+    assert ("at (9,3)" in told.out, "assumed" in told.out) == (True, False)
     assert "assumed [x, z]" in untold.out
 
 

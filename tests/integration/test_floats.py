@@ -169,18 +169,16 @@ def slowed(project, options, *, header=None, commit=False):
 
 
 @pytest.mark.parametrize("options", ["rtol=1e-6", "atol=1e-9", "decimals=9"])
-def test_a_small_change_beyond_a_chosen_tolerance_is_a_real_change(project, options):
-    slowed(project, options)
+def test_a_small_edit_beyond_a_chosen_tolerance_is_a_real_change(project, options):
+    slowed(project, options, commit=True)
     out = project.run().out
     assert "another process STABLE: a real change" in out
     assert not re.search(r"noise|pass \wtol|replace decimals|repeats here", out)
 
 
-@pytest.mark.parametrize("header", ["platform", "package.pluggy"])
+@pytest.mark.parametrize("header", [None, "platform", "package.pluggy"])
 @pytest.mark.parametrize("is_edited", [False, True])
-def test_a_wider_tolerance_is_advised_elsewhere_unless_an_edit_is_suspected(
-    project, header, is_edited
-):
+def test_a_wider_tolerance_is_advised_unless_an_edit_is_suspected(project, header, is_edited):
     slowed(project, "rtol=1e-6", header=header, commit=is_edited)
     run = project.run()
     assert run.statuses == ["mismatch"]
