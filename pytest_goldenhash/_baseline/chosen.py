@@ -39,11 +39,14 @@ class ChosenChunks(ChunkSet):
         return replace(self, keys=tuple(sorted(keys)))
 
     def candidates(self, salt: str) -> list[Key]:
-        wanted = _CHUNKS_PER_KEY * self.cover
-        if isinstance(self.pool, Region) and len(self.pool) > 2 * wanted:
-            return _drawn(self.pool, wanted, salt)
-        keys = shuffled(self.pool, salt)
-        return keys[:wanted] if isinstance(self.pool, Region) else keys
+        pool, wanted = self.pool, _CHUNKS_PER_KEY * self.cover
+        if not isinstance(pool, Region):
+            return shuffled(pool, salt)
+        keys = _drawn(pool, wanted, salt) if len(pool) > 2 * wanted else shuffled(pool, salt)
+        # The center may have what lies nowhere else: a spawn point, or all of a finite world.
+        # Among the first candidates it would win every tie, and among the last seem a late find.
+        keys.insert(wanted // 2, pool.center)
+        return list(dict.fromkeys(keys))[:wanted]
 
     def drawn_near(self, keys: Iterable[Key], each: int, salt: str) -> set[Key]:
         """Return up to `each` chunks of the pool near each of `keys`, with `salt` as the seed."""

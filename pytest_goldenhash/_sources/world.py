@@ -1,5 +1,6 @@
 """Defines `World`, which calls a terrain generator for each chunk, and hashes the result."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from .._changes.dump import dump_cells, dump_value
 from .._changes.grids import lowest_y
 from .._hashing.packing import attempt, pack_layers
 from .._hashing.rules import EXACT, Seen
+from .._remark import Remark, remark
 from .aborting import Aborted
 from .layers import Layers, folded, layers_row, require_iris, split, tolerant_row
 from .source import Instance, Layout, Output, Source, Wanted
@@ -95,6 +97,14 @@ class World(Source):
             within = f"within {pool.radius:,} chunks of {point(pool.center)}"
             raise Aborted(f"the saved world has no finished chunk {within} that can be read")
         return shuffled(found, repr(self.seed))
+
+    def warnings(self, baseline: Baseline) -> list[Remark]:
+        found = super().warnings(baseline)
+        if isinstance(getattr(self.extent, "pool", None), Region):
+            alike = max(Counter(baseline.values()).values())
+            if alike > max(1, len(baseline) / 2):
+                found.append(remark("chunks alike", alike=alike, total=len(baseline)))
+        return found
 
     def row(self, key: Key, layers: Layers, seen: Seen) -> str:
         if self.rules.tolerance is None:
