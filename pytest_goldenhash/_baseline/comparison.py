@@ -11,6 +11,7 @@ from .states import end_of
 # What a world's identity lacks until its first chunk has been seen.
 FROM_OUTPUT = ("height", "layers")
 CHOSEN = "chosen"  # The part of the identity that lists the keys of a cover.
+_LISTS, _MOST_LISTED = (CHOSEN, "chunks", "seeds"), 8
 
 
 def conflicts(
@@ -19,11 +20,26 @@ def conflicts(
     """Return (name, old value, new value) for each check argument that differs from `old`'s.
 
     `identity` has the new arguments, such as the seed. Those that `unknown` names are not compared.
+    A long list of chunks or seeds is shortened.
     """
     skipped = set(unknown)
     if old.headerless:
         skipped |= {"name", "seed", "height"}
-    return _differences(old.identity, identity, skipped)
+    return [
+        (key, _brief(was, now), _brief(now, was)) if key in _LISTS else (key, was, now)
+        for key, was, now in _differences(old.identity, identity, skipped)
+    ]
+
+
+def _brief(listed: str, other: str) -> str:
+    """Return a list of chunks or seeds, or if it is long, its size and a few that `other` lacks."""
+    words, others = listed.split(), set(other.split())
+    if len(words) <= _MOST_LISTED:
+        return listed
+    own = [word for word in words if word not in others]
+    if len(own) > _MOST_LISTED:
+        own[_MOST_LISTED:] = ["..."]
+    return f"a list of {len(words):,}" + (f" with {' '.join(own)}" if own else "")
 
 
 def drift(old: Baseline, new: Baseline) -> list[tuple[str, str, str]]:

@@ -103,19 +103,23 @@ def _with_keys(
 ) -> "tuple[Source, CoverSearch | None]":
     """Return `source` limited to its `cover=` sample of chunks or seeds, and any search's result.
 
-    Verifying uses the sample in baseline `old`, and the mode `compare` uses all the candidates. If
-    a file may be written, a search picks the most varied. Otherwise the first few are taken.
+    Verifying uses the sample in baseline `old`, and the mode `compare` adds all the candidates to
+    the file's sample. If a file may be written, a search picks the most varied. Otherwise the first
+    few are taken.
     """
-    if check.mode == "compare":
-        return source.choosing(source.candidates()), None
     earlier = [old]
-    if old is None and capturing and not context.ignores_file:
+    if check.mode == "compare":
+        with real_files(), suppress(Corrupt):
+            earlier = [read(project.places.golden / check.relative)]
+    elif old is None and capturing and not context.ignores_file:
         with real_files():
             from .merges import merged_sides
 
             earlier = [side for _, side in merged_sides(project.places.golden / check.relative)]
     alike = (each for each in earlier if each and each.extent.choosing(()) == source.extent)
     recorded = list(next(alike, ()))
+    if check.mode == "compare":
+        return source.choosing(source.candidates(recorded)), None
     if recorded and not capturing:
         return source.choosing(recorded), None
     if not (capturing or source.variant or context.ignores_file):  # No file will be written.
@@ -137,7 +141,8 @@ def _subject(check: Check, source: Source, project: Project, context: Context) -
     subject = Subject(source.extent, check.name, project.places, context.nodeid, check.relative)
     compared = project.against if check.mode == "compare" else ""
     lines = source.program is None
-    return subject._replace(place=place, forced=check.forced, has_lines=lines, compared=compared)
+    subject = subject._replace(forced=check.forced, is_capture=check.mode == "capture")
+    return subject._replace(place=place, has_lines=lines, compared=compared)
 
 
 def _read_baseline(

@@ -6,26 +6,22 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 from traceback import walk_stack
 
-from .._baseline.baseline import Baseline, Holds, escape, unescape
-from .._baseline.comparison import CHOSEN, compare, conflicts, differ_only_in_keys, hashed_alike
-from .._baseline.extent import Comparison
+from .._baseline.baseline import Baseline, Holds, escape
 from .._baseline.provenance import provenance
 from .._baseline.reading import Corrupt, require_readable
 from .._explain.change import Change, with_layout
 from .._explain.findings import PACKAGE, Explanation, Findings, Repeatability
 from .._explain.kept_numbers import numbers_to_keep
 from .._explain.original import MOST_SUSPECTS, Original
-from .._explain.rebase import rebase
 from .._explain.repeats.here import repeat_here
 from .._explain.tolerance_advice import Floats, floats_of, tolerance_warnings
 from .._remark import Remark, remark
-from .._rerun.git import GitError
 from .._runtimes.footprint import Footprint, Recorder
 from .._runtimes.node_modules import NPM, node_packages
 from .._runtimes.packages import packages_of
 from .._runtimes.pins.frames import is_own
 from .._sources import older_files
-from .._sources.aborting import Aborted, WrongWorld
+from .._sources.aborting import Aborted
 from .._sources.edges import KnownRows
 from .._sources.scanning import Scan
 from .._sources.source import Source
@@ -33,12 +29,12 @@ from .._system.best_effort import best_effort
 from .._system.fake_files import files_of_the_test
 from . import neighbours
 from .conclusion import explain, verdict_in_test
+from .earlier import against_merged_sides, change_to_explain
 from .families import maker_of
 from .first_scan import FirstScan, keeps_some_edges, scan_again, with_clear_edges
-from .merges import merged_sides
 from .observation import Decision, Observation, Project
 from .places import relative
-from .verdict import MergedSide, Stability
+from .verdict import Stability
 
 # If output takes one of two forms at random, one repeat misses that half the time, and ten
 # repeats miss it once in a thousand.
@@ -54,7 +50,7 @@ def investigate(scanned: FirstScan, project: Project) -> Decision:
     original, status = observed.original, observed.status
     holds, of_names = _what_it_holds(observed)
     remarks = (*of_names, *observed.remarks, *_remarks(observed, project))
-    found = _change_to_explain(scanned, project)
+    found = change_to_explain(scanned, project)
     if status == "mismatch" and isinstance(found, Change):
         original = replace(original, mismatched=found.comparison.keys[:MOST_SUSPECTS])
     # Recording leaves an audit hook that slows the whole process, and a value has no code to rerun.
@@ -78,7 +74,7 @@ def investigate(scanned: FirstScan, project: Project) -> Decision:
         holds=holds,
         change=found if isinstance(found, Change) else None,
         explanation=None if isinstance(found, Change) else found,
-        merged=tuple(_against_merged_sides(observed, project)),
+        merged=tuple(against_merged_sides(observed, project, holds or {})),
         floats=_floats(original, found) if status == "mismatch" else None,
         footprint=footprint,
         ran=recorder.ran,
@@ -161,114 +157,6 @@ def _proposal(observed: Observation) -> Scan:
             again = scan_again(original.source, name, sampling=True)
             return again if again.baseline.rows == original.rows.rows else original.scanned
     return original.scanned
-
-
-def _change_to_explain(scanned: FirstScan, project: Project) -> Change | Explanation | None:
-    """Return how the output differs from an earlier baseline, or None if there is no difference.
-
-    A `Change` has yet to be explained, whereas an `Explanation` is finished.
-    """
-    observed = scanned.observed
-    if observed.status == "match":
-        return None if observed.subject.compared else _since_revision(observed, project)
-    original = scanned.as_before or observed.original
-    if original.old is None and observed.status == "captured":
-        original = replace(original, old=neighbours.predecessor(observed, project))
-    return _change(original)
-
-
-def _change(original: Original) -> Change | Explanation | None:
-    """Return how the output differs from the baseline `original.old`, or None if it does not.
-
-    If the baseline has other chunks, ticks or arguments, the user's code may be run again.
-    """
-    old, new = original.old, original.rows
-    if old is None:
-        return None
-    if differ_only_in_keys(old, new):
-        return _change_in_old_keys(original, old)
-    same_format = old.format == new.format
-    parts = conflicts(old, new.identity) if same_format else [("format", old.format, new.format)]
-    if not parts:
-        comparison = compare(old, new)
-        return Change(original, comparison) if comparison.keys else None
-    parts = [each for each in parts if each[0] != CHOSEN]
-    remarks = tuple(remark("new identity", part=part, was=was, now=now) for part, was, now in parts)
-    if any(part in neighbours.KINSHIP for part, _, _ in parts):
-        return Explanation(None, remarks=remarks)
-    try:
-        if new.extent.cover and new.extent.is_spatial:  # It has hardly any of the old chunks.
-            source = original.source.choosing(old.extent.in_order()[: old.extent.most_diffed])
-            scanned = scan_again(source, unescape(new.identity["name"]))
-            original = replace(original, source=source, scanned=scanned)
-        with files_of_the_test():
-            return rebase(Change(original, Comparison([]), remarks))
-    except (Aborted, ValueError) as error:
-        return Explanation(None, remarks=(*remarks, remark("not compared", why=str(error))))
-
-
-def _change_in_old_keys(original: Original, old: Baseline) -> Change | Explanation | None:
-    """Rerun the chunks or seeds that baseline `old` chose, and return how they differ, or None.
-
-    A check with `cover` may choose others at each capture, which must not hide a change.
-    """
-    source = original.source.held_to(old)
-    try:
-        scanned = scan_again(source, unescape(old.identity["name"]), old)
-    except Aborted as error:
-        return Explanation(None, remarks=(remark("not compared", why=str(error)),))
-    return _change(replace(original, source=source, scanned=scanned))
-
-
-def _since_revision(observed: Observation, project: Project) -> Change | Explanation | None:
-    """Return how a passing check's output differs from its baseline in an older commit, or None.
-
-    The commit is the one that --goldenhash-against names.
-    """
-    if (revision := project.revision) is None:
-        return None
-    try:
-        then = revision.baseline(observed.check.relative)
-        then = then or neighbours.predecessor(observed, revision)
-    except (Corrupt, GitError) as error:  # The check has passed all the same.
-        return Explanation(None, remarks=(remark("not compared", why=str(error)),))
-    return None if then is None else _since(then, observed)
-
-
-def _against_merged_sides(observed: Observation, project: Project) -> Iterator[MergedSide]:
-    """Yield how a new baseline differs from each side of the merge conflict in the old file."""
-    path = observed.subject.baseline
-    if observed.status != "captured" or observed.original.old is not None or path is None:
-        return
-    for label, side in merged_sides(path):
-        found = (
-            _since(side, observed) if side else Explanation(None, remarks=(remark("side lost"),))
-        )
-        if isinstance(found, Change):
-            with_change, _ = explain(observed._replace(change=found), project, None)
-            found = with_change.explanation
-        yield MergedSide(label, found)
-
-
-def _since(then: Baseline, observed: Observation) -> Change | Explanation | None:
-    """Return how the output differs from the earlier baseline `then`, or None if it does not.
-
-    The user's code may be run again, since the first run was compared with another baseline.
-    """
-    original, now = observed.original, observed.original.rows
-    try:
-        if type(change := _change(replace(original, old=then))) is not Change:
-            return change
-        if differ_only_in_keys(then, now):  # The revision's own keys have been scanned.
-            return change
-        # The first scan kept no content. Output within the tolerance gets the old rows again.
-        scanned = scan_again(original.source.held_to(then).knowing(now), observed.check.name, then)
-    except (Aborted, WrongWorld) as error:
-        return Explanation(None, remarks=(remark("not compared", why=str(error)),))
-    is_comparable = original.source.rules.tolerance is None and hashed_alike(then, now)
-    if is_comparable and scanned.baseline.rows != now.rows:
-        return Explanation(compare(then, now), remarks=(remark("other hashes again"),))
-    return _change(replace(original, scanned=scanned, old=then))
 
 
 def _footprint(recorder: Recorder, source: Source) -> Footprint:

@@ -206,7 +206,9 @@ def idle_edits(
         elif verdict.status != "match" or verdict.since:
             moved.update(verdict.reach.in_pack)
     idle = [hunk for hunk in hunks if not (hunk.is_inert or hunk.id in moved)]
-    unchecked = (h for h in idle if h.id not in reached and not is_housekeeping(h.file.name))
+    unchecked = [h for h in idle if h.id not in reached and not is_housekeeping(h.file.name)]
+    if any(verdict.status == "aborted" for verdict in verdicts):  # What it ran is unknown.
+        unchecked = []
     unmoved = (hunk for hunk in idle if hunk.id in reached and hunk.id in in_packs)
     return _described(unchecked, root, is_read=False), _described(unmoved, root, is_read=True)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._baseline import files, naming
 from .._baseline.baseline import Baseline, Proposal
-from .._baseline.comparison import compare, drift
+from .._baseline.comparison import CHOSEN, compare, drift
 from .._baseline.extent import count
 from .._baseline.reading import Corrupt, read
 from .._baseline.writing import render
@@ -89,10 +89,10 @@ def _plan(source: Path, folders: GoldenFolders) -> Promotion:
         raise Declined(f"{_shown(source)} comes from an unstable run ({why}); fix that first")
     target = folders.target(source, new)
     old = _existing(target)
-    if old is not None:
-        require_comparable(source, new, target, old)
     # Files that Iris or an earlier release wrote do not say what they were made against.
     made_against, there = new.proposal.replaces, old.combined if old else "a damaged file"
+    if old is not None:  # If a cover has chosen other keys meanwhile, the next refusal says more.
+        require_comparable(source, new, target, old, [CHOSEN] if made_against else [])
     if made_against is not None and target.exists() and there not in (made_against, new.combined):
         raise Declined(
             f"{_shown(source)} was made against another baseline ({made_against[:12]}) than the "

@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 from .._baseline import naming
 from .._baseline.baseline import Baseline, unescape
-from .._baseline.comparison import compare
+from .._baseline.comparison import compare, conflicts
 from .._baseline.extent import Comparison, Key
 from .._baseline.store import MAX_BASELINE
 from .._changes.rebuild import with_same_digest
@@ -45,6 +45,8 @@ class Rebase(Change):
     """
 
     old_keys: Mapping[Key, Key]  # Those that both sides have, by today's. A seed's may differ.
+    # Today's hashes of those, if the old ones can be compared with them as they are.
+    hashed: Sequence[Output] = ()
 
     def lacks_old_content(self) -> bool:
         wanted = [self.old_keys[key] for key in self.scanned.contents]
@@ -63,16 +65,31 @@ def rebase(change: Change) -> Rebase:
     decimals = int(old.identity["decimals"]) if "decimals" in old.identity else None
     rules = replace(source.rules, decimals=decimals, tolerance=old.tolerance)
     before = replace(source, rules=rules, fold=Fold()).held_to(old)
-    contents, room = {}, MAX_BASELINE
+    if new.extent.cover:  # The old baseline's keys may stand for other seeds.
+        before = before.choosing(new)
+    contents, hashed, room = {}, [], MAX_BASELINE
     with before.open() as instance, closing(instance.produce(None, always)) as outputs:
         for output in outputs:
             if output.key in shared and output.content is not None:
                 contents[output.key] = output.content
+                hashed.append(output._replace(content=None))
                 room -= len(output.content)
             if room < 0 or len(contents) == len(shared):
                 break
     original = replace(change.original, scanned=scanned._replace(contents=contents))
-    return Rebase(original, change.comparison, change.remarks, old_keys=shared)
+    found = Rebase(original, change.comparison, change.remarks, old_keys=shared)
+    return replace(found, hashed=hashed) if _hashes_compare(old, new) else found
+
+
+def _hashes_compare(old: Baseline, new: Baseline) -> bool:
+    """Tell whether two baselines give equal hashes for equal output of a chunk or seed."""
+    of_keys = [*old.extent.header(), *new.extent.header()]
+    if old.format != new.format or conflicts(old, new.identity, of_keys):
+        return False
+    if new.extent.is_spatial:
+        return "fold" not in old.identity  # `rebase` hashes without it.
+    # A tolerance's edges are looked up by key, and a seed may have another key today.
+    return new.extent.any_order and old.tolerance is None
 
 
 def explain_rebase(change: Rebase, code: OldCode | None) -> tuple[Explanation, Scene | None]:
@@ -95,17 +112,27 @@ def explain_rebase(change: Rebase, code: OldCode | None) -> tuple[Explanation, S
         for key, was in keys.items()
         if was in found and monotonic() < deadline
     ]
+    today = change.scanned.baseline
+    total = len(change.old) if today.extent.cover else sum(map(today.has_content, today))
     if not pairs:
         remarks = (*change.remarks, why) if wanted else change.remarks
-        return Explanation(None, remarks=remarks), None
-    moved, today = _of_stand_ins(change, pairs), change.scanned.baseline
-    total = sum(map(today.has_content, today))
+        if not change.hashed:
+            return Explanation(None, remarks=remarks), None
+        remarks += (remark("hashes compared", compared=len(change.hashed), total=total),)
+        return Explanation(_of_hashes(change), remarks=remarks, is_rebased=True), None
+    moved = _of_stand_ins(change, pairs)
     remarks = (*change.remarks, remark("rebased", compared=len(pairs), total=total))
     if moved.comparison.keys:
         explanation, scene = explain_change(replace(moved, remarks=remarks))
         return explanation._replace(is_rebased=True), scene
     is_whole = len(pairs) == len(change.old_keys)
     return Explanation(_ends(change) if is_whole else None, remarks=remarks, is_rebased=True), None
+
+
+def _of_hashes(change: Rebase) -> Comparison:
+    """Return which of the shared chunks or seeds have other hashes than in the old baseline."""
+    pairs = [(now._replace(row=change.old[change.old_keys[now.key]]), now) for now in change.hashed]
+    return _of_stand_ins(change, pairs).comparison._replace(compared=len(pairs))
 
 
 def _ends(change: Rebase) -> Comparison:

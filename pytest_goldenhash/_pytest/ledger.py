@@ -119,9 +119,11 @@ class Ledger:
         if check.fingerprint is not None and key not in self._cleared:
             self._cleared.add(key)
             self._used_folders.add(places.artifacts)
-            if earlier:
-                with suppress(OSError):
-                    files.clear(earlier.get(artifact(""), ()))
+            outdated = earlier.get(artifact(""), ()) if earlier else ()
+            if check.verdict.subject.compared:  # It says nothing of a proposed baseline.
+                outdated = [path for path in outdated if path.suffix != ".new"]
+            with suppress(OSError):
+                files.clear(outdated)
         if (check.artifacts or check.dumps) and places.artifacts not in self._ignored_folders:
             files.keep_out_of_git(places.artifacts)
             self._ignored_folders.add(places.artifacts)

@@ -31,8 +31,8 @@ def what_differs(extent: Extent, comparison: Comparison) -> str:
         case Seeds() if len(extent) == 1:
             return f"the output for {extent.describe(keys[0])} differs from its baseline"
         case Seeds():
-            first = extent.describe(keys[0])
-            return f"{len(keys):,} of {len(extent):,} seeds differ{share}, first {first}"
+            first, total = extent.describe(keys[0]), comparison.compared or len(extent)
+            return f"{len(keys):,} of {total:,} seeds differ{share}, first {first}"
     return "the value differs from its baseline"
 
 

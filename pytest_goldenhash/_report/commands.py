@@ -30,7 +30,8 @@ def next_step(verdict: Verdict) -> tuple[str, str] | None:
     if verdict.passed or not (subject.nodeid and subject.baseline):
         return None
     if remedy == "retry":
-        return "to retry", pytest()
+        # A capture runs more than a verify does, such as the candidates of a cover.
+        return "to retry", pytest("--golden-capture") if subject.is_capture else pytest()
     if remedy == "skip the proof":
         skip = pytest("--golden-capture", "--goldenhash-budget=0")
         return "to capture without that proof", skip

@@ -24,6 +24,9 @@ _BANDS = 16  # A plot by height has so many characters.
 
 def summary(extent: Extent, change: Explanation) -> str:
     """Return a headline's phrase for a change in output, such as "3 of 81 chunks differ"."""
+    if change.new_keys:
+        gained = count(change.new_keys, f"new {extent.unit}")
+        return f"the cover has {gained}, and no old hash moved"
     if change.comparison is None:
         return "the two baselines cannot be compared"
     if not change.comparison.keys:
@@ -78,12 +81,18 @@ def _biomes_text(census: Census) -> str:
     return f"changed chunks in {', '.join(said)}"
 
 
-def count_text(each: Count) -> str:
+def count_text(each: Count, *, is_whole: bool = True) -> str:
+    """Return a name's old and new count and, if all the output was counted, the share gained."""
     share = f"{each.now / each.was - 1:+.0%}" if each.was else "new"
     counts = f"{each.was:,} -> {each.now:,}"
-    if share in ("+0%", "-0%"):
+    if not is_whole or share in ("+0%", "-0%"):
         return counts
     return f"{counts} ({share if each.now else 'gone'})"
+
+
+def counts_all(extent: Extent, census: Census) -> bool:
+    """Tell whether a census stands for all the output, and not just a cover's changed chunks."""
+    return not extent.cover or census.counted >= len(extent)
 
 
 def name_text(each: Count) -> str:
@@ -105,7 +114,8 @@ def leading(census: Census, most: int = _MOST_COUNTS) -> list[Count]:
 def _census_lines(extent: Extent, census: Census, most: int) -> Iterator[TextLine]:
     counts = census.blocks or census.names
     shown = leading(census, most)
-    said = [f"{name_text(each)} {count_text(each)}" for each in shown]
+    is_whole = counts_all(extent, census)
+    said = [f"{name_text(each)} {count_text(each, is_whole=is_whole)}" for each in shown]
     for each, text in zip(shown, said, strict=True):
         yield "census", f"{text:<{min(72, max(map(len, said)))}}  {_plot(each)}".rstrip()
     rest = [f"and {len(counts) - len(shown):,} more"] if len(counts) > len(shown) else []

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._baseline.chunks import Chunks
+from .._baseline.extent import Extent
 from .._changes.census import Count
 from .._changes.diff import Difference
 from .._changes.spelling import spell_path
@@ -27,7 +28,7 @@ from .edit_lines import edit_lines
 from .lines import printable
 from .machine import MAX_CHANGES
 from .markup import Child, code, pre, table, tag
-from .meaning import count_text, ground_text, leading, name_text
+from .meaning import count_text, counts_all, ground_text, leading, name_text
 from .whole_run import Turnover, tally, turnover_lines
 
 MAX_PICTURE_BYTES = 32 << 20  # For the whole page: a browser must still be able to open it.
@@ -120,7 +121,7 @@ def _section(check: CheckReport, pictures: Sequence[Element]) -> Iterator[Child]
         yield tag("h3", "Which edit moved it")
         yield table([], edits)
     if verdict.change:
-        yield from _meaning(verdict.change)
+        yield from _meaning(verdict.subject.extent, verdict.change)
     if causes := [_cause(cause, verdict.subject) for cause in verdict.stability.findings.causes]:
         yield tag("h3", "What makes the output vary")
         yield table(["Factor", "Site", "Evidence"], causes)
@@ -144,7 +145,7 @@ def _section(check: CheckReport, pictures: Sequence[Element]) -> Iterator[Child]
         yield tag("details", tag("summary", "The full diagnosis"), pre(full_report(verdict)))
 
 
-def _meaning(change: Explanation) -> Iterator[Element]:
+def _meaning(extent: Extent, change: Explanation) -> Iterator[Element]:
     """Yield HTML that shows how the terrain's height and the counts of block types etc. changed."""
     if change.ground and change.ground.columns:
         cliff = "A saved world gets such steps between its old and its new chunks."
@@ -152,15 +153,17 @@ def _meaning(change: Explanation) -> Iterator[Element]:
         yield tag("p", f"It {ground_text(change.ground)}. {cliff}")
     if change.census and (counts := leading(change.census, 12)):
         yield tag("h3", "The counts that changed most (by height: grey before, orange after)")
-        yield tag("div", *map(_count_figure, counts), class_="census")
+        is_whole = counts_all(extent, change.census)
+        yield tag("div", *(_count_figure(each, is_whole) for each in counts), class_="census")
 
 
-def _count_figure(each: Count) -> Element:
+def _count_figure(each: Count, is_whole: bool) -> Element:
     """Return an HTML figure of the old and new count of one name, such as a block type.
 
     If counts by height are known, it plots the old as a grey area and the new as a line.
     """
-    caption = tag("figcaption", code(name_text(each)), tag("br"), count_text(each))
+    counts = count_text(each, is_whole=is_whole)
+    caption = tag("figcaption", code(name_text(each)), tag("br"), counts)
     if not each.by_height:
         return tag("figure", caption)
     heights, *sides = np.transpose(each.by_height)

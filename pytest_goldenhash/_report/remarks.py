@@ -132,6 +132,9 @@ class _Speaker(Formatter):
             case ["against"]:
                 option = f"--goldenhash-against={value}"
                 return pytest_command(subject.places, [option], subject.nodeid)
+            case ["compare"]:
+                options = ["--goldenhash-mode=compare", f"--goldenhash-against={value}"]
+                return pytest_command(subject.places, options, subject.nodeid)
             case ["remark"]:  # JSON has made a list of one that came from another process.
                 return say(Remark(*value), subject)
         return format(value, format_spec)

@@ -7,7 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from pytest_goldenhash._baseline.chunks import Region
+from pytest_goldenhash._baseline.comparison import narrowed
 from pytest_goldenhash._baseline.reading import Corrupt, parse, read
+from pytest_goldenhash._baseline.writing import render
+from pytest_goldenhash._sources.scanning import scan
+from tests import sources_of
 from tests.cover.patchwork import BIOMES, Patchwork
 from tests.project import NO_CHILDREN, as_baseline
 
@@ -81,6 +86,7 @@ def test_a_later_capture_finds_a_new_biome_that_moved_no_hash_and_keeps_the_othe
     files, keys = project.files(), chosen(project)
     assert project.capture(NO_CHILDREN).statuses == ["match"]
     assert project.files() == files
+    project.commit()
     text = (project.path / "patchwork.py").read_text()
     newcomer = f"        if cx % 9 == 0 and (cx, cz) not in {keys}:\n            return 'fen'\n"
     project.write(
@@ -91,7 +97,13 @@ def test_a_later_capture_finds_a_new_biome_that_moved_no_hash_and_keeps_the_othe
     run = project.capture()
     assert run.after("  came") == "1 biome (fen); 1 block (mud)"
     assert (len(chosen(project) & keys), len(chosen(project))) == (7, 8)
-    assert project.run().statuses == ["match"]
+    run = project.run("--goldenhash-against=HEAD")
+    assert (run.statuses, "not seen" in run.out) == (["match"], False)
+    assert run.after("  changed since HEAD:") == "the cover has 1 new chunk, and no old hash moved"
+    assert run.after("  came") == "1 biome (fen); 1 block (mud)"
+    assert run.check["changed_since"]["conclusion"] == "undecided"
+    run = project.follow(run.out.partition("on the new chunks too: ")[2].partition("\n")[0])
+    assert chosen(project) - keys < set(map(tuple, run.check["chunks"]))
 
 
 def test_a_key_that_is_replaced_hides_no_change(project):
@@ -127,6 +139,95 @@ def test_an_edit_that_the_cover_does_not_see_comes_with_the_command_that_does(pr
     changed = sum(Patchwork(1337).biome(x, 0) == other for x in range(100))
     assert f"{changed} of 100 chunks differ, or {changed}.0% of the candidates" in run.out
     assert (run.check["biomes"], run.check["ground"]["rose"]) == ({other: changed}, 2)
+
+
+def test_compare_mode_runs_the_recorded_chunks_too_and_leaves_their_proposal(project):
+    pack(project).capture(NO_CHILDREN)
+    candidates = sources_of.world(Patchwork, cover=8).candidates()
+    stray = min(set(Region((0, 0), 1)) - set(candidates))
+    baseline = scan(sources_of.world(Patchwork, cover=8).choosing([stray]), "w").baseline
+    (project.golden / FILE).write_bytes(b"".join(render(baseline)))
+    project.commit()
+    text = (project.path / "patchwork.py").read_text()
+    special = f"        if (cx, cz) == {stray}:\n            return 'crater'\n        left = roll"
+    project.write("patchwork.py", text.replace("        left = roll", special))
+    assert project.run(NO_CHILDREN).statuses == ["mismatch"]
+    run = project.run("--goldenhash-mode=compare", "--goldenhash-against=HEAD", NO_CHILDREN)
+    assert run.check["chunks"] == [list(stray)]
+    assert ("counted in 1 of the 257 chunks" in run.out, "(gone)" in run.out) == (True, False)
+    assert project.call("goldenhash", "accept", "--yes").ret == 0
+    assert project.run().statuses == ["match"]
+
+
+def test_no_edit_is_called_unchecked_after_a_check_that_raised(project):
+    pack(project).commit()
+    text = (project.path / "patchwork.py").read_text()
+    project.write("patchwork.py", text.replace("        left = roll", "        left = 1 / 0, roll"))
+    run = project.run("--goldenhash-mode=compare", "--goldenhash-against=HEAD")
+    assert (run.statuses, "unchecked" in run.out) == (["aborted"], False)
+
+
+def test_the_command_to_retry_reaches_the_candidate_that_raised(project):
+    pack(project).capture(NO_CHILDREN)
+    text = (project.path / "patchwork.py").read_text()
+    fault = f"        assert (cx, cz) in {chosen(project)}\n        left = roll"
+    project.write("patchwork.py", text.replace("        left = roll", fault))
+    run = project.run("--golden-capture")
+    assert project.follow(run.after("to retry:")).statuses == ["aborted"]
+
+
+def test_a_finite_world_gets_its_center_and_a_warning_if_it_has_no_radius(project):
+    test = """
+        def make(seed):
+            return lambda cx, cz: {{"height": [] if cx or cz else [{}]}}
+        def test_it(goldenhash):
+            goldenhash.check_world(make, cover=4)
+    """
+    project.tests(test.format(5))
+    assert "3 of the 4 chosen chunks are the same" in project.capture(NO_CHILDREN).out
+    project.tests(test.format(50))
+    assert project.run(NO_CHILDREN).check["chunks"] == [[0, 0]]
+
+
+def test_another_size_of_cover_hides_no_change_even_with_no_old_content(project):
+    pack(project).capture(NO_CHILDREN)
+    moved = sum(Patchwork(1337).biome(*key) == "desert" for key in chosen(project))
+    shutil.rmtree(project.path / ".pytest_cache")
+    pack(project, "cover=6")
+    edit(project, desert=[60, "red_sand", 3])
+    run = project.capture(NO_CHILDREN)
+    assert run.after("  moved").startswith(f"{moved} of 8 chunks differ")
+    assert "only hashes were compared, in 8 of 8 chunks" in run.out
+
+
+@pytest.mark.parametrize("has_store", [True, False])
+def test_a_smaller_cover_of_seeds_is_compared_at_the_old_seeds(project, has_store):
+    test = """
+        def level(seed):
+            return {{3: "imp", 20: "ogre", 30: "{}", 60: "lich"}}.get(seed, "imp")
+        def test_it(goldenhash):
+            goldenhash.check_function(level, cover={})
+    """
+    project.tests(test.format("troll", 4))
+    project.capture(NO_CHILDREN)
+    if not has_store:
+        shutil.rmtree(project.path / ".pytest_cache")
+    project.tests(test.format("imp", 2))
+    run = project.capture(NO_CHILDREN)
+    assert run.after("  moved") == "1 of 3 seeds differ, first seed 30"
+    assert "in 3 of 4 seeds" in run.out
+    assert run.after("  seeds").endswith("38 39 ..., is now a list of 32")
+
+
+def test_accept_says_that_the_baseline_changed_if_it_has_other_chunks_by_now(project):
+    pack(project).capture(NO_CHILDREN)
+    edit(project, desert=[60, "red_sand", 3])
+    assert project.run(NO_CHILDREN).ret == 1
+    pulled = narrowed(read(project.golden / FILE), sorted(chosen(project))[1:])
+    (project.golden / FILE).write_bytes(b"".join(render(pulled)))
+    run = project.call("goldenhash", "accept", "--yes")
+    assert (run.ret, "was made against another baseline" in run.out) == (1, True)
+    assert len(chosen(project)) == 7
 
 
 def test_accept_gives_the_file_that_a_capture_would(project):

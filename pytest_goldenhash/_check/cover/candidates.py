@@ -141,7 +141,7 @@ class _Searcher:
         return CoverSearch(
             keys=tuple(sorted(chosen)),
             candidates=len(sample),
-            nearby=len(table.amounts) - len(sample),
+            nearby=len(table.amounts) - len(self._keys),
             seen=table.inventory.holds(table.varying_words()),
             had_room=bool(is_held[names].all()),
             late_names=int(is_late[names].sum()),
