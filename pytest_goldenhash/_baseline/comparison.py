@@ -32,14 +32,14 @@ def conflicts(
 
 
 def _brief(listed: str, other: str) -> str:
-    """Return a list of chunks or seeds, or if it is long, its size and a few that `other` lacks."""
+    """Return a list of chunks or seeds or, if it is long, a few of them that `other` lacks."""
     words, others = listed.split(), set(other.split())
     if len(words) <= _MOST_LISTED:
         return listed
     own = [word for word in words if word not in others]
     if len(own) > _MOST_LISTED:
         own[_MOST_LISTED:] = ["..."]
-    return f"a list of {len(words):,}" + (f" with {' '.join(own)}" if own else "")
+    return f"a list with {' '.join(own)}" if own else "a shorter list"
 
 
 def drift(old: Baseline, new: Baseline) -> list[tuple[str, str, str]]:
@@ -71,6 +71,11 @@ def differ_only_in_keys(one: Baseline, other: Baseline, unknown: Sequence[str] =
     Arguments that `unknown` names are not compared.
     """
     return [part for part, _, _ in conflicts(one, other.identity, unknown)] == [CHOSEN]
+
+
+def keys_gained(old: Baseline, new: Baseline) -> int:
+    """Return how many of the chunks or seeds of `new` are not in `old`."""
+    return len(set(map(new.extent.label, new)) - set(map(old.extent.label, old)))
 
 
 def narrowed(baseline: Baseline, keys: Iterable[Key]) -> Baseline:

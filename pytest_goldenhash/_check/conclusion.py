@@ -51,7 +51,8 @@ def explain(
             known = None if isinstance(change, Rebase) else change.comparison
             explanation = Explanation(known, remarks=(remark("diff failed", why=swallow(error)),))
     if explanation and project.revision and observed.status == "match":
-        explanation = explanation._replace(revision=project.revision.name)
+        revision = project.revision.name
+        explanation = explanation._replace(revision=revision, new_keys=observed.new_keys)
     observed = observed._replace(explanation=explanation, lacks_old_content=lacks_old_content)
     return observed, None if observed.status == "captured" else scene
 

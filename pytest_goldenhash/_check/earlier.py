@@ -2,16 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from .._baseline.baseline import Baseline, Holds, unescape
-from .._baseline.comparison import CHOSEN, compare, conflicts, differ_only_in_keys, hashed_alike
+from .._baseline.comparison import (
+    CHOSEN,
+    compare,
+    conflicts,
+    differ_only_in_keys,
+    hashed_alike,
+    keys_gained,
+)
 from .._baseline.extent import Comparison, Extent, Key
 from .._baseline.reading import Corrupt
 from .._explain.change import Change
 from .._explain.findings import Explanation
 from .._explain.original import Original
 from .._explain.rebase import rebase
-from .._remark import remark
+from .._remark import Remark, remark
 from .._rerun.git import GitError
 from .._sources.aborting import Aborted, WrongWorld
 from .._system.fake_files import files_of_the_test
@@ -23,18 +31,37 @@ from .observation import Observation, Project
 from .verdict import MergedSide
 
 
-def change_to_explain(scanned: FirstScan, project: Project) -> Change | Explanation | None:
-    """Return how the output differs from an earlier baseline, or None if there is no difference.
+class Since(NamedTuple):
+    """How a check's output differs from an earlier baseline."""
 
-    A `Change` has yet to be explained, whereas an `Explanation` is finished.
+    # A `Change` has yet to be explained, whereas an `Explanation` is finished.
+    change: Change | Explanation | None = None
+    remarks: tuple[Remark, ...] = ()  # They say which names and keys a cover gained or lost.
+    new_keys: int = 0  # How many chunks or seeds of a cover a revision's baseline lacks.
+
+
+def since_earlier(scanned: FirstScan, project: Project, holds: Holds) -> Since:
+    """Compare the output with the baseline that it fails or replaces, or else with a revision's.
+
+    `holds` has the names, such as those of blocks, in a capture's output.
     """
     observed = scanned.observed
     if observed.status == "match":
-        return None if observed.subject.compared else _since_revision(observed, project)
+        return Since() if observed.subject.compared else _since_revision(observed, project)
     original = scanned.as_before or observed.original
-    if original.old is None and observed.status == "captured":
-        original = replace(original, old=neighbours.predecessor(observed, project))
-    return _change(original)
+    if observed.status != "captured":
+        return Since(_change(original))
+    old = original.old or neighbours.predecessor(observed, project)
+    return Since(_change(replace(original, old=old)), _turnover(old, observed.original.rows, holds))
+
+
+def _turnover(then: Baseline | None, now: Baseline, holds: Holds) -> tuple[Remark, ...]:
+    """Return notes on the names and keys that the cover `now` gained or lost since `then`."""
+    if then is None or not now.extent.cover:
+        return ()
+    from .cover.account import turnover
+
+    return tuple(turnover(then, now, holds))
 
 
 def _change(original: Original) -> Change | Explanation | None:
@@ -88,38 +115,26 @@ def _change_in_old_keys(original: Original, old: Baseline) -> Change | Explanati
     return _change(replace(original, source=source, scanned=scanned))
 
 
-def _since_revision(observed: Observation, project: Project) -> Change | Explanation | None:
-    """Return how a passing check's output differs from its baseline in an older commit, or None.
+def _since_revision(observed: Observation, project: Project) -> Since:
+    """Return how a passing check's output differs from its baseline in an older commit.
 
     The commit is the one that --goldenhash-against names.
     """
     if (revision := project.revision) is None:
-        return None
+        return Since()
     try:
         then = revision.baseline(observed.check.relative)
         then = then or neighbours.predecessor(observed, revision)
     except (Corrupt, GitError) as error:  # The check has passed all the same.
-        return Explanation(None, remarks=(remark("not compared", why=str(error)),))
+        return Since(Explanation(None, remarks=(remark("not compared", why=str(error)),)))
     if then is None or (now := observed.original.old) is None:
-        return None
-    if found := _since(then, observed):
-        return found
-    if gained := _new_keys(then, now, now.holds):
+        return Since()
+    found, remarks = _since(then, observed), _turnover(then, now, now.holds)
+    # The revision has no hashes for a cover's new keys, and an edit may show only there.
+    if now.extent.cover and (new_keys := keys_gained(then, now)):
         advice = remark("compare new keys", revision=revision.name)
-        return gained._replace(remarks=(*gained.remarks, advice))
-    return None
-
-
-def _new_keys(then: Baseline, now: Baseline, holds: Holds) -> Explanation | None:
-    """Return what the cover `now` has gained since `then`, or None if it has no new chunk or seed.
-
-    `then` has no hashes for those, so an edit may show only there. `holds` has `now`'s names.
-    """
-    if not differ_only_in_keys(then, now) or not (added := set(now) - set(then)):
-        return None
-    from .cover.account import turnover
-
-    return Explanation(None, remarks=tuple(turnover(then, now, holds)), new_keys=len(added))
+        return Since(found or Explanation(Comparison([])), (*remarks, advice), new_keys)
+    return Since(found, remarks if found else ())
 
 
 def against_merged_sides(
@@ -136,7 +151,9 @@ def against_merged_sides(
         if side is None:
             yield MergedSide(label, Explanation(None, remarks=(remark("side lost"),)))
             continue
-        found = _since(side, observed) or _new_keys(side, observed.original.rows, holds)
+        found = _since(side, observed)
+        if found is None and (news := _turnover(side, observed.original.rows, holds)):
+            found = Explanation(None, remarks=news)
         if isinstance(found, Change):
             with_change, _ = explain(observed._replace(change=found), project, None)
             found = with_change.explanation

@@ -29,7 +29,7 @@ from .._system.best_effort import best_effort
 from .._system.fake_files import files_of_the_test
 from . import neighbours
 from .conclusion import explain, verdict_in_test
-from .earlier import against_merged_sides, change_to_explain
+from .earlier import against_merged_sides, since_earlier
 from .families import maker_of
 from .first_scan import FirstScan, keeps_some_edges, scan_again, with_clear_edges
 from .observation import Decision, Observation, Project
@@ -49,8 +49,8 @@ def investigate(scanned: FirstScan, project: Project) -> Decision:
     observed, recorder = scanned.observed, scanned.recorder
     original, status = observed.original, observed.status
     holds, of_names = _what_it_holds(observed)
-    remarks = (*of_names, *observed.remarks, *_remarks(observed, project))
-    found = change_to_explain(scanned, project)
+    found, turnover, new_keys = since_earlier(scanned, project, holds or {})
+    remarks = (*of_names, *turnover, *observed.remarks, *_remarks(observed, project))
     if status == "mismatch" and isinstance(found, Change):
         original = replace(original, mismatched=found.comparison.keys[:MOST_SUSPECTS])
     # Recording leaves an audit hook that slows the whole process, and a value has no code to rerun.
@@ -74,6 +74,7 @@ def investigate(scanned: FirstScan, project: Project) -> Decision:
         holds=holds,
         change=found if isinstance(found, Change) else None,
         explanation=None if isinstance(found, Change) else found,
+        new_keys=new_keys,
         merged=tuple(against_merged_sides(observed, project, holds or {})),
         floats=_floats(original, found) if status == "mismatch" else None,
         footprint=footprint,
@@ -92,13 +93,10 @@ def _what_it_holds(observed: Observation) -> tuple[Holds | None, list[Remark]]:
     original, search = observed.original, observed.search
     if not observed.capturing or original.scanned.inventory is None:
         return None, []
-    from .cover.account import account, holds_of, turnover
+    from .cover.account import account, holds_of
 
     holds = holds_of(original.scanned, search, original.old)
-    remarks = list(account(original.rows, holds, search))
-    if search and original.old and observed.status != "match":
-        remarks += turnover(original.old, original.rows, holds)
-    return holds, remarks
+    return holds, list(account(original.rows, holds, search))
 
 
 def _remarks(observed: Observation, project: Project) -> Iterator[Remark]:

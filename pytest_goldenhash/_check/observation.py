@@ -172,6 +172,7 @@ class Observation(NamedTuple):
     change: "Change | None" = None
     explanation: Explanation | None = None  # Of the change, from the old content that is at hand.
     lacks_old_content: bool = False
+    new_keys: int = 0  # How many chunks or seeds of a cover a revision's baseline lacks.
     merged: tuple[MergedSide, ...] = ()  # The sides of a conflict that a capture replaces.
     floats: "Floats | None" = None  # What is known of the floats in output that differs.
     footprint: Footprint = Footprint()

@@ -14,6 +14,7 @@ from .._explain.edits.hunks import Hunk
 from .._explain.edits.suspects import NAMED, Ranking, hunks_since, npm_upgrades, upgrades
 from .._explain.edits.workbench import Upgrades
 from .._explain.findings import MOST_LISTED, PACKAGE, Blame, Edit, Reach
+from .._explain.rebase import Rebase
 from .._remark import Remark, remark
 from .._rerun.git import GitError
 from .._rerun.jobs import Trace
@@ -47,7 +48,8 @@ class Inquiry:
         """Return the edits and package upgrades that could have changed the output, or None."""
         change, proves = self._observed.change, self._project.proves_edits
         is_wanted = verdict.change and (proves or verdict.status != "captured")
-        if type(change) is not Change or not is_wanted:
+        is_rebased, found = isinstance(change, Rebase), verdict.change and verdict.change.comparison
+        if change is None or not is_wanted or (is_rebased and not (found and found.keys)):
             return None
         if verdict.stability.varies:
             return Blame(remarks=(remark("varies, so no blame"),) if proves else ())
@@ -56,7 +58,9 @@ class Inquiry:
         packages = self._upgrades(change, base)
         if traced := self._trace_from_the_start(verdict, change, ranking.unseen(hunks)):
             ranking = self._whole_ranking(base, ranking.footprint | traced)
-        can_prove = self._can_run and bool(hunks or packages)
+        can_prove = self._can_run and bool(hunks or packages) and not is_rebased
+        if is_rebased and proves:
+            remarks.append(remark("other settings"))
         likely = [hunk for hunk in ranking.sorted(hunks) if ranking.rank(hunk) >= NAMED]
         is_read = bool(likely)
         if self._is_final and not (likely or packages) and (ranking.is_program or not traced):
@@ -115,6 +119,8 @@ class Inquiry:
                     unseen = self._whole_ranking(revision, traced).unseen(unseen)
         reached = tuple(hunk.id for hunk in {*new} - {*unseen})
         known.update(reached)
+        if self._observed.new_keys:  # Any edit may show in those, which have no old hashes.
+            return Reach(reached)
         in_pack = (h.id for h in hunks if pack and h.file.new.is_relative_to(pack.resolve()))
         if self._observed.original.source.extent.cover:  # A cover should test all that it runs.
             return Reach(reached, tuple(dict.fromkeys([*in_pack, *reached])))
@@ -180,7 +186,7 @@ class Inquiry:
         project, family = self._project, _family_of(verdict)
         may_spend = project.budget.left > 0 or project.proves_edits
         if unseen and self._rerunner and may_spend and family not in project.footprints:
-            job = Trace(tuple(change.comparison.keys[:1]), _places(unseen))
+            job = Trace(tuple(change.comparison.keys[:1]) or None, _places(unseen))
             budget = project.budget if project.budget.left > 0 else project.blame_budget
             with suppress(OutOfTime), budget.spend() as deadline:
                 with self._rerunner.until(deadline, None):

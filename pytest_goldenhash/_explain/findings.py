@@ -137,7 +137,7 @@ class Explanation(NamedTuple):
     layout: LayoutChange | None = None  # If a value moved too, the rest is of that alone.
     numbers: tuple[Remark, ...] = ()  # They compare the numbers that the baseline file keeps.
     is_rebased: bool = False  # The sides have other settings, and were hashed anew to compare them.
-    new_keys: int = 0  # If no old hash of a cover moved: how many chunks or seeds it has gained.
+    new_keys: int = 0  # How many chunks or seeds of a cover the revision's baseline lacks.
 
     @property
     def conclusion(self) -> Literal["changed", "layout", "undecided"]:

@@ -78,18 +78,21 @@ def rebase(change: Change) -> Rebase:
                 break
     original = replace(change.original, scanned=scanned._replace(contents=contents))
     found = Rebase(original, change.comparison, change.remarks, old_keys=shared)
-    return replace(found, hashed=hashed) if _hashes_compare(old, new) else found
+    return replace(found, hashed=hashed) if _hashes_compare(old, new, shared) else found
 
 
-def _hashes_compare(old: Baseline, new: Baseline) -> bool:
-    """Tell whether two baselines give equal hashes for equal output of a chunk or seed."""
+def _hashes_compare(old: Baseline, new: Baseline, old_keys: Mapping[Key, Key]) -> bool:
+    """Tell whether two baselines give equal hashes for equal output of a chunk or seed.
+
+    `old_keys` maps today's keys to those of `old`.
+    """
     of_keys = [*old.extent.header(), *new.extent.header()]
     if old.format != new.format or conflicts(old, new.identity, of_keys):
         return False
-    if new.extent.is_spatial:
-        return "fold" not in old.identity  # `rebase` hashes without it.
+    if "fold" in old.identity or not new.extent.any_order:  # `rebase` hashes without `fold`.
+        return False
     # A tolerance's edges are looked up by key, and a seed may have another key today.
-    return new.extent.any_order and old.tolerance is None
+    return old.tolerance is None or all(now == was for now, was in old_keys.items())
 
 
 def explain_rebase(change: Rebase, code: OldCode | None) -> tuple[Explanation, Scene | None]:

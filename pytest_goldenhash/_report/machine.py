@@ -63,9 +63,12 @@ def _since(extent: Extent, since: Explanation) -> dict[str, Any]:
     `extent` is the check's chunks, ticks or seeds, and `since` names the revision and the change.
     """
     keys = since.comparison.keys if since.comparison else []
+    conclusion: str | None = since.conclusion
+    if since.comparison and not keys:
+        conclusion = "undecided" if since.new_keys else None
     return {
         "revision": since.revision,
-        "conclusion": None if since.comparison and not keys else since.conclusion,
+        "conclusion": conclusion,
         **_differences(extent, keys, since),
     }
 

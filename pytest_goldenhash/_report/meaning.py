@@ -24,11 +24,11 @@ _BANDS = 16  # A plot by height has so many characters.
 
 def summary(extent: Extent, change: Explanation) -> str:
     """Return a headline's phrase for a change in output, such as "3 of 81 chunks differ"."""
-    if change.new_keys:
-        gained = count(change.new_keys, f"new {extent.unit}")
-        return f"the cover has {gained}, and no old hash moved"
     if change.comparison is None:
         return "the two baselines cannot be compared"
+    if change.new_keys and not change.comparison.keys:
+        gained = count(change.new_keys, f"new {extent.unit}")
+        return f"the cover has {gained}, and no change was seen in the old ones"
     if not change.comparison.keys:
         return "nothing differs under today's settings"
     if change.layout is None or change.layout.moved:

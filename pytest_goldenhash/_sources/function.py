@@ -7,6 +7,7 @@ from .._baseline.baseline import Baseline
 from .._baseline.extent import Key
 from .._baseline.seeds import Seed, Seeds
 from .._baseline.ticks import OneValue
+from .._hashing.rules import Seen
 from .._remark import Remark, remark
 from .aborting import Aborted
 from .managed import Managed, closed
@@ -43,7 +44,7 @@ class Function(Source):
     def output(self, key: Key, value: object, wanted: Wanted) -> Output:
         layers = {self.root: (value, self.hashing)}
         if self.probe is not None:
-            return Output(key, "", holding=self.probe.holding(layers))
+            return Output(key, "", holding=self.probe.holding(layers, Seen()))
         return super().output(key, value, wanted)._replace(holding=self.names_in(layers))
 
 

@@ -394,7 +394,7 @@ class Source:
             from .holdings.holding import holding_of
 
             with best_effort():
-                return holding_of(layers, names_only=True)
+                return holding_of(layers, Seen(), names_only=True)
         return None
 
     def output(self, key: Key, value: object, wanted: Wanted) -> Output:

@@ -116,7 +116,7 @@ class World(Source):
         layout, layers = split(value, self.hashing, seen, stacked=len(key) == 3)
         layers = folded(layers, self.fold) if self.fold else layers
         if self.probe is not None:
-            return Output(key, "", holding=self.probe.holding(layers))
+            return Output(key, "", holding=self.probe.holding(layers, seen))
         if self.format == "iris":
             require_iris(layout)
         row = self.row(key, layers, seen)

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from pytest_goldenhash import Keyed
-from pytest_goldenhash._hashing.rules import EXACT
+from pytest_goldenhash._hashing.rules import EXACT, Seen
 from pytest_goldenhash._sources.holdings.holding import Kind, holding_of
 
 NAMES = ["air", "dirt", "grass", "sand"]
 
 
 def patches_by_name(ids):
-    found = holding_of({"blocks": (Keyed(ids, NAMES), EXACT)}, names_only=False).amounts
+    found = holding_of({"blocks": (Keyed(ids, NAMES), EXACT)}, Seen(), names_only=False).amounts
     return {trait[3]: amount for trait, amount in found.items() if trait[0] is Kind.NAME}
 
 

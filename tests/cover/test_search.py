@@ -11,7 +11,7 @@ from hypothesis import assume, given
 
 from pytest_goldenhash import Chunk, Keyed, digest, saved_world
 from pytest_goldenhash._check.cover.candidates import search
-from pytest_goldenhash._hashing.rules import EXACT
+from pytest_goldenhash._hashing.rules import EXACT, Seen
 from pytest_goldenhash._sources.aborting import Aborted
 from pytest_goldenhash._sources.holdings.holding import Kind, holding_of
 from tests import sources_of
@@ -156,7 +156,7 @@ def amounts(kind, blocks, biomes):
         "blocks": (Keyed(blocks, ["stone", "ruby[lit=true]"]), EXACT),
         "biomes": (Keyed(biomes, ["plains", "desert"]), EXACT),
     }
-    found = holding_of(layers, names_only=False).amounts
+    found = holding_of(layers, Seen(), names_only=False).amounts
     return {trait[3:]: amount for trait, amount in found.items() if trait[0] is kind}
 
 
@@ -222,9 +222,9 @@ def test_whatever_can_be_hashed_can_be_searched(value):
         digest(value)
     except (TypeError, ValueError):
         assume(False)
-    found = holding_of({"value": (value, EXACT)}, names_only=False)
+    found = holding_of({"value": (value, EXACT)}, Seen(), names_only=False)
     assert all(isinstance(name, str) for names in found.words.values() for name in names)
-    assert found == holding_of({"value": (value, EXACT)}, names_only=False)
+    assert found == holding_of({"value": (value, EXACT)}, Seen(), names_only=False)
 
 
 def test_a_search_says_whether_it_was_still_finding_names():

@@ -87,11 +87,7 @@ def test_a_later_capture_finds_a_new_biome_that_moved_no_hash_and_keeps_the_othe
     assert project.capture(NO_CHILDREN).statuses == ["match"]
     assert project.files() == files
     project.commit()
-    text = (project.path / "patchwork.py").read_text()
-    newcomer = f"        if cx % 9 == 0 and (cx, cz) not in {keys}:\n            return 'fen'\n"
-    project.write(
-        "patchwork.py", text.replace("        left = roll", newcomer + "        left = roll")
-    )
+    with_a_fen(project)
     edit(project, fen=[0, "mud", 2])
     assert project.run().statuses == ["match"]
     run = project.capture()
@@ -99,7 +95,7 @@ def test_a_later_capture_finds_a_new_biome_that_moved_no_hash_and_keeps_the_othe
     assert (len(chosen(project) & keys), len(chosen(project))) == (7, 8)
     run = project.run("--goldenhash-against=HEAD")
     assert (run.statuses, "not seen" in run.out) == (["match"], False)
-    assert run.after("  changed since HEAD:") == "the cover has 1 new chunk, and no old hash moved"
+    assert run.after("  changed since HEAD:").startswith("the cover has 1 new chunk, and no change")
     assert run.after("  came") == "1 biome (fen); 1 block (mud)"
     assert run.check["changed_since"]["conclusion"] == "undecided"
     run = project.follow(run.out.partition("on the new chunks too: ")[2].partition("\n")[0])
@@ -216,7 +212,84 @@ def test_a_smaller_cover_of_seeds_is_compared_at_the_old_seeds(project, has_stor
     run = project.capture(NO_CHILDREN)
     assert run.after("  moved") == "1 of 3 seeds differ, first seed 30"
     assert "in 3 of 4 seeds" in run.out
-    assert run.after("  seeds").endswith("38 39 ..., is now a list of 32")
+    assert run.after("  seeds").endswith("38 39 ..., is now a shorter list")
+    assert run.after("  went") == "2 names in value (lich, troll)"
+
+
+def with_a_fen(project):
+    """Add a biome that lies in none of the recorded chunks."""
+    text = (project.path / "patchwork.py").read_text()
+    fen = (
+        f"        if cx % 9 == 0 and (cx, cz) not in {chosen(project)}:\n            return 'fen'\n"
+    )
+    project.write("patchwork.py", text.replace("        left = roll", fen + "        left = roll"))
+
+
+def test_a_biome_that_only_a_larger_cover_holds_is_reported(project):
+    pack(project).capture(NO_CHILDREN)
+    project.commit()
+    pack(project, "cover=9")
+    with_a_fen(project)
+    edit(project, fen=[0, "mud", 2])
+    assert project.capture(NO_CHILDREN).after("  came") == "1 biome (fen); 1 block (mud)"
+    run = project.run("--goldenhash-against=HEAD")
+    assert run.after("  changed since HEAD:").startswith("the cover has ")
+    assert run.after("  came") == "1 biome (fen); 1 block (mud)"
+    assert run.check["changed_since"]["conclusion"] == "undecided"
+
+
+def test_an_edit_that_shows_only_in_a_new_chunk_is_not_called_unseen(project):
+    pack(project).capture(NO_CHILDREN)
+    project.commit()
+    with_a_fen(project)
+    edit(project, fen=[0, "mud", 2], desert=[60, "red_sand", 3])
+    project.capture(NO_CHILDREN)
+    run = project.run("--goldenhash-against=HEAD", "--goldenhash-blame")
+    assert "not seen" not in run.out
+    assert run.after("  came") == "1 biome (fen); 2 blocks (mud, red_sand)"
+    assert run.check["changed_since"]["chunks"]
+
+
+def test_an_edit_is_suspected_even_if_the_size_of_the_cover_changed_with_it(project):
+    pack(project).capture(NO_CHILDREN)
+    project.commit()
+    pack(project, "cover=9")
+    edit(project, desert=[60, "red_sand", 3])
+    project.capture(NO_CHILDREN)
+    run = project.run("--goldenhash-against=HEAD", "--goldenhash-blame")
+    edits = run.check["changed_since"]["edits"]
+    assert (["desert", 1], False) in [(each["key"], each["proved"]) for each in edits]
+    assert "none is proved, since the two baselines have other settings" in run.out
+
+
+def test_hashes_within_a_tolerance_are_compared_with_no_old_content(project):
+    test = """
+        def level(seed):
+            return {{"weight": seed + (seed == 1) * 9.5 * {0} + {0} * 1e-5}}
+        def test_it(goldenhash):
+            goldenhash.check_function(level, seeds=4 + {0}, atol=1e-3)
+    """
+    project.tests(test.format(0))
+    project.capture(NO_CHILDREN)
+    shutil.rmtree(project.path / ".pytest_cache")
+    project.tests(test.format(1))
+    assert project.capture(NO_CHILDREN).after("  moved") == "1 of 4 seeds differ, first seed 1"
+
+
+@pytest.mark.parametrize(
+    "check",
+    ["check_function(level, seeds=64, ", "check_world(lambda seed: level, chunks=ROW, "],
+)
+def test_a_cover_holds_a_candidate_that_its_exclude_matches(project, check):
+    project.tests(f"""
+        ROW = [(x, 0) for x in range(64)]
+        def level(x, z=0):
+            return dict([("kind", "hall"), ("time", random.random())][: 1 + (x == 40)])
+        def test_it(goldenhash):
+            goldenhash.{check}cover=2, exclude=["time"])
+    """)
+    assert project.capture(NO_CHILDREN).statuses == ["captured"]
+    assert project.run().statuses == ["match"]
 
 
 def test_accept_says_that_the_baseline_changed_if_it_has_other_chunks_by_now(project):

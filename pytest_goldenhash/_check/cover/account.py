@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..._baseline.baseline import Baseline, Holds
 from ..._baseline.chunks import Region
+from ..._baseline.comparison import keys_gained
 from ..._baseline.extent import count
 from ..._remark import Remark, remark
 from ..._sources.holdings.holding import plain_name
@@ -51,6 +52,8 @@ def account(new: Baseline, holds: Holds, search: CoverSearch | None) -> Iterator
         yield remark("no room for names", what=_listed(left_out))
     if lacking := search.details - search.details_held:
         yield remark("no room for details", lacking=lacking, total=search.details)
+    if search.candidates <= len(search.keys):  # There was nothing to choose.
+        return
     if search.late_names:
         yield remark("still finding", names=search.late_names)
     elif search.seen:
@@ -64,11 +67,12 @@ def turnover(old: Baseline, new: Baseline, holds: Holds) -> Iterator[Remark]:
     that are new to the `cover=` sample.
     """
     was, now = _plain(old.holds), _plain(holds)
-    if came := _difference(now, was):
-        yield remark("names came", what=_listed(came))
-    if went := _difference(was, now):
-        yield remark("names went", what=_listed(went))
-    if added := len(set(new.extent) - set(old.extent)):
+    if old.extent.cover:  # No other baseline records its names.
+        if came := _difference(now, was):
+            yield remark("names came", what=_listed(came))
+        if went := _difference(was, now):
+            yield remark("names went", what=_listed(went))
+    if added := keys_gained(old, new):
         yield remark("keys replaced", added=added, kept=len(new.extent) - added)
 
 

@@ -16,7 +16,7 @@ from ..._changes.grids import as_grid, characters, map_lines
 from ..._changes.spelling import spell
 from ..._hashing.encode import encode
 from ..._hashing.packing import read_stream
-from ..._hashing.rules import Rules
+from ..._hashing.rules import Rules, Seen
 from ..._hashing.stream.keyed import Keyed, listed, runs
 from ..._hashing.stream.wire import Entries, Members, Record
 from ..._hashing.values.chunk import DEFAULT_BIOME
@@ -66,16 +66,17 @@ class Holding:
     new_lines: frozenset[Line] = frozenset()  # The code ran them, and no earlier output did.
 
 
-def holding_of(layers: Mapping[str, tuple[Any, Rules]], *, names_only: bool) -> Holding:
+def holding_of(layers: Mapping[str, tuple[Any, Rules]], seen: Seen, *, names_only: bool) -> Holding:
     """Return the names that the layers contain, without what their hashing rules exclude.
 
     Unless `names_only`, the result also has pairs of names, and the rough sizes of numbers.
+    `seen` collects notes on what hashing met.
     """
     reader = _Reader(names_only)
     for name, (layer, rules) in layers.items():
         if type(layer) is not Keyed and not _is_plain_array(layer, rules):
             bodies: Bodies = {}
-            layer = read_stream(encode(layer, rules, name, bodies).data, bodies)
+            layer = read_stream(encode(layer, rules, name, bodies, seen).data, bodies)
         reader.add(name, layer, 0)
     if not names_only:
         reader.add_words()

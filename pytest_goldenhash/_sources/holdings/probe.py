@@ -8,8 +8,8 @@ from types import CodeType, FrameType
 from typing import Any
 
 from ..._baseline.extent import Key
-from ..._hashing.rules import Rules
-from .holding import Holding, Line, holding_of
+from ..._hashing.rules import Rules, Seen
+from .holding import Holding, Kind, Line, holding_of
 
 
 @dataclass(eq=False)
@@ -43,12 +43,15 @@ class Probe:
         finally:
             sys.settrace(usual)
 
-    def holding(self, layers: Mapping[str, tuple[Any, Rules]]) -> Holding:
+    def holding(self, layers: Mapping[str, tuple[Any, Rules]], seen: Seen) -> Holding:
         """Return the names, pairs of names and rough numbers in one chunk's or seed's `layers`.
 
         The result also has the source lines that this thread first ran while generating them.
+        `seen` has the entries of `exclude=` that have matched so far.
         """
-        found = holding_of(layers, names_only=False)
+        found = holding_of(layers, seen, names_only=False)
+        # An entry that matches nothing in the chosen output is an error, so each counts as a line.
+        found.amounts.update({(Kind.LINE, "", "", entry, None): 1 for entry in seen.excluded})
         found.new_lines = frozenset(self._tracers[threading.get_ident()].new_lines)
         return found
 
