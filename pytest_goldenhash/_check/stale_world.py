@@ -8,7 +8,6 @@ from .._baseline.provenance import pack_digest, pack_files
 from .._remark import Remark, remark
 from .._sources.aborting import Aborted
 from .._sources.saved import SavedWorld
-from .._sources.saved.folders import region_folder
 from .._system.fake_files import files_of_the_test
 
 
@@ -21,9 +20,7 @@ def stale_world(world: object, pack: Path, old: Baseline) -> list[Remark]:
     if not isinstance(world, SavedWorld):
         return []
     with files_of_the_test(), suppress(Aborted, OSError, ValueError):
-        regions = region_folder(world.path.resolve(), world.dimension).glob("*.mca")
-        saved = max(file.stat().st_mtime for file in regions)
         edited = max(file.stat().st_mtime for file in pack_files(pack))
-        if saved < edited and old.provenance.get("pack") != pack_digest(pack):
+        if world.saved_at() < edited and old.provenance.get("pack") != pack_digest(pack):
             return [remark("stale world")]
     return []

@@ -44,6 +44,14 @@ class AllRows(Job[list[str]]):
         return scan(source, "").baseline.marks()
 
 
+class SavedAt(Job[float]):
+    """A job that returns when the saved world that a check reads was last written."""
+
+    def perform(self, source: Source) -> float:
+        world: Any = source.make
+        return float(world.saved_at())
+
+
 @dataclass(frozen=True)
 class Contents(Job[list[Output]]):
     """A job that generates the chunks, ticks or seeds in `keys`, and returns their data."""

@@ -35,6 +35,13 @@ class SavedWorld:
         """Return the ignored block properties and the block renames, for the baseline's header."""
         return self.spelling.identity()
 
+    def saved_at(self) -> float:
+        """Return when a region file was last written. Raises Aborted, OSError or ValueError."""
+        from .folders import region_folder
+
+        regions = region_folder(self.path.resolve(), self.dimension).glob("*.mca")
+        return max(file.stat().st_mtime for file in regions)
+
     def __call__(self, seed: int | str) -> "Reader":
         if missing := [name for name in _LIBRARIES if find_spec(name) is None]:
             raise Aborted(

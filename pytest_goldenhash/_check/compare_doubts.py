@@ -1,0 +1,156 @@
+"""Finds what the old side of compare mode took from today, which would make a match meaningless."""
+
+import ast
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from fnmatch import fnmatch
+from pathlib import Path
+
+from .._explain.edits.describe import describe
+from .._explain.edits.hunks import Hunk, hunks_of, text_of
+from .._explain.edits.pieces import COMPILED
+from .._explain.edits.suspects import NAMED, Ranking
+from .._remark import Remark, remark
+from .._rerun.changed import ChangedFile
+from .._rerun.jobs import SavedAt, Trace
+from .._rerun.messages import Conditions, Failed
+from .._rerun.products import is_native
+from .._rerun.rerunner import Rerunner
+from .._rerun.revision import Revision
+from .._runtimes.node_modules import node_packages
+from .._sources.source import Source
+from .stale_program import stale_program
+
+_MOST_NAMED = 5
+_SHARED = Conditions(process="shared")
+_CHECKS = ("check_world", "check_simulation", "check_function", "check_value")
+# These arguments of a check say only how much it generates, or how it is reported.
+_OF_THE_SAMPLE = {"seeds", "radius", "center", "chunks", "cover", "ticks", "name", "pack", "meta"}
+_MANIFESTS = """
+    package*.json *.lock *-lock.yaml pylock*.toml pyproject.toml environment*.y*ml requirements*.txt
+    constraints*.txt
+"""
+
+
+def why_not_old(revision: Revision, source: Source, rerunner: Rerunner) -> Remark | None:
+    """Return why equal output does not show that `revision` gives it too, or None if it does."""
+    if lines := _edited_on_both_sides(revision, rerunner):
+        return remark("no old version", revision=revision.name, lines=lines)
+    if source.reads_files and _reads_one_world(revision, rerunner):
+        return remark("no old world", revision=revision.name)
+    if program := _built_elsewhere(revision, source):
+        return remark("built elsewhere", revision=revision.name, program=program)
+    if packages := _upgraded(revision, source, rerunner):
+        return remark("no old packages", revision=revision.name, packages=packages)
+    edited = {file.new for file in revision.edited}
+    return next(iter(stale_program(source, revision.repository.root, edited)), None)
+
+
+def _reads_one_world(revision: Revision, rerunner: Rerunner) -> bool:
+    """Tell whether both sides may have read the same saved world, or copies of it."""
+    assert not isinstance(revision.tree, Failed)
+    sides = _SHARED._replace(tree=revision.tree), _SHARED
+    theirs, ours = (rerunner.one(SavedAt(), side) for side in sides)
+    return isinstance(theirs, Failed) or isinstance(ours, Failed) or theirs == ours
+
+
+def _upgraded(revision: Revision, source: Source, rerunner: Rerunner) -> list[str]:
+    """Return the packages that the check uses, and whose versions came after `revision`.
+
+    That is known from edits to files such as requirements.txt. Both sides have today's packages,
+    unless a setup command installs others.
+    """
+    patterns = () if revision.repository.setup else _MANIFESTS.split()
+    files = [f for f in revision.edited if any(fnmatch(f.new.name, each) for each in patterns)]
+    if not files:
+        return []
+    if source.program:
+        found = node_packages(source.program.argv, source.program.cwd)
+        versions = {name: package.version for name, package in found.items()}
+    else:
+        traced = rerunner.one(Trace(None, ()), Conditions(recorded=True))
+        versions = {} if isinstance(traced, Failed) else dict(traced.packages)
+    asked = (each for each in versions.items() if any(_came_to_ask(f, *each) for f in files))
+    return sorted(f"{name} {version}" for name, version in asked)
+
+
+def _came_to_ask(file: ChangedFile, name: str, version: str) -> bool:
+    """Tell whether a list of dependencies now has `version` after a package's `name`, and had not.
+
+    A package that the old list did not name at all was no dependency of the old code.
+    """
+    named = r"(?<![\w.-])" + re.sub(r"\\?[-_.]", "[-_.]", re.escape(name)) + r"(?![\w.-])"
+    asks = rf"{named}\D{{1,40}}{re.escape(version)}(?![\w.])"
+    was, now = (text_of(side) or "" for side in (file.old, file.today))
+    if not re.search(named, was, re.IGNORECASE) or re.search(asks, was, re.IGNORECASE):
+        return False
+    return bool(re.search(asks, now, re.IGNORECASE))
+
+
+def _built_elsewhere(revision: Revision, source: Source) -> str | None:
+    """Return the check's executable if `revision` would wrongly run today's build, or else None.
+
+    That is so for a native program outside the repository that is newer than an edited source file,
+    when no setup command is configured.
+    """
+    if not (source.program and (found := shutil.which(source.program.argv[0]))):
+        return None
+    program = Path(found).resolve()
+    if program.is_relative_to(revision.top) or not is_native(program):
+        return None
+    sources = (f.new for f in revision.edited if f.today and f.new.suffix in COMPILED)
+    is_newer = any(program.stat().st_mtime > file.lstat().st_mtime for file in sources)
+    return found if is_newer and not revision.repository.setup else None
+
+
+def _edited_on_both_sides(revision: Revision, rerunner: Rerunner) -> str:
+    """Return the `file:line` of the edits to tests and conftest.py that the check ran, or "".
+
+    The revision's copy uses today's test files, so a comparison cannot show what those edits do.
+    """
+    files = revision.edited_test_files
+    hunks = [hunk for file in files for hunk in _changes_to_old_code(file)]
+    if not hunks:
+        return ""
+    watched = tuple(str(file.new) for file in files)
+    traced = rerunner.one(Trace(None, watched), Conditions(recorded=True))
+    if not isinstance(traced, Failed):
+        hunks = [hunk for hunk in hunks if Ranking(traced, revision).rank(hunk) >= NAMED]
+    edits = (describe([hunk], revision.repository.root, is_read=False) for hunk in hunks)
+    named = (f"{edit.file}:{edit.lines[0]}" if edit.lines else f"{edit.file}" for edit in edits)
+    return ", ".join([*dict.fromkeys(named)][:_MOST_NAMED])
+
+
+def _changes_to_old_code(file: ChangedFile) -> Iterator[Hunk]:
+    """Yield a test file's edits to existing code, but no added test, check, helper or import."""
+    if (code := _without_samples(file.new)) and code == _without_samples(file.old):
+        return
+    old_words = set(re.findall(r"\w+", text_of(file.old) or ""))
+
+    def is_old(owner: str) -> bool:
+        name = owner.removesuffix("()").partition(".<")[0].rpartition(".")[2]
+        return name in old_words or not name.isidentifier()
+
+    for hunk in hunks_of(file):
+        owners = tuple(filter(is_old, hunk.owners))
+        adds_a_check = not hunk.was.strip() and hunk.now.lstrip().startswith("goldenhash.check_")
+        is_all_new = hunk.owners and not owners
+        if not (hunk.is_inert or hunk.kind == "name" or adds_a_check or is_all_new):
+            yield replace(hunk, owners=owners)
+
+
+def _without_samples(file: Path | None) -> str | None:
+    """Return a Python file's syntax tree as text, without its checks' `seeds=` and the like.
+
+    Returns None for any other file.
+    """
+    try:
+        tree = ast.parse(text_of(file) or "")
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _CHECKS:
+            node.keywords = [each for each in node.keywords if each.arg not in _OF_THE_SAMPLE]
+    return ast.dump(tree)
