@@ -12,6 +12,7 @@ from .._explain.kept_numbers import with_stored_numbers
 from .._explain.rebase import Rebase, explain_rebase
 from .._explain.tolerance_advice import Floats, float_advice
 from .._remark import Remark, remark
+from .._rerun.git import GitError
 from .._rerun.rerunner import OutOfTime, Rerunner
 from .._system.best_effort import best_effort, swallow
 from .child_work import has_work, may_search, needs_proof, needs_search, tolerance_decides
@@ -58,11 +59,18 @@ def explain(
 
 
 def _commit_of_baseline(observed: Observation, project: Project) -> str | None:
-    """Return the commit that last changed the baseline, if the check failed against that file."""
+    """Return the commit that last changed the baseline, if the check failed against that file.
+
+    A shallow clone may hide that commit, and then the result is None too.
+    """
     subject = observed.subject
     if observed.status != "mismatch" or subject.baseline is None:
         return None
-    return project.history.last_change(subject.baseline, subject.places.golden)
+    commit = project.history.last_change(subject.baseline, subject.places.golden)
+    with suppress(GitError):
+        if project.repository and project.repository.at(commit).is_cut_off:
+            return None
+    return commit
 
 
 def verdict_in_test(observed: Observation, scene: Scene | None, project: Project) -> Decision:

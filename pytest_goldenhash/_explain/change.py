@@ -171,7 +171,8 @@ def with_old_content(change: Change, code: OldCode | None, commit: str | None) -
             if lacking := [key for key in wanted if key not in found]:
                 made, why = code.regenerate(change, lacking)
                 change.known.update(made)
-                remarks[:] = why, remark("no untracked files")
+                has_copy = not isinstance(code.revision.tree, Failed)
+                remarks[:] = [why, remark("no untracked files")] if has_copy else [why]
             return change.stored(wanted)
 
         def rescan(job: Rescan) -> Scan | None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -116,3 +117,24 @@ def test_in_a_hook_of_a_linked_worktree_a_changed_baseline_is_not_new(project):
     hook = {"GIT_DIR": str(folder), "GIT_INDEX_FILE": str(folder / "index")}
     run = project.run("--goldenhash-against=HEAD", "--cache-clear", cwd="../linked/sub", **hook)
     assert ("62 -> 68" in run.out, "new since" in run.out) == (True, False)
+
+
+def test_an_edit_that_came_with_a_merge_is_put_down_to_its_own_commit(function):
+    change(function, "gen.py", "def f", "OTHER = 1\n\n\n\ndef f")
+    base = function.commit()
+    change(function, "gen.py", "seed + 62", "seed + 68")
+    culprit = function.commit()
+    function.git("checkout", "-q", base)
+    change(function, "gen.py", "OTHER = 1", "OTHER = 2")
+    function.commit()
+    function.git("merge", "-q", "--no-edit", culprit)
+    assert (culprit,) in edits(function.run().check, "commit")
+
+
+def test_a_shallow_clone_is_not_told_to_compare_with_its_own_commit(function, tmp_path):
+    change(function, "gen.py", "seed + 62", "seed + 68")
+    function.commit()
+    function.git("clone", "-q", "--depth=1", function.path.as_uri(), str(tmp_path / "shallow"))
+    run = function.run("--goldenhash-against=HEAD^", cwd=tmp_path / "shallow")
+    assert "a shallow clone may lack it" in run.out
+    assert not re.search("goldenhash_setup|to regenerate", run.out)

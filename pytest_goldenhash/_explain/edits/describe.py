@@ -124,15 +124,16 @@ def _common(paths: Iterable[tuple[_Step, ...]]) -> tuple[_Step, ...]:
 def _commit(hunk: Hunk) -> str | None:
     """Return the commit that introduced an edit, or None if it is uncommitted or a package's.
 
-    That is the oldest commit since which the edit has been there without a break.
+    That is the oldest commit since which the edit has been there without a break. At a merge, the
+    side that has the edit is followed.
     """
     if hunk.file.package:
         return None
-    found = None
-    for commit in _commits(hunk.file):
-        if _gist(hunk) not in _hunks_at(hunk.file, commit):
-            break
-        found = commit
+    parents = _commits(hunk.file)
+    found, next_ones = None, list(parents)[:1]
+    while having := [c for c in next_ones if _gist(hunk) in _hunks_at(hunk.file, c)]:
+        found = having[0]
+        next_ones = [commit for commit in parents[found] if commit in parents]
     return found
 
 
@@ -147,9 +148,11 @@ def _names(file: ChangedFile) -> list[str]:
 
 
 @cache
-def _commits(file: ChangedFile) -> list[str]:
-    since = f"{file.commit}..HEAD"
-    return git(file.repo, "rev-list", f"-{_MOST_COMMITS}", since, "--", *_names(file)).split()
+def _commits(file: ChangedFile) -> dict[str, list[str]]:
+    """Map the commits that changed the file, newest first, to the previous ones that did."""
+    options = "--parents", "--date-order", f"-{_MOST_COMMITS}", f"{file.commit}..HEAD"
+    lines = git(file.repo, "rev-list", *options, "--", *_names(file)).splitlines()
+    return {commit: parents for commit, *parents in map(str.split, lines)}
 
 
 @cache
