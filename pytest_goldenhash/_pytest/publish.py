@@ -28,7 +28,7 @@ def publish(settings: Settings, log: RunLog) -> tuple[Turnover | None, list[str]
     for is_markdown, path in settings.reports.items():
         from .._report.page import page
 
-        texts = map(machine.markdown if is_markdown else page, [checks], [turnover])
+        texts = map(machine.markdown if is_markdown else page, [checks], [turnover], [log.stale])
         files[path] = (text.encode(errors="backslashreplace") for text in texts)
     return turnover, [_write(path, settings.places.shown(path), files[path]) for path in files]
 

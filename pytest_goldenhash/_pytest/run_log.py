@@ -74,6 +74,7 @@ class RunLog:
     def __init__(self) -> None:
         self.tests: dict[str, list[Attempt]] = defaultdict(list)  # In the order of their starts.
         self.narrowed = self.skipped_golden = False
+        self.stale: list[str] = []  # The unused baselines for which the run was failed.
 
     def note(
         self, report: pytest.TestReport, beside: Sequence["CheckReport"] = ()

@@ -43,6 +43,7 @@ def review(session: pytest.Session, log: RunLog, ledger: Ledger) -> list[str]:
         return lines
     lines, stale = _unused(session, log, ledger)
     if stale and settings.stale_fails:
+        log.stale = stale
         headline = f"STALE: no test uses {count(len(stale), 'baseline')}"
         text = layout(headline, (("", Public(line)) for line in lines))
         nodeid, location = f"{stale[0]}::stale", (stale[0], None, "stale baselines")

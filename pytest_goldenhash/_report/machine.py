@@ -15,7 +15,7 @@ from .edit_lines import edit_json, edit_text
 from .lines import code, fenced, printable
 from .meaning import meaning_json
 from .text import body, brief, headline, report, title
-from .whole_run import Turnover, by_family, tally, turnover_lines
+from .whole_run import Turnover, by_family, stale_lines, tally, turnover_lines
 
 MAX_CHANGES = 50
 _MAX_ANNOTATION = 4096
@@ -151,9 +151,11 @@ def _change(change: Difference) -> dict[str, Any]:
     return found if change.chunk is None else found | {"chunk": change.chunk}
 
 
-def markdown(checks: Sequence[CheckReport], turnover: Turnover | None = None) -> str:
-    kept, room, left_out = [f"## goldenhash: {tally(checks)}"], MAX_BYTES - 400, 0
-    for block in _blocks(checks, turnover):
+def markdown(
+    checks: Sequence[CheckReport], turnover: Turnover | None = None, stale: Sequence[str] = ()
+) -> str:
+    kept, room, left_out = [f"## goldenhash: {tally(checks, stale)}"], MAX_BYTES - 400, 0
+    for block in _blocks(checks, turnover, stale):
         if (size := len(block.encode(errors="backslashreplace")) + 2) > room:
             left_out += 1
         else:
@@ -164,8 +166,10 @@ def markdown(checks: Sequence[CheckReport], turnover: Turnover | None = None) ->
     return "\n\n".join(kept) + "\n"
 
 
-def _blocks(checks: Sequence[CheckReport], turnover: Turnover | None) -> Iterator[str]:
-    if lines := list(turnover_lines(turnover, _MAX_LISTED)):
+def _blocks(
+    checks: Sequence[CheckReport], turnover: Turnover | None, stale: Sequence[str]
+) -> Iterator[str]:
+    if lines := [*stale_lines(stale, _MAX_LISTED), *turnover_lines(turnover, _MAX_LISTED)]:
         yield _listed(lines)
     notable = [r for r in checks if r.verdict.status != "match" or body(r.verdict)]
     for first, *others in by_family(sorted(notable, key=lambda check: check.verdict.passed)):

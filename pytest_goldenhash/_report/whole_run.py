@@ -32,14 +32,23 @@ class Turnover(NamedTuple):
     problem: str = ""  # Why git could not say.
 
 
-def tally(checks: Sequence[CheckReport]) -> str:
-    """Return a phrase that says how many checks passed or failed."""
+def tally(checks: Sequence[CheckReport], stale: Sequence[str] = ()) -> str:
+    """Return a phrase that says how many checks passed or failed.
+
+    `stale` has the unused baselines for which the run was failed.
+    """
+    if stale:
+        return f"failed for {count(len(stale), 'stale baseline')}; {tally(checks)}"
     if not checks:
         return "no checks ran"
     total, failed = count(len(checks), "check"), sum(not c.verdict.passed for c in checks)
     changed = sum(check.verdict.since is not None for check in checks)
     said = f"{failed:,} of {total} failed" if failed else f"{total} passed"
     return f"{said}, {changed:,} with a changed baseline" if changed else said
+
+
+def stale_lines(stale: Sequence[str], most: int) -> Iterator[str]:
+    return _listed(stale, "stale", ", since no test uses it", most)
 
 
 def turnover_lines(turnover: Turnover | None, most: int) -> Iterator[str]:

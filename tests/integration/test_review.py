@@ -182,8 +182,12 @@ def test_a_stale_baseline_fails_the_run_if_asked(project):
     assert project.run("--goldenhash-stale=fail").ret == 0
     project.world('name="w", radius=0')
     assert project.capture().ret == 0
-    run = project.run("--goldenhash-stale=fail")
+    reports = [project.path / name for name in ("r.md", "r.html")]
+    run = project.run("--goldenhash-stale=fail", *(f"--goldenhash-report={r}" for r in reports))
     assert (run.ret, "1 failed, 1 passed" in run.out, len(project.files())) == (1, True, 2)
+    for report in reports:
+        assert "failed for 1 stale baseline; 1 check passed" in report.read_text("utf-8")
+        assert "no test uses it: golden/w-" in report.read_text("utf-8")
     run = project.run("--goldenhash-stale=fail", "-k", "world")
     assert (run.ret, "were not looked for" in run.out) == (0, True)
     assert project.run("--goldenhash-stale=fail", "--goldenhash-prune").ret == 0
