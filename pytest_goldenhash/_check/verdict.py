@@ -178,10 +178,11 @@ class Verdict(NamedTuple):
     def may_be_noise(self) -> bool:
         """Tell whether a small difference in floats may be called noise.
 
-        A tolerance says how much noise the user expects. A difference beyond it may be noise only
-        if no edit of the project or its data is suspected.
+        It may if no edit of the project or its data is suspected. It also may if it stays small and
+        the check has no tolerance yet, since an edit can reorder a sum.
         """
-        if not self.has_tolerance:
+        noise = self.change.noise if self.change else None
+        if not self.has_tolerance and (noise is None or noise.stays_small):
             return True
         blame = self.blame or Blame()
         has_other_data = any(key in _DATA_LINES for key, _, _ in self.drift.differing)

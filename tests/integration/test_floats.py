@@ -185,6 +185,27 @@ def test_a_wider_tolerance_is_advised_unless_an_edit_is_suspected(project, heade
     assert ("noise" in run.out, advice(run) is not None) == (not is_edited, not is_edited)
 
 
+def test_a_small_edit_that_grows_is_not_put_down_to_the_machine(project):
+    test = """
+        def chaos(seed):
+            x = 0.3
+            while True:
+                x = 3.9 * x * (1 - x)
+                yield x
+        def test_it(goldenhash):
+            goldenhash.check_simulation(chaos, ticks=80)
+    """
+    project.tests(test)
+    project.capture(NO_CHILDREN)
+    project.tests(test.replace("3.9", "3.900000001"))
+    assert 'variant="' in project.run().out
+    project.tests(test)
+    project.commit()
+    project.tests(test.replace("3.9", "3.900000001"))
+    out = project.run().out
+    assert ('variant="' in out, "a real change" in out) == (False, True)
+
+
 def test_a_proved_edit_clears_the_other_platform(project):
     slowed(project, "rtol=1e-6", header="platform", commit=True)
     run = project.run("--goldenhash-blame")
