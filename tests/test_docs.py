@@ -160,6 +160,7 @@ def test_the_recipe_for_two_state_logs_finds_the_first_tick_and_fields(project):
     (project.path / "guest.jsonl").write_bytes(guest.encode())
     assert project.run().ret == 0
     project.write("guest.jsonl", "\n".join(lines).replace("8.5", "8.25"))
+    assert project.run("--goldenhash-dir=empty").statuses == ["aborted", "mismatch"]
     run = project.run()
     assert (run.ret, run.checks[-1]["tick"], run.checks[-1]["fields"]) == (1, 17, ["units"])
     assert "units[0].x: 8.5 -> 8.25" in run.out

@@ -48,6 +48,9 @@ def between_tests(log: RunLog) -> Iterator[Ruling]:
             claims[check.verdict.subject.places.key(check.relative)].append((attempt, check))
     for rivals in claims.values():
         checks = [check for _, check in rivals]
+        # A test that holds one output to another has already failed, and said what differs.
+        if len({attempt for attempt, _ in rivals}) == 1 and any(c.verdict.mismatch for c in checks):
+            continue
         if len({c.fingerprint for c in checks}) > 1 and any(c.capture for c in checks):
             evidence = [remark("rival", hash=_hash(c), test=c.nodeid) for c in checks[:10]]
             extents = [check.verdict.subject.extent for check in checks]
