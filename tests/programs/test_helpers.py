@@ -231,7 +231,7 @@ def test_a_large_snapshot_comes_back_whole_in_an_es_module(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        ("value: () => new Date()", "a Date shows no fields"),
+        ("value: () => new Date()", "this Date shows no fields"),
         ("value: () => ({ act() {} })", "a function cannot be sent"),
         ("value() { const a = []; a.push(a); return a; }", "contains itself"),
         ("value: () => array(new Int8Array(5), [2, 3])", "5 cells do not fill the shape [2,3]"),

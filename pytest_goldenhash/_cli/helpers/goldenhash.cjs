@@ -99,7 +99,7 @@ function encodeObject(value, raw, encodePart) {
   if (value instanceof Map) return withOwnFields(`{"$map":${list(value)}}`);
   const entries = Object.entries(value), kind = Object.getPrototypeOf(value);
   if (!entries.length && kind !== null && kind !== Object.prototype)
-    throw new TypeError(`a ${value.constructor?.name ?? "iterator"} shows no fields; return its data instead`);
+    throw new TypeError(`this ${value.constructor?.name ?? "iterator"} shows no fields; return its data instead`);
   return entries.some(([key]) => key.startsWith("$")) ? `{"$map":${list(entries)}}` : object(entries);
 }
 
