@@ -70,7 +70,7 @@ class Pins(NamedTuple):
 
 
 class Agent(NamedTuple):
-    """The library that is loaded into a non-Python program to control its nondeterminism."""
+    """The result of building the library that controls a non-Python program's nondeterminism."""
 
     runtime: str
     file: str = ""
@@ -78,7 +78,12 @@ class Agent(NamedTuple):
 
 
 class Tracing(NamedTuple):
-    """Tells a child process to log each line that runs, or to record or replay lines' effects."""
+    """The options for tracing a test line by line, when a child process reruns the test.
+
+    By default the user's lines are logged as they run, so that two runs can be compared. If `lines`
+    are given, only the changes that those lines make to variables are recorded, in `file`. With
+    `replays`, the changes that another run saved in `file` are applied after those lines instead.
+    """
 
     followed: tuple[str, ...] = ()  # Functions of installed packages. The user's own always are.
     times: int = 40  # How often one line is logged.
@@ -88,9 +93,9 @@ class Tracing(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """A log entry for one run of one line of code, with fingerprints of its inputs and effects.
+    """A log entry for one run of one line, with hashes of its variables and of what it changed.
 
-    An entry with no `lines` marks the moment at which output was hashed.
+    An entry with no `lines` marks the moment at which the output of the code under test was hashed.
     """
 
     lines: tuple[Line, ...]  # With its callers.
@@ -108,7 +113,7 @@ class Run(NamedTuple):
     trails: Mapping[str, Mapping[str, int]]  # Each `Scope.trail`, by the scope's name.
 
     def first_difference(self, rows: Mapping[Key, str]) -> Key | None:
-        """Return the first chunk or tick whose hashes differ from those in `rows`, or None."""
+        """Return the first chunk or tick in `rows` for which this run has other hashes, or None."""
         return next((key for key, row in rows.items() if self.rows.get(key, row) != row), None)
 
 

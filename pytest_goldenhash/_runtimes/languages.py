@@ -13,7 +13,7 @@ _MARK_OF_RUST = b"RUST_BACKTRACE"
 
 
 def language_of(executables: Iterable[Path]) -> str:
-    """Return the language of the program that runs these files, or "" if it is not known."""
+    """Return "Java", "JavaScript" or "Rust" for a program with these executables, or else ""."""
     files = list(executables)
     if language := _OF_RUNTIME.get(runtime_of(files)):
         return language

@@ -36,7 +36,11 @@ Variables = Mapping[str, str | None]  # Changes to the environment. None unsets 
 
 
 class Blamed(Enum):
-    """The condition for reporting a source of nondeterminism whose variation changes the output."""
+    """Says when to blame a source of nondeterminism, given that varying it changes the output.
+
+    It is blamed either always, or only if varying it "mends" the test by giving the expected
+    output.
+    """
 
     ALWAYS = auto()
     # Nearly all code has the factor. So it must bring the baseline back, except under stress.
@@ -46,7 +50,10 @@ class Blamed(Enum):
 
 
 class Stage(Enum):
-    """When a search for a cause uses a `Lever`: always, in a special probe, or as a last resort."""
+    """Says when the search for a failure's cause varies a source of nondeterminism.
+
+    That is in the usual experiments, only in one designed for it (a *probe*), or as a last resort.
+    """
 
     USUAL = auto()
     PROBE = auto()  # Only a probe releases it.
@@ -54,7 +61,7 @@ class Stage(Enum):
 
 
 class Reaction(Enum):
-    """Says whether two runs agree when a source of nondeterminism has the same varied setting."""
+    """Says whether two runs give equal output if both vary a source of nondeterminism alike."""
 
     REPEATS = auto()
     VARIES = auto()

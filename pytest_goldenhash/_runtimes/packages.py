@@ -91,7 +91,10 @@ def compiled_modules() -> frozenset[str]:
 
 
 class _LoadedModules:
-    """A copy of `sys.modules`, with cached look-ups of the modules' files and globals."""
+    """An index of the modules that were imported when it was made: their files and globals.
+
+    It keeps a shallow copy of `sys.modules`, and builds each table when that is first read.
+    """
 
     def __init__(self) -> None:
         self._modules = sys.modules.copy()
@@ -124,7 +127,7 @@ _last_seen = cache(_LoadedModules)
 
 
 def _loaded_modules() -> _LoadedModules:
-    """Return the loaded modules. Their files are listed again only if `sys.modules` has changed."""
+    """Return an index of the imported modules, which is reused until `sys.modules` changes."""
     if not _last_seen().is_current():
         _last_seen.cache_clear()
     return _last_seen()

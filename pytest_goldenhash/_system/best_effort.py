@@ -12,9 +12,9 @@ ERROR_LOG = "GOLDENHASH_ERROR_LOG"
 
 
 def swallow(error: BaseException) -> str:
-    """Return an error as one line, and log its traceback if GOLDENHASH_ERROR_LOG names a file.
+    """Return "Type: message" for an error, and log its traceback if GOLDENHASH_ERROR_LOG is set.
 
-    This project's own tests set that variable, so that no such error goes unnoticed there.
+    That variable names the log file. This project's own tests set it, so that no error is missed.
     """
     if path := os.environ.get(ERROR_LOG):
         with real_files(), open(path, "a", encoding="utf-8", errors="backslashreplace") as log:

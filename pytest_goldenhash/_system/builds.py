@@ -116,7 +116,7 @@ def run_command(
     env: Mapping[str, str],
     access: Access | None = None,
 ) -> BuildFailure | None:
-    """Run a command to its end, and return how it failed, or None if it succeeded.
+    """Run a command for at most 30 minutes, and return how it failed, or None if it succeeded.
 
     A string is run by a shell, since it is the user's own line from the ini file. On Linux, the
     command cannot use the folders that `access` maps to False.

@@ -41,7 +41,7 @@ _BY_PROCESSOR = {
 
 @cache
 def can_restrict() -> bool:
-    """Tell whether this system has both Landlock and seccomp."""
+    """Tell whether this is 64-bit x86 or ARM Linux, with the Landlock and seccomp sandboxes."""
     if sys.platform != "linux" or sys.maxsize < 2**32 or os.uname().machine not in _BY_PROCESSOR:
         return False
     try:

@@ -26,9 +26,10 @@ class Public(str):
 
 
 def note_environment() -> None:
-    """Remember the secret values that are in the environment now, so that they are masked later.
+    """Remember the values of environment variables with names like TOKEN, for `masked` to hide.
 
-    A test may set one, and remove it again before its report is written.
+    A test may set one, and remove it again before its report is written. Values under six
+    characters, and absolute paths that exist, are not taken for secrets.
     """
     for name in filter(is_secret_name, list(os.environ)):
         if (value := os.environ.get(name, "")) not in _known:
@@ -41,7 +42,10 @@ def note_environment() -> None:
 
 
 def masked(text: str) -> str:
-    """Return the text with `***` in place of each known secret, even one cut short by "..."."""
+    """Return the text with `***` in place of each secret that `note_environment` has seen.
+
+    A secret that is cut short by "..." is masked too. A `Public` text is returned unchanged.
+    """
     if isinstance(text, Public):
         return text
     for secret in _forms:

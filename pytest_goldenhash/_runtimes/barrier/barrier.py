@@ -58,11 +58,10 @@ class Barrier:
     def erect(self, freedom: Freedom, folders: Sequence[str], root: Path, run_began: float) -> None:
         """Permanently limit this process's writes to what the access level `freedom` allows.
 
-        Call this before importing the user's code.
-
-        The process may always write in `folders`, and the first of them is for temporary files.
-        Refusals give paths relative to `root`. `run_began` is the time at which the user's own
-        pytest started.
+        Call this before importing the user's code. The process may always write in `folders`, and
+        the first of them is for temporary files. Refusals give paths relative to `root`.
+        `run_began` is when the user's own pytest started: `keeping_older_files` protects files
+        older than that.
         """
         self.is_confined = freedom < Freedom.PLAIN
         self._folders = [os.path.realpath(folder) for folder in folders]

@@ -12,7 +12,7 @@ _lstat = os.lstat  # It is taken before the clock is pinned.
 
 
 class Write(NamedTuple):
-    """A change to one file or folder.
+    """A change that an operation is about to make to one file or folder.
 
     To "destroy" is to overwrite or delete. To "alter" is to append, or to set a date or a mode.
     """

@@ -7,9 +7,9 @@ Kind = Literal["read", "write", "socket", "unseen"]
 
 
 class Freedom(IntEnum):
-    """How much a child process may do outside its own folders.
+    """A level of access: whether a child process may use sockets and write to the user's files.
 
-    Each level allows more than the last.
+    Each level allows more than the last. At every level, the child may write in its own folders.
     """
 
     SEALED = 0  # It can write only in its own folders and has no sockets, so two may run at once.

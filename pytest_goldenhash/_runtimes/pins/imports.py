@@ -46,9 +46,10 @@ def on_import(name: str, action: Callable[[], object]) -> None:
 
 
 def install(cache: str) -> None:
-    """Hook Python's source loader, so that each module that is imported later can be rewritten.
+    """Hook Python's imports, to rewrite later modules so that their sets have a controlled order.
 
-    Compiled code is kept in `cache`, a private folder that is deleted when the parent process ends.
+    The hook also runs the actions given to `on_import`. Compiled code is kept in `cache`, a private
+    folder that is deleted when the parent process ends.
     """
     real_get_code = SourceFileLoader.get_code
     real_exec_module = SourceFileLoader.exec_module

@@ -51,7 +51,10 @@ class Pinning(NamedTuple):
 
 
 class InChild:
-    """Global state of a child process: its hooks' limits, the check's files and a start time."""
+    """Holds the global settings of a child process, which say whose code its hooks may affect.
+
+    The hooks control nondeterminism. The class also holds the time at which the first test began.
+    """
 
     pinning = Pinning(on=False)
     ran: frozenset[str] = frozenset()  # The files that the parent saw running in the check.
@@ -154,9 +157,10 @@ class Pin:
         scopes.current().trail[self.name] += zlib.crc32(repr(mark).encode())
 
     def stream(self, touch: Touch, make: Callable[[int], T]) -> T:
-        """Return the random generator for the line in `touch`, which `make(seed)` builds if needed.
+        """Return a repeatable random generator for the calling line that `touch` describes.
 
-        Each line has its own, so that a draw on one line never shifts the numbers of another.
+        `make(seed)` builds one for each line in each `Scope` (such as a chunk), so that a draw on
+        one line never shifts the numbers of another.
         """
         streams = scopes.current().streams
         key = (self.name, touch, make)

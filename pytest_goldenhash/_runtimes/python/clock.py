@@ -24,15 +24,16 @@ _BOOT = _LOADED - _steady()
 
 
 def _is_taken_over() -> bool:
-    """Tell whether the test has set the real clock itself, as time-machine does."""
+    """Tell whether the real clock has jumped by over 5 seconds, as when time-machine sets it."""
     return abs(_wall() - _steady() - _BOOT) > 5
 
 
 def _read(pin: Pin, *, is_timer: bool = False) -> float | None:
     """Advance the fake clock, and return its time in seconds since its origin.
 
-    Returns None if the caller must get the real time, as pytest and this plugin do. `is_timer` is
-    true for a clock that has no date, such as `time.monotonic`.
+    The time is shifted if `pin` is set to vary the clock for the calling line. Returns None if the
+    caller must get the real time, as pytest and this plugin do. `is_timer` is true for a clock that
+    has no date, such as `time.monotonic`.
     """
     touch = None if _is_taken_over() else pin.touch(_READ, brief=is_timer)
     if touch is None:

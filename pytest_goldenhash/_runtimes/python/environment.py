@@ -56,7 +56,7 @@ def _settings(setting: Setting) -> Variables:
 def _pin_variables(pin: Pin) -> None:
     """Hook `os.environ`, to record which inherited variables the code under test reads.
 
-    When `pin` is set to vary them, they may appear to be unset. Their values are never recorded.
+    If `pin.setting` is an odd number, the variables appear unset. Their values are never recorded.
     """
     inherited = dict(os.environ)
     real = type(os.environ).__getitem__

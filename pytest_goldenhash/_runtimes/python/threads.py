@@ -38,7 +38,8 @@ _POOLS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM", "
 class Jostle:
     """A profile hook that gives up the GIL at random function calls, to provoke thread races.
 
-    A short switch interval alone misses races on a busy machine, and races on first use.
+    `seed` picks the calls, and the hook stops after 4,000 of them. A short switch interval alone
+    misses races on a busy machine, and races on first use.
     """
 
     def __init__(self, seed: int) -> None:
@@ -62,7 +63,8 @@ def _install(pin: Pin) -> None:
     """Hook the starting of threads, processes and thread-pool tasks, to control their order.
 
     While `pin.setting` is PINNED, each gets a second to end before the next starts. Under other
-    settings, delays let later ones overtake earlier ones.
+    settings, delays let later ones overtake earlier ones. The order of the results of
+    `as_completed` and `imap_unordered` is fixed or disturbed likewise.
     """
     real_as_completed, real_imap_unordered = concurrent.futures.as_completed, Pool.imap_unordered
     serials, counts, jostle = itertools.count(), Counter[str](), cache(Jostle)

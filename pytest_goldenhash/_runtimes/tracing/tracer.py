@@ -1,4 +1,4 @@
-"""Logs a fingerprint of each line's inputs and effects, so that two runs can be compared.
+"""Logs hashes of the variables that each line uses and changes, so that two runs can be compared.
 
 It can also record what chosen lines change in one run, and replay those changes in another.
 """
@@ -37,8 +37,8 @@ class HeldValue(NamedTuple):
 def leaves(frame: FrameType, names: frozenset[str]) -> dict[Path, HeldValue]:
     """Return the values of the local or global variables in `names`, as `frame` sees them.
 
-    An instance of an ordinary Python class is replaced by its attributes, with keys such as
-    `("self", "rng")`. Modules, classes and functions are left out.
+    An instance of an ordinary Python class is replaced by its attributes, two levels deep at most,
+    with keys such as `("self", "rng")`. Modules, classes and functions are left out.
     """
     found: dict[Path, HeldValue] = {}
     variables = frame.f_locals
@@ -137,7 +137,7 @@ class Tracer:
         sys.settrace(self._call)
 
     def output(self) -> None:
-        """Add an entry to the log of lines, to mark that some output has just been hashed."""
+        """Log that output has just been hashed, unless tracing is paused or has hit its limits."""
         if not self.paused and self._has_time():
             self.log.append(Entry((), "", "", len(self.log)))
 

@@ -42,9 +42,10 @@ class Watch:
         sys.settrace(self._event)
 
     def follow(self, verb: str, read: Callable[[], object]) -> None:
-        """From now on, record each line during which the result of `read()` changes.
+        """Record in `sites` each later line of code during which the result of `read()` changes.
 
-        `verb` says in reports what such a line does, for example "drawn".
+        `verb` says in reports what such a line does, for example "drawn". Lines are seen only after
+        `start`, and only the six latest `read` functions are kept.
         """
         self._gauges.append(_Gauge(verb, read, read()))
 
