@@ -144,10 +144,10 @@ def grounds_of(old: Keyed, new: Keyed) -> NDArray[Any]:
 def _in_place_of_plants(
     blocks: Keyed, other: Keyed, shared: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
-    """Return a mask of the `blocks` that have an unknown name, where the `other` side has a plant.
+    """Return a mask of the `blocks` that may be plants, and so should not count as terrain.
 
-    Such a block may be a plant too. It is left out if its column has that name in a cell of
-    `shared`, which masks the cells that are terrain on both sides.
+    Those have an unrecognised name, and lie where `other`, the chunk's other version, has a plant.
+    A name is exempt in any column where it also fills a cell of `shared`, the terrain of both.
     """
     found = cells_that(_is_unknown, blocks) & cells_that(_is_growth, other)
     for name in {blocks.palette[index] for index in np.unique(blocks.ids[found])}:
@@ -167,9 +167,10 @@ def sure_rise(was: NDArray[Any], now: NDArray[Any]) -> NDArray[Any]:
 
 
 class Survey:
-    """Accumulates counts of names and terrain heights from old and new output, chunk by chunk.
+    """Accumulates old and new counts of names, such as block types, and terrain heights, by chunk.
 
-    The outputs of seeds or ticks can be added in place of chunks.
+    The outputs of seeds or ticks can be added in place of chunks. `axes`, such as "xyz", says how
+    plain arrays are indexed, so that their heights are known.
     """
 
     def __init__(self, axes: str | None) -> None:

@@ -171,11 +171,11 @@ class Diff:
 def _beyond(
     changes: Iterator[Found], tolerance: Tolerance | None, top: Iterable[object], layer: str = ""
 ) -> Iterator[Found]:
-    """Yield the `changes` that exceed the tolerance, or all of them if it is None.
+    """Yield the `changes` that exceed the tolerance, or all of them if the tolerance is None.
 
-    A tolerance may be given by name. `top` lists the output's top-level fields or a chunk's arrays,
-    and any other name is taken for a table's column. `layer` names the chunk's array that the
-    changes are in, or is empty if the output is no chunk.
+    A tolerance may set bounds for named parts. `top` lists the output's top-level fields or a
+    chunk's arrays; any other name is taken for a table's column. `layer` names the chunk's array
+    that the changes are in, or is empty if the output is no chunk.
     """
     if tolerance is None:
         yield from changes
@@ -305,7 +305,10 @@ def _kind(path: Path) -> str:
 
 
 def noise_share(epsilon: float) -> float:
-    """Return the largest relative change that counts as rounding noise, given a float's epsilon."""
+    """Return the largest relative change that counts as rounding noise in one type of float.
+
+    It is a multiple of the type's machine `epsilon`, kept between `_SMALL` and `_COARSEST`.
+    """
     return max(_SMALL, min(_STEPS * epsilon, _COARSEST))
 
 

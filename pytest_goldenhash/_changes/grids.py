@@ -23,10 +23,10 @@ _ASSUMED = {2: "xz", 3: "xyz"}
 
 
 def axes_of(dimensions: int, axes: str | None) -> str | None:
-    """Return the letters, such as "xz", that name the axes of an array with so many `dimensions`.
+    """Return the letters, such as "xz", that name the axes of a 2D or 3D array, or else None.
 
-    `axes` is what the user gave, if anything. An axis beyond the letters holds a cell's channels.
-    Returns None unless the array has two or three dimensions.
+    `axes` is what the user gave, and defaults to "xz" or "xyz". A 2D array drops the "y" of three
+    letters. A 3D array with two letters has a cell's channels on its last axis.
     """
     if dimensions not in _ASSUMED or axes is None:
         return _ASSUMED.get(dimensions)
@@ -134,9 +134,10 @@ def _pixels(colours: Any) -> tuple[Any, str] | None:
 
 
 def bare(value: Any) -> Any:
-    """Return the array or record in a record's "#items" field, dropping the attributes beside it.
+    """Return the plain array in a stored instance of an array subclass, without its attributes.
 
-    An instance of an array subclass is stored in that way. Any other value is returned unchanged.
+    Any `Record` whose "#items" field is an array or a record is unwrapped so. Any other value is
+    returned unchanged.
     """
     while isinstance(value, Record) and "#items" in (fields := dict(value.fields)):
         if not isinstance(fields["#items"], Record | Keyed | np.ndarray):
@@ -146,10 +147,10 @@ def bare(value: Any) -> Any:
 
 
 def parts_to_draw(layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Return an output's `layers` by name, with each animation split into `name-0`, `name-1`...
+    """Return an output's named parts, with each animation split into frames `name-0`, `name-1`...
 
-    If the layers are really the fields of one image, its "colours" array is wrapped in an `#image`
-    record, so that it is drawn as pixels.
+    If the `layers` are really the fields of one image, its "colours" array is wrapped in an
+    `#image` record, so that it is drawn as pixels.
     """
     if layers.keys() in (
         {"colours", "indices"},
@@ -298,7 +299,8 @@ def _cells_of(column: Any) -> list[Any]:
 def by_labels(old: Record, new: Record) -> tuple[Entries, Entries] | None:
     """Convert an old and a new table to mappings from name to column, to compare them by label.
 
-    Both records must be of one kind. Returns None if they are not tables or series.
+    Both must be stored as one type, such as a pandas `DataFrame` or `Series` or an Arrow table.
+    Returns None if they are not tables or series.
     """
     if old.name not in ("#frame", "#series", "#table"):
         return None

@@ -47,10 +47,10 @@ def fields_of(content: Any, root: str) -> dict[str, Any]:
 
 
 def spread(content: Any, root: str, turn: int) -> Iterator[tuple[str, str]]:
-    """Yield each number in an output as `(path, number as text)`, a fair sample first.
+    """Yield the numbers in an output as `(path, number as text)`, a fair sample first.
 
-    The numbers come from its fields in rotation. `root` names an output that has no fields. `turn`
-    acts as a seed: each value puts other numbers first.
+    They come from its fields in rotation, and not from sets or very deep nesting. `root` names an
+    output that has no fields. `turn` acts as a seed: each value puts other numbers first.
     """
     fields, met = list(fields_of(content, root).items()), set[int]()
     order, inner = _scattered(len(fields), turn), turn // len(fields)
@@ -137,10 +137,11 @@ def look_up(fields: dict[str, Any], path: str) -> Found | None:
 def floats_in(
     content: Any, root: str, columns: Collection[str] = ()
 ) -> Iterator[tuple[tuple[str, ...], NDArray[Any]]]:
-    """Yield all the floats of an output as `(names, array)`, so that each can get its tolerance.
+    """Yield an output's floats in arrays, each with the names that select its tolerance.
 
-    `names` is `(top-level field,)`, or `(column, top-level field)` within a table column that is
-    listed in `columns`. `root` is the field's name for an output that has no fields.
+    In each `(names, array)`, `names` is `(top-level field,)`, or `(column, top-level field)` within
+    a table column that is listed in `columns`. `root` is the field's name for an output that has no
+    fields. Floats in sets and in keys are left out.
     """
     named = _named_parts(top := held(content))
     met = {id(top)} if named else set[int]()
@@ -181,7 +182,10 @@ def integer_parts(content: Any, root: str) -> Iterator[str]:
 
 
 def _named_parts(top: Any) -> list[tuple[str, Any]]:
-    """Return the top-level fields of an output, under the names that a tolerance knows them by."""
+    """Return `(name, value)` for each attribute or item of an object or mapping, or else [].
+
+    The names are spelled as the keys of a user's `atol` or `rtol` would be.
+    """
     if isinstance(top, Record) and top.of_attributes:
         return [(field_name(name), part) for name, part in top.fields]
     if isinstance(top, dict | Entries):

@@ -21,10 +21,10 @@ class Rebuilt:
 
 
 def with_same_digest(content: object, relabel: Relabel) -> Any:
-    """Turn deserialised output into a value that `digest` accepts, with its records rewritten.
+    """Turn deserialised output into a value that can be hashed again, after `relabel` rewrites it.
 
-    `relabel` is applied to each record, for example to rename attributes. If it changes nothing,
-    the value has the digest of the original output.
+    `relabel` is given each `Record`, which is an object's class name and attributes, and may rename
+    attributes, say. If it changes nothing, the value has the digest of the original output.
     """
     return Graph({}, relabel).linked(content)
 

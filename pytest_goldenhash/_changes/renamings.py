@@ -57,7 +57,7 @@ class Relayout:
         return {(each.owner, each.was) for each in self.renamings if each.now is None}
 
     def as_before(self, record: Record) -> Record:
-        """Return an object's record with renames undone and newly added attributes left out."""
+        """Return a stored object with its attributes' old names, and without those added since."""
         owner = record.name
         fields = ((self.old_names.get((owner, key), key), item) for key, item in record.fields)
         return type(record)(owner, tuple((key, item) for key, item in fields if key is not None))

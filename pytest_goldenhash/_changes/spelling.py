@@ -31,7 +31,7 @@ class _Numbered(Record):
 
 
 def member(name: str) -> Record:
-    """Return a marker that prints as `{name}` in a path to a value, as in `units{id=3}.hp`."""
+    """Return a path step that prints as `{name}`, as a set's member does in `units{id=3}.hp`."""
     return record("#member", name=name)
 
 

@@ -192,7 +192,7 @@ class _Walk:
         yield from (Leaf(path, ABSENT, one) for one in come)
 
     def _likeness(self, one: Any, other: Any) -> int:
-        """Return 1 plus the number of equal fields of two records of one type, or otherwise 0."""
+        """Score two stored objects: 1 plus their number of equal fields, or 0 if types differ."""
         if not (opens(one) and opens(other) and one.name == other.name):
             return 0
         mine, theirs = ({self._code(field, 1) for field in side.fields} for side in (one, other))
@@ -252,10 +252,11 @@ def _identifier(*sides: Sequence[Any]) -> Callable[[Any], str] | None:
 
 
 def _texts(old: str, new: str, path: Path) -> Found:
-    """Return the difference between two unequal texts at `path`, with secrets masked.
+    """Return the difference between two unequal texts at `path`.
 
     It holds both texts if they are short, the changed characters if they are ASCII-art maps, and
-    otherwise an excerpt from the first character that differs.
+    otherwise an excerpt from the first character that differs. If the new text holds a secret, it
+    is given masked, and the old one as "***".
     """
     if masked(new) != new:  # The old side may hold yesterday's secret, which we cannot recognise.
         return Leaf(path, "***", masked(new))
@@ -289,7 +290,7 @@ def within(
 ) -> NDArray[np.bool_]:
     """Return a mask that is true where `now` is within the tolerance `bounds` of `was`.
 
-    Only floats can be, unless `integers` says that the tolerance reaches those too.
+    The mask is all false unless `was` holds floats, or holds integers and `integers` is true.
     """
     if integers and was.dtype.kind in "iu":
         was = np.where(np.abs(was.astype(np.float64)) < 2**53, was, np.nan)

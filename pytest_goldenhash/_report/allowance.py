@@ -6,7 +6,11 @@ _ALWAYS_DRAWN = 20
 
 
 class PictureAllowance:
-    """Decides which checks get pictures: the first few, then one of each group that fails alike."""
+    """Decides which failed checks get pictures, which are slow to draw.
+
+    With `is_limited`, once 20 checks are drawn, a check gets none if another that failed alike
+    was drawn. Without it, every check gets pictures.
+    """
 
     def __init__(self, *, is_limited: bool) -> None:
         self._is_limited = is_limited

@@ -112,9 +112,10 @@ def _artifacts(
 
 
 def _brought_up_to_date(earlier: CheckReport, verdict: Verdict) -> Iterator[tuple[str, str]]:
-    """Yield the name suffix and compressed content of each file to reuse from `earlier`.
+    """Yield the suffix and compressed content of each file to reuse from a check's earlier report.
 
-    The diagnosis file gets the report of `verdict` at its top. The `.new` file is left out.
+    The diagnosis file's opening text is rewritten for the newer result, `verdict`. The proposed
+    baseline, the `.new` file, is left out.
     """
     for ending, compressed in earlier.artifacts.items():
         if ending.startswith(".diag"):

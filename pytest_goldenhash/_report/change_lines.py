@@ -16,7 +16,7 @@ _LAST_BITS = f"only the last bits differ (at most {NOISE_ULPS} ulp)"
 
 
 def what_differs(extent: Extent, comparison: Comparison) -> str:
-    """Return a headline's phrase for a comparison, such as "3 of 81 chunks differ"."""
+    """Return a headline's phrase for what was found to differ, such as "3 of 81 chunks differ"."""
     keys = comparison.keys
     share = ""
     if 0 < extent.cover < len(extent):  # Only all the candidates are a fair sample.

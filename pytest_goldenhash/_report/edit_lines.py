@@ -70,7 +70,10 @@ def edit_json(edit: Edit) -> dict[str, Any]:
 
 
 def _difference(was: str, now: str) -> str:
-    """Return `was -> now` on one line, cut down to the part where the two texts differ."""
+    """Return `was -> now` on one line, cut down to where the texts differ, with secrets masked.
+
+    If one text is empty, the result is "added ..." or "removed ..." instead.
+    """
     was, now = (masked(" ".join(side.split())) for side in (was, now))
     start, end = _shared(was, now), _shared(was[::-1], now[::-1])
 

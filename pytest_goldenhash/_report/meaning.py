@@ -82,7 +82,10 @@ def _biomes_text(census: Census) -> str:
 
 
 def count_text(each: Count, *, is_whole: bool = True) -> str:
-    """Return a name's old and new count and, if all the output was counted, the share gained."""
+    """Return a name's old and new count as text, such as "1,460 -> 730 (-50%)".
+
+    The part in brackets is left out unless `is_whole`: the counts stand for all the output.
+    """
     share = f"{each.now / each.was - 1:+.0%}" if each.was else "new"
     counts = f"{each.was:,} -> {each.now:,}"
     if not is_whole or share in ("+0%", "-0%"):
@@ -91,7 +94,10 @@ def count_text(each: Count, *, is_whole: bool = True) -> str:
 
 
 def counts_all(extent: Extent, census: Census) -> bool:
-    """Tell whether a census stands for all the output, and not just a cover's changed chunks."""
+    """Tell whether the counts of names in `census` can stand for all of a check's output.
+
+    They cannot if a search chose the check's chunks or seeds (`cover=`) and only some were counted.
+    """
     return not extent.cover or census.counted >= len(extent)
 
 

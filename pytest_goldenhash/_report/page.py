@@ -149,7 +149,10 @@ def _section(check: CheckReport, pictures: Sequence[Element]) -> Iterator[Child]
 
 
 def _meaning(extent: Extent, change: Explanation) -> Iterator[Element]:
-    """Yield HTML that shows how the terrain's height and the counts of block types etc. changed."""
+    """Yield HTML on how the terrain's height changed, and on the names whose counts changed most.
+
+    The names are block types or the like. `extent` is the check's chunks, ticks or seeds.
+    """
     if change.ground and change.ground.columns:
         cliff = "A saved world gets such steps between its old and its new chunks."
         yield tag("h3", "The ground")
@@ -163,7 +166,8 @@ def _meaning(extent: Extent, change: Explanation) -> Iterator[Element]:
 def _count_figure(each: Count, is_whole: bool) -> Element:
     """Return an HTML figure of the old and new count of one name, such as a block type.
 
-    If counts by height are known, it plots the old as a grey area and the new as a line.
+    If counts by height are known, it plots the old as a grey area and the new as a line. `is_whole`
+    says that the counts stand for all the output, so the caption may give a percentage.
     """
     counts = count_text(each, is_whole=is_whole)
     caption = tag("figcaption", code(name_text(each)), tag("br"), counts)

@@ -29,7 +29,10 @@ def count_of_passes(verdicts: Sequence[Verdict], *, are_all: bool) -> str:
 
 
 def shared_remarks(verdicts: Sequence[Verdict]) -> Iterator[str]:
-    """Yield the warnings and notes of passing checks, each distinct one only once."""
+    """Yield a line for each distinct warning or note of these passing checks, warnings first.
+
+    Each line names the first check that has it. Past `_MOST_REMARKS`, the rest are only counted.
+    """
     names_by_line: dict[TextLine, list[str]] = defaultdict(list)
     for verdict in verdicts:
         for line in (*remark_lines(verdict.remarks, verdict.subject), *finding_lines(verdict)):

@@ -62,7 +62,8 @@ def templates() -> dict[str, tuple[str, str]]:
 def wording(lever: str, aspect: str = "") -> dict[str, str]:
     """Return the texts `summary`, `fix` and `action` that describe a source of nondeterminism.
 
-    `lever` is its name, such as "clock". `aspect` selects more specific texts, if there are any.
+    `lever` is the source's name, such as "clock", and `action` says how an experiment varied it.
+    `aspect` selects more specific texts, if there are any.
     """
     names, (found,) = (factor_of(lever), lever, f"{lever}: {aspect}"), _catalogue("factors.toml")
     return {"action": "releasing it"} | {

@@ -76,7 +76,8 @@ def result(verdict: Verdict) -> str:
 def outcome(verdict: Verdict) -> str:
     """Return the part of a check's headline that follows its status and name.
 
-    That is why it failed or what differs or, for a pass, its size, hash and baseline file.
+    That is why it failed or what differs or, for a pass, its size, its hash, and the baseline file
+    or git revision that it was compared with.
     """
     subject = verdict.subject
     if verdict.outcome.reason is not None:

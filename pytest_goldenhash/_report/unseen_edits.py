@@ -8,7 +8,7 @@ from .commands import pytest_command
 
 
 def where_checks_looked(verdicts: Sequence[Verdict], revision: str) -> tuple[str, str]:
-    """Return a pair of texts for the note on edits that changed no hash.
+    """Return two phrases for the note on input files that were edited but changed no hash.
 
     The first says what the checks that could show those edits generated, such as "these 64 chunks".
     The second says how to check more, or is "". The edits were made since the git `revision`.

@@ -107,7 +107,10 @@ def by_family(checks: Iterable[CheckReport]) -> list[list[CheckReport]]:
 
 
 def table(counts: Sequence[int], rows: Sequence[tuple[str, Sequence[Cell]]]) -> list[str]:
-    """Return the lines of a table of each check's hash under each number of workers."""
+    """Return the lines of a table that shows whether each check's hash varies with worker count.
+
+    `counts` has the xdist worker counts. Each of `rows` is a check's name and its hash under each.
+    """
     lines = ["".join(f"{f'-n {count}':<14}" for count in counts) + "         check"]
     for check, cells in rows:
         verdict = "same" if len(set(cells)) == 1 and cells[0] != VARIES else "MOVED"

@@ -27,9 +27,9 @@ def pictures(scene: Scene) -> dict[str, bytes]:
 
 
 def _of_a_chunk_within(scene: Scene) -> Scene | None:
-    """Return a terrain scene of the first field that holds a `Chunk` and may differ, or None.
+    """Return the data for drawing a `Chunk` nested in other output, such as a state, as terrain.
 
-    This lets a `Chunk` inside other output, such as a simulation's state, be drawn as terrain.
+    It is taken from the first top-level field that holds a `Chunk` and may differ, or is None.
     """
     for name, layer in next(iter(scene.new.values()), {}).items():
         if (chunk := chunk_of(layer)) is None:

@@ -62,7 +62,7 @@ def colours(names: Iterable[str]) -> dict[str, Colour]:
 
 
 def _wishes(name: str) -> Iterator[Colour]:
-    """Yield candidate colours for a name: the preferred ones, then ever wider variations."""
+    """Yield colours to try for a block's name, without end: the best, then wider variations."""
     code = zlib.crc32(name.encode("utf-8", "surrogatepass"))
     natural, first, chance = _natural(name, code), code % len(_SPARE), random.Random(code)
     yield from (liked := [natural] if natural else _SPARE[first:] + _SPARE[:first])

@@ -102,7 +102,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class LegendEntry:
-    """One line of a legend."""
+    """One item of a picture's legend: a sample of a colour or pattern, if any, and its label."""
 
     swatch: Image.Image | None
     label: str

@@ -199,9 +199,10 @@ def _figure(scene: Scene, name: str, model: Any, kind: str) -> Figure | None:
 
 
 def _cards(layer: Tiles, scene: Scene, kind: str) -> list[Card]:
-    """Return a captioned set of small panels for each of a few differing chunks.
+    """Return a captioned set of small panels for each of a few differing chunks, seen from above.
 
-    Each chunk is seen from above, with a colour scale of its own.
+    Numbers get a colour scale for each chunk, while names share their colours. `kind` is "text",
+    "image", "greys", or "" for a plain grid.
     """
     shown = chunks_to_show(scene, layer)
     layer, cards = replace(layer, colours=colours_for(map(layer.only, shown))), []
@@ -212,9 +213,9 @@ def _cards(layer: Tiles, scene: Scene, kind: str) -> list[Card]:
 
 
 def _only_this_layer(layer: Tiles) -> Tiles:
-    """Return a copy in which a chunk counts as differing only if this layer may have changed.
+    """Return a copy of one layer's grids that does not list as differing the chunks equal in it.
 
-    If the layer changed in no chunk, the set of differing chunks is kept.
+    Such chunks differ only in other layers. If no chunk would be left, all stay listed.
     """
     same = {key for key in layer.compared if not any(walk(layer.old[key], layer.new[key]))}
     return replace(layer, differing=layer.differing - same or layer.differing)
@@ -267,9 +268,9 @@ def _cuts(layer: Tiles, letters: str, floor: int, side: int) -> tuple[list[Panel
 
 
 def _as_ids(layer: Tiles) -> Tiles:
-    """Return the layer with its integers as names, to be coloured as categories, if they are few.
+    """Return a grid of integers as one of names, so that each value is coloured as a category.
 
-    A layer with many distinct integers, or with other values, is returned unchanged.
+    A layer with over `_MOST_KINDS` distinct integers, or with other values, is returned unchanged.
     """
     planes = [*layer.old.values(), *layer.new.values()]
     is_whole = all(isinstance(p, np.ndarray) and p.dtype.kind in "iu" for p in planes)
@@ -287,7 +288,10 @@ def _draw(layer: Tiles, frame: Frame) -> Drawing:
 
 
 def _images(layer: Tiles, frame: Frame) -> Drawing:
-    """Return a drawing of RGBA pixels. If all are dark, each colour channel is brightened."""
+    """Return the old and new RGBA image in `layer`, drawn over white, with changed pixels marked.
+
+    If both images are nearly black, each colour channel is brightened.
+    """
     old, new = (layer.join(side, 0, "<u4") for side in (layer.old, layer.new))
     brightest = np.maximum(_channels(old), _channels(new))[..., :3].max(axis=(0, 1))
     gain, legend = np.ones(3), []

@@ -54,10 +54,10 @@ def paint_names(
     changed: NDArray[np.bool_],
     shared: Mapping[str, Colour] | None,
 ) -> tuple[list[Pixels], list[LegendEntry]]:
-    """Return the pixels of each grid in `sides`, whose cells index `names`, and a legend.
+    """Return the pixels of an old and a new grid of names, such as block types, and a legend.
 
-    The legend lists the names in `changed` cells first, and the rest by area. `shared` has the
-    colours, if they were chosen for several drawings together.
+    The cells of both `sides` index `names`. The legend lists the names in `changed` cells first,
+    then others by area, up to a limit. `shared` has the colours, if several drawings share them.
     """
     sampled = [frame.sample(side) for side in sides]
     area = np.bincount(np.ravel(sampled), minlength=len(names))
@@ -80,7 +80,7 @@ def paint_names(
 def commonest(was: NDArray[Any], now: NDArray[Any], names: Sequence[str], most: int = 3) -> str:
     """Return a phrase for the commonest changes between two grids, such as "stone to air (12)".
 
-    The cells of `was` and `now` are indexes into `names`. At `most` so many changes are named.
+    The cells of `was` and `now` are indexes into `names`. Up to `most` changes are named.
     """
     pairs = Counter(zip(was[was != now].tolist(), now[was != now].tolist(), strict=True))
     said = [f"{transition(names[a], names[b])} ({n:,})" for (a, b), n in pairs.most_common(most)]
@@ -106,7 +106,7 @@ def _dotted(image: Image.Image, where: NDArray[np.bool_]) -> Image.Image:
 
 
 def transition(old: str, new: str) -> str:
-    """Return "old to new" for two block names, with properties only if the names are the same."""
+    """Return "old to new" for two blocks, showing `[properties]` only if nothing else differs."""
     if plain(old) != plain(new):
         old, new = plain(old), plain(new)
     return " to ".join(legible(name.removeprefix("minecraft:"), 48) for name in (old, new))

@@ -56,10 +56,10 @@ def chunks_to_show(scene: Scene, layer: Tiles) -> list[Key]:
 
 
 def card(scene: Scene, key: Key, view: str, row: PanelRow, shown: Any = ...) -> Card:
-    """Return the panels `row` of the chunk at `key`, headed by its coordinates and biome.
+    """Return the drawn panels `row` of the chunk at `key` with a heading and a caption.
 
-    `view` begins the caption, as in "From above". `shown` is a numpy index that selects the blocks
-    in the panels from the chunk's [x, y, z] array.
+    The heading has the chunk's coordinates and biome. `view`, such as "From above", begins the
+    caption. `shown` is a numpy index of the blocks in the panels, at which the biome is read.
     """
     biome = "" if _has_default_biome_only(scene) else _biome(scene, key, shown)
     heading = f"{legible(point(key))}  {biome}".strip()

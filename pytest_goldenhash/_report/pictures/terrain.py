@@ -54,9 +54,9 @@ def ground_notes(scene: Scene) -> list[str]:
 def from_above(
     scene: Scene, blocks: Tiles, frame: Frame, ring: tuple[int, int, str] | None = None
 ) -> tuple[PanelRow, str]:
-    """Draw each column's top block. Return the panels, and the commonest changes in words.
+    """Draw the terrain's top blocks from above. Return the panels, and the main changes in words.
 
-    `ring` is a column to circle, as `(x, z, label)`.
+    `frame` is the area to show. `ring` is a column of blocks to circle, as `(x, z, label)`.
     """
     biomes, levels = biomes_of(scene, blocks), blocks.mapped(lambda _, grid: heights(grid))
     tops = top_blocks(blocks)
@@ -75,7 +75,7 @@ def from_above(
 
 
 def biomes_from_above(scene: Scene, blocks: Tiles, frame: Frame) -> tuple[PanelRow, str]:
-    """Draw each column's biome. Return the panels, and the commonest changes in words."""
+    """Draw a map of the biomes in `frame`. Return the panels, and the main changes in words."""
     biomes = biomes_of(scene, blocks)
     plane = _biome_map(biomes, blocks.mapped(lambda _, grid: heights(grid)))
     marks = plane.marks(lambda key: per_block(biomes.unequal(key).any(1), plane) * BIOME)

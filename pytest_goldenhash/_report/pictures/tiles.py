@@ -132,9 +132,10 @@ class Tiles:
     def row(
         self, frame: Frame, drawing: Drawing, first: Any = None, *, outlined: bool = True
     ) -> PanelRow:
-        """Return a drawing's panels, with unknown content striped and differing chunks outlined.
+        """Return the before, after and changes panels of `drawing`, with unknown content striped.
 
-        `first` is a cell to circle, as `(across, down, label)`.
+        If no differing chunk has both sides, there is only the after panel. `first` is a cell to
+        circle, as `(across, down, label)`. `outlined` draws boxes around the differing chunks.
         """
         sides = (self.old, self.new) if self.compared else (self.new,)
         unknown = [self._mask(self.places.difference(side)) for side in sides]

@@ -14,9 +14,9 @@ from ..._sources.source import SINGLE
 
 
 def scene_to_draw(scene: Scene) -> Scene:
-    """Return the scene with its layers split into the parts to draw, as by `parts_to_draw`.
+    """Return a copy of the old and new output with the differences within its tolerance removed.
 
-    A new number that is within the tolerance of the old one is replaced by the old one.
+    A new number that is close enough is replaced by the old one. Animations are split into frames.
     """
     old, new = ({k: parts_to_draw(v) for k, v in side.items()} for side in (scene.old, scene.new))
     if (tolerance := scene.atol) is not None:
@@ -31,7 +31,10 @@ def scene_to_draw(scene: Scene) -> Scene:
 
 
 def _field_of(part: str, layers: Mapping[str, Any], tolerance: Tolerance) -> str:
-    """Return the name by which a tolerance knows a part that is drawn from an output's `layers`."""
+    """Return the name under which to look up the tolerance of the grid or image called `part`.
+
+    `layers` has the output's fields by name. A frame such as `walk-3` belongs to the field `walk`.
+    """
     if SINGLE in tolerance.names and SINGLE not in layers:  # The output is one image or the like.
         return SINGLE
     return part if part in layers else part.rpartition("-")[0]  # A frame ends in its number.
@@ -40,7 +43,7 @@ def _field_of(part: str, layers: Mapping[str, Any], tolerance: Tolerance) -> str
 def _without_noise(old: Any, new: Any, bounds: Bounds, integers: bool) -> tuple[Any, Any]:
     """Return an old and a new grid or image, made equal wherever they are within `bounds`.
 
-    `integers` says that the tolerance reaches integers. It always reaches the pixels of an image.
+    `bounds` is a tolerance for floats and pixels, and for other integers too if `integers` is true.
     """
     was, now = as_grid(bare(old)), as_grid(bare(new))
     if all(isinstance(side, Record) and side.name == "#image" for side in (was, now)):
