@@ -76,7 +76,7 @@ class Baseline(Mapping[Key, str]):
         return [blake3(f"{layers} {row}".encode()).hexdigest(8) for row in self.values()]
 
     def has_content(self, key: Key) -> bool:
-        """Tell whether this chunk, tick or seed has digests, not just the mark of an early end."""
+        """Tell whether this chunk, tick or seed has digests, so is not absent or an end marker."""
         return not self.get(key, END).startswith(END)
 
     @cached_property

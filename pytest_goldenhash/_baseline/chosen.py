@@ -23,7 +23,7 @@ _NEAR = 4  # Chunks, in each direction.
 
 @dataclass(frozen=True)
 class ChosenChunks(ChunkSet):
-    """The chunks that a check with `cover=` has picked out of `pool`: at most `cover` of them."""
+    """A varied sample of at most `cover` chunks, which is hashed in place of all of `pool`."""
 
     pool: Chunks
     cover: int = 0
@@ -49,7 +49,10 @@ class ChosenChunks(ChunkSet):
         return list(dict.fromkeys(keys))[:wanted]
 
     def drawn_near(self, keys: Iterable[Key], each: int, salt: str) -> set[Key]:
-        """Return up to `each` chunks of the pool near each of `keys`, with `salt` as the seed."""
+        """Pick `each` random chunks within 4 chunks of each of `keys`, and return those in `pool`.
+
+        `salt` is the random seed.
+        """
         found = set()
         for x, z in keys:
             found.update(_drawn(Region((x, z), _NEAR), each, f"{salt} {x} {z}"))

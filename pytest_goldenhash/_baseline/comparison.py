@@ -19,8 +19,9 @@ def conflicts(
 ) -> list[tuple[str, str, str]]:
     """Return (name, old value, new value) for each check argument that differs from `old`'s.
 
-    `identity` has the new arguments, such as the seed. Those that `unknown` names are not compared.
-    A long list of chunks or seeds is shortened.
+    `identity` has the new arguments, such as the seed. Those that `unknown` names are not compared,
+    nor are the name, seed and height if `old` has no header. An absent argument reads "none", and a
+    long list of chunks or seeds is shortened.
     """
     skipped = set(unknown)
     if old.headerless:
@@ -32,7 +33,10 @@ def conflicts(
 
 
 def _brief(listed: str, other: str) -> str:
-    """Return a list of chunks or seeds or, if it is long, a few of them that `other` lacks."""
+    """Shorten `listed`, chunks or seeds between spaces, to a phrase with some that `other` lacks.
+
+    A list of up to eight is returned whole.
+    """
     words, others = listed.split(), set(other.split())
     if len(words) <= _MOST_LISTED:
         return listed
@@ -43,9 +47,9 @@ def _brief(listed: str, other: str) -> str:
 
 
 def drift(old: Baseline, new: Baseline) -> list[tuple[str, str, str]]:
-    """Return (name, old value, new value) for each recorded version, platform etc. that differs.
+    """Return (name, old value, new value) for each differing header line about the environment.
 
-    The id of the test is left out, since it says nothing of the output.
+    Such lines record versions, the platform and input files. The test's id is not compared.
     """
     skipped = {"test"}
     if old.format == "iris":
@@ -66,9 +70,9 @@ def compare(old: Baseline, new: Baseline) -> Comparison:
 
 
 def differ_only_in_keys(one: Baseline, other: Baseline, unknown: Sequence[str] = ()) -> bool:
-    """Tell whether two baselines' arguments differ only in the chunks or seeds that `cover=` chose.
+    """Tell whether two baselines sampled different chunks or seeds, with otherwise equal arguments.
 
-    Arguments that `unknown` names are not compared.
+    Only a check with `cover=` takes a sample. Arguments that `unknown` names are not compared.
     """
     return [part for part, _, _ in conflicts(one, other.identity, unknown)] == [CHOSEN]
 

@@ -101,7 +101,8 @@ class Extent(ABC):
     def near(self, key: Key, share: float) -> Sequence[Key]:
         """Return the chunks, ticks or seeds to rerun in order to reproduce a fault at `key`.
 
-        `share` is the fraction of all of them that there is time for.
+        By default they run from the start to just over twice as far as `key`. `share`, the fraction
+        of all of them that there is time for, applies only to chunks.
         """
         # Twice as far as `key`: in another process the fault may take longer to show.
         return [other for other in self if other[0] <= 2 * key[0] + 20]
@@ -130,7 +131,7 @@ class Extent(ABC):
     def window(self, middle: Key, most: int) -> Sequence[Key]:
         """Return the chunks to draw in a picture around `middle`. A tick or seed gives `[middle]`.
 
-        `most` limits their number, except for a check given by `center` and `radius`.
+        `most` limits their number, except that a square region gives up to 17 by 17 chunks.
         """
         return [middle]
 
@@ -143,11 +144,11 @@ class Extent(ABC):
         return None
 
     def header(self) -> dict[str, str]:
-        """Return the header's keys and values for this extent, such as `{"seeds": "1 2 3"}`."""
+        """Return the baseline header's lines that name these keys, such as `{"seeds": "1 2 3"}`."""
         return {}
 
     def ending(self, seed: str) -> str:
-        """Return the part of a baseline's file name that describes this extent, such as `-s7-t100`.
+        """Return the part of a baseline's file name that says what was hashed, such as `-s7-t100`.
 
         `seed` is the check's seed, already spelled for a file name.
         """

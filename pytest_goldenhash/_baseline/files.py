@@ -23,7 +23,8 @@ _ARTIFACT = re.compile(
 def write_atomically(path: Path, blocks: Iterable[bytes], *, replace: bool = True) -> None:
     """Write a file so that it always holds all of the old bytes or all of the new.
 
-    Without `replace`, raises FileExistsError if there is a file by the time the bytes are ready.
+    Missing folders are created. Without `replace`, the name is first claimed with an empty file,
+    and FileExistsError is raised if there is a file by the time the bytes are ready.
     """
     if path.is_symlink() or not path.parent.is_dir():
         path = path.resolve()  # A symbolic link stays, and its target is written.
@@ -68,7 +69,7 @@ class Namesakes:
         self._folders: dict[Path, dict[str | None, list[str]]] = {}
 
     def of(self, path: Path) -> list[str]:
-        """Return the names of the baseline files in `path`'s folder with the same check name."""
+        """Return the names of the baselines in `path`'s folder for its check, including itself."""
         if path.parent not in self._folders:
             by_stem = self._folders[path.parent] = defaultdict(list)
             for name in sorted(other.name for other in path.parent.glob(f"*{naming.SUFFIX}")):
@@ -101,9 +102,9 @@ def artifacts_in(folder: Path) -> defaultdict[Path, list[Path]]:
 
 
 def clear(paths: Iterable[Path], *, dumps: bool = False) -> None:
-    """Delete these files and folders, but `.deep` dumps of the output only if `dumps` is true.
+    """Delete these files and folders, but those named `*.deep` only if `dumps` is true.
 
-    A `.deep` folder describes a baseline, not a failure.
+    A `.deep` folder holds the full output behind a baseline, so is no leftover of a failure.
     """
     for path in paths:
         if path.suffix == ".deep" and not dumps:

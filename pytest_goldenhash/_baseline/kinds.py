@@ -101,7 +101,7 @@ def seeds(given: object) -> Seeds:
 
 
 def integer(name: str, value: object, low: int, high: int) -> int:
-    """Return the argument `name` as an int. Raise unless it is whole and in `low` to `high`."""
+    """Return `value`, called `name` in errors, as an int. Raise unless it is `low` to `high`."""
     if not low <= (number := whole_number(name, value)) <= high:
         raise ValueError(f"{name} must be from {low:,} to {high:,}, not {value}")
     return number
@@ -130,7 +130,7 @@ def _listed_chunks(text: str) -> Iterator[Key]:
 
 
 def _distinct(name: str, value: object, most: int, checked: Callable[[Any], Any]) -> list[Any]:
-    """Return `checked(entry)` for each entry of the list argument `name`.
+    """Return `checked(entry)` for each entry of the list `value`, which errors call `name`.
 
     Raises TypeError or ValueError unless there are 1 to `most` entries, with no duplicates.
     """

@@ -30,10 +30,10 @@ def safe(name: str) -> str:
 
 
 def relative_path(name: str, identity: Mapping[str, str], module: str | None) -> PurePosixPath:
-    """Return a baseline's path below the golden folder, from its check's name and arguments.
+    """Return a baseline's path below the folder of baselines, from its check's name and arguments.
 
-    `module` is the test's file, and `a/test_b.py` puts the baseline in the folder `a/test_b`. It is
-    None for a check that was given a `name`, whose baseline is in no subfolder.
+    `identity` has the arguments, such as the seed. `module` is the test's file: `a/test_b.py` gives
+    the subfolder `a/test_b`. It is None for a check that the user named, which has no subfolder.
     """
     folders = [] if module is None else module.removesuffix(".py").split("/")
     return PurePosixPath(*map(safe, folders), safe(name) + ending(identity))
@@ -49,7 +49,7 @@ def ending(identity: Mapping[str, str]) -> str:
 
 
 def without_variant(path: str) -> str:
-    """Return the path without its `@variant`, which makes it the same for all the variants."""
+    """Return a baseline's path without `@variant`, the label of a check's alternative baseline."""
     return re.sub(r"@[^@/]+(?=\.hashes$)", "", path)
 
 

@@ -39,7 +39,7 @@ Repeated = Sequence[tuple[str, str]]  # The key and the value of each `#number` 
 class Corrupt(Exception):
     """The error for a baseline file that is damaged or cannot be read.
 
-    `replaceable` is False if the file may be sound, so that a capture must not overwrite it.
+    `replaceable` is False if the file may be sound, so that a new baseline must not overwrite it.
     """
 
     def __init__(self, reason: str, *, replaceable: bool = True) -> None:
@@ -206,7 +206,10 @@ def _since(text: str, version: int) -> int:
 
 
 def _spelled(key: str, text: str) -> str:
-    """Validate the header value of the check argument `key`, and return it in canonical form."""
+    """Return the value `text` of the header line `key` in canonical form, such as "7" for "007".
+
+    Raises Corrupt or ValueError for malformed numbers, layers or seeds.
+    """
     match key:
         case "center" | "radius" | "height" | "ticks" | "every" | "decimals" | "cover":
             pattern = r"-?\d{1,99}" + (r" *, *-?\d{1,99}" if key in ("center", "height") else "")

@@ -18,7 +18,10 @@ MAX_TEXT = 1000
 
 
 def seed_of(value: object, name: str = "seed") -> Seed:
-    """Validate the argument `name` as a seed, and return it as a plain int or str."""
+    """Return `value` as a seed: an int of up to 256 bits, or a str of up to 1,000 characters.
+
+    Raises TypeError or ValueError for anything else, calling the argument `name`.
+    """
     if isinstance(value, str):
         if len(value) > MAX_TEXT:
             raise ValueError(f"{name} must not be longer than {MAX_TEXT:,} characters")

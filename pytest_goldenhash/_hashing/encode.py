@@ -105,7 +105,8 @@ def _as_tree(value: object, rules: Rules, bodies: Bodies | None, seen: Seen) -> 
 def same_digest(one: object, other: object, rules: Rules = EXACT, seen: Seen | None = None) -> bool:
     """Tell whether two values hash alike, and hold no cycle or object whose identity counts.
 
-    Of the `rules`, only `before_v4` applies: nothing is rounded or excluded.
+    Of the `rules`, only the format version `before_v4` applies: nothing is rounded or excluded.
+    `seen` collects the types that older formats hash differently. An unreadable value gives False.
     """
     rules, seen = Rules(before_v4=rules.before_v4), Seen(new_in_v4=(seen or Seen()).new_in_v4)
     return (stream := _tree(one, rules, seen)) is not None and stream == _tree(other, rules, seen)

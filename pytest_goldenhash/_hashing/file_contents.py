@@ -55,7 +55,7 @@ def files(path: str | os.PathLike[str]) -> Any:
 
 
 def _files_in(top: Path) -> Iterator[Path]:
-    """Yield every file below a folder. Links are followed."""
+    """Yield every file below a folder, following links. Raise ValueError on a loop or too many."""
     todo, entries = [(top, frozenset[Path]())], 0
     for folder, above in todo:
         if (real := folder.resolve()) in above:
@@ -86,16 +86,19 @@ def _read(file: Path, spend: Spend) -> object:
 
 
 def _text_or_bytes(data: bytes, spend: Spend) -> str | bytes:
-    """Return a file's text without its byte order mark and kind of line ending, or else `data`."""
+    """Return a file's bytes as text with LF line endings, or unchanged if they are not text.
+
+    A byte order mark and one final line ending are dropped. `spend` is unused.
+    """
     text = _decoded(data)
     return data if text is None else re.sub("\r\n?", "\n", text).removesuffix("\n")
 
 
 def _unnamed(data: bytes, spend: Spend) -> str | bytes:
-    """Return the content of a file whose name does not say what it holds.
+    """Return the bytes of a file of unknown suffix as text if that is safe, or else unchanged.
 
-    The heights 60, 13 and 10 are valid text too, in which 13 would equal 10. So the file is read as
-    text only if it has no CR, or if all its lines end in CRLF.
+    Binary data can be valid text too, in which the byte 13 (CR) would equal 10 (LF). So the file is
+    read as text only if it has no CR, or if all its lines end in CRLF. `spend` is unused.
     """
     text = _decoded(data) or ""
     if "\r" in text and not text.count("\r") == text.count("\r\n") == text.count("\n"):

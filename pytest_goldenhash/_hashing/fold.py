@@ -52,7 +52,10 @@ class Fold:
         return ";".join("->".join(name.translate(escapes) for name in pair) for pair in self.pairs)
 
     def name(self, name: str) -> str:
-        """Return the replacement of the first pattern that matches `name`, or else `name`."""
+        """Return the replacement for `name`, or `name` itself if no pattern matches it.
+
+        A pattern without `*` wins over one with it, and then the longest wins.
+        """
         if (found := self._known.get(name)) is None:
             forms = name, name.partition("[")[0]
             matches = (to for key, to in self._patterns if any(map(key.fullmatch, forms)))

@@ -30,7 +30,8 @@ _TIFF_TAGS = {
 def read_image(data: bytes, spend: Callable[[int], None]) -> object:
     """Return the pixels or frames of an image file, or `data` if Pillow might not read them all.
 
-    `spend` counts unpacked bytes towards a limit.
+    A still image is turned as its EXIF orientation says. `spend` counts unpacked bytes towards a
+    limit. Raises ValueError if `data` is no image.
     """
     from PIL import Image, ImageOps, UnidentifiedImageError
 
@@ -67,7 +68,10 @@ def _unpacks_every_bit(frame: Any) -> bool:
 
 
 def _is_plain_tiff(frame: Any, data: bytes) -> bool:
-    """Tell whether a frame of the TIFF file `data` has only greys or colours, as Pillow shows."""
+    """Tell whether Pillow's pixels are all that a frame of the TIFF file `data` holds.
+
+    The frame must be grey or RGB, with no further channel and no unfamiliar tag.
+    """
     tags = frame.tag_v2
     is_signed = 2 in tags.get(_TIFF_SAMPLE_FORMAT, ())
     return (

@@ -30,7 +30,7 @@ _NUMBERS = {"b1", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f
 
 
 def pack(value: object, rules: Rules = EXACT) -> bytes:
-    """Serialise and compress a value, so that `unpack` can read it back."""
+    """Serialise and compress a value, rounded and pruned as `rules` say, for `unpack` to read."""
     bodies: Bodies = {}
     return _packed(encode(value, rules, bodies=bodies).data, bodies)
 

@@ -34,10 +34,10 @@ def is_table(value: object) -> bool:
 def map_columns(
     table: Record, change: Callable[[Any, Any], object], plain: Callable[[Any], Any] = lambda x: x
 ) -> Record:
-    """Return a copy of a table's record with `change(name, column)` in place of each column.
+    """Return a copy of a table with `change(name, column)` in place of each column.
 
-    `plain` converts a pandas index to its record, if the table still holds one. A table whose list
-    of columns is only a reference to a shared list is returned unchanged.
+    `table` is a data frame or the like, converted to a `Record`. `plain` converts its pandas index
+    to one too. A table whose columns are only a reference to a shared list is returned unchanged.
     """
     fields: dict[str, Any] = dict(table.fields)
     columns = fields[where := _COLUMNS[table.name]]

@@ -84,7 +84,7 @@ def fields(
 
 
 class _ToleranceScope(NamedTuple):
-    """The tolerance that applies within one part of a value, and the names that selected it."""
+    """The tolerance for a part of a value, the part's names, and whether integers may vary too."""
 
     names: tuple[str, ...] = ()  # Of the column, if there is one, and of the layer or field.
     bounds: Bounds | None = None

@@ -116,10 +116,10 @@ class TooRegular(Exception):
 
 
 def ranked(colours: Sequence[Any], edges: Edges) -> list[int]:
-    """Return the vertices of a coloured, directed graph in a canonical order.
+    """Return a directed graph's vertices in an order that does not depend on their numbering.
 
-    Vertices are indices into `colours` and `edges`. Where several orders qualify, they differ only
-    by a symmetry of the graph.
+    Vertices are indices into `colours`, their sort keys, and `edges`, their `(kind, end)` pairs.
+    Symmetric vertices may swap places. Raises TooRegular if the search would take too long.
     """
     return _VertexSorter(edges).order(dict(enumerate(colours)), thorough=True, depth=0)
 

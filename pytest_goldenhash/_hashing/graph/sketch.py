@@ -23,8 +23,9 @@ _CONTAINERS = {*LISTS, *SETS, *MAPPINGS}
 class Objects:
     """Decides which parts of a value are *objects*: serialised once, and then only referred to.
 
-    With `containers`, every list, dict and record of attributes is an object too, so that they may
-    form cycles.
+    They are instances of ordinary classes, mutable dataclasses and namespaces, and the sets and
+    mappings whose members or keys hold those. With `containers`, so is every list, dict and frozen
+    dataclass, which lets those form cycles.
     """
 
     def __init__(self, contents: ValueContents, *, containers: bool) -> None:
@@ -40,8 +41,9 @@ class Objects:
     def has_identity(self, value: Any, plain: Any) -> bool:
         """Tell whether `value` must be serialised once and referred to wherever it occurs.
 
-        `plain` is the value converted to a record or a built-in container. Classes that prove to
-        hold only attributes are remembered for `is_just_attributes`.
+        That is so for a mutable instance, for example, but not for a tuple or an array. `plain` is
+        the value converted to a `Record` or a built-in container. Classes that prove to hold only
+        attributes are remembered for `is_just_attributes`.
         """
         kind = type(plain)
         if kind is ObjectRecord or (kind is Record and plain.of_attributes and _is_mutable(value)):
@@ -161,7 +163,7 @@ class ReferringEncoder(TreeEncoder):
 
 
 class Sketcher(ReferringEncoder):
-    """Serialises values with `?` in place of each nested object, to make sort keys for them."""
+    """Makes sort keys: a value's bytes, with `?` for each nested object whose identity counts."""
 
     def __init__(self, objects: Objects) -> None:
         super().__init__(objects, None)

@@ -187,7 +187,7 @@ class GraphEncoder(ReferringEncoder):
         return self.inline(plain)
 
     def _write_settled(self) -> None:
-        """Serialise the sets and mappings of objects whose objects all have a reference number.
+        """Serialise the postponed sets and mappings that hold no object without a reference number.
 
         Their order of iteration cannot affect the numbering. The rest stay in `self._unordered`.
         """

@@ -26,7 +26,7 @@ def whole_number(name: str, value: object, expected: str = "an integer") -> int:
 
 
 def check_decimals(decimals: object) -> int | None:
-    """Validate the user's `decimals=` argument, and return it as an `int` or None."""
+    """Return the user's `decimals=` as an `int` or None. Raise unless it is None or -22 to 22."""
     number = None if decimals is None else whole_number("decimals", decimals, "an integer or None")
     if abs(number or 0) > MAX_DECIMALS:
         raise ValueError(f"decimals must be from -{MAX_DECIMALS} to {MAX_DECIMALS}: {decimals}")

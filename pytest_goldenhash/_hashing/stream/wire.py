@@ -112,7 +112,7 @@ _owner_text = lru_cache(maxsize=256)(text)
 def field_name(key: object) -> str:
     """Return the name under which a baseline file lists a top-level key of a value.
 
-    Text and integers are spelled out. Other keys have no portable spelling, and are named "...".
+    Text and integers of up to 64 bits are spelled out. Any other key, and "", is named "...".
     """
     if isinstance(key, str):
         return str.__str__(key) or "..."

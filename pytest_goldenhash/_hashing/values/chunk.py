@@ -31,7 +31,10 @@ class Chunk:
 
 
 def chunk_layers(chunk: Chunk) -> dict[str, Any]:
-    """Return a chunk's `blocks`, `biomes` and any attributes that a subclass adds, by name."""
+    """Return a chunk's `blocks`, `biomes` and any attributes that a subclass adds, by name.
+
+    The first two are validated and become `Keyed` arrays, with one biome for each 4x4x4 blocks.
+    """
     layers, extras = _blocks_and_biomes(chunk), beyond(Chunk, chunk)
     for layer, given in (("blocks", chunk.blocks), ("biomes", chunk.biomes)):
         if type(given) is not Keyed and isinstance(given, Keyed):

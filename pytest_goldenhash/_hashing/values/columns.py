@@ -39,7 +39,7 @@ def _objects(cells: list[Any]) -> Any:
 
 
 def arrow_table(table: Any) -> Record | None:
-    """Convert an Arrow table to a record to hash, or return None if its columns say it all.
+    """Convert an Arrow table to a `Record` to hash, or return None if it is only named columns.
 
     A record is needed if the table has metadata, non-nullable fields, or rows but no columns.
     """
@@ -145,9 +145,9 @@ def _is_pythonic(kind: Any) -> bool:
 
 
 def _arrow_cell(scalar: Any) -> object:
-    """Return an Arrow scalar as plain data.
+    """Return an Arrow scalar as Python numbers, text and containers, or None for a null.
 
-    A time becomes its integer count of ticks, since Python's time types would drop nanoseconds.
+    A time becomes an integer count of its unit, since Python's time types would drop nanoseconds.
     """
     import pyarrow as pa
 
@@ -278,7 +278,7 @@ def pandas_column(column: Any) -> object:
 
 
 def pandas_levels(index: Any) -> Record | None:
-    """Return the record of a `MultiIndex` whose integer labels would become floats in `tolist()`.
+    """Return a `MultiIndex`'s names and exact labels, if `tolist()` would turn integers to floats.
 
     That happens when some labels are missing. Returns None for any other index.
     """

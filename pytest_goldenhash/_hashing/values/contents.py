@@ -45,7 +45,7 @@ class TooLarge(Exception):
 
 
 def is_plain(value: object) -> bool:
-    """Tell whether the encoder writes this type directly. The value's parts are not examined."""
+    """Tell whether a value can be serialised without conversion. Its parts are not examined."""
     return type(value) in _PLAIN or (type(value) is np.ndarray and is_numeric(value))
 
 
@@ -69,10 +69,10 @@ class ValueContents:
             self._follow(root, entry, steps)
 
     def reduced(self, value: object) -> object:
-        """Convert a value one step towards plain data, such as a dataclass to a record.
+        """Convert a value one step towards a serialisable type, such as a dataclass to a `Record`.
 
-        The result may need further steps. Raises UnreadablePart if the value has no content to
-        read.
+        A user's `__goldenhash__` or registered function takes precedence. The result may need
+        further steps. Raises UnreadablePart if the value has no content to read.
         """
         if id(value) in self._reduced:
             return self._reduced[id(value)][1]
@@ -142,7 +142,7 @@ class ValueContents:
         return items
 
     def _completed(self, value: object, plain: object) -> object:
-        """Return `plain`, the converted `value`. An override adds any attributes that it lacks."""
+        """Return `plain`, the converted `value`, unchanged. A subclass adds attributes it lacks."""
         return plain
 
     def _follow(self, root: object, entry: str, steps: Sequence[str]) -> None:
@@ -222,7 +222,7 @@ def _token(key: object) -> object:
 
 
 def _repeats(attribute: Any, plain: Any) -> bool:
-    """Tell whether an attribute is a list or dict of the very same objects as `plain` holds."""
+    """Tell whether `attribute` and `plain` are two lists or two dicts of the very same objects."""
     if type(plain) not in (list, dict) or type(attribute) is not type(plain):
         return False
     return same_objects(attribute, plain)

@@ -80,7 +80,7 @@ def revised(value: Any, rules: Rules, seen: Seen) -> object:
 
 
 def without_cached_hash(value: object, plain: object, rules: Rules, seen: Seen) -> object:
-    """Return `plain`, the record of `value`, without the hash that attrs caches on an instance.
+    """Return `plain`, the fields read from `value`, without the hash that the attrs library caches.
 
     It is kept if `rules` ask for a baseline format before v4. Either way, `seen` notes the class.
     """
@@ -146,7 +146,10 @@ def _lazy(value: Any) -> object:
 
 
 def _stored(value: Any) -> Record | None:
-    """Return a record of an HDF5 dataset's or group's items and `attrs`; None without `attrs`."""
+    """Convert an HDF5 dataset or group to a `Record` of its cells or members and its `attrs`.
+
+    Returns None if `attrs`, its metadata, is empty: the general conversion then loses nothing.
+    """
     if not value.attrs:
         return None
     items = value[()] if hasattr(value, "shape") else dict(value.items())
@@ -176,7 +179,10 @@ def _variable(variable: Any) -> object:
 
 
 def _labelled(value: Any) -> Record | None:
-    """Convert an xarray object to a record to hash, or return None if numpy arrays lose nothing."""
+    """Convert a `DataArray` or `Dataset` to a `Record` that keeps its indexes and exact cell types.
+
+    Returns None if the general conversion, which reads plain numpy arrays, loses nothing.
+    """
     is_dataset = hasattr(type(value), "data_vars")
     variables = value.variables.values() if is_dataset else [value, *value.coords.values()]
     indexes: dict[object, object] = {}

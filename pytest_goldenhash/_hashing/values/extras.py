@@ -22,8 +22,9 @@ _KEPT_HASHES = ("_hash", "_cached_hash")  # They depend on the hash seed.
 def with_extras(value: Any, plain: Any, same: Same) -> object:
     """Return `plain`, the converted `value`, plus lost state such as a deque's `maxlen`.
 
-    Returns the very same `plain` if nothing was lost. `same(a, b)` compares digests, to skip an
-    attribute that only repeats the container's items.
+    Returns the very same `plain` if nothing was lost. A closure or method gains the data that it
+    carries, and a global random generator is cut to its name. `same(a, b)` compares digests, to
+    skip an attribute that only repeats the container's items.
     """
     kind: type = type(value)
     if isinstance(plain, Record) and plain.name == "#name":
@@ -128,7 +129,7 @@ def _only_stores(attribute: Any, items: Any, same: Same) -> bool:
 
 
 def same_objects(these: Any, those: Any) -> bool:
-    """Tell whether two containers hold the very same objects."""
+    """Tell whether two containers hold the very same objects, in order unless `those` is a set."""
     if type(these) is type(those) is dict:
         these, those = [*these, *these.values()], [*those, *those.values()]
     if isinstance(those, Set):

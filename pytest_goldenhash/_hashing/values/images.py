@@ -45,7 +45,7 @@ def animation(image: Any) -> Record:
 
 
 def pillow_image(image: Any) -> Record | None:
-    """Return the record of an image that a plain array of its pixels would not fully describe.
+    """Return a Pillow image as a `Record` to hash, if an array of its pixels would lose content.
 
     Examples are an animation, and a 16-bit image whose values would fit in 8 bits. Returns None for
     any other image.
@@ -74,7 +74,7 @@ def tolerated_image(image: Any) -> Record | None:
 
 
 def _opened_again(image: Any) -> Any:
-    """Return a second Pillow image, read from the same file as `image`.
+    """Open the file of the Pillow `image` as a second image. Raise TypeError if it is gone.
 
     Seeking through the frames of the user's own image would discard what was drawn on it.
     """

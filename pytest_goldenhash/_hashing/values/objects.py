@@ -89,7 +89,10 @@ def _object(value: Any) -> object:
 
 
 def _is_handle(kind: type) -> bool:
-    """Tell whether a native type is a pointer, a capsule, or an object of an extension module."""
+    """Tell whether a class wraps state in native code: a pointer, a capsule or an extension's type.
+
+    Locks, sockets and loggers do not count, since their state is no part of a result.
+    """
     if kind.__name__.endswith(("Lock", "Socket", "Logger")):
         return False
     native = next(base for base in reversed(kind.__mro__) if not is_written_in_python(base))

@@ -31,10 +31,10 @@ _Group = list[tuple[list[_Place], Exception]]  # The path to each of some parts,
 
 
 def refusal(value: object, contents: ValueContents, root: str, cause: Exception) -> Exception:
-    """Return an error that names each unhashable part of `value`, and says what to do.
+    """Return an error that names up to 12 unhashable parts of `value`, and says what to do.
 
-    `root` is the value's name in the message. `cause`, the error that stopped the encoder, is
-    reported if the search finds no such part.
+    `contents` reads the parts, and `root` is the value's name in the message. `cause`, the error
+    that stopped the encoder, is reported if the search finds no such part.
     """
     found = list(_unreadable(value, contents, root))
     if not found:
@@ -68,9 +68,10 @@ def refusal(value: object, contents: ValueContents, root: str, cause: Exception)
 
 
 def _exclusion_advice(groups: dict[tuple[str, bool], _Group], contents: ValueContents) -> str:
-    """Return advice with an `exclude=` that also keeps the present entries, if one would work.
+    """Return advice on unhashable parts: an `exclude=` if one would work, or to define their hash.
 
-    `groups` is keyed by an entry, and by whether that is a path rather than a bare name.
+    `groups` has the parts, keyed by the entry that would exclude them and by whether that is a path
+    rather than a bare name. The entries that `contents` already excludes are listed too.
     """
     entries, reach = [], ""
     for (entry, by_path), group in groups.items():
@@ -151,9 +152,10 @@ def _can_follow(path: Sequence[_Place]) -> bool:
 
 
 def _nearest_name(path: Sequence[_Place]) -> str:
-    """Return the last attribute or text key of a path, or "" if a key or a sealed field follows.
+    """Return the last attribute name or text key on a path, for use as an entry of `exclude=`.
 
-    Excluding a name above those would leave out a whole mapping or table.
+    Returns "" if there is none, or if the path goes on into a mapping's key or into the fields of a
+    type such as a data frame. Excluding the name would then leave out a whole mapping or table.
     """
     for place in reversed(path):
         if place.sealed or place.is_key:

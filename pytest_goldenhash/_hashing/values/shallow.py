@@ -62,9 +62,10 @@ class ShallowEncoder(TreeEncoder):
         return self._streams(items, self._levels)
 
     def _by_length(self, rows: Sequence[Any], depth: int) -> Iterable[bytes]:
-        """Return the canonical bytes of each row, serialising rows of one length together.
+        """Return the canonical bytes of each list or tuple, serialised in groups of one length.
 
-        Such rows tend to have the same type in each position, as the events in a log do.
+        Such rows tend to have the same type in each position, as the events in a log do. `depth`
+        counts the levels of containers that were taken apart to get the rows.
         """
         sizes, groups = list(map(len, rows)), defaultdict(list)
         for size, row in zip(sizes, rows, strict=True):
@@ -109,7 +110,10 @@ class ShallowEncoder(TreeEncoder):
         return streams
 
     def _short_dict(self, mapping: dict[Any, Any], levels: int) -> bytes:
-        """Return the canonical bytes of a short dict, from a template if its keys are common."""
+        """Return the canonical bytes of a short dict, from a template if its keys are common.
+
+        `levels` is how many more levels of nested containers may take this quick path.
+        """
         for key in mapping:
             if type(key) is not str:  # It may equal a key with another stream, as 1.0 equals 1.
                 break
@@ -127,7 +131,7 @@ class ShallowEncoder(TreeEncoder):
         return _DICT_HEADS[len(entries)] + b"".join(entries)
 
     def _count(self, keys: tuple[str, ...], mapping: dict[str, Any]) -> None:
-        """Count one more dict with these keys, and make their template once they are common."""
+        """Count one more dict with these keys, and cache a byte template once they are common."""
         self._sightings[keys] = count = self._sightings.get(keys, 0) + 1
         if count == _COMMON and (shared := dict_layout(mapping, self.contents)):
             self._layouts[keys] = shared.template, shared.read
