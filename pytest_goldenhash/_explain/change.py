@@ -79,7 +79,8 @@ class Change:
     def unchanged(self) -> list[Key]:
         """Return the chunks or seeds that match the baseline, or [] for a simulation.
 
-        A report needs them for its totals of each kind of block, and for its pictures.
+        Only as many as the local cache keeps of one check are considered. A report needs them for
+        its totals of each kind of block, and for its pictures.
         """
         extent, differing = self.source.extent, set(self.comparison.keys)
         keys = islice(extent.in_order(), extent.most_stored if extent.adds_up else 0)
@@ -131,9 +132,9 @@ class OldCode(NamedTuple):
 
 
 def with_layout(change: Change) -> Change:
-    """Return the change, noting any attributes of its objects that were renamed, added or removed.
+    """Return the change, noting attributes of the hashed objects that were renamed, added or lost.
 
-    This may rerun the user's code.
+    To tell those from changed values, this may rerun the user's code under the old names.
     """
 
     def rescan(job: Rescan) -> Scan | None:

@@ -78,7 +78,11 @@ class Findings(NamedTuple):
 
 
 class Repeat(NamedTuple):
-    """A comparison of two outputs that should be equal."""
+    """The result of comparing two runs' output for one chunk, tick or seed, which should agree.
+
+    `kind` says how the run was repeated, and `is_stable` whether the hashes agreed. If they did
+    not, `diff` says how the contents differ, provided that both are available.
+    """
 
     kind: RepeatKind
     is_stable: bool
@@ -183,9 +187,10 @@ class Blame(NamedTuple):
 
 
 class Reach(NamedTuple):
-    """Lists which edits made since the --goldenhash-against revision concern one check.
+    """Lists the edits since the --goldenhash-against git revision that one check used or tests.
 
-    Each entry is the id of a hunk, the smallest part of an edit that can be undone.
+    Each entry is the id of a hunk, the smallest part of an edit that can be undone. `in_pack` has
+    those that the check is meant to test, such as edits to its `pack=` of input files.
     """
 
     reached: tuple[str, ...] = ()  # It ran or read them, and no earlier check of its process did.

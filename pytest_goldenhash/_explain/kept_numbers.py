@@ -30,8 +30,9 @@ _MOST_SHOWN = 4
 def numbers_to_keep(scanned: Scan, root: str, old: Baseline | None) -> tuple[str, ...]:
     """Return the lines of sampled numbers, such as `tick 3: hp = 9`, for a new baseline file.
 
-    If the scan kept no sample, the numbers of the `old` baseline are reused where the hashes still
-    agree. `root` names an output that has no fields.
+    There are at most `MOST_NUMBERS`, spread over the chunks, ticks or seeds of the run `scanned`.
+    If that kept no sample, the numbers of the `old` baseline are reused where the hashes still
+    agree. `root` is the name to print for an output that has no fields.
     """
     new, offered = scanned.baseline, dict[Key, list[Number]]()
     if old is not None and not scanned.is_sampled:
@@ -96,7 +97,8 @@ class _Move(NamedTuple):
 def with_stored_numbers(explanation: Explanation, change: Change) -> Explanation:
     """Return the explanation with notes on how the numbers kept in the baseline file changed.
 
-    This serves when the old output itself is not available.
+    Its `noise` is replaced by an assessment of whether those changes look like float rounding. This
+    serves when the old output itself is not available.
     """
     old, scanned = change.old, change.scanned
     contents, stored = {**scanned.contents, **scanned.samples}, _by_key(old)

@@ -27,9 +27,9 @@ Rescanner = Callable[[Rescan], Scan | None]  # It does the job here or in a chil
 
 
 class Relaid(NamedTuple):
-    """A mismatch, compared again with renamed attributes under their old names.
+    """The result of comparing output with its baseline again, under the old names of attributes.
 
-    Attributes that were added or removed are left out.
+    Attributes that were added to or removed from the hashed objects are left out.
     """
 
     layout: LayoutChange

@@ -56,7 +56,8 @@ class Rebase(Change):
 def rebase(change: Change) -> Rebase:
     """Rerun the user's code, and return output to compare with a baseline of other settings.
 
-    Only the chunks or ticks that the old baseline has too are kept.
+    Only the chunks or ticks that the old baseline has too are kept, up to about `MAX_BASELINE`
+    bytes. Floats are rounded as they were for the old baseline.
     """
     source, old, scanned = change.source, change.old, change.scanned
     new, label = scanned.baseline, source.extent.label
@@ -133,7 +134,7 @@ def explain_rebase(change: Rebase, code: OldCode | None) -> tuple[Explanation, S
 
 
 def _of_hashes(change: Rebase) -> Comparison:
-    """Return which of the shared chunks or seeds have other hashes than in the old baseline."""
+    """Compare the old and new hashes of the chunks or seeds that both baselines have."""
     pairs = [(now._replace(row=change.old[change.old_keys[now.key]]), now) for now in change.hashed]
     return _of_stand_ins(change, pairs).comparison._replace(compared=len(pairs))
 

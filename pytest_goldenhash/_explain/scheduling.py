@@ -97,6 +97,7 @@ def find_race(
 
     A run is suspect if its hashes match none of the single-threaded runs in `serial`. A race is
     reported once `witnesses` runs are suspect. The search gives up after `tries` runs with none.
+    The result is "order" if a suspect run's order of chunks changes the hashes without threads too.
     """
     seen = 0
     for attempt in range(tries + _TRIES_AFTER_A_WITNESS):

@@ -31,7 +31,11 @@ class Floats(NamedTuple):
 
 
 def floats_of(original: Original, comparison: Comparison) -> Floats:
-    """Return how small the floats of a mismatched output get, and whether any may differ."""
+    """Summarise a mismatched output's floats: how small they get, and whether any may differ.
+
+    Sizes are taken by field, from a sample. `comparison` says which fields differ from the
+    baseline.
+    """
     sizes: dict[str, list[NDArray[Any]]] = defaultdict(list)
     for content in _read(original.scanned.contents.values()):
         for names, floats in floats_in(content, SINGLE):
@@ -115,7 +119,10 @@ def _advice(topic: str, tolerances: Iterable[dict[str, float]], floats: Floats) 
 
 
 def tolerance_warnings(original: Original) -> Iterator[Remark]:
-    """Yield a warning for each tolerance that applies to no number, or is larger than most."""
+    """Yield a warning for each tolerance that applies to no number, or would hide real values.
+
+    The latter is an `atol` that is at least as large as most of a field's nonzero floats.
+    """
     if (tolerance := original.source.rules.tolerance) is None:
         return
     for option, sizes in tolerance.options.items():
@@ -135,9 +142,9 @@ def tolerance_warnings(original: Original) -> Iterator[Remark]:
 
 
 def _idle_warning(option: str, contents: Iterable[bytes]) -> Remark:
-    """Return the warning that `option` found no floats, with an example if it could name integers.
+    """Return the warning that a tolerance `option`, such as `atol`, found no floats to apply to.
 
-    `contents` has packed outputs.
+    If the packed outputs `contents` have a field of integers, the warning suggests naming it.
     """
     with best_effort():  # Content may be too large to unpack.
         for content in _read(contents):

@@ -25,7 +25,7 @@ def point_at_the_copy(copy: Path, tree: Tree) -> None:
     """Rewrite the build files in a `copy` of the project, so that their paths lead into the copy.
 
     This covers text files in git-ignored CMake, Ninja and autoconf build folders, which still name
-    the working tree. The files keep their dates.
+    the working tree. `tree` maps those paths to the copy's. The files keep their dates.
     """
     files = [copy / name for name in ignored_files(copy, ignored_entries(copy))]
     folders = {file.parent for file in files if file.name in _CONFIGURED}
@@ -41,10 +41,10 @@ def point_at_the_copy(copy: Path, tree: Tree) -> None:
 
 
 def with_own_cargo_folders(tree: Tree, top: Path, builds: list[Build]) -> Tree:
-    """Return `tree`, a project copy, with new folders for cargo output outside the project.
+    """Return `tree`, a project copy, with its own stand-ins for cargo's external output folders.
 
-    If the copy shared such a folder, cargo would later take the old code's build for that of
-    today's code. `top` is the project's root, and `builds` are searched for `--target-dir`.
+    If the copy shared a folder outside the project, cargo would later take the old code's build for
+    today's. `top` is the project's root, and `builds` are searched for `--target-dir`.
     """
     named = _named_cargo_folders(top)
     shared = {*named.values()}

@@ -15,8 +15,9 @@ class History:
         self._of_folder, self._place = cache(_FolderHistory), cache(_place)
 
     def last_change(self, file: Path, golden: Path) -> str:
-        """Return the last commit that changed a baseline `file`, or "HEAD" if it is uncommitted.
+        """Return the short id of the last commit that changed the baseline `file`, or else "HEAD".
 
+        "HEAD" means that the file is untracked or has uncommitted edits, or that git failed.
         `golden` is the folder that holds the baselines.
         """
         folder, steps = self._place(file.parent, golden)
@@ -24,7 +25,11 @@ class History:
 
 
 def _place(parent: Path, golden: Path) -> tuple[Path, tuple[str, ...]]:
-    """Return the real folder whose history covers `parent`, and the steps from it to `parent`."""
+    """Return the folder in which to ask git about `parent`, and the path's parts from there to it.
+
+    That is `golden`, the baselines' folder, or `parent` itself if it lies outside. Links are
+    resolved.
+    """
     folder, parent = golden.resolve(), parent.resolve()
     if not parent.is_relative_to(folder):  # A link leads out of the golden folder.
         folder = parent
@@ -32,7 +37,11 @@ def _place(parent: Path, golden: Path) -> tuple[Path, tuple[str, ...]]:
 
 
 class _FolderHistory:
-    """Finds the last commit of each file in one folder, by the file's path below that folder."""
+    """Finds the commit that last changed each file in one folder, by its path below that folder.
+
+    The answer is a short commit id. It is "HEAD" for a file that is untracked or has uncommitted
+    edits, and if git fails. Answers are cached.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -110,7 +110,10 @@ class Conditions(NamedTuple):
 
 
 class WholeTests(NamedTuple):
-    """A request for a child process to run tests to their ends, on this many xdist `workers`."""
+    """A request for a child process to run complete tests, rather than rerun a single check.
+
+    `workers` and `dist` are the number of pytest-xdist workers and their scheduling mode.
+    """
 
     tests: tuple[str, ...]
     workers: int

@@ -87,8 +87,8 @@ class Parent:
     def serve_in_forks(self, serve: Callable[[Order], object]) -> None:
         """Answer each of the parent's requests by calling `serve` in a new fork of this process.
 
-        The forks share this process's imports. This returns once the requests and the forks have
-        ended.
+        The forks share this process's imports. If those started a thread, forking is unsafe, and
+        every request gets a failure instead. This returns once the requests and forks have ended.
         """
         # Libraries that can bear a fork, as OpenBLAS can, stop their threads at the first one.
         os.waitpid(self._fork(lambda: None), 0)

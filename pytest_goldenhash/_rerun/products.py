@@ -25,8 +25,9 @@ _NOT_FROM_CODE = re.compile(
 def products(top: Path, edits: Sequence[ChangedFile], *, is_verified: bool) -> set[str]:
     """Return the git-ignored files that the edited code may have made, by path below `top`.
 
-    They must be left out of a copy of the old code. `is_verified` means that the copy's output will
-    be compared with a baseline, which would expose a stale Python file, so none is returned.
+    They are found by being newer than one of the `edits`, and must be left out of a copy of the old
+    code. `is_verified` means that the copy's output will be compared with a baseline. That would
+    expose a stale `.py` file, so `.py` files are then not listed.
     """
     since = min((_changed_at(edit.new) for edit in edits), default=float("inf"))
     needs_a_build, found = any(map(may_be_compiled, edits)), set[str]()

@@ -82,7 +82,8 @@ class Rerunner:
     def run(self, *requests: tuple[Conditions, Job[Answer]]) -> list[Answer | Failed]:
         """Run each job in a child process under its conditions, and return the answers in order.
 
-        Answers are cached. A job that was spoiled by limits on its access is run again with more.
+        Answers are cached, and a job that crashes or hangs gives `Failed`. One that was spoiled by
+        limits on its file or socket access is run again with more. May raise `OutOfTime`.
         """
         while True:
             granted = list(map(self._granted, requests))

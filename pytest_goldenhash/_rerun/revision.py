@@ -94,6 +94,7 @@ class Revision:
     def copy(self) -> Tree:
         """Copy the project at this revision to a temporary folder, and return the copy's `Tree`.
 
+        Changed files that are not the user's edits, such as baselines, get today's content.
         Git-ignored files are copied too, unless today's code may have made them. Nothing is built.
         """
         copy = new_folder().resolve() / self.top.name
@@ -206,7 +207,8 @@ def _build_in_a_copy(build: Build, tree: Tree) -> None:
     """Run a program's build in a copy, and record its result in `BUILDS`.
 
     The build may write anywhere but in the working tree, which it cannot read either. Only the
-    checks that need the program learn whether the build failed.
+    checks that need the program learn whether the build failed. If it overwrites a file that
+    today's program runs, it counts as failed, and today's is built again.
     """
     todays = BUILDS.results[build]
     moved = Build(tuple(map(tree.move, build.argv)), tree.move(build.cwd))

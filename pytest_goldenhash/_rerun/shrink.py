@@ -37,7 +37,8 @@ def culprits(
 def smallest(items: Sequence[T], enough: Callable[[list[T]], bool]) -> list[T]:
     """Return a small subset of `items` for which `enough` is true, given that it is true for all.
 
-    The search is quickest if the likeliest items come first.
+    The search is quickest if the likeliest items come first. If more than three items are needed,
+    it stops, and also returns all that it has not ruled out.
     """
     needed: list[T] = []
     rest = list(items)

@@ -45,7 +45,8 @@ def write_files(repo: Path, commit: str, into: Path, index: Path, names: Iterabl
 def copy_ignored(repo: Path, copy: Path, unwanted: Collection[str] = ()) -> list[str]:
     """Copy `repo`'s git-ignored files into `copy` with their dates, and return those left out.
 
-    A file is left out if it is in `unwanted`, or if it would exceed the limit on the total size.
+    A file is left out if it is in `unwanted`, or if it would take the total over 1 GiB. Virtual
+    environments, tools' caches and files already in `copy` are skipped without being listed.
     """
     sizes, left_out, room = dict[str, int](), list[str](), _MOST_IGNORED_BYTES
     for name in ignored_files(repo, ignored_entries(repo)):
@@ -150,7 +151,7 @@ def linked_folder(top: Path, name: str) -> Path | None:
 def put(copy: Path, name: str, source: Path | None) -> None:
     """Replace the file `name` in the folder `copy` with `source`, or delete it if `source` is None.
 
-    No symlink is followed.
+    No symlink is followed. The `__pycache__` beside the file, and folders left empty, are deleted.
     """
     path = copy / name
     if link := linked_folder(copy, name):

@@ -57,8 +57,9 @@ class _WheelSource(NamedTuple):
 def old_wheel(upgrade: Upgrade, cwd: Path, deadline: float) -> Path:
     """Install the old version of an upgraded package into a temporary folder, and return that.
 
-    Those of its requirements that today's environment does not meet are installed there too. The
-    download fails once `time.monotonic()` passes `deadline`.
+    Those of its requirements that today's environment does not meet are installed there too. Raises
+    GitError if the download fails, if `time.monotonic()` passes `deadline`, or if its source does
+    not also serve the installed version, since the package may then be a stranger's.
     """
     env = {k: v for k, v in outside_a_hook().items() if k not in _DROPPED} | _OVERRIDDEN
     no_links = dict.fromkeys(("PIP_FIND_LINKS", "UV_FIND_LINKS"), str(new_folder()))

@@ -18,9 +18,10 @@ _MORE_FORKS = 8
 
 
 def with_control(round: Round, *, doubted: bool) -> Round:
-    """Run the check with all nondeterminism held still, and return `round` with that `control`.
+    """Run the check with all nondeterminism held still, and return `round` with the result added.
 
-    Hooks that break the check are left out. `doubted` says that an earlier such run did not repeat.
+    The result becomes `round.control`. Patches that hold nondeterminism still are turned off if
+    they break the check. `doubted` says that an earlier such run did not repeat.
     """
     if error := _beside_first_release(round, round.trial(), "imports", doubted).error:
         round = _with_fewer_pins(round, error)

@@ -247,7 +247,9 @@ def _blame_strays(round: Round, lever: Lever, loose: Trial) -> Probing:
     """Yield a source of nondeterminism as a cause, if runs agree only while it is held fixed.
 
     `loose` is the experiment that leaves the source `lever` free. It is run many times, each beside
-    a run that holds the source. Raises ControlVaries if `loose` fails or the held runs differ.
+    a run that holds the source. Raises ControlVaries if `loose` fails or the held runs differ. Once
+    the source is proved, tracing looks for the line at fault, and all other causes are marked as
+    untried.
     """
     runs: list[Run] = []
     strays = 0

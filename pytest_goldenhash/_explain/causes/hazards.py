@@ -11,9 +11,10 @@ _MOST_FILES, _MOST_BYTES, _MOST_FINDINGS = 40, 600_000, 4
 
 
 def hazards(ran: Sequence[CodeType], root: Path) -> list[Remark]:
-    """Return the static audit's most severe findings on the lines of the functions that `ran`.
+    """Scan the source of the functions that `ran` for likely nondeterminism, and return hints.
 
-    Those in the user's own files come first. Paths are given relative to `root`.
+    There are at most four: those in the user's own files first, then the most severe.
+    Floating-point hazards are left out. Paths are given relative to `root`.
     """
     from ..._audit.auditor import audit_paths
 

@@ -65,7 +65,10 @@ def locate(
 def _ever_deeper(
     round: Round, trials: tuple[Trial, Trial]
 ) -> Iterator[tuple[list[Parting], list[Reading]]]:
-    """Trace two runs and yield the lines that differ. Each pass traces one call deeper."""
+    """Trace two runs, and yield the lines that differ together with the two runs' results.
+
+    Each of up to four passes reruns the `trials`, and traces one call deeper.
+    """
     tracing, logged = Tracing(), -1
     for _ in range(_DEPTHS):
         pair = _differing(round, [replace(trial, tracing=tracing) for trial in trials])
@@ -82,7 +85,7 @@ def _ever_deeper(
 
 
 def _partings(one: Sequence[Entry], other: Sequence[Entry]) -> list[Parting]:
-    """Return the lines whose effects differ between two traces, until the runs' paths diverge."""
+    """Return the lines of code whose results differ in two traces, until the runs' paths part."""
     found: dict[Line, Parting] = {}
     latest = -1
     for index, (a, b) in enumerate(zip(one, other, strict=False)):
@@ -135,7 +138,10 @@ def _differing(round: Round, trials: Sequence[Trial]) -> list[Reading] | None:
 
 
 def _replays(round: Round, trials: tuple[Trial, Trial], origins: Sequence[Parting]) -> bool:
-    """Tell whether two differing runs swap outputs when these lines' results are swapped."""
+    """Tell whether two differing runs swap outputs if the lines `origins` swap their results.
+
+    The `trials` are rerun to record those results, and then again, each with the other's.
+    """
     lines: tuple[Line, ...] = tuple(origin.entry.lines[0] for origin in origins)
     files = [str(new_folder() / "effects") for _ in trials]
     recording, replaying = (

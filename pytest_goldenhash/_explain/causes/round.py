@@ -88,7 +88,8 @@ class Case:
         """Return the chunks or ticks near the first that differs, about `seconds` worth of them.
 
         All are returned if the check is that quick anyway, if none is known to differ, or under
-        --goldenhash-stress.
+        --goldenhash-stress. If the check tolerates dependence on order, all up to that first one
+        are returned.
         """
         if self.stress or self.original.seconds <= seconds or not self.suspects:
             return self.every_key
@@ -100,7 +101,8 @@ class Case:
     def is_costly(self) -> bool:
         """Tell whether reruns are so slow that the search must make few.
 
-        It is always False under --goldenhash-stress, which asks for a full search.
+        Code that runs outside the test's process always counts as slow. The result is always False
+        under --goldenhash-stress, which asks for a full search.
         """
         is_long = self.original.seconds * len(self.first_keys) > _CHEAP * len(self.every_key)
         return not self.stress and (is_long or not self.runtime.in_process)

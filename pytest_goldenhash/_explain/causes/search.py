@@ -256,7 +256,8 @@ def _accusing_nobody(round: Round, why: str, failure: str = "") -> Round:
 def _worth_preloading(case: Case, ran: frozenset[str]) -> Iterator[str]:
     """Yield the names of installed modules that a child process should import before it forks.
 
-    They are those that the test imports as it goes, or whose files are among those that `ran`.
+    They are those that the test imports as it goes, or whose files are among those that `ran`. The
+    latter are left out if the output differs only between processes.
     """
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")

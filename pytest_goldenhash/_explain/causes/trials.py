@@ -44,7 +44,8 @@ class Trial:
 class Lab:
     """Runs the experiments of one search for a cause, each in a child process.
 
-    `side_by_side` and `forks` make that faster, and are turned off if they disturb the check.
+    `side_by_side` lets two children run at once, and `forks` lets a child be forked from a process
+    that has done the imports. Both save time, and are turned off if they disturb the check.
     """
 
     rerunner: Rerunner

@@ -99,7 +99,11 @@ class Bisection:
         return [member for member in members if self._trial(others - made | member)[0]]
 
     def _shrink(self, hunks: Hunks, enough: Enough) -> tuple[Hunks, bool]:
-        """Return a subset of the edits that `enough` still accepts, and whether it is minimal."""
+        """Return a subset of the edits that `enough` still accepts, and whether it is minimal.
+
+        `enough` tells for each set of edits whether it has the effect sought. The search stops
+        short of the minimum if more than `_MOST_NEEDED` groups of edits are needed.
+        """
         for grouping in (self._package, *self._groupings, lambda h: h.file, _function, _itself):
             needed = _pruned(_narrowed(self._units(hunks, grouping), enough), enough)
             hunks = _union(needed)

@@ -74,7 +74,11 @@ class Prover:
         return Blame(edits, (remark("tangled", edits=functions),) if functions else ())
 
     def so_far(self) -> Blame:
-        """Return, as suspects, the smallest set of edits whose undoing has given the baseline."""
+        """Return, as suspects, the smallest set of edits whose undoing has given the baseline.
+
+        The result is empty unless there is such a set, and a run with nothing undone has given
+        today's hashes. Nothing is rerun.
+        """
         enough = [hunks for hunks, marks in self._answers.items() if marks == self._was]
         if not enough or self._answers.get(_NONE) != self._now:
             return Blame()

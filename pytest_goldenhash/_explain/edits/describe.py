@@ -26,8 +26,9 @@ _Step = TypeVar("_Step")
 def describe(hunks: Collection[Hunk], root: Path, *, is_read: bool = True) -> Edit:
     """Return the `Edit` that a report shows for changes to a file: place, old and new text.
 
-    `hunks` holds one change, or several in one function. Paths are relative to `root`. Unless
-    `is_read` says that a check used the text, the text is not quoted.
+    `hunks` holds one change, or several in one function. Paths are relative to `root`. Text is
+    quoted only for a single change, and only if `is_read` says that a check used it. Quotations
+    have secrets masked, and are cut at `_LONGEST` characters.
     """
     hunk = min(hunks, key=lambda hunk: hunk.start)
     last = max(hunks, key=lambda hunk: hunk.start)
@@ -78,7 +79,11 @@ def _trimmed(start: int, text: str) -> Span:
 def _changed_key(
     old: Excerpts, new: Excerpts, old_span: Span, span: Span
 ) -> tuple[KeyPath, str, str] | None:
-    """Return the innermost key path around an edit of a data file, with its old and new value."""
+    """Return the innermost key path around an edit of a data file, with its old and new value.
+
+    The spans are the edit's offsets in each version. Returns None if either version cannot be
+    parsed, or no key or value changed.
+    """
     if old.document is None or new.document is None:
         return None
     old_part, part = old.document.within(*old_span), new.document.within(*span)
@@ -124,8 +129,8 @@ def _common(paths: Iterable[tuple[_Step, ...]]) -> tuple[_Step, ...]:
 def _commit(hunk: Hunk) -> str | None:
     """Return the commit that introduced an edit, or None if it is uncommitted or a package's.
 
-    That is the oldest commit since which the edit has been there without a break. At a merge, the
-    side that has the edit is followed.
+    That is the oldest commit since which the edit has been there without a break, among the file's
+    last `_MOST_COMMITS`. At a merge, the side that has the edit is followed.
     """
     if hunk.file.package:
         return None

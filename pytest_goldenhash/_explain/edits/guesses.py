@@ -15,7 +15,8 @@ _FEW = 8  # So many single hunks and files are tried, and a set of that size is 
 def guesses(hunks: Sequence[Hunk], in_check: Ranking, anywhere: Ranking) -> Iterator[Hunks]:
     """Yield sets of edits whose undoing may restore the baseline, the likeliest first.
 
-    `in_check` ranks by what the check itself used; `anywhere` counts imports and fixtures too.
+    The sets are drawn from `hunks`, and may be empty or repeat. `in_check` ranks edits by the code
+    and files that the check itself used; `anywhere` counts imports and fixtures too.
     """
     ran = [hunk for hunk in hunks if in_check.rank(hunk) == RAN]
     suspects = [hunk for hunk in hunks if anywhere.rank(hunk) >= NAMED]

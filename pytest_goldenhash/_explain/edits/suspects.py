@@ -32,9 +32,9 @@ def hunks_since(revision: Revision | None) -> list[Hunk]:
 
 
 def upgrades(header: Mapping[str, str], revision: Revision | None) -> list[Upgrade]:
-    """Return the packages whose installed version is not the one in a baseline's `header`.
+    """Return the Python packages whose installed version is not the one in a baseline's `header`.
 
-    Packages that are built from the project itself are left out.
+    Packages built from the project itself are left out, if `revision` is given to locate it.
     """
     sources = installed_sources(revision.top) if revision else {}
     own, found = {name for place in sources for name, _ in providers(str(place))}, []
@@ -50,7 +50,7 @@ def upgrades(header: Mapping[str, str], revision: Revision | None) -> list[Upgra
 def npm_upgrades(
     header: Mapping[str, str], installed: Mapping[str, NodePackage]
 ) -> dict[Upgrade, Path]:
-    """Return the npm packages whose version differs from a baseline's `header`, with folders."""
+    """Map each npm package whose version differs from a baseline's `header` to its folder."""
     found = {}
     for name, package in installed.items():
         was = header.get(PACKAGE + NPM + name, "")
@@ -72,8 +72,8 @@ class Ranking:
         """Return how closely the check is tied to one edit, from RAN (highest) down to 0.
 
         RAN: it ran or read the edited text. NAMED: it uses a name that the edit binds, or may use
-        the file. NEAR: it only ran other code of that file. 0: no tie is known, or the edit has no
-        effect.
+        the file. NEAR: it ran code of that file, and the edit is outside any plain function. 0: no
+        tie is known, or the edit has no effect.
         """
         file, places = hunk.file, self._places(hunk.file.new)
         ran = {name for place in places for name in self.footprint.functions.get(place, ())}

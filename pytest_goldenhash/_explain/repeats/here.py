@@ -59,9 +59,9 @@ class _ThisProcess:
         return first if self._is_steady[tuple(keys)] else {}
 
     def always_repeats(self, keys: Sequence[Key]) -> bool:
-        """Tell whether the chunks' hashes are steady, and stay so in many more runs in this order.
+        """Tell whether generating these chunks in this order always gives the same hashes.
 
-        Slow code gets only as many of those runs as fit in about a second.
+        Three runs must agree, and then up to ten more: as many as fit in about a second.
         """
         if not (rows := self.steady_rows(keys)):
             return False

@@ -260,7 +260,8 @@ def show_difference(
     """Regenerate the chunk or tick `key` in a child process, and add its diff to `found`.
 
     The diff is against the test's own output. Returns the updated copy, or `found` itself if the
-    child fails or agrees. No system is named if the child's tick before `key` differs too.
+    child fails or agrees. The copy also names the system (a stage of a simulation's tick) at fault,
+    unless the tick before `key` differs too.
     """
     source, ours = original.source, original.output(key)
     variation = _SECOND if found.was_reversed else _FIRST

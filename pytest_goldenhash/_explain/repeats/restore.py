@@ -23,7 +23,8 @@ def probe_restore(original: Original, found: Repeatability) -> Repeatability:
     """Rerun a simulation with saves and loads, and return any difference, or else `found`.
 
     `found` is the result of earlier repeats. Nothing is run if those varied, if the check
-    mismatched its baseline, or if it cannot save and load.
+    mismatched its baseline, or if it cannot save and load. If variation from another cause keeps
+    the check's `rollback` option from being tested, the result says so.
     """
     source = original.source
     if not (isinstance(source, Simulation) and source.restorable) or original.mismatched:

@@ -42,10 +42,11 @@ def first_stray(
 
 
 def difference(original: Original, other: Output, stray: Output) -> Repeatability:
-    """Return a report that the output varies, with the diff of two outputs of one tick.
+    """Return a report that a simulation varies, with the diff of `other` and `stray` at one tick.
 
-    `stray` is the first tick at which some run differs from `original`. The system at fault is
-    found from those two, since the run that gave `other` may have differed at an earlier tick.
+    `stray` is some run's output at the first tick where it differs from `original`. The system (a
+    stage of the tick) at fault is found from those two, since the run that gave `other` may have
+    differed at an earlier tick.
     """
     key = stray.key
     return Repeatability(
