@@ -168,7 +168,7 @@ class OrderTracer:
     def _returned(self, statement: ast.Return, hops: int) -> list[Use]:
         """Return the `return` statement as a `Use` if its value's arbitrary order may matter.
 
-        The list is empty if the function has audited callers, and all ignore the order. `hops`
+        The list is empty if audited callers take the result, and all ignore its order. `hops`
         counts the steps followed so far.
         """
         code = self.code
@@ -211,7 +211,9 @@ class OrderTracer:
         """Return the places where the order of the list `holder` matters after the node `filled`.
 
         That node is where the list gets items in an arbitrary order. The search ends where the list
-        is sorted, or when `hops`, the number of steps followed so far, passes a limit.
+        is sorted, or when `hops`, the number of steps followed so far, passes a limit. For a list
+        that is never sorted, and is not a local variable that is read later, `filled` is itself the
+        place.
         """
         code = self.code
         reads = self._later_reads(holder, filled)

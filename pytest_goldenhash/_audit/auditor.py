@@ -62,7 +62,7 @@ def _source(code: AuditedCode, hit: Hit) -> SourceFile:
 def _is_silenced(code: AuditedCode, hit: Hit) -> bool:
     """Tell whether a `# goldenhash: ignore[rule]` comment turns this finding off.
 
-    The comment may be on any line of the statement, since a formatter is free to move it.
+    The comment may be on any line of the statement, or of a block's header, as formatters move it.
     """
     statement = code.index.statement(hit.node)
     first = min(getattr(statement, "lineno", hit.node.lineno), hit.node.lineno)

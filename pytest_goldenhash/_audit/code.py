@@ -139,7 +139,10 @@ class AuditedCode(Inference):
         return next((p for a, p in zip(call.args, positional, strict=False) if a is given), None)
 
     def flow(self, origin: ast.expr) -> list[ast.expr]:
-        """Return `origin`, the expressions computed from it, and the variables that hold those."""
+        """Return up to 500 nodes that the value of `origin` reaches, starting with `origin` itself.
+
+        They are the expressions computed from it, the variables that hold those, and their reads.
+        """
         found, seen = [origin], {origin}
         for node in found:
             parent = self.call_taking(node) or self.parent[node]
@@ -159,8 +162,8 @@ class AuditedCode(Inference):
     def is_seed(self, node: ast.expr) -> bool:
         """Tell whether an expression is used as a random seed.
 
-        It is if it is passed to a generator's constructor, or to a function, parameter or variable
-        whose name ends in "seed".
+        It is if it goes to a random generator's constructor, or to a function, parameter or
+        variable whose name ends in "seed", or if such a function returns it.
         """
         parent, call = self.parent[node], self.call_taking(node)
         if call and self.name(call.func) in api.GENERATORS:

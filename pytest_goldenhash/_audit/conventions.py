@@ -28,10 +28,10 @@ def seedings(code: AuditedCode) -> list[ast.Call]:
 
 
 def by_convention(code: AuditedCode, hits: Sequence[Hit]) -> list[Hit]:
-    """Return `hits`, with a package's deliberate uses of a global random generator as one warning.
+    """Return the findings `hits`, with a package's deliberate global random draws as one warning.
 
     They count as deliberate if the package seeds that generator from a variable, or if it has many
-    such draws and fewer from generators of its own.
+    such draws and fewer from generators of its own. Other draws stay, and may gain a reason why.
     """
     kept, draws = [], defaultdict(list)
     for hit in hits:
@@ -97,7 +97,7 @@ def _package(code: AuditedCode, node: ast.AST) -> str:
 
 
 def _is_at_import(code: AuditedCode, node: ast.AST) -> bool:
-    """Tell whether a node is a call that runs when its module is imported."""
+    """Tell whether a node is a call outside any function and any `if __name__ == "__main__"`."""
     if not isinstance(node, ast.Call) or isinstance(code.index.frame(node).node, Def | ast.Lambda):
         return False
     tests = (above.test for above in code.index.ancestors(node) if isinstance(above, ast.If))

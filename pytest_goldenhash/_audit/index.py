@@ -147,7 +147,7 @@ class Index:
         return next((scope for scope in scopes if isinstance(scope.node, ast.ClassDef)), None)
 
     def bindings(self, use: ast.expr) -> list[ast.AST]:
-        """Return the nodes that may have given the name `use` its value there, latest first."""
+        """Return up to 32 nodes that may have given the name `use` its value, latest first."""
         if use not in self._bindings:
             self._bindings[use] = self._reaching(use)
         return self._bindings[use]
@@ -183,7 +183,10 @@ class Index:
         return start(binding)
 
     def always_precedes(self, first: ast.AST, later: ast.AST) -> bool:
-        """Tell whether `first` is sure to have run before `later`, further down its block."""
+        """Tell whether the node `first` is sure to have run by the time that the node `later` runs.
+
+        It is if `first` is a parameter, or its statement holds `later` or is above it in a block.
+        """
         statement = self.statement(first)
         if isinstance(first, ast.arg) or contains(statement, later):
             return True
@@ -212,7 +215,7 @@ class Index:
         return self._readers[owner, key].get(binding, [])
 
     def members(self, cls: ast.ClassDef, name: str) -> list[ast.AST]:
-        """Return the nodes that assign the attribute `name`, in the class body or on `self`."""
+        """Return up to 32 nodes that assign the attribute `name`, in the class or on `self`."""
         scope = self.inner[cls]
         found = list(scope.bindings.get(name, ()))
         for method in cls.body:

@@ -106,7 +106,7 @@ def _size(value: Inferred) -> int:
 
 
 def join(values: Iterable[Inferred]) -> Inferred:
-    """Merge the possible values of one expression into one description.
+    """Merge what is inferred of several possible values of one expression into one description.
 
     The kind is a set if any is a set, else a float if any is a float, else the first known kind.
     """
@@ -203,7 +203,7 @@ _STR_METHODS = api.plain("lower upper strip format join replace encode decode")
 
 
 def of_method(owner: Inferred, method: str, call: ast.Call, default: Inferred) -> Inferred:
-    """Infer the result of calling a built-in type's `method` on `owner`.
+    """Infer the result of `call`, which calls the built-in type's method `method` on `owner`.
 
     `default` describes the call's second argument, as in `dict.get`.
     """

@@ -29,7 +29,7 @@ class WrongWorld(Exception):
 
 
 def aborted(where: str, error: BaseException) -> Aborted:
-    """Convert an error to an `Aborted` whose message starts with `where`.
+    """Return `error` as an `Aborted` whose message starts with `where`, such as "tick 3".
 
     The traceback loses this package's frames, and is kept as text, which can go to another process.
     """

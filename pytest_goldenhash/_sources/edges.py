@@ -23,7 +23,7 @@ class KnownRows(NamedTuple):
         return [row for table in self.tables if (row := table.get(key)) is not None]
 
     def then(self, rows: Mapping[Key, str]) -> Self:
-        """Return a copy that also reuses the digests in `rows`, if no other recorded one fits."""
+        """Return a copy with the recorded digests `rows` added, to be tried after its own."""
         return self._replace(tables=(*self.tables, rows))
 
     def only(self, keys: Iterable[Key]) -> Self:

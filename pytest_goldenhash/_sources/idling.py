@@ -41,9 +41,10 @@ class IdleWatch:
     def step(
         self, name: str, function: Callable[..., object], sim: object, *events: object
     ) -> None:
-        """Call `function(*events)`, the step `name`, and note if it returns a generator or a state.
+        """Call `function(*events)`, the step `name` of the simulation `sim`, and check its result.
 
-        Raise Aborted at once if it is a generator function, whose body would never run.
+        A generator or a new state is noted for `finish`. A generator function raises Aborted at
+        once.
         """
         if (returned := call(function, *events)) is None:
             return
@@ -78,8 +79,8 @@ class IdleWatch:
     def finish(self, *, every_tick: bool) -> None:
         """Raise Aborted if a step returned a generator or a new state, but changed nothing.
 
-        Call this at the end of the run. Unless `every_tick` was hashed, a change cannot be put down
-        to any one system (a named part of the step).
+        Call this at the end of the run. `every_tick` says that every tick was hashed. Only then is
+        one idle system (a named part of the step) caught while others change the state.
         """
         for name, refusal in self._suspects.items():
             idle_generator = every_tick and name in self._generators - self._effective

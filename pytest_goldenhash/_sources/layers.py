@@ -51,10 +51,10 @@ def split(output: object, rules: Rules, seen: Seen, stacked: bool = False) -> tu
 
 
 def _chunk_layers(chunk: Chunk, found: dict[str, Any], rules: Rules, seen: Seen) -> Layers:
-    """Return the layers to hash for a `Chunk`: those in `found`, and a subclass's cached values.
+    """Return the layers to hash for a `Chunk`, by name, each with its hashing rules.
 
-    Under the rules of older baselines, those cached properties and the class's `optional_layers`
-    are left out.
+    They are the chunk's parts in `found` and a subclass's cached properties, less those excluded.
+    The rules of older baselines also leave out the cached properties and `optional_layers`.
     """
     always = ("blocks", "biomes", "min_y")
     if type(chunk) is Chunk:
@@ -84,9 +84,10 @@ def _kept(found: Mapping[str, Any], rules: Rules, seen: Seen, always: Sequence[s
 
 
 def _named_layers(output: Mapping[Any, Any], rules: Rules, seen: Seen) -> dict[str, Any]:
-    """Return a mapping's items as layers, and each of its attributes as a layer `.name`.
+    """Return a mapping's items by key and its attributes by `.name`, to hash each as a layer.
 
-    The result is empty if there are too many, or if the keys cannot serve as names of layers.
+    The result is empty if there are too many, or if a key is not a short string. `rules` says
+    whether an older format's omissions apply, and `seen` notes a type for which they matter.
     """
     if len(output) > MAX_LAYERS or not all(
         isinstance(n, str) and 0 < len(n) <= 200 for n in output
@@ -138,7 +139,10 @@ def _repeats(name: str, attribute: object, items: Mapping[str, Any]) -> bool:
 
 
 def folded(layers: Layers, fold: Fold) -> Layers:
-    """Return the layers with names, such as those of blocks, renamed by the user's `fold=`."""
+    """Return the layers with their names of blocks or biomes renamed as the user's `fold=` says.
+
+    Raise Aborted if no layer holds such names.
+    """
     found = {name: fold.layer(layer) for name, (layer, _) in layers.items()}
     if not any(found.values()):
         raise Aborted("fold needs a layer of names: a Chunk, a Keyed or an array of text")

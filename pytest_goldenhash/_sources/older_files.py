@@ -68,7 +68,7 @@ def loose_parts(baseline: Baseline, seen: Seen) -> list[str]:
 def remarks(
     old: Baseline, seen: Seen, *, is_match: bool, as_before: Baseline | None
 ) -> Iterator[Remark]:
-    """Yield notes for the user if the baseline `old` checks some content less strictly than now.
+    """Yield notes for the user if the baseline `old` has a format that hashes content loosely.
 
     `seen` has the kinds of content that hashing met. One note is given if the check matched `old`
     (`is_match`). Another is given if a capture changes only the rules: `as_before`, the present

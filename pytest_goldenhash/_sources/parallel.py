@@ -56,9 +56,10 @@ def in_order(
 ) -> Generator[T, None, None]:
     """Submit `function(*job)` for each job, `window` at a time, and yield the results in order.
 
-    After a failure, jobs that have not started are cancelled, and the rest get `patience` seconds
-    to end. Never `cancel` on a process pool that is about to be killed: it then fails each of its
-    futures, dies on meeting a cancelled one, and leaves workers that block the exit for good.
+    `submit` is an executor's method. After a failure, jobs that have not started are cancelled if
+    `cancel` is true, and the rest get `patience` seconds to end. Never `cancel` on a process pool
+    that is about to be killed: it then fails each of its futures, dies on meeting a cancelled one,
+    and leaves workers that block the exit for good.
     """
     flying: deque[Future[_Answer]] = deque()
     try:

@@ -48,7 +48,10 @@ Pickled = tuple[str, bytes, Mapping[str, str]]  # A new id, the pickle, and each
 def open_elsewhere(
     source: Source, processes: int | None, executor: Executor | None
 ) -> Iterator[Instance]:
-    """Yield an instance that generates chunks on `executor`, or in a new pool of processes."""
+    """Yield an `Instance` that generates chunks on `executor`, or in `processes` new processes.
+
+    The user's `reset` and any program's build run here first; each worker calls `make` itself.
+    """
     source.call_reset()
     if source.program:  # Otherwise every worker would build it.
         source = replace(source, make=source.program.built())
@@ -118,9 +121,10 @@ def _work(
 ) -> tuple[list[Output], float] | Exception:
     """Generate a batch of chunks in a worker, and return the outputs and the seconds taken.
 
-    `batch` maps each chunk to what the `Wanted` callback gave for it. `_task` only makes the job
-    unique. `Aborted` and `WrongWorld` are returned, since an executor may log, retry or rewrap a
-    raised error.
+    `pickled` has the `Source`, and `known` the recorded digests to reuse within tolerance. `batch`
+    maps each chunk to whether to keep its data, as a `Wanted` callback says. `_task` only makes the
+    job unique. `Aborted` and `WrongWorld` are returned, since an executor may log, retry or rewrap
+    a raised error.
     """
     scan, data, files = pickled
     try:

@@ -14,7 +14,8 @@ _FEWEST = 3
 class Samples:
     """A bounded, evenly spaced sample of the serialised outputs of a run's chunks or ticks.
 
-    It keeps every output at first, and drops every second one each time that it is full.
+    It drops every second output each time that it is full. If the baseline `like` records example
+    numbers, it keeps instead the outputs from which those were taken.
     """
 
     extent: Extent

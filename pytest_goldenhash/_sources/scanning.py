@@ -59,9 +59,9 @@ def scan(
 
     `name` is the check's. Output that differs from the baseline `expected` is kept, up to a limit;
     `keep_all` keeps all. Output also goes into `draft`, a new entry in the local cache, while that
-    has room. `stored` lists the keys whose old output is cached. With `ask_again`, the first
-    differing chunk or seed may be generated twice more. `sampling` gathers the sample numbers and
-    the names that a new baseline file records.
+    has room. `progress` is called with (done, total). `stored` lists the keys whose old output is
+    cached. With `ask_again`, the first differing chunk or seed may be generated twice more, to see
+    if it repeats. `sampling` gathers the example values and names that a new baseline file records.
     """
     source = source.with_any_keys()
     extent, total = source.extent, len(source.extent)

@@ -30,14 +30,17 @@ Replayed = tuple[int | None, Output]
 
 @dataclass(eq=False)
 class Episode:
-    """A Python generator that is run as a simulation, one `yield` at a time."""
+    """Wraps a Python generator so that it runs as a simulation: each `yield` is a tick's state."""
 
     generator: Any
     latest: object = None  # What it yielded last.
     returned: object = None
 
     def advance(self, events: object = None) -> bool:
-        """Run to the next `yield`. Returns False if the generator ended instead."""
+        """Send `events` to the generator, keep its yield in `latest`, and return False if it ended.
+
+        Raise Aborted if the generator yields None, or ends without ever yielding.
+        """
         try:
             if inspect.isasyncgen(self.generator):
                 self.latest = call(self.generator.asend, events)
@@ -120,8 +123,8 @@ class Simulation(Source):
         """Run to tick `last` as rollback netcode does: at each tick, load an old state and replay.
 
         The state is that of `rollback` ticks ago. Yields (tick of the latest load or None, output)
-        for every tick that is run. Each snapshot is loaded only once, since `load` may return the
-        very object that it was given.
+        for every tick that is run; `wanted` says which outputs keep their data. Each snapshot is
+        loaded only once, since `load` may return the very object that it was given.
         """
         assert self.rollback is not None
         final = min(last + 1, self.extent.ticks)  # A run that ends early has one more row.

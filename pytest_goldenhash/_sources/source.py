@@ -46,7 +46,7 @@ class Layout(NamedTuple):
 
 
 class Output(NamedTuple):
-    """The digests (`row`) of one chunk, tick or seed (`key`), and perhaps its serialised data."""
+    """The result for one chunk, tick or seed (`key`): its digests (`row`), and perhaps its data."""
 
     key: Key
     row: str
@@ -73,7 +73,7 @@ def never(key: Key) -> None:
 
 @dataclass
 class Instance:
-    """One generator or simulation, built and not yet closed."""
+    """Holds the user's built generator or simulation, and produces hashed output from it."""
 
     source: "Source"
     subject: Any = None  # What `make` returned.
@@ -172,7 +172,7 @@ class Source:
         return replace(self, threads=1)
 
     def without_code(self) -> Self:
-        """Return a copy without the test's functions and objects. It can only compare output."""
+        """Return a copy without the test's functions and value, to compare output afterwards."""
         given = {each.name: getattr(self, each.name) for each in fields(self)}
         changes: dict[str, Any] = {
             name: _gone
@@ -202,7 +202,7 @@ class Source:
         """Run to tick `pause`, save, and return a context manager for the reloaded simulation.
 
         Only a `restorable` source implements this. With `run_on`, the original runs to its end
-        before the load.
+        before the load, which exposes a snapshot that shares objects with it.
         """
         raise NotImplementedError
 
@@ -290,18 +290,19 @@ class Source:
         yield "", dump_value(self.root, content)
 
     def layers(self, content: Any) -> Mapping[str, Any]:
-        """Return the top-level fields of `content` by name, so that each can be drawn.
+        """Return the top-level fields of the output `content` by name, to draw each as an image.
 
-        Content without named fields is returned whole, under the name "value".
+        Data without named fields is returned whole, under the name "value".
         """
         fields = dict(content.fields) if isinstance(content, Record) else content
         named = isinstance(fields, dict) and all(isinstance(name, str) for name in fields)
         return fields if named else {SINGLE: content}
 
     def knowing(self, rows: Mapping[Key, str]) -> Self:
-        """Return a copy that reuses the recorded digests `rows` for output within their tolerance.
+        """Return a copy that gives the recorded digests `rows` for output within tolerance of them.
 
-        Digests that it already knows are tried first. With no float tolerance, return this source.
+        `rows` are tried after any digests given earlier. With no float tolerance, return this
+        source.
         """
         return self if self.rules.tolerance is None else replace(self, known=self.known.then(rows))
 
@@ -332,16 +333,16 @@ class Source:
         return self.with_known(self.known._replace(chosen=tuple(keys)))
 
     def candidates(self, recorded: Sequence[Key] = ()) -> list[Key]:
-        """Return the chunks or seeds from which a `cover=` sample is chosen, with `recorded` added.
+        """Return the chunks or seeds from which the option `cover=` chooses its varied sample.
 
-        They are the same on every machine.
+        They are the same on every machine. `recorded`, a baseline's earlier sample, is added.
         """
         return list(dict.fromkeys([*self.extent.candidates(repr(self.seed)), *recorded]))
 
     def with_any_keys(self) -> Self:
-        """Return a source that has chunks or seeds to generate, even before `cover=` has chosen.
+        """Return a copy with a provisional sample, if the option `cover=n` has not chosen one yet.
 
-        If `cover=n` has chosen none, a copy takes the first n candidates. Else it is this source.
+        That sample is the first n candidate chunks or seeds. Otherwise this source is returned.
         """
         if self.extent.cover and not len(self.extent):
             return self.choosing(self.candidates()[: self.extent.cover])
@@ -376,9 +377,9 @@ class Source:
         return self.output(key, subject, wanted)
 
     def call_for(self, key: Key, function: Callable[..., Any], *arguments: object) -> Any:
-        """Return `function(*arguments)`, the user's call for the chunk or seed `key`.
+        """Return `function(*arguments)`, awaited if async: the user's call for chunk or seed `key`.
 
-        While `cover=` is choosing its sample, `probe` notes which lines the call runs.
+        While `cover=` is choosing its sample, the lines of code that the call runs are recorded.
         """
         if self.probe is None:
             return call(function, *arguments)

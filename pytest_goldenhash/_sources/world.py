@@ -67,9 +67,9 @@ class World(Source):
 
     @property
     def formats(self) -> tuple[str, ...]:
-        """Return the baseline formats that can record this check.
+        """Return the baseline formats that can record this check: "native", and perhaps "iris".
 
-        The Iris format's header has room only for a square of chunks and an integer seed.
+        Iris needs a square of chunks, an integer seed, and no exclusions, tolerance or variant.
         """
         square = isinstance(self.extent, Region)
         newer = self.rules.exclude or self.rules.tolerance or self.variant
@@ -81,9 +81,11 @@ class World(Source):
         return self.saved_settings is not None
 
     def candidates(self, recorded: Sequence[Key] = ()) -> list[Key]:
-        """Return the chunks from which `cover=` chooses its varied sample, with `recorded` added.
+        """Return the chunks from which the option `cover=` chooses its varied sample.
 
-        A saved world offers only its finished chunks, unless the test has listed the candidates.
+        `recorded`, a baseline's earlier sample, is included. Unless the test lists the candidates,
+        a saved world offers a limited number of its finished chunks, or raises Aborted if it has
+        none.
         """
         pool = getattr(self.extent, "pool", None)
         if not (self.reads_files and isinstance(pool, Region)):

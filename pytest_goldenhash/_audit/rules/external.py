@@ -71,10 +71,11 @@ def _reads_file(code: AuditedCode, call: ast.Call, name: str) -> bool:
 
 
 def _clock(code: AuditedCode, call: ast.Call, message: str) -> Hit | None:
-    """Return the finding for a call that reads a clock, judged by where the time then goes.
+    """Return a finding with `message` for a call that reads a clock, judged by where the time goes.
 
-    A time that is only logged or slept on gives None, and one kept as a measurement gives a
-    warning.
+    It is critical if the time is stored, tested or passed on, and a warning if it is only a timing
+    or a timestamp. None means that it is only logged or slept on, or is a seed (another rule's
+    job).
     """
     if code.becomes_seed(call):
         return None

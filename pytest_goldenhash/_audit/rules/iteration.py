@@ -75,7 +75,7 @@ def _set(code: AuditedCode, node: ast.expr) -> Iterator[Hit]:
 def _has_one_member(code: AuditedCode, node: ast.expr) -> bool:
     """Tell whether the set `node` is known to have at most one member, so its order cannot matter.
 
-    It is known for a literal, and where a test or an assertion on its `len()` guards the code.
+    It is known for a literal of one item, and where a test or an assertion on `len()` guards it.
     """
     if isinstance(node, ast.Set):
         return len(node.elts) == 1 and not isinstance(node.elts[0], ast.Starred)

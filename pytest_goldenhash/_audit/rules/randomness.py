@@ -60,7 +60,7 @@ def _call(code: AuditedCode, call: ast.Call) -> Hit | None:
 
 
 def _library_draw(code: AuditedCode, call: ast.Call, name: str) -> Hit | None:
-    """Return a finding if `call`, of the torch or scipy function `name`, is given no generator."""
+    """Return a finding if `call`, of `name`, is a torch or scipy draw that gets no generator."""
     given = (k for k in call.keywords if k.arg is None or k.arg in api.GIVES_GENERATOR)
     if any(not is_none(keyword.value) for keyword in given):
         return None
@@ -119,7 +119,7 @@ def _global_draw(code: AuditedCode, call: ast.Call, name: str) -> Hit:
 
 
 def _reference(code: AuditedCode, node: ast.Name | ast.Attribute) -> Hit | None:
-    """Return a finding if `node` names a source of unseeded randomness that is called elsewhere.
+    """Return a finding if `node` hands on a source of unseeded randomness, without calling it.
 
     Examples are `key=random.random` and `default_factory=uuid.uuid4`.
     """
@@ -193,10 +193,10 @@ def _is_declared_global(code: AuditedCode, name: ast.expr) -> bool:
 
 
 def _as_fallback(code: AuditedCode, hit: Hit) -> Hit:
-    """Return `hit`, adjusted if its randomness is used only when the caller gives no seed.
+    """Return the finding `hit`, adjusted if its code runs only when the caller gives no seed.
 
-    After a test such as `seed is None` it becomes a warning, since the caller can avoid it. Any
-    other finding keeps its severity.
+    After a test such as `seed is None` it becomes a warning. After `seed or ...` or `if not seed`
+    it keeps its severity, and adds that a seed of 0 is lost. Any other finding is unchanged.
     """
     child: ast.AST = hit.node
     for parent in code.index.ancestors(hit.node):

@@ -113,7 +113,10 @@ def _task(
 
 
 def _change(code: AuditedCode, node: ast.AST) -> _StateChange | None:
-    """Return the change of state that `node` makes, or None if thread order cannot affect it."""
+    """Describe the random draw, append or assignment at `node`, if thread order can affect it.
+
+    Otherwise return None. Whether the threads share the changed object is not checked here.
+    """
     match node:
         case ast.Call(func=ast.Attribute(value=state)) if code.is_draw(node):
             return _StateChange(node, state, "draw from", True)
@@ -193,7 +196,7 @@ def _is_locked(code: AuditedCode, node: ast.AST) -> bool:
 
 
 def is_sorted_later(code: AuditedCode, state: ast.expr, start: ast.AST) -> bool:
-    """Tell whether the list `state` is read after the node `start`, but never in its present order.
+    """Tell whether the list `state` is read after the node `start`, but no read needs its order.
 
     `start` is where the threads that fill the list are started. Only that function's reads count.
     """

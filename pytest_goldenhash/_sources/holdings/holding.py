@@ -25,7 +25,7 @@ from .patches import Pairs, Patches, patches_of
 
 
 class Kind(IntEnum):
-    """The kinds of trait that a chunk's or seed's output can have."""
+    """The kinds of trait (such as a block's name) by which `cover=` tells chunks or seeds apart."""
 
     NAME = 0  # A name in a grid, such as a biome or a block.
     LINE = 1  # A line of the project's own code.
@@ -67,10 +67,11 @@ class Holding:
 
 
 def holding_of(layers: Mapping[str, tuple[Any, Rules]], seen: Seen, *, names_only: bool) -> Holding:
-    """Return the names that the layers contain, without what their hashing rules exclude.
+    """Return the names (of blocks, say) and other strings in one chunk's or seed's output.
 
-    Unless `names_only`, the result also has pairs of names, and the rough sizes of numbers.
-    `seen` collects notes on what hashing met.
+    `layers` maps each part of the output to its data and hashing rules, whose exclusions apply.
+    Unless `names_only`, the result also has pairs of names, and the rough sizes of numbers. `seen`
+    collects notes on what hashing met.
     """
     reader = _Reader(names_only)
     for name, (layer, rules) in layers.items():
@@ -149,9 +150,10 @@ class _Reader:
             self._add_entry(layer, name, item, depth)
 
     def _add_entry(self, layer: str, key: object, item: object, depth: int) -> None:
-        """Record what a mapping's `item` contains, and its `key` unless that is an id or place.
+        """Record in `found` what one entry of a mapping or object contains, at nesting `depth`.
 
-        A key like a field's name extends the path `layer`. Other text is recorded as a name in it.
+        A `key` like a field's name extends `layer`, the path to the mapping. Other text is recorded
+        as a name, unless it looks like an id or a position.
         """
         if type(key) is str and _FIELD.fullmatch(key):
             self._add_detail(layer, key)
@@ -201,10 +203,10 @@ class _Reader:
                 self.found.amounts[Kind.BAND, layer, "", end, _band(number)] = 1
 
     def add_stacks(self) -> None:
-        """Record which names lie on top of which, if the output has one grid and no biomes.
+        """Record which names lie on which, and the rough height, if the output has one 3D grid.
 
-        Such pairs stand in for biomes: grass on sand and grass on dirt come from different rules.
-        A `Chunk` that is given no biomes has a grid of only DEFAULT_BIOME, which is ignored here.
+        Such pairs stand in for biomes: grass on sand and grass on dirt come from different rules. A
+        `Chunk` that is given no biomes has a grid of only DEFAULT_BIOME, which is ignored here.
         """
         grids = [(layer, grid) for layer, grid in self._grids if [*grid.names] != [DEFAULT_BIOME]]
         if len(grids) != 1:
@@ -216,9 +218,10 @@ class _Reader:
             amounts.update({(Kind.STACK, layer, "", upper, lower): n for upper, lower, n in stacks})
 
     def add_pairs(self) -> None:
-        """Record the pairs of names, such as (block, biome), from two layers.
+        """Record the pairs of names, such as (block, biome), that occur together in two layers.
 
-        Names in two grids must lie at one place. Other names need only be in the same output.
+        Names in two grids must lie at one place; other names need only be in the same output. For
+        each grid but the largest, the share that each name takes is recorded too.
         """
         grids = sorted(self._grids, key=lambda each: -each[1].size)[:_MOST_PAIRED_LAYERS]
         for layer, grid in grids[1:]:
@@ -240,9 +243,10 @@ class _Reader:
 
 
 def _meeting(fine: Patches, coarse: Patches) -> Pairs:
-    """Count the patches of each name in the `fine` grid that lie within each name of the other.
+    """Return (name in `fine`, name in `coarse`, count) for the names that overlap in two grids.
 
-    If the grids do not have the same axes, each name is taken to lie within all the others.
+    The count is of patches (small clumps of cells) of the first name. If the grids have different
+    numbers of axes, all names are taken to overlap, or none if that gives too many pairs.
     """
     if len(fine.shape) == len(coarse.shape):
         return fine.within(coarse)

@@ -27,7 +27,7 @@ class Inventory:
         _count(self.words, holding.words)
 
     def free_text(self) -> set[str]:
-        """Return the layers whose strings seem to be ids or free text, and not names.
+        """Return the layers (parts of the output) whose strings seem to be ids or prose, not names.
 
         In such a layer, many strings occur in only one output, or there are too many to count.
         """

@@ -22,9 +22,10 @@ Pairs = list[tuple[str, str, int]]  # Two names, and a number of patches that is
 
 
 class Patches:
-    """A grid of names, given as runs of equal cells. Only each run's first cell is looked at.
+    """Counts the patches (small clumps of cells, such as ore veins) of each name in a grid.
 
-    `bits` marks those cells, and `ranks` has each run's index in `names`.
+    The flattened grid is given as runs of equal cells. `bits` marks each run's first cell, and
+    `ranks` has each run's index in `names`.
     """
 
     def __init__(
@@ -73,17 +74,18 @@ class Patches:
         return self._pairs(coarse.names, coarse._cells.take(places), is_inner)
 
     def stacked(self) -> tuple[Pairs, int]:
-        """Count the patches of each name on top of each name, in a grid [x, y, z].
+        """Return (upper name, lower name, patches) for the names stacked in a grid [x, y, z].
 
-        The greatest y at which a run starts is returned too.
+        The second result is the greatest y at which a run of equal cells starts: the terrain's top.
         """
         heights = _coordinates(self.shape, 1).take(self._starts)
         return self._pairs(self.names, self._before[1], heights > 0), int(heights.max())
 
     def _inner(self, fine: tuple[int, ...]) -> NDArray[np.bool_]:
-        """Return a mask of the cells whose next cells, on the first and last axis, have their name.
+        """Return a mask of the cells that have the same name as the next cell along both x and z.
 
-        An axis is skipped if it has one cell, or as many as the shape `fine` has.
+        Those are the first and last axes. One is skipped unless it has several cells, but fewer
+        than in `fine`, the shape of the grid that is laid over this one.
         """
         cells = self._cells.reshape(self.shape)
         is_inner = np.ones(self.shape, np.bool_)
@@ -107,9 +109,10 @@ class Patches:
         return [(names[code // size], others[code % size], n) for code, n in counted.items()]
 
     def _counted(self, codes: NDArray[np.intp], most: int, weights: NDArray[Any]) -> dict[int, int]:
-        """Return the number of patches by code, in ascending order, given each run's code.
+        """Group the runs of equal cells by their `codes`, and return each code's number of patches.
 
-        All the codes are less than `most`. Runs whose weight is 0 are left out.
+        Codes are below `most`, and come out sorted. `weights` packs each run's length and whether
+        it begins a patch; a run of weight 0 is left out.
         """
         distinct = None
         if most > _MOST_COUNTED:
@@ -126,7 +129,7 @@ class Patches:
 def patches_of(
     shape: tuple[int, ...], names: Sequence[str], bits: NDArray[Any], ranks: NDArray[Any]
 ) -> Patches:
-    """Return `Patches` of these runs. Most grids of biomes have one name, and those are reused."""
+    """Return `Patches(shape, names, bits, ranks)`, or a cached one for a grid of one name."""
     return _uniform(shape, names[0]) if len(names) == 1 else Patches(shape, names, bits, ranks)
 
 

@@ -46,8 +46,8 @@ class Probe:
     def holding(self, layers: Mapping[str, tuple[Any, Rules]], seen: Seen) -> Holding:
         """Return the names, pairs of names and rough numbers in one chunk's or seed's `layers`.
 
-        The result also has the source lines that this thread first ran while generating them.
-        `seen` has the entries of `exclude=` that have matched so far.
+        The result also has the source lines that this thread first ran while generating them, and
+        the entries of `exclude=` that have matched, which `seen` collects.
         """
         found = holding_of(layers, seen, names_only=False)
         # An entry that matches nothing in the chosen output is an error, so each counts as a line.

@@ -142,7 +142,7 @@ def _array_of(text: bytes) -> _Array:
 
 
 def _is_mostly_numbers(values: Sequence[bytes]) -> bool:
-    """Tell whether these JSON values hold at least as many arrays as other non-numbers.
+    """Tell whether these JSON values have at least as many `$array` objects as other non-numbers.
 
     Those others are slower to decode one by one, and the arrays must make up for that.
     """

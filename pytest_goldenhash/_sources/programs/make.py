@@ -93,7 +93,7 @@ class Session(Managed):
         self.expect_requests(map(_chunk_line, keys))
 
     def expect_requests(self, requests: Iterable[bytes]) -> None:
-        """Announce the coming requests, so that each is sent as soon as the last is answered.
+        """Note the coming request lines, to send each as soon as the one before it is answered.
 
         An empty request stands for one that cannot be sent ahead.
         """

@@ -157,7 +157,10 @@ class Process:
         return ProgramReply(text, raw)
 
     def finish(self) -> None:
-        """Close the program's input and wait for its exit. If it lingers, kill it without error."""
+        """Close the program's input and wait for its exit. If it lingers, kill it without error.
+
+        Raise Aborted if it writes anything more, or exits with a failure.
+        """
         if self._ended.is_set():
             return
         try:
@@ -244,7 +247,8 @@ class Process:
     def _is_idle(self, deadline: float | None) -> bool:
         """Tell whether the program is blocked reading its input, though it owes a late reply.
 
-        `deadline` is the `time.monotonic()` at which the request times out, or None for never.
+        `deadline` is the `time.monotonic()` at which the request times out, or None if none is
+        open.
         """
         is_late = deadline is not None and monotonic() > deadline - self._timeout + _PROMPT
         return is_late and awaits_a_request(self._child.pid, has_begun_reply=self._has_begun_reply)

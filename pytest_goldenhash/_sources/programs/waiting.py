@@ -6,8 +6,8 @@ from pathlib import Path
 def awaits_a_request(pid: int, *, has_begun_reply: bool) -> bool:
     """Tell whether a process and its descendants wait on its standard input, and on nothing else.
 
-    A thread that waits on a lock or a timer may be doing the work, as in a pool. Such threads are
-    taken for idle only if the reply has begun, since its lengths show that the work is done.
+    A thread that waits on a lock or a timer may be working, as in a pool. It counts as idle only if
+    `has_begun_reply`: the reply's header has come, so the work is done. False if /proc cannot tell.
     """
     import psutil  # It loads slowly, and every child loads this module.
 
@@ -27,7 +27,10 @@ def awaits_a_request(pid: int, *, has_begun_reply: bool) -> bool:
 
 
 def is_idle(kernel_function: str, *, has_begun_reply: bool) -> bool:
-    """Tell whether a thread that sleeps in this function of the kernel has no work to do."""
+    """Tell whether a thread that sleeps in this function of the Linux kernel has no work to do.
+
+    Waiting for a child is idle. A lock or timer is idle only once the program's reply has begun.
+    """
     if "futex" in kernel_function:  # A lock or a timer. Newer kernels call it `futex_do_wait`.
         return has_begun_reply
     return "do_wait" in kernel_function  # It waits for a child process.

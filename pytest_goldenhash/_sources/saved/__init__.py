@@ -24,7 +24,7 @@ _LIBRARIES = ("lz4", "nbtlib", "xxhash")
 
 @dataclass(frozen=True)
 class SavedWorld:
-    """A Minecraft world on disk. Calling it with a seed checks the seed and returns a `Reader`."""
+    """A Minecraft world on disk. Called with the seed that it must have, it returns a `Reader`."""
 
     path: Path
     dimension: str

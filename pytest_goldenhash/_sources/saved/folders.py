@@ -82,7 +82,7 @@ def _places(world: Path, dimension: str) -> list[Path]:
 
 
 def _instead(path: Path) -> str:
-    """Return a hint for an error message: the dimensions or worlds that `path` does hold."""
+    """Return an error's ending: the dimensions or worlds in `path`, or else the format needed."""
     names = {*_CLASSIC, *(f"{p.parent.name}:{p.name}" for p in path.glob("dimensions/*/*"))}
     if held := [n for n in sorted(names) if any(any(regions_in(p)) for p in _places(path, n))]:
         return f"; it has {', '.join(held)}"

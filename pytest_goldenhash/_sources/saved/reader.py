@@ -27,7 +27,10 @@ _SETTINGS = "data/minecraft/world_gen_settings.dat"
 
 
 def advice(folder: Path, cx: int, cz: int) -> str:
-    """Return a hint naming the largest square of fully generated chunks near the chunk (cx, cz)."""
+    """Return a hint naming the largest square of fully generated chunks near the chunk (cx, cz).
+
+    `folder` has the region files. If no chunk nearby can be used, the hint says why.
+    """
 
     def remoteness(region: tuple[int, int]) -> tuple[float, tuple[int, int]]:
         return (region[0] + 0.5 - cx / SIDE) ** 2 + (region[1] + 0.5 - cz / SIDE) ** 2, region
@@ -53,7 +56,7 @@ def _chunks_of(rx: int, rz: int) -> Iterator[tuple[int, int]]:
 
 
 def largest_square(chunks: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], int] | None:
-    """Return the center and radius of the largest square that `chunks` fill, or None if empty.
+    """Return the center and radius of the largest odd-sided square that `chunks` fill, if any.
 
     Of several, the nearest to (0,0) is chosen.
     """
