@@ -49,7 +49,8 @@ class Waiting(NamedTuple):
 def waiting(decision: Decision, target: Target, project: Project) -> Waiting:
     """Return the record of a check to keep until child processes rerun it after the last test.
 
-    References to the test's objects, and output that is no longer needed, are dropped.
+    `target` tells a child how to find the check. References to the test's objects, and output that
+    the reruns do not need, are dropped to free memory.
     """
     assert decision.observed is not None
     observed, change = decision.observed, decision.observed.change
@@ -69,8 +70,9 @@ def after_tests(
 ) -> Iterator[tuple[int, Decision]]:
     """Rerun the checks in child processes, and yield each one's index and final decision.
 
-    `tests` has the ids of the tests that ran in this process, in order. After Ctrl-C no more
-    processes start: a failure is yielded with what was found so far, and a pass is not yielded.
+    `tests` has the ids of the tests that this process ran, in order, since an earlier test may
+    affect a check's output. After Ctrl-C no more processes start, and only failures are yielded:
+    that of the check in progress, and those whose output has already differed in a child.
     """
     rerunners = [Rerunner(pool, each.target, _usual(each.observed)) for each in checks]
     proved: dict[int, Repeatability] = {}
@@ -114,7 +116,10 @@ def _decisions(
 
 
 def _with_blame(decision: Decision, project: Project, rerunner: Rerunner, pool: Pool) -> Decision:
-    """Undo suspected source edits, and return the decision with those that changed the output."""
+    """Return `decision`, updated with which of its suspected source edits changed the output.
+
+    The edits are undone in a copy of the project to find out. An error there only adds a note.
+    """
     verdict, observed = decision.verdict, decision.observed
     if observed is None or verdict.blame is None:
         return decision
@@ -267,10 +272,11 @@ def _diagnose(
     project: Project,
     rerunner: Rerunner,
 ) -> tuple[Findings, Family]:
-    """Search for why the output differs, and return the findings and the check's family.
+    """Search for causes of nondeterminism, and return the findings and the check's family.
 
     A family is the checks that run the same code and fail alike. A check usually inherits the
-    findings of the first one of its family, in place of a search.
+    findings of the first of its family, and no search starts once the time budget is spent. Neither
+    limit applies under `stress`, or if the findings decide whether the check passes.
     """
     project.budget.awaited.discard(observed.maker)
     subject, family = observed.subject, family_of(observed, stability)

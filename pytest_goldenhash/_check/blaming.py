@@ -46,7 +46,8 @@ class BlameCase(NamedTuple):
 def prove(case: BlameCase, project: Project, rerunner: Rerunner, pool: Pool) -> Blame:
     """Undo suspected edits in a copy of the project, and return which of them changed the output.
 
-    If time runs out or the user interrupts, the result holds what has been shown so far.
+    The time comes out of `project.blame_budget`. If that runs out or the user interrupts, the
+    result holds what has been shown so far.
     """
     budget, proof = project.blame_budget, None
     if budget.left > 0 and not pool.is_interrupted:

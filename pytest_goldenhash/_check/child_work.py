@@ -50,8 +50,8 @@ def needs_search(observed: Observation, stability: Stability) -> bool:
 def tolerance_decides(observed: Observation, stability: Stability) -> bool:
     """Tell whether passing depends on which causes of nondeterminism child processes will find.
 
-    That is so if its `tolerate` argument allows some causes, and its output is no mismatch but
-    varies for an unknown reason, or is yet to be tried under `stress`.
+    That is so if the check's `tolerate` argument allows some causes, and its output is no mismatch
+    but varies for an unknown reason, or is yet to be rerun under varied conditions (`stress`).
     """
     if observed.status == "mismatch" or not stability.tolerate:
         return False

@@ -1,4 +1,4 @@
-"""Finds what the old side of compare mode took from today, which would make a match meaningless."""
+"""Finds why a match in compare mode may mean nothing: the old code used some of today's files."""
 
 import ast
 import re
@@ -35,7 +35,11 @@ _MANIFESTS = """
 
 
 def why_not_old(revision: Revision, source: Source, rerunner: Rerunner) -> Remark | None:
-    """Return why equal output does not show that `revision` gives it too, or None if it does."""
+    """Return why a match between today's output and a git revision's proves nothing, or None.
+
+    The revision's run may have used today's test code, saved world, built program or packages. The
+    check may be rerun in child processes to find out.
+    """
     if lines := _edited_on_both_sides(revision, rerunner):
         return remark("no old version", revision=revision.name, lines=lines)
     if source.reads_files and _reads_one_world(revision, rerunner):
@@ -49,7 +53,10 @@ def why_not_old(revision: Revision, source: Source, rerunner: Rerunner) -> Remar
 
 
 def _reads_one_world(revision: Revision, rerunner: Rerunner) -> bool:
-    """Tell whether both sides may have read the same saved world, or copies of it."""
+    """Tell whether the git revision's code and today's may have read the same saved world.
+
+    That is so if the two worlds were saved at the same time, or if either time is unknown.
+    """
     assert not isinstance(revision.tree, Failed)
     sides = _SHARED._replace(tree=revision.tree), _SHARED
     theirs, ours = (rerunner.one(SavedAt(), side) for side in sides)
@@ -57,10 +64,10 @@ def _reads_one_world(revision: Revision, rerunner: Rerunner) -> bool:
 
 
 def _upgraded(revision: Revision, source: Source, rerunner: Rerunner) -> list[str]:
-    """Return the packages that the check uses, and whose versions came after `revision`.
+    """Return "name version" for each package of the check whose version changed since `revision`.
 
-    That is known from edits to files such as requirements.txt. Both sides have today's packages,
-    unless a setup command installs others.
+    That is known from edits to files such as requirements.txt. The list is empty if a setup command
+    is configured, since the revision's code then need not run with today's packages.
     """
     patterns = () if revision.repository.setup else _MANIFESTS.split()
     files = [f for f in revision.edited if any(fnmatch(f.new.name, each) for each in patterns)]
@@ -77,9 +84,9 @@ def _upgraded(revision: Revision, source: Source, rerunner: Rerunner) -> list[st
 
 
 def _came_to_ask(file: ChangedFile, name: str, version: str) -> bool:
-    """Tell whether a list of dependencies now has `version` after a package's `name`, and had not.
+    """Tell whether an edit to a dependency file changed the package `name` to `version`.
 
-    A package that the old list did not name at all was no dependency of the old code.
+    A package that the old file did not name at all does not count.
     """
     named = r"(?<![\w.-])" + re.sub(r"\\?[-_.]", "[-_.]", re.escape(name)) + r"(?![\w.-])"
     asks = rf"{named}\D{{1,40}}{re.escape(version)}(?![\w.])"
@@ -106,9 +113,10 @@ def _built_elsewhere(revision: Revision, source: Source) -> str | None:
 
 
 def _edited_on_both_sides(revision: Revision, rerunner: Rerunner) -> str:
-    """Return the `file:line` of the edits to tests and conftest.py that the check ran, or "".
+    """Return `file:line` for up to five edits to tests or conftest.py that the check ran, or "".
 
-    The revision's copy uses today's test files, so a comparison cannot show what those edits do.
+    The git revision is run with today's test files, so a comparison cannot show what those edits
+    do. The check is traced in a child process. If that fails, every edit to existing code counts.
     """
     files = revision.edited_test_files
     hunks = [hunk for file in files for hunk in _changes_to_old_code(file)]
@@ -142,9 +150,9 @@ def _changes_to_old_code(file: ChangedFile) -> Iterator[Hunk]:
 
 
 def _without_samples(file: Path | None) -> str | None:
-    """Return a Python file's syntax tree as text, without its checks' `seeds=` and the like.
+    """Return a file's syntax tree as text, or None if the file is not valid Python.
 
-    Returns None for any other file.
+    Arguments that only size or label a check, such as `seeds=` and `name=`, are left out.
     """
     try:
         tree = ast.parse(text_of(file) or "")

@@ -84,6 +84,7 @@ def decide_seeds(outputs: Mapping[Seed, str], unstable: Mapping[Seed, Remark]) -
     """Return the outcome of `check_seeds`: a failure if output varied, or most seeds share output.
 
     `outputs` has each seed's digest, and `unstable` a note for each seed whose two runs differed.
+    The status is "unstable" for the first fault, "mismatch" for the second, and otherwise "match".
     """
     if unstable:
         evidence = list(unstable.values())

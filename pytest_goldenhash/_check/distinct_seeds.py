@@ -38,8 +38,9 @@ def judge_seeds(
 ) -> Verdict:
     """Return the verdict on whether each seed's output repeats, and differs from other seeds'.
 
-    The user's factory `make` runs twice for each seed. `ticks` and `radius` are None unless they
-    were given. `defaulted` names the arguments that came from `with_defaults`.
+    The user's factory `make` runs twice for each of `seeds`, a list or a count. `ticks` (20 if
+    None) sizes a simulation, and `radius` (1 if None) a world. `defaulted` names the arguments that
+    came from `with_defaults`, and not from the call itself.
     """
     chosen, optional = _seeds(seeds)
     # A size from `with_defaults` does not say which kind of thing `make` builds.
@@ -124,9 +125,9 @@ def _judge(subject: Subject, source: Source, seeds: Sequence[Seed], optional: se
 
 
 def _with_size(outcome: Outcome, extent: Extent, rows: Rows) -> Outcome:
-    """Add to a failure how many ticks or chunks were compared, and the argument that runs more.
+    """Return a failure of `check_seeds` with how much was compared, and a hint to compare more.
 
-    `rows` has the digests of the longest run.
+    `rows` has the digests of the longest run. A plain function's outcome is returned unchanged.
     """
     if isinstance(extent, Region):
         hints = [remark("more chunks", radius=extent.radius)]

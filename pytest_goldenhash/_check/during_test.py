@@ -22,8 +22,8 @@ def during_test(
 ) -> Decision:
     """Hash the output, compare it with the baseline, and return the decision for the test.
 
-    Any difference is explained as far as this process can. Choosing the chunks for `cover`, and all
-    that follows the first run, happen within `untimed`, since they are not the test's own work.
+    Any difference is explained as far as this process can. `untimed()` pauses the test's time
+    limit, while `cover=` picks its sample of chunks or seeds, and after the first run.
     """
     scanned = first_scan(check, source, project, context, untimed)
     if not isinstance(scanned, FirstScan):

@@ -43,7 +43,8 @@ class Since(NamedTuple):
 def since_earlier(scanned: FirstScan, project: Project, holds: Holds) -> Since:
     """Compare the output with the baseline that it fails or replaces, or else with a revision's.
 
-    `holds` has the names, such as those of blocks, in a capture's output.
+    That git revision is the one of --goldenhash-against. `holds` has the names, such as those of
+    blocks, in newly captured output, so that names gained or lost can be reported.
     """
     observed = scanned.observed
     if observed.status == "match":
@@ -56,7 +57,11 @@ def since_earlier(scanned: FirstScan, project: Project, holds: Holds) -> Since:
 
 
 def _turnover(then: Baseline | None, now: Baseline, holds: Holds) -> tuple[Remark, ...]:
-    """Return notes on the names and keys that the cover `now` gained or lost since `then`."""
+    """Return notes on the names, chunks or seeds that baseline `now` gained or lost since `then`.
+
+    `holds` has the names, such as those of blocks, in `now`'s output. There are notes only if
+    `then` exists and `now` is of a check with `cover=`, which picks a sample of chunks or seeds.
+    """
     if then is None or not now.extent.cover:
         return ()
     from .cover.account import turnover
@@ -95,7 +100,11 @@ def _change(original: Original) -> Change | Explanation | None:
 
 
 def _still_possible(old: Extent, new: Extent) -> Sequence[Key]:
-    """Return the chunks or seeds of `old` that the cover `new` could choose, as keys of `new`."""
+    """Return which chunks or seeds of an old baseline to run again, for comparison with it.
+
+    Chunks are all those of `old`, cut to the first `old.most_diffed`. Seeds are only those of `old`
+    that are also candidates for the `cover=` sample `new`, and are given as `new`'s keys.
+    """
     if new.is_spatial:
         return old.in_order()[: old.most_diffed]
     labels = set(map(old.label, old))  # A seed's key is its place in a list, which may differ.
@@ -142,7 +151,8 @@ def against_merged_sides(
 ) -> Iterator[MergedSide]:
     """Yield how a new baseline differs from each side of the merge conflict in the old file.
 
-    `holds` has the names, such as those of blocks, in the new baseline's output.
+    `holds` has the names, such as those of blocks, in the new baseline's output, so that names
+    gained or lost can be reported. Nothing is yielded unless a conflicted file is being replaced.
     """
     path = observed.subject.baseline
     if observed.status != "captured" or observed.original.old is not None or path is None:

@@ -101,11 +101,11 @@ def _with_keys(
     old: Baseline | None,
     capturing: bool,
 ) -> "tuple[Source, CoverSearch | None]":
-    """Return `source` limited to its `cover=` sample of chunks or seeds, and any search's result.
+    """Return `source` limited to a sample of its chunks or seeds, and the search for it, or None.
 
-    Verifying uses the sample in baseline `old`, and the mode `compare` adds all the candidates to
-    the file's sample. If a file may be written, a search picks the most varied. Otherwise the first
-    few are taken.
+    This is for a check with `cover=`. Verifying uses the sample in baseline `old`, and the mode
+    `compare` runs the file's sample and every candidate. If a file may be written, a search picks
+    the candidates with the most varied output. Otherwise the first few are taken.
     """
     earlier = [old]
     if check.mode == "compare":
@@ -150,7 +150,8 @@ def _read_baseline(
 ) -> Baseline | Corrupt | None:
     """Return the check's baseline, or None if there is none.
 
-    For a damaged file Corrupt is raised, or is returned if this check is to replace the file.
+    In the mode "verify", one captured earlier in this run takes the place of the file. For a
+    damaged file Corrupt is raised, or is returned if this check is to replace the file.
     """
     if context.ignores_file or (check.mode == "verify" and context.pending is not None):
         return context.pending
@@ -231,10 +232,10 @@ def _as_before(observed: Observation) -> Original | None:
 def _remarks(
     observed: Observation, found: Baseline | Corrupt | None, as_before: Original | None
 ) -> Iterator[Remark]:
-    """Yield notes for the user on the baseline: damage, older hashing rules, another Minecraft.
+    """Yield notes if the baseline is damaged, has older hashing rules or another Minecraft version.
 
-    `found` is what reading the file gave. `as_before` is today's output hashed by that file's
-    rules, if a baseline with stricter rules is to replace it.
+    `found` is what reading the file gave. `as_before` is today's output hashed by the file's older
+    rules, or None. If it matches the file, a note says that only the rules changed, not the output.
     """
     if isinstance(found, Corrupt):
         yield remark("replaces damage", why=str(found))
@@ -273,7 +274,7 @@ def scan_again(
 def keeps_some_edges(new: Baseline, old: Baseline) -> bool:
     """Tell whether `new` may have reused some of `old`'s edges for rounding floats into buckets.
 
-    That is so if both have the same tolerance and other arguments, but their digests differ.
+    That is so if both have the same float tolerance, seed, size etc., but their digests differ.
     """
     return bool(new.tolerance) and new.identity == old.identity and new.rows != old.rows
 

@@ -88,7 +88,8 @@ def investigate(scanned: FirstScan, project: Project) -> Decision:
 def _what_it_holds(observed: Observation) -> tuple[Holds | None, list[Remark]]:
     """Return the names (blocks, biomes...) that occur in the output, and notes on them.
 
-    Return `(None, [])` unless a baseline is being captured for a world or for a check with `cover`.
+    Return `(None, [])` unless a baseline is being captured for a world, or for a sample of chunks
+    or seeds that `cover=` picked.
     """
     original, search = observed.original, observed.search
     if not observed.capturing or original.scanned.inventory is None:
@@ -114,7 +115,10 @@ def _remarks(observed: Observation, project: Project) -> Iterator[Remark]:
 
 
 def _repeat(observed: Observation, original: Original, project: Project) -> Stability:
-    """Run the user's code again in this process, and return whether its output repeats."""
+    """Run the user's code again in this process, and return whether its output repeats.
+
+    Output for a new baseline is repeated up to `CAPTURE_REPEATS` times.
+    """
     check, repeats, findings = observed.check, Repeatability(), None
     if original.mismatched:
         try:

@@ -19,7 +19,11 @@ KINSHIP = ("kind", "seed", "variant")  # Baselines that differ in these have not
 
 
 def when_missing(observed: Observation, project: Project) -> Iterator[Remark]:
-    """Yield hints for a missing baseline: which variants' baselines match, and similar files."""
+    """Yield hints for a check that has no baseline, from the other baselines of the same name.
+
+    They say whether the output matches the baseline of each other `variant=` (usually a platform),
+    and name up to five files for other seeds or sizes.
+    """
     for label, same in _variants(observed, project):
         yield remark("equals variant" if same else "differs from variant", label=label)
     path = project.places.golden / observed.check.relative
@@ -38,9 +42,10 @@ def when_replaced(observed: Observation, project: Project) -> Iterator[Remark]:
 
 
 def predecessor(observed: Observation, place: Project | Revision) -> Baseline | None:
-    """Return the baseline that the same test captured for other chunks, ticks or seeds, or None.
+    """Return the baseline that the same test captured with another size or range, or None.
 
-    Such a baseline has another file name. It is looked for in the golden folder, or at a revision.
+    Its kind, `seed` and `variant` must be the check's, but its chunks, ticks or `seeds` may differ.
+    `place` says where to look: in the project's folder of baselines, or at a git revision.
     """
     found: Iterator[Baseline | None]
     if isinstance(place, Revision):

@@ -51,11 +51,11 @@ class Places(NamedTuple):
         return relative(self.test_file(nodeid), folder) + nodeid.removeprefix(_file_in(nodeid))
 
     def owner(self, nodeid: str) -> str:
-        """Return a test's id as baseline headers record it: relative to `home`, if that is set."""
+        """Return a test's id as baseline headers record it: relative to the folder `base`."""
         return self.id_from(self.home, nodeid) if self.home else nodeid
 
     def without_folders(self, text: str) -> str:
-        """Return the text with its paths made relative to the conftest.py's folder or the root."""
+        """Return the text with its paths made relative to `home`, if set, or else to `root`."""
         return without_root(without_root(text, self.home) if self.home else text, self.root)
 
     def seen_from(self, run: Self) -> Self:

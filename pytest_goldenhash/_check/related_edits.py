@@ -45,7 +45,11 @@ class Inquiry:
         self._rerunner = rerunner if self._can_run else None
 
     def blame(self, verdict: Verdict) -> Blame | None:
-        """Return the edits and package upgrades that could have changed the output, or None."""
+        """Return the edits and package upgrades that could have changed the output, as suspects.
+
+        Return None if the output is unchanged, or was just captured without --goldenhash-blame.
+        Output that varies between runs gets no suspects.
+        """
         change, proves = self._observed.change, self._project.proves_edits
         is_wanted = verdict.change and (proves or verdict.status != "captured")
         is_rebased, found = isinstance(change, Rebase), verdict.change and verdict.change.comparison
@@ -165,10 +169,10 @@ class Inquiry:
         return Ranking(footprint, revision, {path.resolve() for path in given if path}, True)
 
     def _whole_ranking(self, revision: Revision | None, traced: Footprint) -> Ranking:
-        """Return the ranking for a check that was `traced` from the start of its process.
+        """Return a ranking of edits as suspects, by the code and files that a whole process used.
 
-        If Python used no file of `pack=`, a subprocess or a compiled library must read it, so all
-        of its files count as read.
+        `traced` records those, and the edits are the ones since `revision`. If Python used none of
+        the check's data files (`pack=`), other code must read them, so they all count as read.
         """
         ranking, pack = self._ranking(revision, traced), self._check.pack
         if pack is None or ranking.has_used(pack.resolve()):

@@ -28,8 +28,8 @@ def stale_program(
 ) -> list[Remark]:
     """Return a list with one warning if the program under test is older than its source files.
 
-    The list is empty otherwise, and for a program with a `build` command. The program must have
-    started. `among` limits the source files that count.
+    The list is empty otherwise, and for a program with a `build` command. Call this only once the
+    program has been started. `among` limits the source files that count.
     """
     program = source.program
     if not isinstance(program, Program) or program.build is not None:

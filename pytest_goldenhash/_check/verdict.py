@@ -190,7 +190,11 @@ class Verdict(NamedTuple):
 
     @property
     def conclusion(self) -> Conclusion | None:
-        """Return one word for why the check failed, as in the JSON report, or None for a pass."""
+        """Return one word for why the check failed, as in the JSON report, or None for a pass.
+
+        The output has "changed", differs only in "layout" or with the "machine", or "varies"
+        between runs. Any other failure is "undecided".
+        """
         findings = self.stability.findings
         if self.passed:
             return None

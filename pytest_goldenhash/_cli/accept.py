@@ -146,8 +146,9 @@ def _confirmed() -> bool:
 def _promote(promotions: Sequence[Promotion], left: Sequence[Path], *, ask: bool) -> bool:
     """Print the change, and overwrite a baseline with its .new file. Tell whether it was accepted.
 
-    Several .new files for the baseline must agree. With `ask`, the user must confirm. Afterwards
-    they are deleted, as is `left`, the other files that the failed check left.
+    `promotions` are the .new files for one baseline, and must agree. With `ask`, the user must
+    confirm. The baseline is rewritten only if a hash differs. Once accepted, the .new files are
+    deleted, as are the files in `left`, the failed check's diagnoses and pictures.
     """
     first = promotions[0]
     if any(other.new.combined != first.new.combined for other in promotions):

@@ -40,7 +40,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _in_folders(folders: Sequence[Path], name: Path) -> int:
-    """Compare the baseline `name` across the folders, and return the exit status."""
+    """Compare the baseline file `name` across the folders, print the result and return a status.
+
+    That exit status is at least 1 if a folder lacks the file, or has a failed run's .new beside it.
+    """
     present = [folder / name for folder in folders if (folder / name).exists()]
     if absent := [folder for folder in folders if folder / name not in present]:
         print(layout(f"MISSING {name}", [("not in", str(folder)) for folder in absent]))
@@ -57,7 +60,11 @@ def _in_folders(folders: Sequence[Path], name: Path) -> int:
 
 
 def _files(paths: Sequence[Path], title: str | None = None) -> int:
-    """Compare baseline files, print the result, and return the exit status."""
+    """Compare baseline files, and print the result under `title`, or else the baselines' name.
+
+    Return 0 if all agree, 1 if some differ, or 2 if undecided. Raise Misuse if a file is
+    unreadable, or if they differ in format or in parameters such as the seed.
+    """
     loaded = [(path, load(path)) for path in paths]
     for (path, one), (other_path, other) in combinations(loaded, 2):
         require_comparable(path, one, other_path, other, ignored=["variant", CHOSEN])

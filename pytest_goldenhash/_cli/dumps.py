@@ -17,7 +17,7 @@ _LINE = re.compile(r"(\d{1,9})\s+(-?\d{1,9})\s+(\d{1,9})\s+(.+)")
 
 
 def compare_dumps(folders: Sequence[Path]) -> int:
-    """Print how two folders of dumps differ, and return the exit status."""
+    """Print how two folders of chunks' block lists differ. Return 0 if they agree, or else 1."""
     listings = [_listing(folder) for folder in folders]
     for folder, listing in zip(folders, listings, strict=True):
         if not listing:

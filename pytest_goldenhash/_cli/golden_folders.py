@@ -58,7 +58,8 @@ class GoldenFolders:
     def target(self, source: Path, new: Baseline) -> Path:
         """Return the path of the baseline that the .new file `source` is to replace.
 
-        In a golden folder that is the baseline beside it. Elsewhere the file's header is consulted.
+        In a folder of baselines that is the file beside it, if there is one. Otherwise the header
+        of `new`, the content of `source`, is consulted. Raise Misuse if several baselines fit.
         """
         beside = source.with_suffix("")
         has_neighbour = beside.name.endswith(naming.SUFFIX) and beside.is_file()

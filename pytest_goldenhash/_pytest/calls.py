@@ -56,7 +56,7 @@ class Calls:
         """Run one check and return its `Result`, or raise `GoldenHashFailure` unless it passes.
 
         `source` wraps the user's code. `defaulted` names the arguments that came from
-        `with_defaults`, and `inputs` is the digest of a simulation's inputs.
+        `with_defaults`. `inputs` is the digest of a simulation's inputs, for the baseline's header.
         """
         if defaulted:
             source = replace(source, defaulted=defaulted)

@@ -37,7 +37,10 @@ _INTERRUPTIBLE = {"pytest_collection", "loop_once", "_after_the_last_test"}
 
 
 def switch_off_options(config: pytest.Config) -> None:
-    """Turn off the options that a child must not inherit, such as reports, pdb and --maxfail."""
+    """Turn off the options that a child must not inherit, such as reports, pdb and --maxfail.
+
+    The time budget for diagnosis is also set to 0, and any log file is sent to the null device.
+    """
     options = vars(config.option)
     options.update(dict.fromkeys(options.keys() & _OFF), goldenhash_budget="0")
     if "log_file" in options and (options["log_file"] or config.getini("log_file")):

@@ -31,7 +31,7 @@ def main() -> int:
 def _erect_barrier(launch: Launch) -> None:
     """Make this child's temporary folder, and limit its use of files and sockets as `launch` says.
 
-    If the process runs in a copy of the project, `sys.path` is also pointed at that copy.
+    In a copy of the project, `sys.path` is also pointed at the copy, and the original is hidden.
     """
     (temporary := launch.folder / "tmp").mkdir()
     folders = [str(temporary), str(launch.folder), str(launch.code_cache)]

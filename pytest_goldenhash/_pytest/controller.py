@@ -67,10 +67,10 @@ class Controller:
 
     @real_files()
     def _end_the_run(self, session: pytest.Session, *, is_interrupted: bool) -> None:
-        """Take in the results of child processes, write baselines, and look for stale baselines.
+        """Take in the results of child processes, write baselines, and look for unused baselines.
 
         Checks that failed after their test ended are reported as failures. If `is_interrupted`,
-        baselines are neither written nor reviewed.
+        only the results are taken in and those failures reported.
         """
         if not (self._has_checks or self._settings.prune or self._settings.stale_fails):
             return

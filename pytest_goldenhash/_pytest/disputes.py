@@ -16,8 +16,8 @@ ATTEMPTS_DISAGREE = remark("attempts disagree")
 def between_attempts(log: RunLog) -> Iterator[Ruling]:
     """Yield `(attempt, check, failing outcome)` for checks whose results differ between retries.
 
-    The hash and the status count. A check also fails if it failed in one attempt and did not run in
-    the last. A retry that passes therefore cannot hide an earlier result.
+    Both the hash and the status are compared. A check also fails if it failed in one attempt and
+    did not run in the last. A retry that passes therefore cannot hide an earlier result.
     """
     for attempts in (attempts for attempts in log.tests.values() if len(attempts) > 1):
         for key in dict.fromkeys(key for attempt in attempts for key in attempt.checks):

@@ -22,8 +22,10 @@ _SKIPPED = ("node_modules", "site-packages", "__pycache__")
 def places_of_test(node: pytest.Item, run: Places) -> Places:
     """Return the folders for a test's baselines and other files.
 
-    They are the defaults in `run`, adjusted for the nearest conftest.py that sets `goldenhash_dir`.
-    Raises TypeError or ValueError for a bad `goldenhash_dir`.
+    They are the defaults in `run`, adjusted for the nearest conftest.py that sets `goldenhash_dir`,
+    whose value must be a path (or TypeError or ValueError is raised). For a test outside the
+    rootdir, `ids_from` is also set to the path that its id is relative to, and --confcutdir is
+    added to the options for printed commands if a conftest.py applies.
     """
     plugins = node.config.pluginmanager
     named = {up: plugins.get_plugin(str(up / "conftest.py")) for up in node.path.parents}
@@ -52,7 +54,8 @@ def is_overridden(config: pytest.Config) -> bool:
 def at_home(run: Places, home: Path, golden: Path) -> Places:
     """Return the default folders `run`, adjusted for a conftest.py that sets `goldenhash_dir`.
 
-    `home` is that file's folder, and `golden` is the folder of baselines that it names.
+    `home` is that file's folder, and `golden` is the folder of baselines that it names. Diagnoses
+    and pictures go in `golden` too or, if the user named a folder for them, within that one.
     """
     if golden == run.golden:
         artifacts = run.artifacts

@@ -37,7 +37,10 @@ class Ledger:
         self._earlier = cache(files.artifacts_in)  # One listing a folder, not one for each check.
 
     def take(self, attempt: Attempt, check: CheckReport) -> None:
-        """Store a check's report in its test's `attempt`, and write or replace its files."""
+        """Store a check's report in its test's `attempt`, and write its diagnoses and pictures.
+
+        Outdated ones are deleted. Its new baseline, if any, is left for `settle` to write.
+        """
         subject = check.verdict.subject
         # A remote worker's paths must be translated to this machine's.
         if (places := subject.places.seen_from(self._places)) != subject.places:
@@ -83,7 +86,7 @@ class Ledger:
         """Fail each check whose new baseline is unwritten, or whose pass no rerun has confirmed.
 
         Only a pass that needed reruns in child processes counts. This runs as the session ends, and
-        also tidies the folders of artifacts.
+        also deletes the plugin's .gitignore from any folder where it has nothing left to hide.
         """
         for attempt, check in self._log.standing():
             if check.capture is not None:

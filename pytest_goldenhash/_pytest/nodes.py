@@ -15,7 +15,7 @@ def plain_id(nodeid: str) -> str:
 
 
 def may_use_fixture(item: pytest.Item) -> bool:
-    """Tell whether the test names the `goldenhash` fixture, or could ask for it as it runs."""
+    """Tell whether the test uses the `goldenhash` fixture, or could get it through `request`."""
     if item.get_closest_marker("goldenhash") or "goldenhash" in item.name.partition("[")[2]:
         return True  # A lazy fixture shows only in the test's parameters.
     info = getattr(item, "_fixtureinfo", None)
@@ -33,7 +33,7 @@ def is_of_a_subtest(report: pytest.TestReport) -> bool:
 
 
 def tear_down(session: pytest.Session, but_for: pytest.Item | None = None) -> None:
-    """Tear down every fixture that `but_for` does not need. pytest has no public way to do so."""
+    """Tear down all fixtures but those that the test `but_for` needs, by a private pytest call."""
     session._setupstate.teardown_exact(but_for)
 
 

@@ -90,7 +90,7 @@ def _fits(
     """Tell whether a `check_` call's literal arguments could lead to a given baseline.
 
     `identity` is that baseline's header, and `is_unnamed` means that it is named after its test.
-    The answer is True when in doubt.
+    `constants` resolves arguments that are module-level names. The answer is True when in doubt.
     """
     kind = identity.get("kind", "world")
     if not ast.unparse(call.func).endswith(kind):

@@ -64,7 +64,10 @@ def suite_of(config: pytest.Config) -> tuple[Test, ...]:
 
 
 def _store(config: pytest.Config) -> Store | None:
-    """Return the cache of old output, in `goldenhash_store` or pytest's cache folder, or None."""
+    """Return the cache of old output, or None if there is no folder for it.
+
+    Its folder is the one that the setting `goldenhash_store` names, or else one in pytest's cache.
+    """
     if folder := config.stash[SETTINGS].store:
         return Store(folder)
     try:

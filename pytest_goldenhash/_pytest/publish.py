@@ -44,10 +44,10 @@ def _write(path: Path, shown: str, blocks: Iterable[bytes]) -> str:
 
 
 def _turnover(settings: Settings, name: str, checks: Sequence[CheckReport]) -> Turnover:
-    """Return what changed since the git revision `name` without showing in any check.
+    """Return the baselines added or deleted since the git revision `name`, and the idle edits.
 
-    That is the baselines added or deleted, and the edits that no check used or that changed no
-    hash. A git error is returned in the result's `problem`.
+    An edit is idle if no check used it, or if it should have changed a hash and did not. A git
+    error is returned in the result's `problem`.
     """
     from .._check.related_edits import idle_edits
     from .._explain.edits.suspects import hunks_since

@@ -58,7 +58,7 @@ class Attempt:
     def overrule(self, check: "CheckReport", outcome: "Outcome") -> None:
         """Give the check this failing outcome, drop its new baseline, and mark the test as failed.
 
-        The test's other new baselines are then not written either.
+        Its proposed baseline (`.new`) is dropped too, and the test's other baselines go unwritten.
         """
         check = check._replace(verdict=check.verdict.overruled(outcome), is_unproved=False)
         self.put(without_proposal(check)._replace(capture=None))

@@ -103,10 +103,10 @@ class Server(ChildRun):
         return True
 
     def _serve(self, order: Order) -> object:
-        """Run the test that the order names, after any tests that must precede it.
+        """Run the test that the parent's order names, after any tests that must precede it.
 
-        Return the result of the order's job, or `Failed`. An order that names no check only tears
-        down the fixtures, and returns None.
+        The order's job is done when the test reaches the named check. Return the job's result, or
+        `Failed`. An order that names no check only tears down the fixtures, and returns None.
         """
         self._order, self._following, self._answer, self._failure = order, None, None, ""
         if order.target is None or order.job is None:

@@ -64,7 +64,7 @@ class Settings:
         self._places_by_file: dict[Path, Places] = {}
 
     def places_of(self, test: pytest.Item) -> Places:
-        """Return the folders for a test's baselines and files, after any `goldenhash_dir`."""
+        """Return the folders for a test's baselines and files, which a conftest.py may have set."""
         if test.path not in self._places_by_file:
             from .homes import places_of_test
 

@@ -32,8 +32,8 @@ _MAX_LISTED = 20
 def review(session: pytest.Session, log: RunLog, ledger: Ledger) -> list[str]:
     """Look for baseline files that no check used, and return lines for the terminal summary.
 
-    If the options ask, those proven stale are deleted, or are reported as a failed test. Nothing is
-    looked for if the run may have left tests out.
+    Those that no test can still need are deleted with --goldenhash-prune, or reported as a failed
+    test with --goldenhash-stale=fail. Nothing is looked for if the run may have left tests out.
     """
     settings = session.config.stash[SETTINGS]
     if why := _incomplete(session, log):
@@ -54,9 +54,9 @@ def review(session: pytest.Session, log: RunLog, ledger: Ledger) -> list[str]:
 
 
 def _unused(session: pytest.Session, log: RunLog, ledger: Ledger) -> tuple[list[str], list[str]]:
-    """Find the unused baselines and, with --goldenhash-prune, delete those proven stale.
+    """Find the unused baselines and, with --goldenhash-prune, delete those that no test can need.
 
-    Return lines for the summary, and the stale files that are left for the user to prune.
+    Return lines for the summary, and the paths of such files that are left for the user to delete.
     """
     settings, verdicts = session.config.stash[SETTINGS], [c.verdict for _, c in log.made()]
     places, folders = settings.places, _folders(session.config, log)
@@ -111,7 +111,10 @@ def _folders(config: pytest.Config, log: RunLog) -> set[Places]:
 
 
 def _unused_files(folders: set[Places], verdicts: list[Verdict]) -> list[tuple[Path, Places]]:
-    """Return each baseline file that no check used, with the innermost of `folders` to hold it."""
+    """Return each baseline file that no check used, with the innermost of `folders` to hold it.
+
+    A file counts as used if a check used a path that differs only in case or in its `variant=`.
+    """
 
     def spelling(path: object) -> str:
         return naming.without_variant(os.path.normpath(str(path)).lower())

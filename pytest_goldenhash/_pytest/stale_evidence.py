@@ -19,7 +19,7 @@ from .settings import SETTINGS
 
 
 def files_of_tests(config: pytest.Config) -> Iterator[Path]:
-    """Yield the project's files that match `python_files`, whether or not pytest collects them."""
+    """Yield the project's test files by pytest's `python_files` setting, collected or not."""
     patterns = [pattern.rpartition("/")[2] for pattern in config.getini("python_files")]
     for file in python_files(config.rootpath):
         if any(fnmatch.fnmatch(file.name, pattern) for pattern in patterns):
@@ -27,7 +27,7 @@ def files_of_tests(config: pytest.Config) -> Iterator[Path]:
 
 
 class StaleEvidence:
-    """Judges whether an unused baseline is stale, from the run's log and the tests' source."""
+    """Judges whether a test may still need an unused baseline, by the run's log and test source."""
 
     def __init__(self, session: pytest.Session, log: RunLog, folders: set[Places]) -> None:
         self._config, self._has_failures = session.config, session.testsfailed > 0
@@ -38,7 +38,7 @@ class StaleEvidence:
         self._names_in_use = {(subject.places.golden, escape(subject.name)) for subject in subjects}
 
     def doubt(self, path: Path, baseline: Baseline) -> str | None:
-        """Return why an unused baseline file may still be needed, or None if it is proven stale."""
+        """Return why an unused baseline may still be needed, or None if it is safe to delete."""
         owner = unescape(baseline.provenance.get("test", ""))
         name, file = unescape(baseline.identity.get("name", "")), naming.split_nodeid(owner)[0]
         own, shared = (naming.relative_path(name, baseline.identity, each) for each in (file, None))

@@ -107,7 +107,7 @@ class Summary:
             self._terminal.line(line)
 
     def _list_checks(self) -> None:
-        """Print a line for each check. In a long run, ordinary passes are only counted."""
+        """Print each check's result, but only count plain passes if over 20 ran without -v."""
         say, option = self._terminal.line, self._terminal.config.option
         is_quiet = len(self._standing) > _MAX_LISTED and not self._verbose
         counted = []

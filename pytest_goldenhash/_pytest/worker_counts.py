@@ -98,7 +98,7 @@ class Counts:
     def _run(self, session: pytest.Session, count: int, seed: str) -> Mapping[str, TestRun]:
         """Run the tests in a child process with `-n count`, and return their results by test id.
 
-        `seed` is the child's PYTHONHASHSEED.
+        `seed` is the child's PYTHONHASHSEED. A test for which the child gives no result has failed.
         """
         if terminal := session.config.pluginmanager.get_plugin("terminalreporter"):
             terminal.write_line(f"goldenhash: running {len(session.items)} test(s) with -n {count}")

@@ -72,9 +72,10 @@ def search(
 
 
 class _Searcher:
-    """Generates the candidates `keys` with `instance`, and chooses among them.
+    """Generates the candidate chunks or seeds `keys`, and picks the few whose output varies most.
 
-    `sample` is those of them that are a fair sample of all that could be generated.
+    `instance` runs the user's code. `sample` is the unbiased part of `keys`, from which the rarity
+    of each trait of the output, such as a block's name, is estimated.
     """
 
     def __init__(
@@ -99,9 +100,9 @@ class _Searcher:
         return [self._keys[at] for at in choice.chosen]
 
     def refined(self, chosen: Sequence[Key]) -> list[Key]:
-        """Return the `chosen` chunks after swaps with chunks near them, for as long as those pay.
+        """Return the `chosen` chunks, after swaps with nearby chunks that make them more varied.
 
-        A rare biome is drawn once or twice, and its best chunks lie near those.
+        Few candidates lie in a rare biome, and its best chunks are near them. Up to 4 rounds run.
         """
         source = self._instance.source
         assert isinstance(source.extent, ChosenChunks)
@@ -119,9 +120,10 @@ class _Searcher:
         return list(chosen)
 
     def with_news(self, chosen: Sequence[Key], runners: Container[Key]) -> list[Key]:
-        """Return `chosen` after each swap with a candidate that adds both a new trait and worth.
+        """Return `chosen` after each swap that adds a missing trait and raises the total score.
 
-        Each of `runners` counts as having a line of code of its own.
+        A trait is a feature of output, such as a block's name. Each of `runners` counts as having
+        one more: a line of code that only it runs.
         """
         keys = list(dict.fromkeys([*self._keys, *chosen]))
         choice = self._choice(keys, chosen, runners)
@@ -130,7 +132,7 @@ class _Searcher:
         return [keys[at] for at in choice.chosen]
 
     def result(self, chosen: Sequence[Key]) -> CoverSearch:
-        """Return the `chosen` keys, with what the search saw and what they hold of that."""
+        """Return the `chosen` chunks or seeds, with counts of the variety found and kept."""
         table, sample = self.table, self._sample
         early = len(sample) - len(sample) // 4
         is_late = (table.totals(sample[early:]) > 0) & (table.totals(sample[:early]) == 0)

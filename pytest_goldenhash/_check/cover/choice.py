@@ -31,10 +31,11 @@ def totals_of(candidates: Iterable[Amounts], size: int) -> NDArray[np.int64]:
 
 
 class Choice:
-    """Holds some of the `candidates`, and tracks what each of the others would add to their worth.
+    """A selection among `candidates`, built greedily to get the best score for its traits.
 
-    `worth[trait, total]` is the worth of having that total amount of the trait, up to `PLENTY`.
-    `is_news` marks the traits that count as something new when the choice lacks them.
+    A trait is a feature of output, such as a block's name. `worth[trait, total]` is the score for
+    that total amount of it, up to `PLENTY`. `is_news` marks the traits whose absence alone can
+    justify a swap, and `chosen` has the indices of the candidates to start with.
     """
 
     def __init__(
@@ -69,9 +70,9 @@ class Choice:
             self._count(self.chosen[-1], 1)
 
     def improve(self, *, only_for_news: bool = False) -> bool:
-        """Swap each chosen candidate for one that adds more, and tell whether any was swapped.
+        """Swap each chosen candidate for one that scores more, and tell whether any was swapped.
 
-        With `only_for_news`, a newcomer must also have something new.
+        With `only_for_news`, a newcomer must also have an `is_news` trait that the selection lacks.
         """
         before, may_enter = list(self.chosen), self._with_news() | (not only_for_news)
         for place, old in enumerate(before):
@@ -88,7 +89,7 @@ class Choice:
         return self.chosen != before
 
     def _with_news(self) -> NDArray[np.bool_]:
-        """Return a mask of the candidates that have something new to the choice."""
+        """Return a mask of the candidates that have an `is_news` trait that the selection lacks."""
         found = np.zeros(len(self._candidates), np.bool_)
         for trait in np.flatnonzero(self._is_news & (self._totals == 0)).tolist():
             found[self._owners[self._holders[trait]]] = True

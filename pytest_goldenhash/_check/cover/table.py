@@ -16,7 +16,7 @@ _MOST_TRAITS = 1 << 14  # Of one kind. It bounds the memory that a search takes.
 
 
 class Table:
-    """Gives each trait a number, and keeps how much of each trait every candidate has."""
+    """Numbers the traits of output, such as block names, and keeps each candidate's amounts."""
 
     def __init__(self) -> None:
         self.inventory = Inventory()

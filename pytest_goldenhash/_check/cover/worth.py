@@ -35,7 +35,7 @@ _TOTALS = np.arange(PLENTY + 1)
 
 
 class Appraisal(NamedTuple):
-    """What any amount of each trait is worth, and which traits justify replacing a recorded key."""
+    """The score for each amount of each trait of output, and which traits can justify a swap."""
 
     worth: NDArray[np.int64]  # By the trait's number, and then by its total amount.
     is_news: NDArray[np.bool_]
@@ -51,9 +51,10 @@ class _Rate(NamedTuple):
 
 
 def appraise(traits: Sequence[Trait], totals: Sequence[int]) -> Appraisal:
-    """Return the worth of the `traits`, each of which is numbered by its place in that list.
+    """Score the `traits` of output, such as block names, for choosing a varied sample of it.
 
-    `totals` has each number's amount in a fair sample of the world, from which rates are estimated.
+    A trait's number is its place in that list. `totals` has each number's amount in a fair sample
+    of the world, so that a block scores little in a biome where it is no commoner than elsewhere.
     """
     kinds = np.array([trait[0] for trait in traits], np.intp)
     first, further = np.array([_WORTH[kind] for kind in Kind])[kinds].T
