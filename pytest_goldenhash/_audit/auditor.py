@@ -66,7 +66,8 @@ def _is_silenced(code: AuditedCode, hit: Hit) -> bool:
     """
     statement = code.index.statement(hit.node)
     first = min(getattr(statement, "lineno", hit.node.lineno), hit.node.lineno)
-    block = getattr(statement, "body", None)
+    cases = [case.pattern for case in getattr(statement, "cases", ())]
+    block = getattr(statement, "body", cases)
     last = block[0].lineno - 1 if block else getattr(statement, "end_lineno", first)
     ignores = _source(code, hit).ignores
     lines = range(first, max(last, hit.node.lineno) + 1)

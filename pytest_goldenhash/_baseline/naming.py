@@ -53,6 +53,11 @@ def without_variant(path: str) -> str:
     return re.sub(r"@[^@/]+(?=\.hashes$)", "", path)
 
 
+def is_ours(path: str) -> bool:
+    """Tell whether a path with forward slashes is that of a baseline, or of a file beside one."""
+    return re.search(r"\.hashes($|[./])", path) is not None
+
+
 def stem(file_name: str) -> str | None:
     """Return the check's name part of a baseline's file name, or None if it is no such name."""
     match = _ENDING.fullmatch(file_name)

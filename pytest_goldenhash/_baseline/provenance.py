@@ -15,7 +15,7 @@ from blake3 import blake3
 
 from .._hashing.encode import digest
 from .baseline import escape
-from .naming import SUFFIX
+from .naming import is_ours
 
 
 def provenance(
@@ -50,7 +50,7 @@ def pack_files(pack: Path) -> Iterator[Path]:
     """Yield the files at or below the path `pack`, without hidden ones, bytecode and baselines."""
     for path in pack.rglob("*") if pack.is_dir() else [pack]:
         parts = path.relative_to(pack).parts
-        litter = any(p.startswith(".") or p == "__pycache__" or SUFFIX in p for p in parts)
+        litter = any(p.startswith(".") or p == "__pycache__" or is_ours(p) for p in parts)
         if not litter and path.is_file():
             yield path
 

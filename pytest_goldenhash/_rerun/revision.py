@@ -47,7 +47,7 @@ class Repository:
         Baselines, caches, environments, this run's outputs and the files in `self.tests` are not.
         """
         path, ours = file.new, {PLUGIN, Path(sys.prefix), *self.outputs, *self.tests}
-        if naming.SUFFIX in file.name or _LITTER & {*file.name.split("/")}:
+        if naming.is_ours(file.name) or _LITTER & {*file.name.split("/")}:
             return False
         if {path, *path.parents} & (ours - {self.root, *self.root.parents}):
             return False

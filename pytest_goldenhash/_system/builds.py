@@ -132,7 +132,8 @@ def run_command(
         try:
             process = Supervised(command, env, 0, cwd=cwd, **options)
         except OSError as error:
-            why = f"{error.filename or command[0]}: {error.strerror}"
+            program = command if isinstance(command, str) else command[0]
+            why = f"{error.filename or program}: {error.strerror}"
             return BuildFailure(f"could not be started: {why}")
         try:
             process.close_input()

@@ -115,6 +115,7 @@ def test_a_console_that_lacks_a_character_still_gets_the_report(monkeypatch):
         ("random.random()  # goldenhash: ignore", [2]),
         ("random.random(), '# goldenhash: ignore[global-rng]'", [2]),
         ("if random.random():\n    pass  # goldenhash: ignore[global-rng]", [2]),
+        ("match random.random():\n  case 1:\n    pass  # goldenhash: ignore[global-rng]", [2]),
         ("if random.random():  # goldenhash: ignore[global-rng]\n    random.random()", [3]),
     ],
 )

@@ -190,6 +190,10 @@ def test_a_packs_hash_follows_its_content_and_not_its_checkout(tmp_path):
     clean = pack_digest(tmp_path)
     (tmp_path / "a.json").write_bytes(b"\xef\xbb\xbf{\r\n}\r\n")
     (tmp_path / ".DS_Store").write_text("litter")
+    (tmp_path / "w.hashes.new").write_text("litter")
     assert pack_digest(tmp_path) == clean
+    (tmp_path / "ore.hashes_table.json").write_text("{}")
+    assert pack_digest(tmp_path) != clean
+    (tmp_path / "ore.hashes_table.json").unlink()
     (tmp_path / "a.json").rename(tmp_path / "b.json")
     assert pack_digest(tmp_path) != clean
