@@ -5,7 +5,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
-from fnmatch import fnmatch
+from filecmp import cmp
 from pathlib import Path
 
 from .._explain.edits.describe import describe
@@ -17,9 +17,11 @@ from .._rerun.changed import ChangedFile
 from .._rerun.jobs import SavedAt, Trace
 from .._rerun.messages import Conditions, Failed
 from .._rerun.products import is_native
+from .._rerun.redirect_imports import installed_sources
 from .._rerun.rerunner import Rerunner
 from .._rerun.revision import Revision
 from .._runtimes.node_modules import node_packages
+from .._runtimes.packages import module_files
 from .._sources.source import Source
 from .stale_program import stale_program
 
@@ -29,8 +31,8 @@ _CHECKS = ("check_world", "check_simulation", "check_function", "check_value")
 # These arguments of a check say only how much it generates, or how it is reported.
 _OF_THE_SAMPLE = {"seeds", "radius", "center", "chunks", "cover", "ticks", "name", "pack", "meta"}
 _MANIFESTS = """
-    package*.json *.lock *-lock.yaml pylock*.toml pyproject.toml environment*.y*ml requirements*.txt
-    constraints*.txt
+    package*.json *.lock *-lock.yaml pylock*.toml pyproject.toml setup.py setup.cfg
+    environment*.y*ml *requirements*.txt *requirements*.in requirements/* *constraints*.txt
 """
 
 
@@ -42,6 +44,8 @@ def why_not_old(revision: Revision, source: Source, rerunner: Rerunner) -> Remar
     """
     if lines := _edited_on_both_sides(revision, rerunner):
         return remark("no old version", revision=revision.name, lines=lines)
+    if file := _not_reinstalled(revision):
+        return remark("not reinstalled", path=file)
     if source.reads_files and _reads_one_world(revision, rerunner):
         return remark("no old world", revision=revision.name)
     if program := _built_elsewhere(revision, source):
@@ -50,6 +54,21 @@ def why_not_old(revision: Revision, source: Source, rerunner: Rerunner) -> Remar
         return remark("no old packages", revision=revision.name, packages=packages)
     edited = {file.new for file in revision.edited}
     return next(iter(stale_program(source, revision.repository.root, edited)), None)
+
+
+def _not_reinstalled(revision: Revision) -> str | None:
+    """Return an edited file of the project whose installed copy lacks the edit, or None.
+
+    Only the installed copies of packages that this process has imported are looked at.
+    """
+    imported = [Path(file).resolve() for file in module_files().values()]
+    for installed, source in installed_sources(revision.top).items():
+        if any(file.is_relative_to(installed) for file in imported):
+            for edit in (edit for edit in revision.edited if edit.new.is_relative_to(source)):
+                copy = installed / edit.new.relative_to(source)
+                if copy.is_file() and not (edit.today and cmp(copy, edit.today, shallow=False)):
+                    return edit.name
+    return None
 
 
 def _reads_one_world(revision: Revision, rerunner: Rerunner) -> bool:
@@ -70,7 +89,7 @@ def _upgraded(revision: Revision, source: Source, rerunner: Rerunner) -> list[st
     is configured, since the revision's code then need not run with today's packages.
     """
     patterns = () if revision.repository.setup else _MANIFESTS.split()
-    files = [f for f in revision.edited if any(fnmatch(f.new.name, each) for each in patterns)]
+    files = [f for f in revision.edited if any(f.new.match(each) for each in patterns)]
     if not files:
         return []
     if source.program:

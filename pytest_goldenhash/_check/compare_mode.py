@@ -6,7 +6,7 @@ from .._baseline.comparison import compare
 from .._explain.change import Change
 from .._explain.original import MOST_SUSPECTS
 from .._remark import remark
-from .._rerun.jobs import Rescan
+from .._rerun.jobs import OldScan, Rescan
 from .._rerun.messages import Conditions, Failed
 from .._rerun.rerunner import OutOfTime, Rerunner
 from .._rerun.revision import Revision
@@ -27,15 +27,18 @@ def held_to(revision: Revision, observed: Observation, rerunner: Rerunner) -> Ob
     original, new, known = observed.original, observed.original.rows, observed.original.source.known
     if rerunner.is_interrupted:
         raise OutOfTime
-    tree, job = revision.tree, Rescan(new, known=known)
-    theirs = tree if isinstance(tree, Failed) else rerunner.one(job, _SHARED._replace(tree=tree))
-    if isinstance(theirs, Failed):
-        return unfinished(remark("nothing to compare", revision=revision.name, why=theirs.reason))
+    tree, job = revision.tree, OldScan(Rescan(new), known=known)
+    answer = tree if isinstance(tree, Failed) else rerunner.one(job, _SHARED._replace(tree=tree))
+    if isinstance(answer, Failed):
+        return unfinished(remark("nothing to compare", revision=revision.name, why=answer.reason))
+    theirs, from_today = answer
     identity = {**theirs.baseline.identity, "name": new.identity["name"]}
     old = replace(theirs.baseline, identity=identity)
     if other := wrong_world(old, new.format, new.identity):
         return other._replace(reason=remark("other shape"))
     if old.rows == new.rows:
+        if from_today:
+            return unfinished(remark("read from today", revision=revision.name, path=from_today[0]))
         doubt = why_not_old(revision, original.source, rerunner)
         return observed if doubt is None else unfinished(doubt)
     # The scan kept no content, and the test is over.

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from .._baseline.baseline import Baseline
 from .._baseline.extent import Key
 from .._runtimes import child
+from .._runtimes.barrier.barrier import barrier
 from .._runtimes.experiment import Agent, Plan, Reading, Released, Tracing
 from .._runtimes.footprint import OF_THIS_CHILD, Footprint
 from .._runtimes.plan_runner import PlanRunner
@@ -90,6 +91,21 @@ class Rescan(Job[Scan]):
     def perform(self, source: Source) -> Scan:
         source = replace(source, rules=replace(source.rules, relabel=self.relabel))
         return scan(source, "", expected=self.expected, ask_again=False)
+
+
+@dataclass(frozen=True, eq=False)
+class OldScan(Job[tuple[Scan, list[str]]]):
+    """A job that does `rescan` in old code, and also returns the files that it took from today.
+
+    Those are the files outside the project that the test read, and that this run had written.
+    """
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+    rescan: Rescan
+
+    def begin(self) -> Callable[[Source], tuple[Scan, list[str]]]:
+        perform, earlier = self.rescan.begin(), len(barrier.fresh_reads)
+        return lambda source: (perform(source), barrier.fresh_reads[earlier:])
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from .._baseline.baseline import Baseline
-from .._runtimes.barrier.freedom import Freedom
+from .._runtimes.barrier.freedom import Freedom, Refusal
 from .._runtimes.experiment import Reading
 from .._sources.edges import KnownRows
 from .child_process import Child
@@ -57,6 +57,13 @@ class Rerunner:
     def needs(self) -> Needs:
         """Return the file and socket access that reruns of the test need in the working tree."""
         return self._needs(_FRESH)
+
+    @property
+    def write_of_old_code(self) -> Refusal | None:
+        """Return the write outside the project for which the test's old code ran unconfined."""
+        needs = self._pool.needs[self.target.test, True]
+        is_a_write = needs.reason is not None and needs.reason.kind == "write"
+        return needs.reason if needs.freedom is Freedom.PLAIN and is_a_write else None
 
     @property
     def is_interrupted(self) -> bool:

@@ -5,7 +5,8 @@ stops native code and other programs. Where it cannot, a confined test may start
 
 A *confined* child can write only in its own folders. A *plain* child's tests can write anywhere.
 But the parent's hooks and imports are still in force while a child starts and ends, so at those
-times even a plain child may not overwrite or delete a file that it did not make.
+times even a plain child may not overwrite or delete a file that it did not make. A child that runs
+old code may never do so to a file from before this run, since a second pytest would not run that.
 """
 
 import errno
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext, suppress
@@ -30,11 +32,14 @@ from .events import Write
 from .freedom import Freedom, Kind, Refusal
 
 _SHARED_MEMORY = "/dev/shm"  # The C library keeps the semaphores of `multiprocessing` there.
+_MADE_UP = ("/dev/", "/proc/", "/sys/")  # The dates of these files mean nothing.
+_TICK = 0.02  # Seconds. A file's date may lag this far behind the clock.
 _READS = ("open", "os.listdir", "os.scandir")
 _SOCKETS = ("socket.bind", "socket.connect", "socket.sendto")
 _STARTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn")
 _WATCHED = frozenset([*events.READERS, *_SOCKETS, *_STARTS, "sqlite3.connect"])
-_start_thread, _stat = threading.Thread.start, os.stat  # They are taken before the pins.
+# These are taken before the pins.
+_start_thread, _stat, _now = threading.Thread.start, os.stat, time.time
 
 
 class Barrier:
@@ -54,6 +59,8 @@ class Barrier:
         self._has_sockets = True
         self._keeps_older_files = False
         self._made: set[str] = set()
+        # Outside its copy, old code has read these files, which today's code wrote in this run.
+        self.fresh_reads: list[str] = []
 
     def erect(self, freedom: Freedom, folders: Sequence[str], root: Path, run_began: float) -> None:
         """Permanently limit this process's writes to what the access level `freedom` allows.
@@ -83,9 +90,11 @@ class Barrier:
         """Permanently keep this process from reading or changing files in some folders.
 
         `access` maps folders to whether they stay open, and the innermost one around a file
-        decides. A child that runs in a copy of the project is so kept out of the original.
+        decides. A child that runs in a copy of the project is so kept out of the original. It also
+        may no longer overwrite or delete a file elsewhere that is older than this pytest run.
         """
-        innermost_first = sorted(access, key=len, reverse=True)
+        innermost_first, started = sorted(access, key=len, reverse=True), _now()
+        self._keeps_older_files = True
 
         def on_event(event: str, arguments: tuple[Any, ...]) -> None:
             if event in _READS and not isinstance(arguments[0], int):
@@ -94,6 +103,8 @@ class Barrier:
                 if place and not access[place] and _responsible_line():
                     name = os.path.relpath(path, place if path != place else os.path.dirname(path))
                     self._refuse("read", name)
+                if place is None and event == "open" and not arguments[2] & os.O_WRONLY:
+                    self._note_if_fresh(path, started)
 
         self._keep_temporary_files()
         if kernel.can_restrict():
@@ -127,11 +138,19 @@ class Barrier:
     @contextmanager
     def keeping_older_files(self) -> Iterator[None]:
         """Within the block, forbid overwriting or deleting files older than this pytest run."""
-        self._keeps_older_files = True
+        kept_before, self._keeps_older_files = self._keeps_older_files, True
         try:
             yield
         finally:
-            self._keeps_older_files = False
+            self._keeps_older_files = kept_before
+
+    def _note_if_fresh(self, path: str, started: float) -> None:
+        """Add a file that a test reads to `fresh_reads`, if this run wrote it before `started`."""
+        if not self.is_in_test or path.endswith((".py", ".pyc")) or path.startswith(_MADE_UP):
+            return
+        with suppress(OSError):
+            if self._run_began <= _stat(path).st_mtime < started - _TICK and _responsible_line():
+                self.fresh_reads.append(path)
 
     def _confine(self) -> None:
         usual_places = [str(self._root), os.getcwd(), os.environ.get("TMPDIR", "")]
@@ -174,7 +193,7 @@ class Barrier:
 
         A file that this process made is never protected. Outside tests, every other file is. During
         a test, only files last modified before the user's pytest started are protected, and only
-        inside a `keeping_older_files` block.
+        in old code or inside a `keeping_older_files` block.
         """
         if path in self._made:
             return False
