@@ -34,6 +34,7 @@ T = TypeVar("T")
 # A counter that tests share can be the same in both orders by chance. So when a test is seen to
 # depend on earlier tests, this many of the checks before it are also proved alone.
 _ALSO_ALONE = 5
+_MOST_VALUES_SEARCHED = 5  # Of one family.
 _QUEUED = 50  # The number of proofs that are sent to a child at once.
 _ANOTHER_SECOND = 1.0  # Output seeded from the clock may differ only after this many seconds.
 
@@ -79,12 +80,22 @@ def after_tests(
     _despite_ctrl_c(pool, partial(_prove, checks, rerunners, proved, project))
     decisions = _decisions(checks, rerunners, proved, tests, project, pool)
     if not project.proves_edits:
-        yield from decisions
+        for index, decision in decisions:
+            yield index, _with_old_writes(decision, rerunners[index])
         return
     # Blame comes last, so that stopping it loses nothing that a plain run would show.
     for index, decision in list(decisions):
         blame = partial(_with_blame, decision, project, rerunners[index], pool)
-        yield index, _despite_ctrl_c(pool, blame)
+        yield index, _with_old_writes(_despite_ctrl_c(pool, blame), rerunners[index])
+
+
+def _with_old_writes(decision: Decision, rerunner: Rerunner) -> Decision:
+    """Return the decision, with a note if the test's old code had to write outside the project."""
+    if (write := rerunner.write_of_old_code) is None:
+        return decision
+    note = remark("old code writes", line=write.line or "a plugin", target=write.target)
+    verdict = decision.verdict
+    return decision._replace(verdict=verdict._replace(remarks=(*verdict.remarks, note)))
 
 
 def _decisions(
@@ -284,7 +295,8 @@ def _diagnose(
     decides = project.budget.seconds > 0 and tolerance_decides(observed, stability)
     unlimited = stability.stressed or decides
     first, found = project.families.get(family, (subject, stability.findings))
-    if not unlimited and first.artifact("") != subject.artifact(""):
+    follows = first.artifact("") != subject.artifact("")
+    if follows and not (unlimited or _may_have_another_cause(observed, found, family, project)):
         return inherited(first, found, stability.findings), Family(family, follows=True)
     if unlimited or project.budget.left > 0:
         case = Case(
@@ -300,10 +312,23 @@ def _diagnose(
     else:
         remarks = (remark("budget spent"),) if project.budget.seconds else ()
         found = Findings(stability.repeats.causes, remarks=remarks)
-    project.families.setdefault(family, (subject, found))
-    own = repr([(cause.factor, cause.lines) for cause in found.causes]) if unlimited else ""
-    # A check with an unlimited search is diagnosed by itself, so its causes are part of its family.
-    return found, Family(family + own)
+    _, of_first = project.families.setdefault(family, (subject, found))
+    project.diagnosed[family] += 1
+    own, usual = ([(c.factor, c.lines) for c in each.causes] for each in (found, of_first))
+    # A check that is diagnosed by itself has its causes as part of its family.
+    return found, Family(family + repr(own) if unlimited or own != usual else family)
+
+
+def _may_have_another_cause(
+    observed: Observation, found: Findings, family: str, project: Project
+) -> bool:
+    """Tell whether a check needs its own search, though its family's first one `found` a cause.
+
+    The code behind `check_value` is unknown, and may differ with each parameter of a test.
+    """
+    is_value = not observed.original.source.can_rebuild
+    has_room = project.diagnosed[family] < _MOST_VALUES_SEARCHED and project.budget.left > 0
+    return is_value and has_room and bool(found.causes)
 
 
 def _search(

@@ -1,6 +1,7 @@
 """Defines a check's inputs, the state that checks share, and the record of what a test showed."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
@@ -117,6 +118,7 @@ class Project:
     golden_above: Path | None = None  # A golden folder that pytest would use if run further up.
     # By family: the first check that was diagnosed in this process, with what was found.
     families: dict[str, tuple[Subject, Findings]] = field(default_factory=dict)
+    diagnosed: Counter[str] = field(default_factory=Counter)  # By family: how many of its checks.
     searches: dict[str, "CoverSearch"] = field(default_factory=dict)  # By `Places.key`.
     namesakes: Namesakes = field(default_factory=Namesakes)
     # `related_edits.py` and `blaming.py` keep in these four what checks can share.

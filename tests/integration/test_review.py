@@ -129,6 +129,19 @@ FAMILY = """
 
 
 @pytest.mark.slow
+def test_values_of_one_test_that_vary_for_different_reasons_each_get_their_own(project):
+    project.tests("""
+        import time
+        @pytest.mark.parametrize("source", ["time", "random"])
+        def test_it(goldenhash, source):
+            goldenhash.check_value(time.time() if source == "time" else random.random())
+    """)
+    run = project.run("--golden-capture")
+    factors = {check["name"]: [c["factor"] for c in check["causes"]] for check in run.checks}
+    assert factors == {"test_it[time]": ["clock"], "test_it[random]": ["global-rng"]}
+    assert "fails in the same way" not in run.out
+
+
 def test_a_family_is_given_in_full_and_diagnosed_once(project):
     project.tests(FAMILY)
     project.capture(NO_CHILDREN)  # So that the only children are those of the diagnosis.
