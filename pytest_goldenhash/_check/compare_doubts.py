@@ -39,8 +39,8 @@ _MANIFESTS = """
 def why_not_old(revision: Revision, source: Source, rerunner: Rerunner) -> Remark | None:
     """Return why a match between today's output and a git revision's proves nothing, or None.
 
-    The revision's run may have used today's test code, saved world, built program or packages. The
-    check may be rerun in child processes to find out.
+    The revision's run may have used today's test code, saved world, built program or packages, or
+    today's run an outdated install. The check may be rerun in child processes to find out.
     """
     if lines := _edited_on_both_sides(revision, rerunner):
         return remark("no old version", revision=revision.name, lines=lines)

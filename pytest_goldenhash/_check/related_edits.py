@@ -101,11 +101,11 @@ class Inquiry:
         return Blame(edits, (*(remarks if proof.edits else listed.remarks), *proof.remarks))
 
     def reach(self) -> Reach:
-        """Return the ids of the edits since the --goldenhash-against revision that the check uses.
+        """Return the ids of the edits that the check ran or read, and of those that it should test.
 
-        It uses those that it runs or reads, and may be traced in a child process to find them.
-        Edits in `project.reached`, which earlier checks used, are skipped, and the new ones are
-        added.
+        The edits are those since the --goldenhash-against revision, and finding them may trace the
+        check in a child. The first group omits those in `project.reached`, and is added to it. The
+        second has the edits to `pack=` and, for a cover, the first group too.
         """
         revision, known, pack = self._project.revision, self._project.reached, self._check.pack
         if not self._is_final:

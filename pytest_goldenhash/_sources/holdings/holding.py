@@ -203,10 +203,11 @@ class _Reader:
                 self.found.amounts[Kind.BAND, layer, "", end, _band(number)] = 1
 
     def add_stacks(self) -> None:
-        """Record which names lie on which, and the rough height, if the output has one 3D grid.
+        """Record how often each kind of block lies on each other, and the terrain's top height.
 
-        Such pairs stand in for biomes: grass on sand and grass on dirt come from different rules. A
-        `Chunk` that is given no biomes has a grid of only DEFAULT_BIOME, which is ignored here.
+        This is only for output with one 3-D grid and no biomes, for which the pairs stand in: grass
+        on sand and grass on dirt come from different rules. A grid of only DEFAULT_BIOME, which a
+        `Chunk` has if it is given no biomes, is ignored.
         """
         grids = [(layer, grid) for layer, grid in self._grids if [*grid.names] != [DEFAULT_BIOME]]
         if len(grids) != 1:

@@ -99,9 +99,10 @@ class Patches:
     def _pairs(
         self, others: Sequence[str], other_ranks: NDArray[Any], among: NDArray[np.bool_]
     ) -> Pairs:
-        """Count patches by their name and by a second name, whose rank `other_ranks` gives by run.
+        """Count the patches (clumps of equal cells) for each pair of names, such as ore and biome.
 
-        Only the runs that the mask `among` selects are counted.
+        The arrays have an entry for each run of equal cells. `other_ranks` has the index in
+        `others` of its biome or of the block below it, and `among` says whether to count it.
         """
         names, size = self.names, len(others)
         codes = self._ranks * size + other_ranks
