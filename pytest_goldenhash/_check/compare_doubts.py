@@ -26,7 +26,7 @@ from .._sources.source import Source
 from .stale_program import stale_program
 
 _MOST_NAMED = 5
-_SHARED = Conditions(process="shared")
+SHARED = Conditions(process="shared")
 _CHECKS = ("check_world", "check_simulation", "check_function", "check_value")
 # These arguments of a check say only how much it generates, or how it is reported.
 _OF_THE_SAMPLE = {"seeds", "radius", "center", "chunks", "cover", "ticks", "name", "pack", "meta"}
@@ -77,7 +77,7 @@ def _reads_one_world(revision: Revision, rerunner: Rerunner) -> bool:
     That is so if the two worlds were saved at the same time, or if either time is unknown.
     """
     assert not isinstance(revision.tree, Failed)
-    sides = _SHARED._replace(tree=revision.tree), _SHARED
+    sides = SHARED._replace(tree=revision.tree), SHARED
     theirs, ours = (rerunner.one(SavedAt(), side) for side in sides)
     return isinstance(theirs, Failed) or isinstance(ours, Failed) or theirs == ours
 

@@ -7,15 +7,13 @@ from .._explain.change import Change
 from .._explain.original import MOST_SUSPECTS
 from .._remark import remark
 from .._rerun.jobs import OldScan, Rescan
-from .._rerun.messages import Conditions, Failed
+from .._rerun.messages import Failed
 from .._rerun.rerunner import OutOfTime, Rerunner
 from .._rerun.revision import Revision
-from .compare_doubts import why_not_old
+from .compare_doubts import SHARED, why_not_old
 from .decide import unfinished, wrong_world
 from .observation import Observation
 from .verdict import Outcome
-
-_SHARED = Conditions(process="shared")
 
 
 def held_to(revision: Revision, observed: Observation, rerunner: Rerunner) -> Observation | Outcome:
@@ -28,7 +26,7 @@ def held_to(revision: Revision, observed: Observation, rerunner: Rerunner) -> Ob
     if rerunner.is_interrupted:
         raise OutOfTime
     tree, job = revision.tree, OldScan(Rescan(new), known=known)
-    answer = tree if isinstance(tree, Failed) else rerunner.one(job, _SHARED._replace(tree=tree))
+    answer = tree if isinstance(tree, Failed) else rerunner.one(job, SHARED._replace(tree=tree))
     if isinstance(answer, Failed):
         return unfinished(remark("nothing to compare", revision=revision.name, why=answer.reason))
     theirs, from_today = answer
@@ -42,7 +40,7 @@ def held_to(revision: Revision, observed: Observation, rerunner: Rerunner) -> Ob
         doubt = why_not_old(revision, original.source, rerunner)
         return observed if doubt is None else unfinished(doubt)
     # The scan kept no content, and the test is over.
-    scanned, ours = original.scanned, rerunner.one(Rescan(old, known=known), _SHARED)
+    scanned, ours = original.scanned, rerunner.one(Rescan(old, known=known), SHARED)
     if not isinstance(ours, Failed) and ours.baseline.rows == new.rows:
         scanned = scanned._replace(contents=ours.contents)
     comparison = compare(old, new)

@@ -20,7 +20,7 @@ from .decide import decide
 from .families import family_of
 from .observation import Decision, Observation, Project
 from .related_edits import Inquiry
-from .verdict import Drift, Family, Stability, Verdict
+from .verdict import DATA_LINES, Drift, Family, Stability, Verdict
 
 
 def explain(
@@ -150,7 +150,7 @@ def _drift(observed: Observation) -> Drift:
         return Drift()
     differing = [line for line in drift(old, observed.file) if not line[0].startswith(PACKAGE)]
     unchanged = {*old.provenance} - {key for key, _, _ in differing}
-    same = tuple(key for key in ("pack", "inputs") if key in unchanged)
+    same = tuple(key for key in DATA_LINES if key in unchanged)
     return Drift(tuple(differing), same, (observed.floats or Floats()).may_differ)
 
 

@@ -16,7 +16,7 @@ Conclusion = Literal["changed", "layout", "machine", "varies", "undecided"]
 # change, where there is none, and over a damaged file.
 Remedy = Literal["accept", "create", "replace", "retry", "skip the proof", "stress"]
 _MACHINE_LINES = ("python", "numpy", "platform")
-_DATA_LINES = ("pack", "inputs")
+DATA_LINES = ("pack", "inputs")  # These header lines have digests of what a check reads.
 _MACHINE_LEVERS = {"cpu-math", "environment (sum)", "threads (processors)"}
 
 
@@ -185,7 +185,7 @@ class Verdict(NamedTuple):
         if not self.has_tolerance and (noise is None or noise.stays_small):
             return True
         blame = self.blame or Blame()
-        has_other_data = any(key in _DATA_LINES for key, _, _ in self.drift.differing)
+        has_other_data = any(key in DATA_LINES for key, _, _ in self.drift.differing)
         return not has_other_data and all(edit.package for edit in blame.proved or blame.edits)
 
     @property

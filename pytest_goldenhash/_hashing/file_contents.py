@@ -91,7 +91,7 @@ def _text_or_bytes(data: bytes, spend: Spend) -> str | bytes:
     A byte order mark and one final line ending are dropped. `spend` is unused.
     """
     text = _decoded(data)
-    return data if text is None else re.sub("\r\n?", "\n", text).removesuffix("\n")
+    return data if text is None else _plain_lines(text)
 
 
 def _unnamed(data: bytes, spend: Spend) -> str | bytes:
@@ -100,10 +100,16 @@ def _unnamed(data: bytes, spend: Spend) -> str | bytes:
     Binary data can be valid text too, in which the byte 13 (CR) would equal 10 (LF). So the file is
     read as text only if it has no CR, or if all its lines end in CRLF. `spend` is unused.
     """
-    text = _decoded(data) or ""
+    if (text := _decoded(data)) is None:
+        return data
     if "\r" in text and not text.count("\r") == text.count("\r\n") == text.count("\n"):
         return data
-    return _text_or_bytes(data, spend)
+    return _plain_lines(text)
+
+
+def _plain_lines(text: str) -> str:
+    """Return the text with LF for every line ending, and without the last one."""
+    return re.sub("\r\n?", "\n", text).removesuffix("\n")
 
 
 def _decoded(data: bytes) -> str | None:

@@ -19,6 +19,12 @@ def pytest_command(places: Places, options: Sequence[str], *tests: str) -> str:
     return _quote(["pytest", *options, *places.options, *ids])
 
 
+def compare_command(places: Places, revision: str, *tests: str) -> str:
+    """Return the pytest command that compares these tests' output with a git revision's."""
+    options = ["--goldenhash-mode=compare", f"--goldenhash-against={revision}"]
+    return pytest_command(places, options, *tests)
+
+
 def next_step(verdict: Verdict) -> tuple[str, str] | None:
     """Return a label, such as "if intended", and the command to run after a failure, or None."""
     subject, stability, remedy = verdict.subject, verdict.stability, verdict.outcome.remedy

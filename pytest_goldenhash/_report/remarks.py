@@ -22,7 +22,7 @@ from .._remark import Remark
 from .._runtimes.lever import factor_of
 from .._system.fake_files import real_files
 from .._system.secrets import Public, masked
-from .commands import pytest_command
+from .commands import compare_command, pytest_command
 from .lines import TextLine
 
 _MOST_LISTED = 4
@@ -134,8 +134,7 @@ class _Speaker(Formatter):
                 option = f"--goldenhash-against={value}"
                 return pytest_command(subject.places, [option], subject.nodeid)
             case ["compare"]:
-                options = ["--goldenhash-mode=compare", f"--goldenhash-against={value}"]
-                return pytest_command(subject.places, options, subject.nodeid)
+                return compare_command(subject.places, value, subject.nodeid)
             case ["remark"]:  # JSON has made a list of one that came from another process.
                 return say(Remark(*value), subject)
         return format(value, format_spec)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from .._check.verdict import Subject, Verdict
+from .._check.verdict import DATA_LINES, Subject, Verdict
 from .._explain.findings import Explanation, Repeat, short
 from .._system.secrets import Public, masked
 from .cause_lines import finding_lines
@@ -101,9 +101,9 @@ def drift_lines(
     """
     yield from ((key, "unchanged since the capture") for key in same)
     for key, was, now in drift:
-        if key in ("pack", "inputs") and "none" not in (was, now):
+        if key in DATA_LINES and "none" not in (was, now):
             yield key, "changed since the capture"
-        elif key in ("pack", "inputs"):
+        elif key in DATA_LINES:
             yield key, "given only at the capture" if now == "none" else "not given at the capture"
         else:
             yield key.removeprefix("meta."), f"{was} at the capture, {now} now"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .._baseline.extent import count
 from .._check.verdict import Verdict
-from .commands import pytest_command
+from .commands import compare_command
 
 
 def where_checks_looked(verdicts: Sequence[Verdict], revision: str) -> tuple[str, str]:
@@ -20,9 +20,8 @@ def where_checks_looked(verdicts: Sequence[Verdict], revision: str) -> tuple[str
     place = f"this {size.partition(' ')[2]}" if size.startswith("1 ") else f"these {size}"
     covers = [subject for subject in subjects if subject.extent.cover and not subject.compared]
     if covers:
-        options = ["--goldenhash-mode=compare", f"--goldenhash-against={revision}"]
         tests = dict.fromkeys(subject.nodeid for subject in covers)
-        command = pytest_command(covers[0].places, options, *tests)
+        command = compare_command(covers[0].places, revision, *tests)
         return place, f"to look in all the candidates: {command}"
     if any(subject.extent.is_spatial and not subject.extent.cover for subject in subjects):
         return place, "to look in more of the world, give check_world cover=64"
