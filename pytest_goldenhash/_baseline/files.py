@@ -29,7 +29,7 @@ def write_atomically(path: Path, blocks: Iterable[bytes], *, replace: bool = Tru
     if path.is_symlink() or not path.parent.is_dir():
         path = path.resolve()  # A symbolic link stays, and its target is written.
         path.parent.mkdir(parents=True, exist_ok=True)
-    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    draft, is_claimed = f"{path}.{os.urandom(4).hex()}.tmp", False
     try:
         with open(draft, "wb") as file:
             file.writelines(blocks)
@@ -37,10 +37,13 @@ def write_atomically(path: Path, blocks: Iterable[bytes], *, replace: bool = Tru
             os.fsync(file.fileno())
         if not replace:
             path.touch(exist_ok=False)  # Of two runs that claim the name, only one succeeds.
+            is_claimed = True
         os.replace(draft, path)
     except BaseException:
         with suppress(FileNotFoundError):
             os.unlink(draft)
+            if is_claimed:  # The draft was still there, so this is the empty file.
+                path.unlink()
         raise
 
 

@@ -1,4 +1,5 @@
 import io
+import os
 import sys
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -183,6 +184,21 @@ def test_a_write_that_may_not_replace_a_file_leaves_it_and_nothing_else(tmp_path
     with pytest.raises(FileExistsError):
         files.write_atomically(tmp_path / "b", [b"new"], replace=False)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"b": "old"}
+
+
+@pytest.mark.parametrize(("is_renamed", "left"), [(False, {}), (True, {"b": "new"})])
+def test_an_interrupted_first_write_leaves_no_empty_file(tmp_path, monkeypatch, is_renamed, left):
+    rename = os.replace
+
+    def interrupted(draft, path):
+        if is_renamed:
+            rename(draft, path)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        files.write_atomically(tmp_path / "b", [b"new"], replace=False)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == left
 
 
 def test_a_packs_hash_follows_its_content_and_not_its_checkout(tmp_path):
