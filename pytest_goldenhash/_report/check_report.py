@@ -62,7 +62,8 @@ class CheckReport(NamedTuple):
 
 def compress(blocks: Iterable[bytes]) -> str:
     """Return the blocks joined, compressed with zlib and encoded in base 64."""
-    packer = zlib.compressobj(1)
+    # Most files are small, and setting up zlib's usual buffers takes longer than packing them.
+    packer = zlib.compressobj(1, wbits=12, memLevel=4)
     return base64.b64encode(b"".join([*map(packer.compress, blocks), packer.flush()])).decode()
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import all_suffixes
@@ -97,10 +97,9 @@ def _own_modules(top: Path) -> dict[str, Path]:
     """Return the project's installed top-level modules and packages, each with its file."""
     found = {}
     for package in distributions():
-        modules = dict(_modules_of(package))
-        if _is_named_or_installed_from(package, top) or _has_a_tracked_package(modules, top):
+        if _is_named_or_installed_from(package, top) or _has_a_tracked_package(package, top):
             # An uninstall that was cut short leaves a record of files that are gone.
-            found.update({name: file for name, file in modules.items() if file.is_file()})
+            found.update({name: file for name, file in _modules_of(package) if file.is_file()})
             # An editable one lists none of its files.
             for name in (package.read_text("top_level.txt") or "").split():
                 if name.isidentifier() and (spec := find_spec(name)) and spec.origin:
@@ -139,11 +138,14 @@ def _is_named_or_installed_from(package: Distribution, top: Path) -> bool:
     return any(canonicalize_name(package.name or "") == name for name in names)
 
 
-def _has_a_tracked_package(modules: Mapping[str, Path], top: Path) -> bool:
+def _has_a_tracked_package(package: Distribution, top: Path) -> bool:
+    record = package.read_text("RECORD") or ""  # Searching it is far quicker than parsing it.
+    folders = [folder for folder in _tracked_packages(top) if f"{folder.name}/" in record]
     return any(
         folder.as_posix().endswith("/" + name.replace(".", "/"))
-        for name in modules.keys() - _NOT_SHIPPED
-        for folder in _tracked_packages(top)
+        for folder in folders
+        for name, _ in _modules_of(package)
+        if name not in _NOT_SHIPPED
     )
 
 

@@ -68,7 +68,8 @@ def _providers(folder: str, top: str) -> list[tuple[str, str]]:
     from packaging.utils import canonicalize_name
 
     found = (d for d, files in _installed(folder) if f"\n{top}/" in files or f"\n{top}," in files)
-    return [(canonicalize_name(package.name), package.version) for package in found]
+    headers = (package.metadata for package in found)  # Each use of `metadata` parses a file.
+    return [(canonicalize_name(each["Name"]), each["Version"]) for each in headers]
 
 
 @cache
