@@ -17,6 +17,9 @@ from .possible_checks import could_use
 from .run_log import RunLog
 from .settings import SETTINGS
 
+# A module that uses one of these may make up its tests' names as it is imported.
+_MAKES_NAMES = re.compile(rb"(?<![\w.])(?:(?:globals|locals|vars)\(\)|(?:setattr|exec)\()")
+
 
 def files_of_tests(config: pytest.Config) -> Iterator[Path]:
     """Yield the project's test files by pytest's `python_files` setting, collected or not."""
@@ -124,7 +127,7 @@ class StaleEvidence:
         is_inherited = len(names) > 1 and _mentions(sources[0], names[0])
         if is_inherited or b"import *" in sources[0]:
             sources += self._sources.values()
-        if any(_mentions(text, names[-1]) for text in sources):
+        if _MAKES_NAMES.search(sources[0]) or any(_mentions(text, names[-1]) for text in sources):
             return "its test may exist with other parameters or on another machine"
         return None
 

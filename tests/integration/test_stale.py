@@ -167,3 +167,13 @@ def test_a_skipped_module_keeps_its_baseline_whatever_its_folder_is_called(proje
     assert (project.run("--goldenhash-prune", SKIP="1").ret, project.files()) == (0, before)
     project.write(f"{folder}/test_a.py", "def test_other(): pass")
     assert (project.run("--goldenhash-prune").ret, project.files()) == (0, {})
+
+
+def test_a_test_whose_name_is_made_up_on_import_keeps_its_baseline(project):
+    project.tests("""
+        for backend in os.environ.get("BACKENDS", "a").split():
+            globals()[f"test_{backend}"] = lambda goldenhash: goldenhash.check_value(1)
+    """)
+    project.run("--golden-capture", BACKENDS="a b")
+    before = project.files()
+    assert (len(before), project.run(PRUNE).ret, project.files()) == (2, 0, before)
