@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
         if not path.exists():
             raise Misuse(f"{path} does not exist")
     if not any(path.is_dir() for path in paths):
-        return _files(paths)
+        return max(_files(paths), _failed_runs(paths, paths[0].name))
     if not all(path.is_dir() for path in paths):
         raise Misuse("give files or folders, not some of each")
     names = sorted({f.relative_to(path) for path in paths for f in path.rglob(f"*{SUFFIX}")})
@@ -52,11 +52,21 @@ def _in_folders(folders: Sequence[Path], name: Path) -> int:
     except Misuse as error:
         complain(error)
         return 2
-    # The checked-in files of two failed runs agree, and prove nothing.
-    if failed := [new for path in present if (new := Path(f"{path}.new")).exists()]:
-        problem = "a run did not match this baseline; compare its .new file, or delete it"
-        print(layout(f"MISMATCH {name}: {problem}", [("files", str(new)) for new in failed]))
-    return max(status, 1) if absent or failed else status
+    return max(status, int(bool(absent)), _failed_runs(present, str(name)))
+
+
+def _failed_runs(paths: Sequence[Path], title: str) -> int:
+    """Report each failed run's .new file that lies beside one of `paths`, and is not among them.
+
+    Return the exit status: 1 if there is one, or else 0. The checked-in files of two failed runs
+    agree, and prove nothing.
+    """
+    beside = (new for path in paths if (new := Path(f"{path}.new")).exists())
+    if not (failed := [new for new in beside if not any(map(new.samefile, paths))]):
+        return 0
+    problem = "a run did not match this baseline; compare its .new file, or delete it"
+    print(layout(f"MISMATCH {title}: {problem}", [("files", str(new)) for new in failed]))
+    return 1
 
 
 def _files(paths: Sequence[Path], title: str | None = None) -> int:

@@ -53,6 +53,8 @@ def run(args: argparse.Namespace) -> int:
     path = args.output or Path()
     if path.is_dir():
         path /= naming.relative_path(name, world.identity(), None)
+    if args.output is not None and _is_another_file(path):
+        raise Misuse(f"{path} is not a baseline, so it is not replaced")
     project = Project(
         Places(Path(), Path(), path.parent, path.parent), Console(_to_stderr, columns)
     )
@@ -72,6 +74,15 @@ def run(args: argparse.Namespace) -> int:
         write_atomically(path, render(decision.file))
     print(report(verdict))
     return 0 if verdict.passed else 1
+
+
+def _is_another_file(path: Path) -> bool:
+    """Tell whether `path` is a file with content that is no baseline, by its name or its text."""
+    if path.suffix == naming.SUFFIX or not (path.is_file() and path.stat().st_size):
+        return False
+    with suppress(Corrupt):
+        return read(path) is None
+    return True
 
 
 def _earlier_cover(path: Path) -> Baseline | None:

@@ -73,6 +73,22 @@ def test_folders_agree_only_if_each_has_every_file_and_no_run_failed(cli, write)
     assert "MISSING other.hashes" in out
 
 
+def test_files_do_not_agree_if_a_failed_run_left_another_beside_them(cli, write):
+    shutil.copy(write("a.hashes"), "b.hashes")
+    shutil.copy("a.hashes", "b.hashes.new")
+    status, out = cli("compare", "a.hashes", "b.hashes")
+    assert (status, "b.hashes.new" in out) == (1, True)
+    assert cli("compare", "b.hashes", "b.hashes.new")[0] == 0
+
+
+def test_scan_replaces_a_baseline_of_any_name_and_no_other_file(cli, write):
+    before = write("out").read_bytes()
+    assert write("out", source=f"{__name__}:Changed").read_bytes() != before
+    Path("notes.txt").write_text("mine")
+    status, _ = cli("scan", WORLD, "--name=w", "--radius=1", "-o", "notes.txt")
+    assert (status, Path("notes.txt").read_text()) == (2, "mine")
+
+
 def test_compare_reads_iriss_headerless_new_file(cli, data):
     file = data / "iris" / "overworld-s1337-c0x0-r1.hashes"
     status, out = cli("compare", file, f"{file}.new")
