@@ -64,6 +64,8 @@ def investigate(scanned: FirstScan, project: Project) -> Decision:
     is_proposed = status == "mismatch" and not stability.varies
     proposed = _proposal(observed) if is_proposed else original.scanned
     file = None if status == "match" else _file(observed, proposed, footprint)
+    if status == "mismatch" and (refusal := _why_no_baseline(original)):
+        file, remarks = None, (*remarks, refusal)
     lighter = original.scanned._replace(samples={}, inventory=None)
     original = replace(original, scanned=lighter)
     observed = observed._replace(
@@ -159,6 +161,15 @@ def _proposal(observed: Observation) -> Scan:
             again = scan_again(original.source, name, sampling=True)
             return again if again.baseline.rows == original.rows.rows else original.scanned
     return original.scanned
+
+
+def _why_no_baseline(original: Original) -> Remark | None:
+    """Return a note if a capture would refuse this output, as it does None, or else no note."""
+    try:
+        original.source.require_proof(original.rows)
+    except Aborted as error:
+        return remark("proves nothing", why=error.message)
+    return None
 
 
 def _footprint(recorder: Recorder, source: Source) -> Footprint:

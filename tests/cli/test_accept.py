@@ -174,3 +174,20 @@ def test_a_configuration_that_cannot_be_read_is_misuse(cli, project, text):
     project.write("pytest.ini", text)
     status, out = cli("accept", "--yes")
     assert (status, "--dir" in out) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_value(1 if MOVES else None)",
+        "check_simulation(lambda seed: [0], step=lambda s: s.extend([1][:MOVES]), state=len)",
+    ],
+)
+def test_output_that_a_capture_would_refuse_cannot_be_accepted(cli, project, check):
+    shutil.rmtree(project.golden)
+    project.tests(f"MOVES = 1\ndef test_it(goldenhash): goldenhash.{check}")
+    project.capture()
+    project.tests(f"MOVES = 0\ndef test_it(goldenhash): goldenhash.{check}")
+    run = project.run()
+    assert (run.statuses, "a capture would be refused" in run.out) == (["mismatch"], True)
+    assert "There is no .new file" in cli("accept", "--yes")[1]
