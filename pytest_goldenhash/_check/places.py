@@ -19,6 +19,7 @@ class Places(NamedTuple):
     artifacts: Path  # It is the golden folder, unless the user named another.
     # Without these options, a printed command would use other folders or not find its test.
     options: tuple[str, ...] = ()
+    in_order: tuple[str, ...] = ()  # These options keep a plugin from shuffling a command's tests.
     home: Path | None = None  # The folder of the conftest.py that sets `goldenhash_dir`.
     ids_from: Path | None = None  # Outside the rootdir, a test's id is relative to this path.
 

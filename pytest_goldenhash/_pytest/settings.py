@@ -115,7 +115,9 @@ def _places(config: pytest.Config) -> Places:
             carried.append(word)
     golden = _path(config, "dir", ini=True) or config.rootpath / "golden"
     artifacts = _path(config, "artifacts", ini=True) or golden
-    return Places(config.rootpath, cwd, golden, artifacts, tuple(carried))
+    shuffles = getattr(config.option, "randomly_reorganize", False)
+    in_order = ("--randomly-dont-reorganize",) if shuffles else ()
+    return Places(config.rootpath, cwd, golden, artifacts, tuple(carried), in_order)
 
 
 def _path(config: pytest.Config, name: str, *, ini: bool = False) -> Path | None:

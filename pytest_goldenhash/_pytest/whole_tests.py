@@ -80,6 +80,10 @@ class WholeRun(ChildRun):
 
         for attempt, check in self._log.match(session.config.stash[INBOX].take()):
             attempt.put(check)
+            # A missing baseline did not fail the test here, but what a rerun has found must.
+            was_excused = attempt.told[check.ordinal, check.relative].status == "missing"
+            if was_excused and check.verdict.status != "missing":
+                attempt.overrule(check, check.verdict.outcome)
         for attempt, check, outcome in between_attempts(self._log):
             attempt.overrule(check, outcome)
         runs = {nodeid: self._run_of(attempts[-1]) for nodeid, attempts in self._log.tests.items()}

@@ -169,6 +169,8 @@ class Counts:
         target = Target(Test(item.nodeid, str(item.path)), CheckId(check.relative, use))
         cause = self._polluter(target) if differs and check.relative is not None else None
         reason = remark("moves with workers" if differs else "no hash under workers")
+        if set(cells) == {VARIES}:
+            reason = ATTEMPTS_DISAGREE
         verdict = check.verdict.overruled(disputed(reason, evidence)._replace(remedy="stress"))
         stability = Stability(findings=Findings((cause,) if cause else ()))
         verdict = verdict._replace(stability=stability, change=None, endings=())

@@ -16,7 +16,8 @@ _WHEN_TO_CAPTURE = {"accept": "if intended", "create": "to capture it", "replace
 def pytest_command(places: Places, options: Sequence[str], *tests: str) -> str:
     """Return the shell-quoted pytest command that runs these test ids with these options."""
     ids = (places.id_from(places.cwd, test) for test in tests)
-    return _quote(["pytest", *options, *places.options, *ids])
+    in_order = places.in_order if len(tests) > 1 else ()
+    return _quote(["pytest", *options, *places.options, *in_order, *ids])
 
 
 def compare_command(places: Places, revision: str, *tests: str) -> str:
@@ -46,8 +47,10 @@ def next_step(verdict: Verdict) -> tuple[str, str] | None:
     if stability.varies:
         if verdict.awaits_children:  # The search comes first.
             return None
-        found = stability.findings.causes or stability.stressed
-        return "after the fix" if found else "to search with no time limit", pytest(STRESS)
+        if not (stability.findings.causes or stability.stressed):
+            return "to search with no time limit", pytest(STRESS)
+        earlier = (test for cause in stability.findings.causes for test in cause.earlier_tests)
+        return "after the fix", pytest_command(places, [STRESS], *earlier, subject.nodeid)
     if verdict.status == "mismatch" and subject.forced:
         elsewhere = places.golden != places.root / "golden"
         folder = [f"--dir={places.shown(places.golden)}"] if elsewhere else []

@@ -96,3 +96,42 @@ def test_a_test_that_asks_for_the_fixture_as_it_runs_is_compared_too(project):
     assert "2 failed, 2 deselected" in run.out
     assert not (project.path / "ran").exists()
     assert run.after("if intended:") == "pytest --golden-capture test_it.py::test_direct"
+
+
+@pytest.mark.slow
+def test_what_stress_finds_fails_the_run_though_there_is_no_baseline(project):
+    project.tests('def test_it(goldenhash): goldenhash.check_value(list(set("abcdefg")))')
+    run = project.run("--goldenhash-workers=0,1", "--goldenhash-stress")
+    assert (run.ret, run.statuses) == (1, ["unstable"])
+
+
+@pytest.mark.slow
+def test_retries_that_disagree_under_every_count_are_not_blamed_on_the_count(project):
+    project.plugins.append("pytest_rerunfailures")
+    project.tests("""
+        tries = []
+        def test_it(goldenhash):
+            tries.append(1)
+            goldenhash.check_value(len(tries))
+            assert len(tries) > 1
+    """)
+    run = project.run("--goldenhash-workers=0,1", "--reruns=1")
+    assert (run.ret, "attempts of one test disagree" in run.out) == (1, True)
+    assert "moves with the number" not in run.out
+
+
+@pytest.mark.slow
+def test_the_command_for_after_the_fix_runs_the_earlier_test_too_and_unshuffled(project):
+    project.write(
+        "conftest.py",
+        """
+        def pytest_addoption(parser):  # As pytest-randomly has it.
+            name = "--randomly-dont-reorganize"
+            parser.addoption(name, action="store_false", dest="randomly_reorganize")
+        """,
+    )
+    project.tests(SHARED_RNG.replace("assert False", "pass"))
+    project.capture("-k", "second")
+    command = project.run("--goldenhash-budget=120").after("after the fix:")
+    assert command.endswith("reorganize test_it.py::test_first test_it.py::test_second")
+    assert project.follow(command).statuses[1] != "match"
