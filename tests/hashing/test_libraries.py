@@ -8,8 +8,11 @@ import decimal
 import io
 import itertools
 import random
+import sqlite3
 import zoneinfo
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
+from contextlib import closing
+from types import MappingProxyType
 
 import attrs
 import dask.array
@@ -20,6 +23,7 @@ import pyarrow as pa
 import pytest
 import xarray as xr
 from PIL import Image
+from sortedcontainers import SortedDict
 
 from pytest_goldenhash import digest
 from pytest_goldenhash._hashing.encode import encode
@@ -337,3 +341,47 @@ def test_a_file_in_memory_counts_by_its_content_and_not_by_its_position():
     file.close()
     with pytest.raises(TypeError, match="closed file"):
         digest(file)
+
+
+@pytest.mark.parametrize("holder", [lambda part: part, lambda part: [Node(turns=part)]])
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda keys: OrderedDict.fromkeys(keys).items(),
+        lambda keys: OrderedDict.fromkeys(keys).keys(),
+        lambda keys: MappingProxyType(OrderedDict.fromkeys(keys)),
+        lambda keys: SortedDict(keys.index, dict.fromkeys(sorted(keys))).items(),
+        lambda keys: SortedDict(keys.index, dict.fromkeys(sorted(keys))).keys(),
+    ],
+)
+def test_a_view_of_an_ordered_mapping_keeps_its_order(view, holder):
+    one, other = holder(view("ab")), holder(view("ba"))
+    assert digest(one) == digest(holder(view("ab"))) != digest(other)
+    assert hashed(view("ab"), BEFORE) == hashed(view("ba"), BEFORE)
+    assert hashed(holder(view("a")), Rules()) == hashed(holder(view("a")), BEFORE)
+
+
+def test_the_order_in_which_a_mapping_was_filled_counts_only_if_it_shows():
+    pairs = [(1, "a"), (2, "b")]
+    assert digest(SortedDict(pairs)) == digest(SortedDict(pairs[::-1]))
+    assert digest(SortedDict(pairs)) != digest(SortedDict(lambda key: -key, pairs))
+    assert digest(MappingProxyType(dict(pairs[::-1]))) == digest(dict(pairs))
+
+
+def test_a_row_of_sqlite_counts_with_the_names_of_its_columns():
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory = sqlite3.Row
+        queries = "select 9 hp, 5 mp", "select 9 mp, 5 hp", "select 9 hp, 6 mp"
+        rows = [database.execute(query).fetchone() for query in queries]
+    assert len(set(map(digest, rows))) == 3
+    assert hashed(rows[0], BEFORE) == (hashed([9, 5], BEFORE)[0], True)
+
+
+def test_numbers_with_a_unit_are_not_advised_away():
+    class Metres(np.ndarray):
+        unit = "m"
+
+    Metres.__module__ = "numpy"  # A library's class is not read by its attributes.
+    with pytest.raises(TypeError, match="returns both the numbers and their label") as refusal:
+        digest({"radius": np.ones(2).view(Metres)})
+    assert "exclude=" not in str(refusal.value)

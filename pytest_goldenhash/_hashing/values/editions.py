@@ -5,8 +5,10 @@ value has the same digest in every format.
 """
 
 import datetime
+import gc
 import io
 import os
+from collections import OrderedDict
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path, PurePath
@@ -218,6 +220,22 @@ def _moment(value: datetime.datetime) -> Record | None:
     return record("#time", text=value.isoformat(), zone=_zone_name(value.tzinfo))
 
 
+def _ordered_view(view: Any) -> list[object] | None:
+    """Return the keys or items of an ordered mapping as a list, or None if there are under two."""
+    return list(view) if len(view) > 1 else None
+
+
+def _ordered_mapping(mapping: Any) -> object:
+    """Return a mapping's items as an `OrderedDict`, or None if there are fewer than two."""
+    return OrderedDict(mapping.items()) if len(mapping) > 1 else None
+
+
+def _proxied(proxy: Any) -> object:
+    """Return the items of a `MappingProxyType` in order if it shows an `OrderedDict`, or None."""
+    (shown,) = gc.get_referents(proxy)
+    return _ordered_mapping(shown) if isinstance(shown, OrderedDict) else None
+
+
 def _zone_name(zone: Any) -> str:
     file = str(getattr(zone, "_filename", "")).replace("\\", "/")
     return file.rpartition("zoneinfo/")[2] or str(zone)
@@ -229,6 +247,9 @@ _CONTAINERS = (np.generic, dict, list, tuple, set, frozenset, str, bytes, int, f
 _READERS: dict[tuple[str, str], Reader | None] = {
     ("_io", "BytesIO"): io.BytesIO.getvalue,
     ("_io", "StringIO"): io.StringIO.getvalue,
+    ("builtins", "mappingproxy"): _proxied,
+    ("builtins", "odict_items"): _ordered_view,
+    ("builtins", "odict_keys"): _ordered_view,
     ("datetime", "datetime"): _moment,
     ("datetime", "time"): _time_of_day,
     ("dask", "DaskMethodsMixin"): _lazy,
@@ -244,6 +265,10 @@ _READERS: dict[tuple[str, str], Reader | None] = {
     ("pyarrow", "RecordBatch"): columns.arrow_table,
     ("pyarrow", "Table"): columns.arrow_table,
     ("pyarrow", "Time64Scalar"): lambda t: record("#time", ticks=t.value, unit=t.type.unit),
+    ("sortedcontainers", "SortedDict"): _ordered_mapping,
+    ("sortedcontainers", "SortedItemsView"): _ordered_view,
+    ("sortedcontainers", "SortedKeysView"): _ordered_view,
+    ("sqlite3", "Row"): lambda row: record("#row", columns=row.keys(), cells=list(row)),
     ("xarray", "DataArray"): _labelled,
     ("xarray", "Dataset"): _labelled,
     ("xarray", "Variable"): _variable,

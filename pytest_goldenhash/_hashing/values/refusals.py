@@ -9,6 +9,7 @@ from ..stream import keyed
 from ..stream.wire import MAX_OBJECTS, SCALARS, Record
 from .contents import LISTS, MAPPINGS, MEMBER, RECORDS, TooDeep, UnreadablePart, ValueContents
 from .objects import NativeHandle
+from .reduce import Labelled
 
 _MOST = 12  # Places in one message.
 _LONGEST = 8  # Steps in a path to exclude.
@@ -63,6 +64,11 @@ def refusal(value: object, contents: ValueContents, root: str, cause: Exception)
             f"handle would check nothing of that state; read the values that matter, such as "
             f"positions, and {how}, or {_ADVICE}; exclude only a handle whose state does not "
             f"matter, such as a window's"
+        )
+    if any(isinstance(error, Labelled) for _, error in found):
+        return TypeError(
+            f"{message}; {_ADVICE}, which returns both the numbers and their label; excluding it "
+            f"would leave the numbers unchecked"
         )
     return TypeError(f"{message}; {_exclusion_advice(groups, contents)}")
 
