@@ -21,7 +21,7 @@ from dataclasses import dataclass, replace
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import CodeType, ModuleType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import cloudpickle
 
@@ -32,6 +32,7 @@ from .aborting import Aborted, WrongWorld, aborted
 from .edges import KnownRows
 from .parallel import PATIENCE, in_order
 from .source import Instance, Output, Outputs, Source, Wanted
+from .worker_code import is_users, loaded_versions, require_versions
 
 _BATCH_SECONDS = 0.1  # Long enough to hide the cost of a message, short enough to end evenly.
 _MAX_BATCH = 256
@@ -41,7 +42,15 @@ _EXECUTOR_BUILDS = 8  # How many batches it gets, when each must build and close
 # Each worker thread has its own generator, and keeps it for as long as batches of one scan come.
 _worker = threading.local()
 _TEST_FILE = re.compile(r"[/\\](conftest|test_\w*|\w*_test)\.py$")
-Pickled = tuple[str, bytes, Mapping[str, str]]  # A new id, the pickle, and each test module's file.
+
+
+class Pickled(NamedTuple):
+    """The user's code for one scan, as it is sent to workers."""
+
+    scan: str  # A new id.
+    data: bytes
+    test_files: Mapping[str, str]  # By module name.
+    versions: Mapping[str, str]  # Those of the user's modules. See `loaded_versions`.
 
 
 @contextmanager
@@ -126,7 +135,7 @@ def _work(
     job unique. `Aborted` and `WrongWorld` are returned, since an executor may log, retry or rewrap
     a raised error.
     """
-    scan, data, files = pickled
+    scan, data, files, versions = pickled
     try:
         with ExitStack() as stack:
             if getattr(_worker, "scan", None) != scan:
@@ -136,7 +145,9 @@ def _work(
                     _worker.scan, _worker.kept = scan, stack.pop_all()
             start, source = time.perf_counter(), replace(_worker.built.source, known=known)
             outputs = list(Instance(source, _worker.built.subject).produce(list(batch), batch.get))
-            return outputs, time.perf_counter() - start
+            seconds = time.perf_counter() - start
+            require_versions(versions)  # Only now, since generating may import modules.
+            return outputs, seconds
     except (Aborted, WrongWorld) as error:
         return error
 
@@ -169,7 +180,7 @@ def _dump(source: Source) -> Pickled:
         except Exception as error:
             failure = aborted("make cannot be sent to another process", error)
             raise Aborted(f"{failure.message}; create such objects inside make") from error
-    return uuid.uuid4().hex, data, files
+    return Pickled(uuid.uuid4().hex, data, files, loaded_versions())
 
 
 def _load(data: bytes, files: Mapping[str, str]) -> Any:
@@ -194,9 +205,9 @@ def _is_test_code(module: object) -> bool:
         return False
     known = vars(module)
     file, name = known.get("__file__"), known.get("__name__", "")
-    if not file or sys.modules.get(name) is not module or name.startswith("pytest_goldenhash"):
+    if not file or sys.modules.get(name) is not module:
         return False
-    if "site-packages" in file or "dist-packages" in file or file.endswith("__init__.py"):
+    if not is_users(name, file) or file.endswith("__init__.py"):
         return False
     # pytest's loader marks the modules that it imported, except under --assert=plain.
     rewritten = type(known.get("__loader__")).__name__ == "AssertionRewritingHook"

@@ -64,6 +64,36 @@ def test_a_mismatch_in_another_process_still_names_its_block(project):
     assert [change["at"] for change in project.run().check["changes"]] == [[5, -60, -3]]
 
 
+@pytest.mark.parametrize("is_imported_here", [True, False])
+def test_a_worker_that_keeps_an_old_module_aborts_the_check(project, is_imported_here):
+    project.write("rock.py", "NAME = 'stone'")
+    project.tests(f"""
+        from concurrent.futures import ProcessPoolExecutor
+        from importlib import import_module, reload
+        from multiprocessing import get_context
+
+        def make(seed):
+            return lambda cx, cz: import_module("rock").NAME
+
+        def test_it(goldenhash):
+            rock = {is_imported_here} and import_module("rock")
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                check = goldenhash.with_defaults(name="w", radius=0, executor=pool)
+                check.check_world(make)
+                if "CAPTURING" in os.environ:
+                    return
+                pathlib.Path("rock.py").write_text("NAME = 'stone'\\r\\n", newline="")
+                check.check_world(make)
+                pathlib.Path("rock.py").write_text("NAME = 'lava'")
+                rock and reload(rock)
+                check.check_world(make)
+    """)
+    project.run("--golden-capture", NO_CHILDREN, CAPTURING="1")
+    run = project.run(NO_CHILDREN)
+    assert (run.ret, run.statuses) == (1, ["match", "match", "aborted"])
+    assert "another version of the module rock" in run.out
+
+
 def test_a_process_that_dies_or_raises_aborts_and_writes_nothing(project):
     project.tests("""
         import threading
