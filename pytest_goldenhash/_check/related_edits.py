@@ -208,15 +208,17 @@ def idle_edits(
     (`pack=`), or that a check with `cover=` ran. `hunks` are all the edits, and `reached` has the
     ids of those that some check ran or read.
     """
-    in_packs, moved = set[str](), set[str]()
+    in_packs, moved, used = set[str](), set[str](), set(reached)
     for verdict in verdicts:
+        if verdict.blame:  # An edit that a compiler read is a suspect, though no check read it.
+            used.update(edit.id for edit in verdict.blame.edits)
         in_packs.update(verdict.reach.in_pack)
         if verdict.blame and verdict.blame.proved:
             moved.update(edit.id for edit in verdict.blame.edits)
         elif verdict.status != "match" or verdict.since:
             moved.update(verdict.reach.in_pack)
     idle = [hunk for hunk in hunks if not (hunk.is_inert or hunk.id in moved)]
-    unchecked = [h for h in idle if h.id not in reached and not is_housekeeping(h.file.name)]
+    unchecked = [h for h in idle if h.id not in used and not is_housekeeping(h.file.name)]
     if any(verdict.status == "aborted" for verdict in verdicts):  # What it ran is unknown.
         unchecked = []
     unmoved = (hunk for hunk in idle if hunk.id in reached and hunk.id in in_packs)

@@ -14,7 +14,7 @@ def finding_lines(verdict: Verdict) -> Iterator[TextLine]:
     stability, subject = verdict.stability, verdict.subject
     findings = stability.findings
     for cause in findings.causes:
-        yield from _cause_lines(cause, subject, tolerated=cause.factor in stability.tolerate)
+        yield from _cause_lines(cause, verdict)
     unknown = stability.varies and not findings.causes
     if unknown and not verdict.awaits_children:
         yield "cause", "not found in the time allowed" if findings.unreached else "unknown"
@@ -45,14 +45,15 @@ def command(cause: Cause, subject: Subject) -> str:
     return pytest_command(subject.places, [STRESS], *cause.earlier_tests, subject.nodeid)
 
 
-def _cause_lines(cause: Cause, subject: Subject, *, tolerated: bool) -> Iterator[TextLine]:
+def _cause_lines(cause: Cause, verdict: Verdict) -> Iterator[TextLine]:
+    subject, tolerated = verdict.subject, cause.factor in verdict.stability.tolerate
     said = wording(cause.lever, cause.aspect)
     yield "cause", Public(f"{cause.factor}{' (tolerated)' if tolerated else ''}: {said['summary']}")
     parts = [f"carried by {listed(cause.carriers)}"] if cause.carriers else []
     if cause.earlier_tests:
         parts.append(f"left behind by {listed(cause.earlier_tests)}")
     parts += map(_site, (*cause.sites, *cause.traced))
-    if parts or not subject.has_lines:
+    if parts or not (subject.has_lines or verdict.awaits_children):  # They may yet find a line.
         yield "site", "; ".join(parts) or "inside the program, where no line can be named"
     for site in (site for site in cause.sites if site.seeded):
         marked = (

@@ -241,3 +241,13 @@ def test_a_committed_program_is_stale_only_once_a_source_has_changed(project):
     assert not stale_program(source, project.path)
     project.write("m.c", "edited")
     assert stale_program(source, project.path)
+
+
+@pytest.mark.slow
+def test_a_suspect_that_only_the_compiler_read_is_not_also_unchecked(game):
+    game.write("m.c", SOURCE.replace("111;", '\n#include "damage.txt"\n;'))
+    game.write("damage.txt", "111")
+    game.commit()
+    game.write("damage.txt", "222")
+    run = game.run(*COMPARE, "-k", "test_a")
+    assert (run.after("  suspect ")[:10], "unchecked" in run.out) == ("damage.txt", False)
