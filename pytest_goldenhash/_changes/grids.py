@@ -331,10 +331,17 @@ def _length(column: Any) -> int:
     return shape_of(cells)[0] if isinstance(cells, Keyed | np.ndarray) else len(_cells_of(cells))
 
 
+def _index_fields(index: Record) -> dict[str, Any]:
+    """Return a stored pandas index's names and labels, with any attributes set on it."""
+    fields: dict[str, Any] = dict(index.fields)
+    inner = fields.pop("#items", None)
+    return fields if inner is None else fields | dict(inner.fields)
+
+
 def _table(fields: dict[str, Any], other: dict[str, Any]) -> Entries:
     axes = fields.keys() & {"index", "columns"}
     labels, others = (
-        {a: tuple(dict(side[a].fields)["labels"]) for a in axes} for side in (fields, other)
+        {a: tuple(_index_fields(side[a])["labels"]) for a in axes} for side in (fields, other)
     )
     rows = labels["index"]
     pairs: list[tuple[object, object]]
@@ -346,7 +353,7 @@ def _table(fields: dict[str, Any], other: dict[str, Any]) -> Entries:
     for axis in sorted(axes):
         # Labels that came or went show in the cells. What is left is their order, and their names.
         reordered = sorted(map(repr, labels[axis])) == sorted(map(repr, others[axis]))
-        rest = dict(fields[axis].fields)
+        rest = _index_fields(fields[axis])
         if rows and pairs and not reordered:
             rest["labels"] = None
         pairs.append((member(axis), rest))

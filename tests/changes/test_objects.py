@@ -62,6 +62,11 @@ def test_the_diff_of_two_lists_of_objects_is_empty_only_if_the_digests_agree(one
     assert all("\n" not in line for line in dump_value("state", view(pack(set(old)))))
 
 
+def test_a_frame_with_several_levels_of_labels_is_named_by_them_all():
+    old = pd.DataFrame({"a": [1, 1], "b": [1, 2], "hp": [9, 9]}).set_index(["a", "b"])
+    assert lines({"t": old}, {"t": old.assign(hp=[9, 8])}) == ["t.hp[[1, 2]]: 9 -> 8"]
+
+
 def test_a_frame_is_named_by_column_and_row():
     old = pd.DataFrame({"hp": [9, 9], "job": ["a", "b"]}, index=["ann", "bo b"])
     assert lines({"t": old}, {"t": old.assign(hp=[8, 9], job=["a", "c"])}) == [

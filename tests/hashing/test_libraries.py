@@ -361,6 +361,12 @@ def test_a_view_of_an_ordered_mapping_keeps_its_order(view, holder):
     assert hashed(holder(view("a")), Rules()) == hashed(holder(view("a")), BEFORE)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_sparse_column_of_floats_counts_by_its_cells(dtype):
+    columns = (pd.Series(pd.arrays.SparseArray([0.0, cell], dtype=dtype)) for cell in (1.5, 2.5))
+    assert len(set(map(digest, columns))) == 2
+
+
 def test_the_order_in_which_a_mapping_was_filled_counts_only_if_it_shows():
     pairs = [(1, "a"), (2, "b")]
     assert digest(SortedDict(pairs)) == digest(SortedDict(pairs[::-1]))
@@ -374,6 +380,7 @@ def test_a_row_of_sqlite_counts_with_the_names_of_its_columns():
         queries = "select 9 hp, 5 mp", "select 9 mp, 5 hp", "select 9 hp, 6 mp"
         rows = [database.execute(query).fetchone() for query in queries]
     assert len(set(map(digest, rows))) == 3
+    assert digest(rows[0], exclude=["mp"]) == digest(rows[2], exclude=["mp"])
     assert hashed(rows[0], BEFORE) == (hashed([9, 5], BEFORE)[0], True)
 
 

@@ -9,7 +9,7 @@ import gc
 import io
 import os
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import Any
@@ -220,20 +220,27 @@ def _moment(value: datetime.datetime) -> Record | None:
     return record("#time", text=value.isoformat(), zone=_zone_name(value.tzinfo))
 
 
-def _ordered_view(view: Any) -> list[object] | None:
-    """Return the keys or items of an ordered mapping as a list, or None if there are under two."""
-    return list(view) if len(view) > 1 else None
+def _in_order(pairs: Iterable[tuple[Any, Any]]) -> object:
+    """Return a mapping's pairs as an `OrderedDict`, or None if there are too few for an order."""
+    ordered = OrderedDict(pairs)
+    return ordered if len(ordered) > 1 else None
 
 
-def _ordered_mapping(mapping: Any) -> object:
-    """Return a mapping's items as an `OrderedDict`, or None if there are fewer than two."""
-    return OrderedDict(mapping.items()) if len(mapping) > 1 else None
+def _keys_in_order(keys: Any) -> object:
+    """Return keys as an `OrderedDict`, in which no tolerance reaches them, or None if under two."""
+    return _in_order((key, None) for key in keys)
+
+
+def _row(row: Any) -> object:
+    """Return an `sqlite3.Row` as an `OrderedDict`, or as a list of pairs if a name is repeated."""
+    pairs = list(zip(row.keys(), row, strict=True))
+    return OrderedDict(pairs) if len(dict(pairs)) == len(pairs) else pairs
 
 
 def _proxied(proxy: Any) -> object:
     """Return the items of a `MappingProxyType` in order if it shows an `OrderedDict`, or None."""
     (shown,) = gc.get_referents(proxy)
-    return _ordered_mapping(shown) if isinstance(shown, OrderedDict) else None
+    return _in_order(shown.items()) if isinstance(shown, OrderedDict) else None
 
 
 def _zone_name(zone: Any) -> str:
@@ -248,8 +255,8 @@ _READERS: dict[tuple[str, str], Reader | None] = {
     ("_io", "BytesIO"): io.BytesIO.getvalue,
     ("_io", "StringIO"): io.StringIO.getvalue,
     ("builtins", "mappingproxy"): _proxied,
-    ("builtins", "odict_items"): _ordered_view,
-    ("builtins", "odict_keys"): _ordered_view,
+    ("builtins", "odict_items"): _in_order,
+    ("builtins", "odict_keys"): _keys_in_order,
     ("datetime", "datetime"): _moment,
     ("datetime", "time"): _time_of_day,
     ("dask", "DaskMethodsMixin"): _lazy,
@@ -265,10 +272,10 @@ _READERS: dict[tuple[str, str], Reader | None] = {
     ("pyarrow", "RecordBatch"): columns.arrow_table,
     ("pyarrow", "Table"): columns.arrow_table,
     ("pyarrow", "Time64Scalar"): lambda t: record("#time", ticks=t.value, unit=t.type.unit),
-    ("sortedcontainers", "SortedDict"): _ordered_mapping,
-    ("sortedcontainers", "SortedItemsView"): _ordered_view,
-    ("sortedcontainers", "SortedKeysView"): _ordered_view,
-    ("sqlite3", "Row"): lambda row: record("#row", columns=row.keys(), cells=list(row)),
+    ("sortedcontainers", "SortedDict"): lambda mapping: _in_order(mapping.items()),
+    ("sortedcontainers", "SortedItemsView"): _in_order,
+    ("sortedcontainers", "SortedKeysView"): _keys_in_order,
+    ("sqlite3", "Row"): _row,
     ("xarray", "DataArray"): _labelled,
     ("xarray", "Dataset"): _labelled,
     ("xarray", "Variable"): _variable,

@@ -139,8 +139,9 @@ def _mask(value: Any, items: object) -> Mapping[str, object]:
 
 def _column(value: Any, items: Any) -> Mapping[str, object]:
     is_exact = isinstance(items, np.ndarray) and items.dtype.kind != "O"
-    narrow = value.dtype.kind == "f" and not is_exact and value.dtype.itemsize < 8
-    return {"#width": value.dtype.itemsize if narrow else None}
+    kind = getattr(value.dtype, "subtype", value.dtype)  # A sparse type wraps that of its cells.
+    narrow = value.dtype.kind == "f" and not is_exact and kind.itemsize < 8
+    return {"#width": kind.itemsize if narrow else None}
 
 
 def _categories(value: Any, items: object) -> Mapping[str, object]:
