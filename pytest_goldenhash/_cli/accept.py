@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._baseline import files, naming
 from .._baseline.baseline import Baseline, Proposal
-from .._baseline.comparison import CHOSEN, compare, drift
+from .._baseline.comparison import CHOSEN, compare, drift, hashed_alike
 from .._baseline.extent import count
 from .._baseline.reading import Corrupt, read
 from .._baseline.writing import render
@@ -128,10 +128,14 @@ def _describe(promotion: Promotion) -> str:
     comparison = compare(old, new)
     if not comparison.keys:
         return layout(f"{_shown(promotion.target)}: no hash changes", lines)
-    lines += where_lines(new.extent, comparison)
+    if hashed_alike(old, new):
+        headline = what_differs(new.extent, comparison)
+        lines += where_lines(new.extent, comparison)
+    else:
+        headline = "the new file hashes by newer rules, so only the failed run can say what differs"
     lines += (("changed", line) for line in new.proposal.changes)
     lines += drift_lines(drift(old, new))
-    return layout(f"{_shown(promotion.target)}: {what_differs(new.extent, comparison)}", lines)
+    return layout(f"{_shown(promotion.target)}: {headline}", lines)
 
 
 def _confirmed() -> bool:

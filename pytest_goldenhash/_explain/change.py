@@ -23,6 +23,7 @@ from .._rerun.messages import Conditions, Failed
 from .._rerun.rerunner import Rerunner
 from .._rerun.revision import Revision
 from .._sources.aborting import Aborted
+from .._sources.older_files import edition_of
 from .._sources.scanning import Scan
 from .._sources.source import Source
 from .._system.best_effort import best_effort
@@ -124,7 +125,8 @@ class OldCode(NamedTuple):
             return {}, remark("revision failed", revision=name, why=tree.reason)
         if not Path(tree.move(self.rerunner.target.test.file)).exists():
             return {}, remark("no such test there", revision=name)
-        made = self.rerunner.one(Contents(tuple(keys), self.in_order), Conditions(tree=tree))
+        job = Contents(tuple(keys), self.in_order, known=edition_of(change.old))
+        made = self.rerunner.one(job, Conditions(tree=tree))
         if isinstance(made, Failed):
             return {}, remark("revision failed", revision=name, why=made.reason)
         packed = {output.key: output.content or b"" for output in made}

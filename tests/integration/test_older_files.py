@@ -119,3 +119,12 @@ def test_compare_cannot_tell_for_content_that_the_older_file_leaves_out(project,
     assert "UNDECIDED" in project.call("goldenhash", "compare", str(older), str(path)).out
     path.write_text(path.read_text().replace("#since=v3", "#since=v9"))
     assert project.run().statuses == ["corrupt"]
+
+
+def test_old_code_and_accept_show_only_what_changed_since_an_older_file(project, path):
+    project.commit()
+    settle(project, 10, 9.5)
+    run = project.run("--goldenhash-against=HEAD")
+    assert ("could not regenerate" in run.out, len(run.check["changes"])) == (False, 1)
+    said = project.call("goldenhash", "accept", "--yes").out
+    assert ("rate" in said, "sword" in said) == (True, False)
