@@ -104,10 +104,12 @@ class Recorder:
             function = _ANONYMOUS.sub("", code.co_qualname)
             functions.setdefault(real(code.co_filename), set()).add(function)
         names = frozenset(name for code in ran for name in _names_used(code))
-        paths = frozenset(map(real, list(self._paths)))
+        opened = list(self._paths)
+        links = {place for path in opened for place in _links_in(path)}  # An edit may turn one.
+        paths = frozenset([*map(real, opened), *links])
         native = _loaded_native_files()
-        if opened := set(filter(_NATIVE.search, paths)):
-            native |= opened
+        if libraries := set(filter(_NATIVE.search, paths)):
+            native |= libraries
         return Footprint(functions, names, paths, packages_of(ran), native)
 
 
@@ -150,6 +152,14 @@ def _of_this_process(name: str) -> bytes:
     with suppress(OSError), open(f"/proc/self/{name}", "rb", buffering=0) as file:
         return file.read()
     return b""
+
+
+def _links_in(path: str) -> Iterator[str]:
+    """Yield the real place of each symbolic link on an absolute path, without following it."""
+    while path != (folder := os.path.dirname(path)):
+        if os.path.islink(path):
+            yield os.path.join(os.path.realpath(folder), os.path.basename(path))
+        path = folder
 
 
 def _names_used(code: CodeType) -> Iterable[str]:

@@ -95,6 +95,16 @@ def test_it(goldenhash):
 """
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="symbolic links need a privilege")
+def test_a_link_that_was_turned_to_another_file_is_a_suspect(project):
+    (link := project.path / "current").symlink_to("a")
+    gen = "def f(seed): return [seed, open('current/ore').read()]"
+    start(project, {"gen.py": gen, "test_it.py": FUNCTION, "a/ore": "ruby", "b/ore": "jade"})
+    link.unlink()
+    link.symlink_to("b")
+    assert edits(project.run().check, "file") == [("current",)]
+
+
 def test_a_pack_that_only_another_process_reads_is_suspected_and_counts_as_checked(project):
     start(project, {"test_it.py": READ_ELSEWHERE, "pack/ores.txt": "ruby"})
     project.write("pack/ores.txt", "jade")
