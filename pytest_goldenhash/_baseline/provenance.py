@@ -14,6 +14,7 @@ import numpy as np
 from blake3 import blake3
 
 from .._hashing.encode import digest
+from .._system.secrets import masked
 from .baseline import escape
 from .naming import is_ours
 
@@ -30,8 +31,9 @@ def provenance(
         "platform": f"{sys.platform}-{platform.machine().lower()}",
         "pack": None if pack is None else pack_digest(pack),
         "inputs": inputs,
-        **{"meta." + escape(key).replace("=", "\\x3d"): meta[key] for key in sorted(meta)},
     }
+    for key in sorted(meta):
+        lines["meta." + escape(key).replace("=", "\\x3d")] = masked(meta[key])
     return {key: escape(value) for key, value in lines.items() if value is not None}
 
 

@@ -25,6 +25,7 @@ from .spelling import InText, Path, link, member, shortened, spell
 from .unfold import ATOMS, SHARED, Linked, held, parts_of
 
 _LONG = 64
+_LONGEST_SECRET = 4096
 _FEW_BYTES = 16  # A report can show so many whole.
 _SHORT_TEXT = re.compile(".{0,40}")  # A report can show it whole.
 _ID_NAMES = ("id", "uid", "unique_id", "_id", "name", "key", "uuid")
@@ -119,7 +120,7 @@ class _Walk:
             return [_texts(old, new, path)] if old != new else ()
         if type(old) is type(new) is bytes and old != new and max(len(old), len(new)) > _FEW_BYTES:
             at = _first_difference(old, new)
-            return [Leaf((*path, at), old[at : at + _FEW_BYTES], new[at : at + _FEW_BYTES])]
+            return [Leaf((*path, at), _excerpt(old, at), _excerpt(new, at))]
         if type(old) in ATOMS and type(new) in ATOMS:
             return [Leaf(path, old, new)] if self._code(old) != self._code(new) else ()
         if type(old) in (tuple, dict) and len(old) >= _LONG:
@@ -269,6 +270,12 @@ def _texts(old: str, new: str, path: Path) -> Found:
     same = _first_difference(old, new)
     at = InText(old.count("\n", 0, same) + 1, same - old.rfind("\n", 0, same))
     return Leaf((*path, at), old[same : same + 20], new[same : same + 20])
+
+
+def _excerpt(data: bytes, start: int) -> bytes:
+    """Return a few bytes from `start` on, or `***` if they may be a part of a secret."""
+    around = data[max(start - _LONGEST_SECRET, 0) : start + _LONGEST_SECRET].decode("latin-1")
+    return data[start : start + _FEW_BYTES] if masked(around) == around else b"***"
 
 
 def _first_difference(old: Sequence[object], new: Sequence[object]) -> int:

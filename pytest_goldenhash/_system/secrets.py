@@ -58,11 +58,13 @@ def masked(text: str) -> str:
 
 
 def masked_data(data: Any) -> Any:
-    """Return JSON data with `***` in place of each known secret in its strings, except in keys."""
+    """Return JSON data with `***` in place of each known secret in its values, but not its keys."""
     if isinstance(data, dict):
         return {key: masked_data(value) for key, value in data.items()}
     if isinstance(data, list | tuple):
         return list(map(masked_data, data))
+    if type(data) is int and (text := masked(str(data))) != str(data):
+        return text
     return masked(data) if isinstance(data, str) else data
 
 

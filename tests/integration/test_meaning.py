@@ -193,3 +193,18 @@ def test_scattered_chunks_are_all_drawn(project):
     project.capture()
     project.edit([0, -50, 0], [2048, -50, -2048])
     assert "The hash differs in 2 of 25 chunks, which lie apart" in project.run().out
+
+
+def test_a_secret_is_masked_in_bytes_in_a_number_and_in_meta(project):
+    project.tests("""
+        def test_it(goldenhash):
+            token, pin = os.environ["GIVEN"].split()
+            value = {"header": b"Authorization: " + token.encode(), "pin": int(pin)}
+            goldenhash.check_function(lambda seed: value, meta={"login": token})
+    """)
+    project.run("--golden-capture", GIVEN="none 1")
+    secrets = {"A_TOKEN": "madeupZq81xKv93LmPw7", "A_PASS": "48151623"}
+    run = project.run("--goldenhash-budget=0", GIVEN=" ".join(secrets.values()), **secrets)
+    texts = [run.out, str(run.check), *map(bytes.decode, project.files().values())]
+    assert run.statuses == ["mismatch"]
+    assert not [text for text in texts if "Zq81x" in text or "48151623" in text]
