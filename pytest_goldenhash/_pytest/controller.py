@@ -115,7 +115,8 @@ class Controller:
                 # A plugin may have rewritten a failure, or a test may have called `pytest.exit`.
                 if session.exitstatus == 0 and any(each.late for each, _ in self._log.standing()):
                     session.exitstatus = pytest.ExitCode.TESTS_FAILED
-                turnover, notes = publish(self._settings, self._log)
+                has_failed = session.exitstatus not in (0, pytest.ExitCode.NO_TESTS_COLLECTED)
+                turnover, notes = publish(self._settings, self._log, has_failed)
             if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
                 summary = Summary(terminal, self._log.standing(), turnover, self.notes + notes)
                 summary.prepare_failures()

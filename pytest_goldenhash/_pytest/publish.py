@@ -8,7 +8,7 @@ from .._check.places import Places
 from .._check.verdict import Verdict
 from .._report import machine
 from .._report.check_report import CheckReport
-from .._report.whole_run import Turnover
+from .._report.whole_run import Ending, Turnover
 from .._rerun.git import GitError
 from .._system.best_effort import swallow
 from .homes import declared_homes
@@ -16,11 +16,11 @@ from .run_log import RunLog
 from .settings import Settings
 
 
-def publish(settings: Settings, log: RunLog) -> tuple[Turnover | None, list[str]]:
+def publish(settings: Settings, log: RunLog, has_failed: bool) -> tuple[Turnover | None, list[str]]:
     """Write the JSON, Markdown and HTML reports that the options ask for.
 
     Return a pair: what changed since --goldenhash-against (None without that option), and a line
-    for each file that says whether it was written.
+    for each file that says whether it was written. `has_failed` tells how pytest will exit.
     """
     checks = [check for _, check in log.standing()]
     turnover = _turnover(settings, settings.against, checks) if settings.against else None
@@ -28,7 +28,8 @@ def publish(settings: Settings, log: RunLog) -> tuple[Turnover | None, list[str]
     for is_markdown, path in settings.reports.items():
         from .._report.page import page
 
-        texts = map(machine.markdown if is_markdown else page, [checks], [turnover], [log.stale])
+        ending = Ending(has_failed, log.stale)
+        texts = map(machine.markdown if is_markdown else page, [checks], [turnover], [ending])
         files[path] = (text.encode(errors="backslashreplace") for text in texts)
     return turnover, [_write(path, settings.places.shown(path), files[path]) for path in files]
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from .._baseline.extent import Extent, Key, count
+from .._baseline.extent import Divergence, Extent, Key, count
 from .._changes.diff import Difference
 from .._check.verdict import Verdict
 from .._explain.findings import Edit, Explanation
@@ -15,7 +15,7 @@ from .edit_lines import edit_json, edit_text
 from .lines import code, fenced, printable
 from .meaning import meaning_json
 from .text import body, brief, headline, report, title
-from .whole_run import Turnover, by_family, stale_lines, tally, turnover_lines
+from .whole_run import WELL, Ending, Turnover, by_family, stale_lines, tally, turnover_lines
 
 MAX_CHANGES = 50
 _MAX_ANNOTATION = 4096
@@ -63,6 +63,7 @@ def _since(extent: Extent, since: Explanation) -> dict[str, Any]:
     `extent` is the check's chunks, ticks or seeds, and `since` names the revision and the change.
     """
     keys = since.comparison.keys if since.comparison else []
+    where = since.comparison.divergence if since.comparison else Divergence()
     conclusion: str | None = since.conclusion
     if since.comparison and not keys:
         conclusion = "undecided" if since.new_keys else None
@@ -70,6 +71,8 @@ def _since(extent: Extent, since: Explanation) -> dict[str, Any]:
         "revision": since.revision,
         "conclusion": conclusion,
         **_differences(extent, keys, since),
+        "system": where.system,
+        "fields": list(where.fields),
     }
 
 
@@ -152,10 +155,10 @@ def _change(change: Difference) -> dict[str, Any]:
 
 
 def markdown(
-    checks: Sequence[CheckReport], turnover: Turnover | None = None, stale: Sequence[str] = ()
+    checks: Sequence[CheckReport], turnover: Turnover | None = None, ending: Ending = WELL
 ) -> str:
-    kept, room, left_out = [f"## goldenhash: {tally(checks, stale)}"], MAX_BYTES - 400, 0
-    for block in _blocks(checks, turnover, stale):
+    kept, room, left_out = [f"## goldenhash: {tally(checks, ending)}"], MAX_BYTES - 400, 0
+    for block in _blocks(checks, turnover, ending.stale):
         if (size := len(block.encode(errors="backslashreplace")) + 2) > room:
             left_out += 1
         else:

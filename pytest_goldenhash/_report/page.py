@@ -29,7 +29,7 @@ from .lines import printable
 from .machine import MAX_CHANGES
 from .markup import Child, code, pre, table, tag
 from .meaning import count_text, counts_all, ground_text, leading, name_text
-from .whole_run import Turnover, stale_lines, tally, turnover_lines
+from .whole_run import WELL, Ending, Turnover, stale_lines, tally, turnover_lines
 
 MAX_PICTURE_BYTES = 32 << 20  # For the whole page: a browser must still be able to open it.
 _MAX_OPEN_CHANGES = 12
@@ -49,7 +49,7 @@ _PICTURES = {
 
 
 def page(
-    checks: Sequence[CheckReport], turnover: Turnover | None = None, stale: Sequence[str] = ()
+    checks: Sequence[CheckReport], turnover: Turnover | None = None, ending: Ending = WELL
 ) -> str:
     style = resources.files(__package__).joinpath("page.css").read_text("utf-8")
     allowed = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
@@ -60,9 +60,9 @@ def page(
     # Failures lead, then checks whose baseline has changed. Each of these gets a section.
     ordered = sorted(checks, key=lambda r: (r.verdict.passed, r.verdict.since is None))
     detailed = [check for check in ordered if check.verdict.since or not check.verdict.passed]
-    lines = [*stale_lines(stale, 1000), *turnover_lines(turnover, 1000)]
+    lines = [*stale_lines(ending.stale, 1000), *turnover_lines(turnover, 1000)]
     files = [tag("li", code(line)) for line in lines]
-    title = f"goldenhash: {tally(checks, stale)}"
+    title = f"goldenhash: {tally(checks, ending)}"
     head = tag(
         "head",
         tag("meta", charset="utf-8"),

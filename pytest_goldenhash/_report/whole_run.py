@@ -32,13 +32,22 @@ class Turnover(NamedTuple):
     problem: str = ""  # Why git could not say.
 
 
-def tally(checks: Sequence[CheckReport], stale: Sequence[str] = ()) -> str:
-    """Return a phrase that says how many checks passed or failed.
+class Ending(NamedTuple):
+    """How a run of pytest ended, apart from the results of its checks."""
 
-    `stale` has the unused baselines for which the run was failed.
-    """
-    if stale:
-        return f"failed for {count(len(stale), 'stale baseline')}; {tally(checks)}"
+    has_failed: bool = False  # That includes a run that was interrupted.
+    stale: Sequence[str] = ()  # The unused baselines for which it was failed.
+
+
+WELL = Ending()
+
+
+def tally(checks: Sequence[CheckReport], ending: Ending = WELL) -> str:
+    """Return a phrase that says how many checks passed or failed, and if the run failed anyway."""
+    if ending.stale:
+        return f"failed for {count(len(ending.stale), 'stale baseline')}; {tally(checks)}"
+    if ending.has_failed and all(check.verdict.passed for check in checks):
+        return f"pytest failed outside the checks, so some may not have run; {tally(checks)}"
     if not checks:
         return "no checks ran"
     total, failed = count(len(checks), "check"), sum(not c.verdict.passed for c in checks)

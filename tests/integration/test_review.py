@@ -63,6 +63,7 @@ def test_new_deleted_and_changed_baselines_are_told_apart(project):
     *unchanged, since = (check["changed_since"] for check in run.checks)
     assert (run.ret, unchanged, since["tick"]) == (0, [None, None], 5)
     assert [(change["was"], change["now"]) for change in since["changes"]] == [(5, 4)]
+    assert since.keys() >= {"system", "fields"}
     assert run.after("new since HEAD:") == "golden/new-value.hashes"
     assert run.after("deleted since HEAD:") == "golden/old-value.hashes"
     run = project.run("--goldenhash-against=" + "0" * 40)
@@ -187,6 +188,17 @@ def test_attachment_paths_suit_the_ci(project, gitlab):
     project.run("--junitxml=junit.xml", "-o", "junit_logging=system-out", **env)
     start = "golden" if gitlab else project.golden
     assert f"[[ATTACHMENT|{start}" in (project.path / "junit.xml").read_text("utf-8")
+
+
+def test_the_reports_of_a_run_that_failed_before_a_check_do_not_say_only_that_all_passed(project):
+    project.tests("""
+        def test_a(goldenhash): goldenhash.check_value(1)
+        def test_b(goldenhash): goldenhash.check_value(1 / 0)
+    """)
+    reports = [project.path / name for name in ("r.md", "r.html")]
+    project.run("--golden-capture", *(f"--goldenhash-report={r}" for r in reports))
+    for report in reports:
+        assert "goldenhash: pytest failed outside the checks" in report.read_text("utf-8")
 
 
 def test_a_stale_baseline_fails_the_run_if_asked(project):
