@@ -82,6 +82,8 @@ class Checker:
             self._rows.setdefault(key, report.rows)
         self._send(report)
         result = Result(verdict.status, verdict.combined, verdict.subject.baseline)
+        if self._worker.follow_up is not None:
+            self._worker.follow_up.note(target, result)
         # --goldenhash-workers compares counts with each other, so it can do without a baseline.
         if verdict.passed or (verdict.status == "missing" and self._config.option.goldenhash_child):
             return result, None

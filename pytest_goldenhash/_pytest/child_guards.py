@@ -128,6 +128,10 @@ class ChildRun:
         self.is_unwinding = True
         pytest.skip("the parent needs no more of this test")
 
+    def lets_test_finish(self) -> bool:
+        """Tell whether the running test should go on for now, though the parent asks to stop."""
+        return False
+
     def _stop(self, frame: FrameType | None) -> None:
         """Skip the test that is executing `frame`, or else raise KeyboardInterrupt if that is safe.
 
@@ -136,7 +140,7 @@ class ChildRun:
         functions = {each.f_code.co_name for each, _ in walk_stack(frame)} if frame else set()
         if self.is_unwinding or functions & _SETTING_UP_OR_DOWN:
             return
-        if "pytest_runtest_call" in functions:
+        if "pytest_runtest_call" in functions and not self.lets_test_finish():
             self.stop_test()
         if functions & _INTERRUPTIBLE:
             self.is_unwinding = True

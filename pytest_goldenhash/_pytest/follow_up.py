@@ -11,8 +11,9 @@ from .._report.allowance import PictureAllowance
 from .._report.artifacts import report_of
 from .._report.check_report import CheckReport
 from .._rerun.child_process import Invocation
-from .._rerun.messages import Target
+from .._rerun.messages import Results, Target
 from .._rerun.pool import Pool
+from .._result import Result
 from .nodes import tear_down
 from .project import suite_of
 from .settings import SETTINGS
@@ -30,15 +31,23 @@ class FollowUp:
         self._pictures = pictures
         self._project, self._pool = project, pool_of(config)
         self._by_test: dict[str, list[tuple[Waiting, CheckReport]]] = {}
+        self._results: dict[str, Results] = {}  # By test, from its first queued check on.
 
     def add(self, decision: Decision, report: CheckReport, target: Target) -> None:
         check = waiting(decision, target, self._project)
         kept = report._replace(dumps=None, capture=None, rows=None)
         self._by_test.setdefault(target.test.nodeid, []).append((check, kept))
 
+    def note(self, target: Target, result: Result) -> None:
+        """Keep a check's result if its test has a queued check, since a child may get this far."""
+        if (nodeid := target.test.nodeid) in self._by_test:
+            noted = target.check, result.status, result.combined
+            self._results[nodeid] = (*self._results.get(nodeid, ()), noted)
+
     def forget(self, nodeid: str) -> None:
         """Remove a test's checks from the queue, because the test is starting again."""
         self._by_test.pop(nodeid, None)
+        self._results.pop(nodeid, None)
 
     def forget_captures(self, nodeid: str) -> None:
         """Unqueue the checks that captured a baseline in this test, which did not pass."""
@@ -62,7 +71,7 @@ class FollowUp:
         KeyboardInterrupt is raised once all the reports have been yielded.
         """
         kept = [each for checks in self._by_test.values() for each in checks]
-        checks = [check for check, _ in kept]
+        checks = [check._replace(target=self._with_rest(check.target)) for check, _ in kept]
         self._by_test.clear()  # Otherwise pytest's last garbage collections would search them all.
         try:
             for index, decision in after_tests(checks, tests, self._project, self._pool):
@@ -73,6 +82,9 @@ class FollowUp:
             self._pool.end_children(shared_too=True)
         if self._pool.is_interrupted:
             raise KeyboardInterrupt
+
+    def _with_rest(self, target: Target) -> Target:
+        return target._replace(rest=self._results.get(target.test.nodeid, ()))
 
 
 def pool_of(config: pytest.Config) -> Pool:

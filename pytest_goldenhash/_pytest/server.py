@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from .._rerun.messages import Failed, Order, Target, last_error
+from .._rerun.messages import NO_HURRY, CheckId, Failed, Order, Target, last_error
 from .._rerun.parent import Parent
 from .._rerun.redirect_imports import todays_module
-from .._result import GoldenHashFailure, Result
+from .._result import GoldenHashFailure, Result, Status
 from .._runtimes.barrier.barrier import barrier
 from .._runtimes.barrier.freedom import Freedom
 from .._runtimes.footprint import unrecorded
@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     from .._check.observation import Check
     from .._sources.source import Source
 
+_MOST_STOPS = 300  # A parent that has gone asks ten times a second, so this is half a minute.
+_PASSES = ("match", "captured")
+
 
 class Server(ChildRun):
     """A pytest plugin that makes a child process rerun tests on its parent's orders.
@@ -37,6 +40,9 @@ class Server(ChildRun):
     child normally answers after the fixtures are torn down. A shared child, which serves many
     checks, answers at the check and waits there, since a later check of that test may be next. It
     keeps fixtures of wider scope until an order that names no check.
+
+    The test ends at its check, unless it may have changed the user's files or a server. Then it
+    runs on as far as it did in the parent, since the rest of it may put things back.
     """
 
     def __init__(self, parent: Parent) -> None:
@@ -49,6 +55,9 @@ class Server(ChildRun):
         self._file_names = {Path(test.file).name for test in self.launch.tests}
         self._has_temporary_folder = False
         self._failure = self._uncollected = ""
+        # By test id and check: the status and hash that it had in the parent.
+        self._results: dict[tuple[str, CheckId], tuple[Status, str | None]] = {}
+        self._is_in_job, self._stops = False, 0
 
     def adopt(self, config: pytest.Config) -> None:
         super().adopt(config)
@@ -119,7 +128,7 @@ class Server(ChildRun):
             self._has_temporary_folder = True
         if self.launch.conditions.freedom is Freedom.SEALED:
             barrier.seal()
-        self._perform = order.job.begin()
+        self._begin(order)
         tests = (*self.launch.conditions.before, order.target.test.nodeid)
         items = [self._items[test] for test in tests if test in self._items]
         for item, following in zip(items, [*items[1:], None], strict=False):
@@ -134,6 +143,18 @@ class Server(ChildRun):
             return self._answer
         why = self._failure or self._uncollected or "the test did not come to this check"
         return Failed(last_error(why), at_start=not items)
+
+    def _begin(self, order: Order) -> None:
+        """Prepare the order's job, and note what its test's checks gave in the parent."""
+        assert order.target is not None
+        target, self._perform = order.target, order.job.begin()
+        given = (*target.earlier, *target.rest)
+        self._results = {(target.test.nodeid, id): (status, hash) for id, status, hash in given}
+
+    def lets_test_finish(self) -> bool:
+        self._stops += 1
+        has_time = self._stops < _MOST_STOPS and (self.launch.folder / NO_HURRY).exists()
+        return has_time and barrier.leaves_traces and not self._is_in_job
 
     def _tear_down(self, but_for: pytest.Item | None) -> None:
         # The user's own run reports such errors.
@@ -161,43 +182,57 @@ class Server(ChildRun):
             source = check.in_format(source, read(path) if len(source.formats) > 1 else None)
         except Corrupt as error:
             source = check.in_format(source, error)
-        order, result = self._order, Result("match", None, path)
-        if order is None or order.target is None or self._answer is not None:
-            self.stop_test()
-        elif (target.test.nodeid, target.check) == (order.target.test.nodeid, order.target.check):
-            try:
-                self._answer = self._perform(source.with_known(order.job.known))
-            except (Aborted, WrongWorld) as error:
-                self._answer = Failed(str(error))
-            if (tree := self.launch.conditions.tree) and (file := todays_module(tree)):
-                self._answer = Failed(f"it imported today's {Path(file).name}, and not the copy's")
-            self._wait_or_stop(order, target)
-        else:
-            with suppress(Aborted, WrongWorld), files_of_the_test():
-                result = Result("match", scan(source, "").baseline.combined, path)
+        order, here = self._order, (target.test.nodeid, target.check)
+        wanted = order.target if order and self._answer is None else None
+        is_wanted = wanted is not None and here == (wanted.test.nodeid, wanted.check)
+        if order and is_wanted:
+            self._answer = self._answer_for(order, source)
+            if self._is_shared:
+                self._answer_and_wait(order, target)
         # The test gets the same result as in the parent, so that it takes the same branches.
-        wanted = self._order.target if self._order else None
-        if wanted and wanted.test.nodeid == target.test.nodeid:
-            for earlier, status, combined in wanted.earlier:
-                if earlier == target.check:
-                    result = Result(status, combined, path)
-        passed = result.status in ("match", "captured")
-        return result, None if passed else GoldenHashFailure(f"it was {result.status}", result)
+        given = self._results.get(here)
+        is_done = self._order is None or self._answer is not None
+        if is_done and not (barrier.leaves_traces and given and given[0] in _PASSES):
+            self.stop_test()
+        combined = None
+        if not is_wanted:
+            with suppress(Aborted, WrongWorld), files_of_the_test():
+                combined = scan(source, "").baseline.combined
+        result = Result(*(given or ("match", combined)), path)
+        if result.status in _PASSES:
+            return result, None
+        return result, GoldenHashFailure(f"it was {result.status}", result)
 
-    def _wait_or_stop(self, order: Order, here: Target) -> None:
-        """End the test after a job, unless the next job is at a later check of the same test.
+    def _answer_for(self, order: Order, source: "Source") -> object:
+        """Do the order's job on the user's code in `source`, and return its result or `Failed`."""
+        from .._sources.aborting import Aborted, WrongWorld
 
-        Only a child process that is shared by many checks can go on. It first sends its answer to
-        `order`, and waits for the next order. `here` is the current check.
+        self._is_in_job = True
+        try:
+            answer = self._perform(source.with_known(order.job.known))
+        except (Aborted, WrongWorld) as error:
+            answer = Failed(str(error))
+        except pytest.skip.Exception:
+            if not self.is_unwinding:  # The user's own code skipped the test.
+                raise
+            answer, self.is_unwinding = Failed("the parent stopped it"), False
+        finally:
+            self._is_in_job = False
+        if (tree := self.launch.conditions.tree) and (file := todays_module(tree)):
+            return Failed(f"it imported today's {Path(file).name}, and not the copy's")
+        return answer
+
+    def _answer_and_wait(self, order: Order, here: Target) -> None:
+        """Send the answer to `order` from within the test, and wait for the next order.
+
+        That order is taken up at once if it is for a later check of the same test. `here` is the
+        current check.
         """
-        if self._is_shared:
-            self._order = None  # The parent may stop this child as soon as it has the answer.
-            self.parent.answer(order, self._answer)
-            self._following = following = self.parent.next_order()
-            later = following.target if following else None
-            passes = [id for id, *_ in later.earlier] if later and later.test == here.test else []
-            if following and following.job and here.check in passes:
-                self._order, self._following, self._answer = following, None, None
-                self._perform = following.job.begin()
-                return
-        self.stop_test()
+        self._order = None  # The parent may stop this child as soon as it has the answer.
+        self.parent.answer(order, self._answer)
+        self._following = following = self.parent.next_order()
+        later = following.target if following else None
+        passes = [id for id, *_ in later.earlier] if later and later.test == here.test else []
+        if following and following.job and here.check in passes:
+            self._order, self._following, self._answer = following, None, None
+            self._begin(following)

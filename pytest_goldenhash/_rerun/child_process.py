@@ -101,6 +101,11 @@ class Child:
         self._send(Order(number, target, job))
         return reply
 
+    def let_finish(self) -> None:
+        """Let the child's test tidy up when the child is dismissed, and stop only its job."""
+        with suppress(OSError):  # It may have ended, and its folder be gone.
+            (self._folder / messages.NO_HURRY).touch()
+
     def dismiss(self) -> None:
         """Ask the child to stop its test, tear down its fixtures and exit, without waiting."""
         self._supervised.close_input()

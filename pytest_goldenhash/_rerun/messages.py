@@ -17,6 +17,9 @@ from .._system.builds import Build, Built
 
 GREETING = b"goldenhash child\n"  # Python may have printed something else before it.
 FAREWELL = -1  # In place of an order's number, it marks the last reply of a child that ends.
+# A file of this name in a child's folder lets it finish its test when it is dismissed. A message
+# would not reach the child's forks.
+NO_HURRY = "no hurry"
 _BEFORE_A_PATH = r"""(?:^|[\s=:;,'"])(?:-[A-Za-z]|/{2,3})?"""  # As in -I/app and file:///app.
 
 
@@ -35,13 +38,17 @@ class CheckId(NamedTuple):
     use: int
 
 
+Results = tuple[tuple[CheckId, Status, str | None], ...]  # Checks, with their statuses and hashes.
+
+
 class Target(NamedTuple):
     """Identifies the check that a child process is to run again, and the test that holds it."""
 
     test: Test
     check: CheckId
-    # The status and hash of the test's earlier checks, which the child hands to the test again.
-    earlier: tuple[tuple[CheckId, Status, str | None], ...] = ()
+    # What the test's checks gave in the parent, which the child hands to the test again.
+    earlier: Results = ()
+    rest: Results = ()  # It has this check and the later ones, once the test is over.
 
 
 class Tree(NamedTuple):

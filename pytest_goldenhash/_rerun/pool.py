@@ -64,6 +64,8 @@ class Pool:
 
     def end_children(self, *, shared_too: bool = False) -> None:
         ending = [c for c in self._children if shared_too or c.conditions.process != "shared"]
+        if shared_too and not self.is_interrupted:
+            self._leave_test()  # The rest of that test may tidy up.
         self._children = [child for child in self._children if child not in ending]
         self._reusable = {key: c for key, c in self._reusable.items() if c not in ending}
         with ExitStack() as stack:
@@ -92,7 +94,7 @@ class Pool:
         return child
 
     def _leave_test(self) -> None:
-        """Have the shared child process tear down its current test's fixtures, and wait for that.
+        """Have the shared child process end its current test and its fixtures, and wait for that.
 
         The process is ended if it takes too long.
         """

@@ -62,7 +62,7 @@ class Rerunner:
     def write_of_old_code(self) -> Refusal | None:
         """Return the write outside the project for which the test's old code ran unconfined."""
         needs = self._pool.needs[self.target.test, True]
-        is_a_write = needs.reason is not None and needs.reason.kind == "write"
+        is_a_write = needs.reason is not None and needs.reason.kind in ("write", "unseen")
         return needs.reason if needs.freedom is Freedom.PLAIN and is_a_write else None
 
     @property
@@ -239,7 +239,10 @@ class Rerunner:
                 for future, run in list(running.items()):
                     if future.done():
                         queued += self._take(running.pop(future), future.result())
-                    elif time.monotonic() >= self._deadline or self._pool.is_interrupted:
+                    elif self._pool.is_interrupted:
+                        raise OutOfTime
+                    elif time.monotonic() >= self._deadline:
+                        run.child.let_finish()
                         raise OutOfTime
                     elif time.monotonic() > run.start + run.limit:
                         running.pop(future).child.end()

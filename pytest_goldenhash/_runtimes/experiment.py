@@ -30,6 +30,7 @@ class Step(NamedTuple):
     second: bool = False  # The second one's rows are not reported, and its errors are ignored.
     names: tuple[str, ...] = ()
     setting: Setting = Setting.PINNED
+    needs_barrier: bool = False  # A child that may write to the user's files leaves it out.
 
 
 Plan = tuple[Step, ...]

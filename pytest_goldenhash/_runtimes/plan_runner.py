@@ -46,6 +46,8 @@ class PlanRunner:
         try:
             with files_of_the_test(), self.closers[False]:
                 for step in plan:
+                    if step.needs_barrier and not barrier.is_confined:
+                        continue
                     if step.second:  # With its other seed, it may write to other files.
                         with suppress(Aborted, WrongWorld), barrier.keeping_older_files():
                             self._take(step)

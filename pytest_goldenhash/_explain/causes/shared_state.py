@@ -88,7 +88,9 @@ def _interleaved(round: Round) -> Plan:
         return ()
     first, *rest = _enough_to_tell(round)
     begun = Step("build"), Step("run", (first,))  # A generator function does nothing before that.
-    return *begun, *second(round.keys[:_BRIEFLY], 1), Step("run", tuple(rest) or (first,))
+    # The second could overwrite a file that the first has put aside, and means to put back.
+    meanwhile = (step._replace(needs_barrier=True) for step in second(round.keys[:_BRIEFLY], 1))
+    return *begun, *meanwhile, Step("run", tuple(rest) or (first,))
 
 
 def _among_seeds(round: Round) -> Generator[Evidence, None, bool]:

@@ -56,11 +56,16 @@ class Barrier:
         self._read_only: Sequence[str] = ()
         self._root = Path()
         self._run_began = 0.0
-        self._has_sockets = True
+        self._has_sockets, self._has_used_a_socket = True, False
         self._keeps_older_files = False
         self._made: set[str] = set()
         # Outside its copy, old code has read these files, which today's code wrote in this run.
         self.fresh_reads: list[str] = []
+
+    @property
+    def leaves_traces(self) -> bool:
+        """Tell whether this process's tests may have changed the user's files or a server."""
+        return self._has_used_a_socket or not self.is_confined
 
     def erect(self, freedom: Freedom, folders: Sequence[str], root: Path, run_began: float) -> None:
         """Permanently limit this process's writes to what the access level `freedom` allows.
@@ -79,6 +84,8 @@ class Barrier:
             self._confine()
         else:
             self._spare_logs()
+            with suppress(ImportError):  # Python can be built without SQLite.
+                self._spare_databases()
 
         def on_event(event: str, arguments: tuple[Any, ...]) -> None:
             if event in _WATCHED:  # This is called for each `id()` too, so it must be quick.
@@ -171,6 +178,7 @@ class Barrier:
         if event in _SOCKETS:
             if not self._has_sockets:
                 self._refuse("socket", str(arguments[1]))
+            self._has_used_a_socket = True
         elif event in _STARTS:
             self._judge_start(event, arguments)
         elif event == "sqlite3.connect":
@@ -287,6 +295,27 @@ class Barrier:
             real(handler, filename, mode, *args, **keywords)
 
         logging.FileHandler.__init__ = init  # type: ignore[method-assign, assignment]
+
+    def _spare_databases(self) -> None:
+        """Patch `sqlite3.connect` to forbid changes to a file that a test must not overwrite now.
+
+        SQLite writes in native code, which no audit hook sees.
+        """
+        import sqlite3
+
+        real = sqlite3.connect
+
+        @wraps(real)
+        def connect(database: Any, *args: Any, **keywords: Any) -> Any:
+            file = events.writable_database(database)
+            is_outside = file and self.is_in_test and not _is_within(file, self._folders)
+            is_kept = is_outside and self._is_protected(str(file))
+            connection = real(database, *args, **keywords)
+            if is_kept:
+                connection.execute("pragma query_only = on")
+            return connection
+
+        sqlite3.connect = sqlite3.dbapi2.connect = connect
 
     def _refuse(self, kind: Kind, target: str) -> NoReturn:
         if "__pycache__" not in target:  # Python does without bytecode, and so no test needs it.
