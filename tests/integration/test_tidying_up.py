@@ -2,6 +2,7 @@
 
 import socketserver
 import sqlite3
+import sys
 import threading
 from contextlib import closing
 
@@ -29,13 +30,22 @@ def test_the_lines_after_a_check_run_in_the_proof_of_a_capture(project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seconds", [30, 3])
-def test_they_run_in_a_search_even_if_it_is_stopped(project, seconds):
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does a search fork")
+@pytest.mark.parametrize(("budget", "pause"), [(30, 0), (4, 60)])
+def test_they_run_in_a_search_even_if_it_runs_out_of_time(project, budget, pause):
     save = project.write("save", "mine")
-    slow = 'lambda seed: [time.sleep(0.2), *set("abcdefg")]'
-    project.tests(BORROWS_THE_SAVE.format(name="a", function=slow))
-    run = project.run("--golden-capture", f"--goldenhash-budget={seconds}")
+    function = f"""
+    import threading
+    pauses = [0]
+    os.register_at_fork(after_in_child=lambda: pauses.append({pause}))
+    def varies(seed):
+        threading.Event().wait(pauses[-1])
+        return list(set("abcdefg"))
+    """
+    project.tests(function + BORROWS_THE_SAVE.format(name="a", function="varies"))
+    run = project.run("--golden-capture", f"--goldenhash-budget={budget}")
     assert (run.statuses[0], save.read_text()) == ("unstable", "mine")
+    assert ("out of time" in run.out) == bool(pause)
 
 
 def test_a_child_goes_no_further_than_the_users_own_run(project):
