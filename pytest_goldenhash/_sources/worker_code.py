@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 
@@ -30,11 +30,13 @@ def require_versions(expected: Mapping[str, str]) -> None:
     """Raise Aborted if this worker has loaded another version of a module than the test's process.
 
     `expected` is that process's `loaded_versions()`. A module that only the worker has loaded is
-    held to its file.
+    held to its file. So is one that was loaded by its path, since its name does not identify it.
     """
     for name, spec in _modules(expected):
-        loaded = _version(name, spec)
-        if loaded and loaded != (expected.get(name) or _hash_of(spec)):
+        loaded, wanted = _version(name, spec), expected.get(name)
+        if loaded != wanted and (not wanted or _was_loaded_by_path(name, spec)):
+            wanted = _hash_of(spec)
+        if loaded and wanted and loaded != wanted:
             raise Aborted(
                 f"a worker runs another version of the module {name} than this test does; give "
                 "the workers the same code, and restart them"
@@ -55,6 +57,11 @@ def _modules(also: Container[str]) -> Iterator[tuple[str, ModuleSpec]]:
         file = getattr(spec, "origin", None) or ""
         if spec and file.endswith(".py") and (name in also or is_users(name, file)):
             yield name, spec
+
+
+def _was_loaded_by_path(name: str, spec: ModuleSpec) -> bool:
+    """Tell whether a top-level module came from another file than `sys.path` gives for its name."""
+    return "." not in name and getattr(PathFinder.find_spec(name), "origin", None) != spec.origin
 
 
 def _version(name: str, spec: ModuleSpec) -> str:

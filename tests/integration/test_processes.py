@@ -94,6 +94,33 @@ def test_a_worker_that_keeps_an_old_module_aborts_the_check(project, is_imported
     assert "another version of the module rock" in run.out
 
 
+def test_a_module_that_a_worker_loads_by_its_path_may_share_a_name_or_be_deleted(project):
+    project.write("a/rules.py", "NAME = 'stone'")
+    project.write("b/rules.py", "NAME = 'lava'")
+    project.tests("""
+        import importlib.util, sys
+        from concurrent.futures import ProcessPoolExecutor
+        from multiprocessing import get_context
+
+        def maker(folder):
+            def make(seed):
+                spec = importlib.util.spec_from_file_location("rules", f"{folder}/rules.py")
+                sys.modules["rules"] = rules = importlib.util.module_from_spec(spec)
+                spec.loader.exec_module(rules)
+                return lambda cx, cz: rules.NAME
+            return make
+
+        def test_it(goldenhash):
+            goldenhash.check_world(maker("a"), radius=0)
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                goldenhash.check_world(maker("b"), radius=0, executor=pool)
+                os.remove("b/rules.py")
+                del sys.modules["rules"]
+                goldenhash.check_world(World, radius=0, executor=pool)
+    """)
+    assert project.capture(NO_CHILDREN).statuses == ["captured"] * 3
+
+
 def test_a_process_that_dies_or_raises_aborts_and_writes_nothing(project):
     project.tests("""
         import threading

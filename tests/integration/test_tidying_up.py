@@ -89,6 +89,19 @@ def test_what_a_test_puts_on_a_server_is_taken_off_again(project):
     assert heard.count(b"+") == heard.count(b"-") > 1
 
 
+def test_a_child_that_has_reached_nothing_outside_stops_at_the_check(project):
+    project.tests("""
+        import socket, sys
+        with socket.socket() as probe:  # As urllib3 does when it is imported.
+            probe.bind(("127.0.0.1", 0))
+        def test_it(goldenhash):
+            goldenhash.check_value(1)
+            if sys.argv[0].endswith("child_main.py"):
+                os._exit(3)
+    """)
+    assert project.capture("--goldenhash-stress").statuses == ["captured"]
+
+
 @pytest.mark.slow
 def test_stress_starts_no_second_run_while_the_first_has_put_a_file_aside(project):
     save = project.write("save", "mine")

@@ -56,7 +56,7 @@ class Barrier:
         self._read_only: Sequence[str] = ()
         self._root = Path()
         self._run_began = 0.0
-        self._has_sockets, self._has_used_a_socket = True, False
+        self._has_sockets, self._has_called_out = True, False
         self._keeps_older_files = False
         self._made: set[str] = set()
         # Outside its copy, old code has read these files, which today's code wrote in this run.
@@ -65,7 +65,7 @@ class Barrier:
     @property
     def leaves_traces(self) -> bool:
         """Tell whether this process's tests may have changed the user's files or a server."""
-        return self._has_used_a_socket or not self.is_confined
+        return self._has_called_out or not self.is_confined
 
     def erect(self, freedom: Freedom, folders: Sequence[str], root: Path, run_began: float) -> None:
         """Permanently limit this process's writes to what the access level `freedom` allows.
@@ -178,7 +178,7 @@ class Barrier:
         if event in _SOCKETS:
             if not self._has_sockets:
                 self._refuse("socket", str(arguments[1]))
-            self._has_used_a_socket = True
+            self._has_called_out |= event != "socket.bind"  # Some libraries bind as they load.
         elif event in _STARTS:
             self._judge_start(event, arguments)
         elif event == "sqlite3.connect":
