@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 Status = Literal[
     "match", "captured", "mismatch", "missing", "wrong-world", "corrupt", "aborted", "unstable"
 ]
+PASSING = ("match", "captured")  # Every other status fails.
 
 
 @dataclass(frozen=True)

@@ -164,7 +164,7 @@ def _proposal(observed: Observation) -> Scan:
 
 
 def _why_no_baseline(original: Original) -> Remark | None:
-    """Return a note if a capture would refuse this output, as it does None, or else no note."""
+    """Return a note on why a capture would refuse this output, or None if it would accept it."""
     try:
         original.source.require_proof(original.rows)
     except Aborted as error:

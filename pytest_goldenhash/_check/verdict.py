@@ -8,7 +8,7 @@ from .._baseline.baseline import Holds
 from .._baseline.extent import Comparison, Extent, Key
 from .._explain.findings import Blame, Explanation, Findings, Reach, Repeatability
 from .._remark import Remark
-from .._result import Status
+from .._result import PASSING, Status
 from .places import Places, below
 
 Conclusion = Literal["changed", "layout", "machine", "varies", "undecided"]
@@ -55,7 +55,7 @@ class Outcome(NamedTuple):
 
     @property
     def passed(self) -> bool:
-        return self.status in ("match", "captured")
+        return self.status in PASSING
 
 
 class Stability(NamedTuple):

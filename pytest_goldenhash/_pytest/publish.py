@@ -25,10 +25,10 @@ def publish(settings: Settings, log: RunLog, has_failed: bool) -> tuple[Turnover
     checks = [check for _, check in log.standing()]
     turnover = _turnover(settings, settings.against, checks) if settings.against else None
     files = {settings.json: machine.json_file(checks, turnover)} if settings.json else {}
+    ending = Ending(has_failed, log.stale)
     for is_markdown, path in settings.reports.items():
         from .._report.page import page
 
-        ending = Ending(has_failed, log.stale)
         texts = map(machine.markdown if is_markdown else page, [checks], [turnover], [ending])
         files[path] = (text.encode(errors="backslashreplace") for text in texts)
     return turnover, [_write(path, settings.places.shown(path), files[path]) for path in files]

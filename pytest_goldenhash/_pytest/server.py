@@ -16,7 +16,7 @@ import pytest
 from .._rerun.messages import NO_HURRY, CheckId, Failed, Order, Target, last_error
 from .._rerun.parent import Parent
 from .._rerun.redirect_imports import todays_module
-from .._result import GoldenHashFailure, Result, Status
+from .._result import PASSING, GoldenHashFailure, Result, Status
 from .._runtimes.barrier.barrier import barrier
 from .._runtimes.barrier.freedom import Freedom
 from .._runtimes.footprint import unrecorded
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from .._sources.source import Source
 
 _MOST_STOPS = 300  # A parent that has gone asks ten times a second, so this is half a minute.
-_PASSES = ("match", "captured")
 
 
 class Server(ChildRun):
@@ -42,7 +41,7 @@ class Server(ChildRun):
     keeps fixtures of wider scope until an order that names no check.
 
     The test ends at its check, unless it may have changed the user's files or a server. Then it
-    runs on as far as it did in the parent, since the rest of it may put things back.
+    runs on past each check that passed in the parent, since its later lines may put things back.
     """
 
     def __init__(self, parent: Parent) -> None:
@@ -152,6 +151,7 @@ class Server(ChildRun):
         self._results = {(target.test.nodeid, id): (status, hash) for id, status, hash in given}
 
     def lets_test_finish(self) -> bool:
+        """Count a request to stop, and tell whether the test may first go on to tidy up."""
         self._stops += 1
         has_time = self._stops < _MOST_STOPS and (self.launch.folder / NO_HURRY).exists()
         return has_time and barrier.leaves_traces and not self._is_in_job
@@ -192,14 +192,14 @@ class Server(ChildRun):
         # The test gets the same result as in the parent, so that it takes the same branches.
         given = self._results.get(here)
         is_done = self._order is None or self._answer is not None
-        if is_done and not (barrier.leaves_traces and given and given[0] in _PASSES):
+        if is_done and not (barrier.leaves_traces and given and given[0] in PASSING):
             self.stop_test()
         combined = None
         if not is_wanted:
             with suppress(Aborted, WrongWorld), files_of_the_test():
                 combined = scan(source, "").baseline.combined
         result = Result(*(given or ("match", combined)), path)
-        if result.status in _PASSES:
+        if result.status in PASSING:
             return result, None
         return result, GoldenHashFailure(f"it was {result.status}", result)
 

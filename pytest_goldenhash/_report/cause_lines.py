@@ -53,7 +53,8 @@ def _cause_lines(cause: Cause, verdict: Verdict) -> Iterator[TextLine]:
     if cause.earlier_tests:
         parts.append(f"left behind by {listed(cause.earlier_tests)}")
     parts += map(_site, (*cause.sites, *cause.traced))
-    if parts or not (subject.has_lines or verdict.awaits_children):  # They may yet find a line.
+    # A child process that has yet to run may still find a program's line.
+    if parts or not (subject.has_lines or verdict.awaits_children):
         yield "site", "; ".join(parts) or "inside the program, where no line can be named"
     for site in (site for site in cause.sites if site.seeded):
         marked = (

@@ -15,7 +15,15 @@ from .edit_lines import edit_json, edit_text
 from .lines import code, fenced, printable
 from .meaning import meaning_json
 from .text import body, brief, headline, report, title
-from .whole_run import WELL, Ending, Turnover, by_family, stale_lines, tally, turnover_lines
+from .whole_run import (
+    NORMAL_ENDING,
+    Ending,
+    Turnover,
+    by_family,
+    stale_lines,
+    tally,
+    turnover_lines,
+)
 
 MAX_CHANGES = 50
 _MAX_ANNOTATION = 4096
@@ -155,7 +163,7 @@ def _change(change: Difference) -> dict[str, Any]:
 
 
 def markdown(
-    checks: Sequence[CheckReport], turnover: Turnover | None = None, ending: Ending = WELL
+    checks: Sequence[CheckReport], turnover: Turnover | None = None, ending: Ending = NORMAL_ENDING
 ) -> str:
     kept, room, left_out = [f"## goldenhash: {tally(checks, ending)}"], MAX_BYTES - 400, 0
     for block in _blocks(checks, turnover, ending.stale):

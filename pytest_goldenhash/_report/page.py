@@ -29,7 +29,7 @@ from .lines import printable
 from .machine import MAX_CHANGES
 from .markup import Child, code, pre, table, tag
 from .meaning import count_text, counts_all, ground_text, leading, name_text
-from .whole_run import WELL, Ending, Turnover, stale_lines, tally, turnover_lines
+from .whole_run import NORMAL_ENDING, Ending, Turnover, stale_lines, tally, turnover_lines
 
 MAX_PICTURE_BYTES = 32 << 20  # For the whole page: a browser must still be able to open it.
 _MAX_OPEN_CHANGES = 12
@@ -49,7 +49,7 @@ _PICTURES = {
 
 
 def page(
-    checks: Sequence[CheckReport], turnover: Turnover | None = None, ending: Ending = WELL
+    checks: Sequence[CheckReport], turnover: Turnover | None = None, ending: Ending = NORMAL_ENDING
 ) -> str:
     style = resources.files(__package__).joinpath("page.css").read_text("utf-8")
     allowed = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()

@@ -39,10 +39,10 @@ class Ending(NamedTuple):
     stale: Sequence[str] = ()  # The unused baselines for which it was failed.
 
 
-WELL = Ending()
+NORMAL_ENDING = Ending()
 
 
-def tally(checks: Sequence[CheckReport], ending: Ending = WELL) -> str:
+def tally(checks: Sequence[CheckReport], ending: Ending = NORMAL_ENDING) -> str:
     """Return a phrase that says how many checks passed or failed, and if the run failed anyway."""
     if ending.stale:
         return f"failed for {count(len(ending.stale), 'stale baseline')}; {tally(checks)}"

@@ -105,7 +105,7 @@ class Recorder:
             functions.setdefault(real(code.co_filename), set()).add(function)
         names = frozenset(name for code in ran for name in _names_used(code))
         opened = list(self._paths)
-        links = {place for path in opened for place in _links_in(path)}  # An edit may turn one.
+        links = {place for path in opened for place in _links_in(path)}  # A link can be edited.
         paths = frozenset([*map(real, opened), *links])
         native = _loaded_native_files()
         if libraries := set(filter(_NATIVE.search, paths)):

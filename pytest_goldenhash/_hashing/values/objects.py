@@ -11,7 +11,7 @@ from typing import Any
 from ..stream.wire import ATOMS, ObjectRecord, Record, record
 from .attributes import attributes, is_library, is_standard, is_written_in_python, package_of
 from .libraries import library_content
-from .reduce import ARRAY_HOOKS, Labelled, NotPlain, reduce
+from .reduce import ARRAY_HOOKS, LabelWouldBeLost, NotPlain, reduce
 
 _USUAL_RESULTS = ATOMS | {dict, list, tuple}
 _STANDARD_HANDLES = ("ctypes", "_ctypes", "mmap", "sqlite3")
@@ -44,7 +44,7 @@ def content(value: Any) -> tuple[object, bool]:
                 raise
         return _object(value), False
     except Exception as error:
-        if type(error) in (TypeError, ValueError, NotPlain, Labelled, NativeHandle):
+        if type(error) in (TypeError, ValueError, NotPlain, LabelWouldBeLost, NativeHandle):
             raise
         why = str(error).strip().partition("\n")[0][:120]
         raise TypeError(f"cannot read this {kind.__name__} ({why})") from None

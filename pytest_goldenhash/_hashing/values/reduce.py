@@ -30,7 +30,7 @@ class NotPlain(TypeError):
     """The value is no container, array or standard value type. It may be readable as an object."""
 
 
-class Labelled(NotPlain):
+class LabelWouldBeLost(NotPlain):
     """The value is an array whose numbers mean nothing without a label, such as their unit."""
 
 
@@ -133,7 +133,7 @@ def _array_like(value: Any) -> object:
     for label in _LABELS:
         if getattr(value, label, None) is not None:
             kind = type(value).__name__
-            raise Labelled(f"hashing this {kind} as an array would drop its {label}")
+            raise LabelWouldBeLost(f"hashing this {kind} as an array would drop its {label}")
     return np.asarray(value)
 
 

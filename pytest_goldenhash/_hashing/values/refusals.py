@@ -9,7 +9,7 @@ from ..stream import keyed
 from ..stream.wire import MAX_OBJECTS, SCALARS, Record
 from .contents import LISTS, MAPPINGS, MEMBER, RECORDS, TooDeep, UnreadablePart, ValueContents
 from .objects import NativeHandle
-from .reduce import Labelled
+from .reduce import LabelWouldBeLost
 
 _MOST = 12  # Places in one message.
 _LONGEST = 8  # Steps in a path to exclude.
@@ -65,7 +65,7 @@ def refusal(value: object, contents: ValueContents, root: str, cause: Exception)
             f"positions, and {how}, or {_ADVICE}; exclude only a handle whose state does not "
             f"matter, such as a window's"
         )
-    if any(isinstance(error, Labelled) for _, error in found):
+    if any(isinstance(error, LabelWouldBeLost) for _, error in found):
         return TypeError(
             f"{message}; {_ADVICE}, which returns both the numbers and their label; excluding it "
             f"would leave the numbers unchecked"
